@@ -1,0 +1,113 @@
+#pragma once
+
+#include <lt/device.h>
+#include <lt/tensor.h>
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace lt {
+
+namespace runtime {
+class CompiledFunction;
+}
+
+/// The type and shape of one argument. Sizes may be symbols, or a symbol times and plus numbers.
+struct Spec {
+  DType dtype = f32;
+  Shape shape;
+};
+
+struct CompileOptions {
+  Device device{};
+  /// The most threads that one call uses; 0 follows `lt::set_num_threads`.
+  int threads = 0;
+};
+
+/// A traced and compiled function. It is immutable, cheap to copy and safe to call from any
+/// number of threads.
+class LT_API Function {
+ public:
+  using Body = std::function<std::vector<Tensor>(const std::vector<Tensor>&)>;
+
+  /// An empty function, which can only be assigned to.
+  Function() = default;
+  /// What `lt::compile` does, for a body in its general form.
+  Function(const Body& body, const std::vector<Spec>& specs, const CompileOptions& options,
+           Location where);
+
+  /// The results are complete on return. Inside another trace, the function is inlined.
+  std::vector<Tensor> operator()(const std::vector<Tensor>& arguments,
+                                 Location where = Location::current()) const;
+
+ private:
+  std::shared_ptr<const runtime::CompiledFunction> compiled_;
+};
+
+namespace detail {
+
+template <std::size_t>
+using TensorParameter = Tensor&;
+
+template <class F, std::size_t... I>
+constexpr bool takes_tensors(std::index_sequence<I...> /*positions*/) {
+  return std::invocable<F&, TensorParameter<I>...>;
+}
+
+/// How many tensors `body` takes.
+template <class F, std::size_t Count = 0>
+constexpr std::size_t arity() {
+  static_assert(Count <= 32, "the body must take lt::Tensors, or one const std::vector<Tensor>&");
+  if constexpr (Count > 32 || takes_tensors<F>(std::make_index_sequence<Count>())) {
+    return Count;
+  } else {
+    return arity<F, Count + 1>();
+  }
+}
+
+template <class F, class... Arguments>
+std::vector<Tensor> results_of(F& body, Arguments&... arguments) {
+  using Result = std::remove_cvref_t<std::invoke_result_t<F&, Arguments&...>>;
+  if constexpr (std::is_void_v<Result>) {
+    body(arguments...);
+    return {};
+  } else if constexpr (std::convertible_to<Result, Tensor>) {
+    return {body(arguments...)};
+  } else {
+    const Result results = body(arguments...);
+    return {results.begin(), results.end()};
+  }
+}
+
+LT_API void check_arity(std::size_t parameters, std::size_t specs, Location where);
+
+}  // namespace detail
+
+/// Traces `body` once and compiles it for every size that `specs` allows. The body takes a tensor
+/// per spec, or one `const std::vector<Tensor>&`, and returns a tensor, a vector or nothing.
+/// Tensors that it captures are frozen at their present values.
+template <class F>
+Function compile(F body, const std::vector<Spec>& specs, const CompileOptions& options = {},
+                 Location where = Location::current()) {
+  const auto general = [&](const std::vector<Tensor>& arguments) {
+    if constexpr (std::invocable<F&, const std::vector<Tensor>&>) {
+      return detail::results_of(body, arguments);
+    } else {
+      constexpr std::size_t count = detail::arity<F>();
+      detail::check_arity(count, arguments.size(), where);
+      std::vector<Tensor> handles = arguments;
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return detail::results_of(body, handles[I]...);
+      }(std::make_index_sequence<count>());
+    }
+  };
+  return Function(general, specs, options, where);
+}
+
+}  // namespace lt

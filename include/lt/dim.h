@@ -1,0 +1,72 @@
+#pragma once
+
+#include <lt/dtype.h>
+#include <lt/error.h>
+
+#include <compare>
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace lt {
+
+namespace ir {
+struct Polynomial;
+}
+
+/// A size: a number, or an expression over symbols whose values are known only at run time.
+class LT_API Dim {
+ public:
+  Dim() = default;
+  template <Integer T>
+  Dim(T value) : value_(static_cast<std::int64_t>(value)) {}
+
+  /// A new symbol in [0, max]. The name appears in errors.
+  static Dim up_to(std::int64_t max, std::string name = "n", Location where = Location::current());
+  /// A new symbol in [min, max].
+  static Dim between(std::int64_t min, std::int64_t max, std::string name = "n",
+                     Location where = Location::current());
+
+  bool is_constant() const { return expression_ == nullptr; }
+  /// The number. Throws if the size is symbolic.
+  std::int64_t value(Location where = Location::current()) const {
+    if (expression_) throw_symbolic(where);
+    return value_;
+  }
+  /// Bounds that hold for every value of the symbols.
+  std::int64_t min() const;
+  std::int64_t max() const;
+
+ private:
+  friend struct ir::Polynomial;
+  [[noreturn]] void throw_symbolic(Location where) const;
+
+  std::int64_t value_ = 0;
+  std::shared_ptr<const ir::Polynomial> expression_;
+};
+
+LT_API Dim operator+(const Dim& a, const Dim& b);
+LT_API Dim operator-(const Dim& a, const Dim& b);
+LT_API Dim operator-(const Dim& a);
+LT_API Dim operator*(const Dim& a, const Dim& b);
+/// Rounds down, like Python's `//`.
+LT_API Dim operator/(const Dim& a, const Dim& b);
+/// Takes the divisor's sign, like Python's `%`.
+LT_API Dim operator%(const Dim& a, const Dim& b);
+LT_API Dim min(const Dim& a, const Dim& b);
+LT_API Dim max(const Dim& a, const Dim& b);
+
+/// Comparisons throw when the answer depends on a symbol: a trace never freezes a guess.
+LT_API bool operator==(const Dim& a, const Dim& b);
+LT_API bool operator<(const Dim& a, const Dim& b);
+inline bool operator>(const Dim& a, const Dim& b) { return b < a; }
+inline bool operator<=(const Dim& a, const Dim& b) { return !(b < a); }
+inline bool operator>=(const Dim& a, const Dim& b) { return !(a < b); }
+
+/// "384", "tokens<=512" or "(2*n + 1)<=9".
+LT_API std::string to_string(const Dim& dim);
+LT_API std::ostream& operator<<(std::ostream& out, const Dim& dim);
+
+}  // namespace lt

@@ -1,0 +1,16 @@
+#pragma once
+
+// The whole C++ API.
+
+#include <lt/compile.h>
+#include <lt/device.h>
+#include <lt/io.h>
+#include <lt/ops/create.h>
+#include <lt/ops/elementwise.h>
+#include <lt/ops/in_place.h>
+#include <lt/ops/move.h>
+#include <lt/ops/nn.h>
+#include <lt/ops/reduce.h>
+#include <lt/ops/view.h>
+#include <lt/runtime.h>
+#include <lt/tensor.h>

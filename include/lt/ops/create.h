@@ -1,0 +1,45 @@
+#pragma once
+
+#include <lt/tensor.h>
+
+#include <cstddef>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace lt {
+
+/// Copies row-major elements in the processor's byte order. `bytes` needs no alignment.
+LT_API Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
+                         Location where = Location::current());
+
+/// Copies `values`, which are in row-major order.
+template <Element T>
+Tensor tensor(const std::vector<T>& values, const Shape& shape,
+              Location where = Location::current()) {
+  if constexpr (std::same_as<T, bool>) {
+    const std::vector<std::uint8_t> flags(values.begin(), values.end());
+    return from_bytes(std::as_bytes(std::span(flags)), boolean, shape, where);
+  } else {
+    return from_bytes(std::as_bytes(std::span(values)), dtype_of<T>(), shape, where);
+  }
+}
+
+/// Copies `values` into one dimension.
+template <Element T>
+Tensor tensor(const std::vector<T>& values, Location where = Location::current()) {
+  return tensor(values, Shape{values.size()}, where);
+}
+
+LT_API Tensor zeros(const Shape& shape, DType dtype = f32, Location where = Location::current());
+LT_API Tensor ones(const Shape& shape, DType dtype = f32, Location where = Location::current());
+/// Without a type, the result is `boolean`, `i64` or `f32`, after the kind of `value`.
+LT_API Tensor full(const Shape& shape, const Scalar& value, std::optional<DType> dtype = {},
+                   Location where = Location::current());
+LT_API Tensor full_like(const Input& x, const Scalar& value);
+/// `start`, `start + step`, ... up to but without `end`. `i64` if all are integers, else `f32`.
+LT_API Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step = 1,
+                     std::optional<DType> dtype = {}, Location where = Location::current());
+
+}  // namespace lt

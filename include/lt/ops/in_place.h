@@ -1,0 +1,23 @@
+#pragma once
+
+// Writes. Each returns the tensor that it wrote. A source that overlaps `x` is read first.
+
+#include <lt/tensor.h>
+
+namespace lt {
+
+LT_API Tensor add_(const Input& x, const Operand& y);
+LT_API Tensor sub_(const Input& x, const Operand& y);
+LT_API Tensor mul_(const Input& x, const Operand& y);
+LT_API Tensor div_(const Input& x, const Operand& y);
+/// Broadcasts `y` to the shape of `x` and converts it to the type of `x`.
+LT_API Tensor copy_(const Input& x, const Tensor& y);
+/// `value` is a number or a 0-d tensor.
+LT_API Tensor fill_(const Input& x, const Operand& value);
+
+inline Tensor operator+=(const Input& x, const Operand& y) { return add_(x, y); }
+inline Tensor operator-=(const Input& x, const Operand& y) { return sub_(x, y); }
+inline Tensor operator*=(const Input& x, const Operand& y) { return mul_(x, y); }
+inline Tensor operator/=(const Input& x, const Operand& y) { return div_(x, y); }
+
+}  // namespace lt

@@ -1,0 +1,33 @@
+#pragma once
+
+// Views share their elements with `x`: a write through one is seen through all.
+
+#include <lt/tensor.h>
+
+#include <optional>
+#include <vector>
+
+namespace lt {
+
+/// One size may be -1. Throws if the strides of `x` do not allow the shape.
+LT_API Tensor view(const Input& x, const Shape& shape);
+/// A view where the strides allow it, else a copy.
+LT_API Tensor reshape(const Input& x, const Shape& shape);
+LT_API Tensor flatten(const Input& x, Axis start_dim = 0, Axis end_dim = -1);
+LT_API Tensor unflatten(const Input& x, Axis dim, const Shape& sizes);
+LT_API Tensor squeeze(const Input& x, std::optional<Dims> dim = {});
+LT_API Tensor unsqueeze(const Input& x, Axis dim);
+LT_API Tensor permute(const Input& x, const Dims& dims);
+LT_API Tensor transpose(const Input& x, Axis dim0, Axis dim1);
+/// A size of -1 keeps the dimension as it is.
+LT_API Tensor expand(const Input& x, const Shape& shape);
+LT_API Tensor narrow(const Input& x, Axis dim, const Dim& start, const Dim& length);
+LT_API Tensor select(const Input& x, Axis dim, const Dim& index);
+LT_API Tensor slice(const Input& x, Axis dim = 0, const std::optional<Dim>& start = {},
+                    const std::optional<Dim>& end = {}, const Dim& step = 1);
+LT_API std::vector<Tensor> split(const Input& x, const Dim& size, Axis dim = 0);
+LT_API std::vector<Tensor> split_with_sizes(const Input& x, const Shape& sizes, Axis dim = 0);
+/// `x` itself if it is row-major, else a copy.
+LT_API Tensor contiguous(const Input& x);
+
+}  // namespace lt

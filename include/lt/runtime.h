@@ -1,0 +1,29 @@
+#pragma once
+
+// Process-wide counters and settings.
+
+#include <lt/error.h>
+
+#include <cstdint>
+
+namespace lt {
+
+/// Counts since the process began, over all threads.
+struct Metrics {
+  std::int64_t compiles = 0;         ///< Plans built, by `compile` or by an evaluation.
+  std::int64_t cache_hits = 0;       ///< Evaluations that found their plan in the cache.
+  std::int64_t kernel_launches = 0;  ///< Fused kernels run. A matmul with its epilogue is one.
+  std::int64_t host_syncs = 0;       ///< Times that the caller read a tensor's elements.
+  std::int64_t fallbacks = 0;        ///< Primitives that a driver left to a decomposition.
+  std::int64_t live_bytes = 0;       ///< Tensors, packed weights and scratch memory in use now.
+  std::int64_t peak_bytes = 0;       ///< The highest `live_bytes` so far.
+};
+
+LT_API Metrics metrics();
+
+/// The most threads that one kernel uses. The default is `LT_NUM_THREADS`, or else the number of
+/// cores that the process may run on. Results do not depend on it.
+LT_API void set_num_threads(int count, Location where = Location::current());
+LT_API int num_threads();
+
+}  // namespace lt

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <lt/dim.h>
+#include <lt/dtype.h>
+
+#include <concepts>
+#include <utility>
+
+namespace lt {
+
+/// A number beside a tensor. As in PyTorch, only its kind (flag, integer or real) takes part in
+/// type promotion.
+class Scalar {
+ public:
+  template <std::same_as<bool> T>
+  Scalar(T flag) : dtype_(boolean), integer_(flag ? 1 : 0) {}
+  template <Integer T>
+  Scalar(T value) : dtype_(i64), integer_(value) {}
+  template <std::floating_point T>
+  Scalar(T value) : dtype_(f64), real_(static_cast<double>(value)) {}
+  Scalar(Dim size) : dtype_(i64), integer_(std::move(size)) {}
+
+  /// `boolean`, `i64` or `f64`.
+  DType dtype() const { return dtype_; }
+  /// The value of a flag or an integer.
+  const Dim& integer() const { return integer_; }
+  /// The value of any kind. Throws for a symbolic size.
+  double real() const { return dtype_ == f64 ? real_ : static_cast<double>(integer_.value()); }
+
+ private:
+  DType dtype_;
+  Dim integer_;
+  double real_ = 0;
+};
+
+/// A real-valued option such as `eps`: a `double` that refuses `bool`.
+class Real {
+ public:
+  template <class T>
+    requires Integer<T> || std::floating_point<T>
+  Real(T value) : value_(static_cast<double>(value)) {}
+
+  double value() const { return value_; }
+
+ private:
+  double value_;
+};
+
+}  // namespace lt

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <lt/dtype.h>
+
+#include <cstdint>
+
+#include "kernels/strided.h"
+
+namespace lt::kernels {
+
+/// softmax(query @ key.T * scale + mask) @ value. All operands have type `dtype`.
+struct Attention {
+  DType dtype = f32;  ///< `f32` or `f64`.
+  std::int64_t batch = 0, heads = 0, queries = 0, keys = 0, width = 0, value_width = 0;
+  std::int64_t key_heads = 0;  ///< Divides `heads`; head h reads h / (heads / key_heads).
+  Strided query;               ///< [batch, heads, queries, width]
+  Strided key;                 ///< [batch, key_heads, keys, width]
+  Strided value;               ///< [batch, key_heads, keys, value_width]
+  Strided mask;                ///< [batch, heads, queries, keys], or without data for none.
+  bool causal = false;         ///< Query i sees keys 0 to i.
+  double scale = 1;
+  void* out = nullptr;  ///< Row-major [batch, queries, heads, value_width].
+};
+
+/// Holds a block of scores at a time. A query with no keys, or whose scores are all -inf, gives
+/// zeros. The bits do not depend on the threads.
+void attention(const Attention& problem, int threads);
+
+}  // namespace lt::kernels

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+namespace lt::kernels {
+
+template <class Signature>
+class FunctionRef;
+
+/// A borrowed callable: `std::function` without its allocation. The callable must outlive it.
+template <class... Arguments>
+class FunctionRef<void(Arguments...)> {
+ public:
+  FunctionRef() = default;
+  template <std::invocable<Arguments...> F>
+    requires(!std::same_as<F, FunctionRef>)
+  FunctionRef(const F& callable)
+      : callable_(&callable), call_([](const void* erased, Arguments... arguments) {
+          (*static_cast<const F*>(erased))(arguments...);
+        }) {}
+
+  explicit operator bool() const { return call_ != nullptr; }
+  void operator()(Arguments... arguments) const { call_(callable_, arguments...); }
+
+ private:
+  const void* callable_ = nullptr;
+  void (*call_)(const void*, Arguments...) = nullptr;
+};
+
+}  // namespace lt::kernels

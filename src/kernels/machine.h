@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lt::kernels {
+
+/// What block sizes and thread counts are chosen from.
+struct Machine {
+  int cores = 1;                                   ///< Physical cores that this process may run on.
+  std::int64_t l1_bytes = std::int64_t{32} << 10;  ///< Data cache of one core.
+  std::int64_t l2_bytes = std::int64_t{512} << 10;  ///< Second-level cache of one core.
+};
+
+/// Probed once. What cannot be found out keeps the default above.
+const Machine& machine();
+
+}  // namespace lt::kernels

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <lt/dtype.h>
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/function_ref.h"
+#include "kernels/memory.h"
+#include "kernels/strided.h"
+
+namespace lt::kernels {
+
+/// A right-hand matrix in the order that the microkernel reads it. Half types stay half-size.
+struct PackedMatrix {
+  Block panels;
+  DType dtype = f32;
+};
+
+/// Packs the [k, n] matrix whose strides are the last two of `b`, for products of type `dtype`.
+PackedMatrix pack_matrix(DType dtype, const Strided& b, std::int64_t k, std::int64_t n,
+                         int threads);
+
+/// A finished part of a product. Rows count through the whole batch: matrix * m + row.
+struct Tile {
+  std::int64_t row_begin, row_end, column_begin, column_end;
+};
+
+/// c[batch..., m, n] = a[batch..., m, k] @ b[batch..., k, n], with `c` row-major.
+struct Matmul {
+  DType dtype = f32;  ///< `f32`, whose operands may also be `f16` or `bf16`, or `f64`.
+  std::span<const std::int64_t> batch;
+  std::int64_t m = 0, n = 0, k = 0;
+  Strided a, b;
+  /// If set, `b` is one matrix for the whole batch, and this is what `pack_matrix` made of it.
+  const PackedMatrix* packed_b = nullptr;
+  void* c = nullptr;
+  /// If set, is called once for each tile of a partition of `c`, while the tile is in cache, by the
+  /// thread that finished it. It may overwrite the tile.
+  FunctionRef<void(const Tile&)> epilogue;
+};
+
+/// The order of each element's sum depends on `k` and `dtype` alone: not on the other sizes, the
+/// strides, the packing or the threads.
+void matmul(const Matmul& product, int threads);
+
+}  // namespace lt::kernels

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace lt::kernels {
+
+/// Uninitialised host memory, aligned to 64 bytes. Blocks come from a pool of bounded size, so a
+/// steady workload faults in no new pages.
+class Block {
+ public:
+  Block() = default;
+  /// Throws `Error` if the memory is not to be had.
+  explicit Block(std::size_t bytes);
+  Block(Block&& other) noexcept { swap(other); }
+  Block& operator=(Block&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  ~Block();
+
+  template <class T = std::byte>
+  T* data() const {
+    return static_cast<T*>(data_);
+  }
+  std::size_t size() const { return bytes_; }
+
+ private:
+  void swap(Block& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(bytes_, other.bytes_);
+  }
+
+  void* data_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+/// At least `bytes` of the calling thread's own scratch memory, aligned to 64 bytes, for the
+/// length of one task. Each `Use` is separate, since a matmul's task runs its epilogue's loop.
+enum class ScratchUse : std::uint8_t { loop, product };
+std::byte* thread_scratch(ScratchUse use, std::size_t bytes);
+
+struct MemoryUse {
+  std::int64_t live_bytes = 0;
+  std::int64_t peak_bytes = 0;
+};
+MemoryUse memory_use();
+
+}  // namespace lt::kernels

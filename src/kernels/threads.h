@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/function_ref.h"
+
+namespace lt::kernels {
+
+/// Runs `task(i)` once for every `i` in [0, tasks), on up to `threads` threads, the caller's among
+/// them. Each thread begins with a contiguous share, the same one from call to call so that its
+/// cache stays useful, and then helps the others. With one task or thread, the caller runs alone.
+void parallel_for(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t)> task);
+
+/// How many of `threads` are worth waking for work that takes one core about `nanoseconds`.
+int threads_worth_using(double nanoseconds, int threads);
+
+}  // namespace lt::kernels
