@@ -1,0 +1,7 @@
+if(LT_CCACHE)
+  find_program(LT_CCACHE_PROGRAM ccache)
+  if(LT_CCACHE_PROGRAM)
+    # With a base directory, clones in different folders share their results.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${LT_CCACHE_PROGRAM})
+  endif()
+endif()

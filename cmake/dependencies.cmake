@@ -1,0 +1,10 @@
+# What the library is built with. Their Debian packages are listed in scripts/packages.txt.
+find_package(hwy 1.0.3 REQUIRED)
+find_package(TBB 2021 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(lt_hwloc REQUIRED IMPORTED_TARGET hwloc)
+find_path(LT_XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+
+# Users of a static lt link these too, so lt-config.cmake.in must find each of them again.
+set(lt_link_libraries hwy::hwy TBB::tbb PkgConfig::lt_hwloc)

@@ -1,0 +1,38 @@
+# Turns lt_objects into a library and a package. These are functions so that the package tests
+# can make the other kind of library by the same rules, without compiling anything again.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# lt_add_library(<target> [STATIC|SHARED])
+function(lt_add_library target)
+  add_library(${target} ${ARGN} $<TARGET_OBJECTS:lt_objects>)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME lt
+    EXPORT_NAME lt
+    VERSION ${PROJECT_VERSION}
+    # Before 1.0, any minor version may change the binary interface.
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${target} PRIVATE ${lt_link_libraries})
+endfunction()
+
+# lt_install_package(<target> [EXCLUDE_FROM_ALL]), as a component named after the target.
+function(lt_install_package target)
+  get_target_property(library_type ${target} TYPE)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lt-config.cmake.in lt-config.cmake @ONLY)
+  write_basic_package_version_file(lt-config-version.cmake COMPATIBILITY SameMinorVersion)
+
+  set(component COMPONENT ${target} ${ARGN})
+  set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lt)
+  install(TARGETS ${target} EXPORT ${target}_targets ARCHIVE ${component} LIBRARY ${component})
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/lt TYPE INCLUDE ${component})
+  install(EXPORT ${target}_targets NAMESPACE lt:: FILE lt-targets.cmake
+    DESTINATION ${package_dir} ${component})
+  install(FILES
+    ${CMAKE_CURRENT_BINARY_DIR}/lt-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/lt-config-version.cmake
+    DESTINATION ${package_dir} ${component})
+endfunction()

@@ -1,0 +1,37 @@
+find_package(GTest REQUIRED CONFIG)
+include(GoogleTest)
+include(${PROJECT_SOURCE_DIR}/cmake/doc_snippets.cmake)
+
+# Test code takes far longer to optimise than to run. The library keeps its own flags.
+add_compile_options(-O0)
+
+function(lt_add_test_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${name} PRIVATE "LT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+  target_link_libraries(${name} PRIVATE GTest::gmock_main)
+endfunction()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^(examples|package)/")
+lt_add_test_program(lt_tests ${sources})
+target_link_libraries(lt_tests PRIVATE lt_objects)
+add_test(NAME library COMMAND lt_tests --gtest_brief=1)
+add_test(NAME library_without_jit COMMAND lt_tests --gtest_brief=1)
+set_tests_properties(library_without_jit PROPERTIES ENVIRONMENT LT_JIT=0)
+
+if(TARGET quickstart)
+  add_test(NAME quickstart COMMAND quickstart)
+endif()
+if(TARGET embed_support)
+  file(GLOB sources CONFIGURE_DEPENDS examples/*.cpp)
+  lt_add_test_program(lt_example_tests ${sources})
+  target_link_libraries(lt_example_tests PRIVATE embed_support)
+  # Listed one by one, so that ctest's summary names those skipped for want of the model.
+  gtest_discover_tests(lt_example_tests TEST_PREFIX examples. DISCOVERY_MODE PRE_TEST)
+endif()
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+lt_add_doc_snippets(lt_doc_snippets ${pages})
+
+add_subdirectory(package)

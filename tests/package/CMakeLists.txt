@@ -1,0 +1,32 @@
+# Installs lt, static and shared, and builds and runs consumer/ against each installation.
+
+function(lt_add_package_test kind component)
+  string(TOLOWER package_${kind} name)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND}
+    -DLT_BUILD=${PROJECT_BINARY_DIR}
+    -DCOMPONENT=${component}
+    -DEXPECTED_TYPE=${kind}_LIBRARY
+    -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${name}
+    -DCONFIG=$<CONFIG>
+    -DGENERATOR=${CMAKE_GENERATOR}
+    -DCOMPILER=${CMAKE_CXX_COMPILER}
+    -DFLAGS=${CMAKE_CXX_FLAGS}
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.cmake)
+endfunction()
+
+if(BUILD_SHARED_LIBS)
+  set(built_kind SHARED)
+  set(other_kind STATIC)
+else()
+  set(built_kind STATIC)
+  set(other_kind SHARED)
+endif()
+lt_add_library(lt_other_kind ${other_kind})
+lt_install_package(lt_other_kind EXCLUDE_FROM_ALL)
+
+lt_add_package_test(${built_kind} lt)
+lt_add_package_test(${other_kind} lt_other_kind)
+
+# Never built: it gives the consumer an entry in compile_commands.json, for clang-tidy.
+add_library(lt_consumer_for_lint OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
+target_link_libraries(lt_consumer_for_lint PRIVATE lt::lt)
