@@ -11,10 +11,14 @@
 
 namespace lt::kernels {
 
+struct Microkernel;
+
 /// A right-hand matrix in the order that the microkernel reads it. Half types stay half-size.
 struct PackedMatrix {
-  Block panels;
+  Block panels;  ///< Row-major [panel, k, panel_columns], zero beyond the last column.
   DType dtype = f32;
+  std::int64_t panel_columns = 0;
+  const Microkernel* microkernel = nullptr;  ///< The one that the panels suit.
 };
 
 /// Packs the [k, n] matrix whose strides are the last two of `b`, for products of type `dtype`.

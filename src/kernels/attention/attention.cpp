@@ -1,0 +1,108 @@
+#include "kernels/attention/attention.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/attention/query_group.h"
+#include "kernels/machine.h"
+#include "kernels/matmul/microkernel.h"
+#include "kernels/threads.h"
+
+namespace lt::kernels {
+namespace {
+
+/// Tasks for each thread, so that one that starts late or is disturbed can be helped.
+constexpr std::int64_t kTasksPerThread = 4;
+
+MatrixView matrix_of(const Strided& operand, std::int64_t batch, std::int64_t head) {
+  if (operand.data == nullptr) return {};
+  const MatrixView first{operand.data, operand.dtype, operand.strides[2], operand.strides[3]};
+  return first.moved(batch * operand.strides[0] + head * operand.strides[1]);
+}
+
+/// `count` queries of one head, from `first` on.
+QueryGroup queries_of(const Attention& problem, std::int64_t batch, std::int64_t head,
+                      std::int64_t first, std::int64_t count) {
+  const std::int64_t key_head =
+      problem.heads == problem.key_heads ? head : head / (problem.heads / problem.key_heads);
+  const std::int64_t out_row = (batch * problem.queries + first) * problem.heads + head;
+  return {.queries = count,
+          .first_position = first,
+          .query = matrix_of(problem.query, batch, head).from(first, 0),
+          .key = matrix_of(problem.key, batch, key_head),
+          .value = matrix_of(problem.value, batch, key_head),
+          .mask = matrix_of(problem.mask, batch, head).from(first, 0),
+          .out = static_cast<std::byte*>(problem.out) +
+                 out_row * problem.value_width * size_of(problem.dtype),
+          .out_row_stride = problem.heads * problem.value_width};
+}
+
+/// With one query each, the heads that share keys go together and read them once.
+void attend_single_queries(const Attention& problem, int threads) {
+  const std::int64_t sharing = problem.heads / problem.key_heads;
+  const std::int64_t parts = divide_up(sharing, kMostRowQueries);
+  parallel_for(problem.batch * problem.key_heads * parts, threads, [&](std::int64_t task) {
+    const std::int64_t first = task % parts * kMostRowQueries;
+    const std::int64_t head = task / parts % problem.key_heads * sharing + first;
+    QueryGroup group = queries_of(problem, task / parts / problem.key_heads, head, 0,
+                                  std::min(kMostRowQueries, sharing - first));
+    group.position_step = 0;
+    group.query.row_stride = problem.query.strides[1];
+    if (group.mask.data != nullptr) group.mask.row_stride = problem.mask.strides[1];
+    group.out_row_stride = problem.value_width;
+    attend_by_rows(problem, group);
+  });
+}
+
+/// Whole panels, so that the bits do not depend on the cut. The more there are, the more often a
+/// block of keys is used once gathered; their queries and sums get a quarter of the cache.
+std::int64_t queries_per_task(const Attention& problem, std::int64_t panel, int threads) {
+  const auto panel_bytes = static_cast<std::int64_t>(panel * (problem.width + problem.value_width) *
+                                                     size_of(problem.dtype));
+  const std::int64_t panels = divide_up(problem.queries, panel);
+  const std::int64_t most = std::max<std::int64_t>(machine().l2_bytes / 4 / panel_bytes, 1);
+  const std::int64_t tasks = threads == 1 ? 1 : threads * kTasksPerThread;
+  const std::int64_t parts =
+      std::max(divide_up(panels, most), divide_up(tasks, problem.batch * problem.heads));
+  return divide_up(panels, parts) * panel;
+}
+
+/// Roughly what one core takes for each vector of scores, and for reading keys and values.
+double nanoseconds_for(const Attention& problem, std::int64_t lanes) {
+  const auto widths = static_cast<double>(problem.width + problem.value_width);
+  const double per_key = (static_cast<double>(problem.queries) * (0.25 * widths + 5) + 2 * widths) /
+                         static_cast<double>(lanes);
+  return static_cast<double>(problem.batch * problem.heads) *
+         (200 + static_cast<double>(problem.keys) * per_key);
+}
+
+}  // namespace
+
+void attention(const Attention& problem, int threads) {
+  const std::int64_t results =
+      problem.batch * problem.heads * problem.queries * problem.value_width;
+  if (results == 0) return;
+  if (problem.keys == 0) {
+    std::memset(problem.out, 0, results * size_of(problem.dtype));
+    return;
+  }
+  const Microkernel& kernel = microkernel(problem.dtype);
+  threads = threads_worth_using(nanoseconds_for(problem, kernel.lanes), threads);
+  if (problem.queries == 1) {
+    attend_single_queries(problem, threads);
+    return;
+  }
+  const bool few = problem.queries <= std::min(kMostRowQueries, kernel.lanes / 2);
+  const std::int64_t step = queries_per_task(problem, kernel.panel_columns, threads);
+  const std::int64_t parts = divide_up(problem.queries, step);
+  parallel_for(problem.batch * problem.heads * parts, threads, [&](std::int64_t task) {
+    // Later queries see more keys if causal, so they go first and short tasks fill the end.
+    const std::int64_t first = (parts - 1 - task % parts) * step;
+    const std::int64_t matrix = task / parts;
+    const QueryGroup group = queries_of(problem, matrix / problem.heads, matrix % problem.heads,
+                                        first, std::min(step, problem.queries - first));
+    (few ? attend_by_rows : attend_by_columns)(problem, group);
+  });
+}
+
+}  // namespace lt::kernels

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "kernels/attention/query_group.h"
+#include "kernels/attention/softmax.h"
+#include "kernels/matmul/tile_product.h"
+
+namespace lt::kernels {
+namespace {
+
+constexpr std::int64_t kKeyBlock = 256;
+
+/// Turns the products of one query with `count` keys, from `key` on, into scores.
+template <class T>
+void scale_and_mask(const Attention& problem, const QueryGroup& group, std::int64_t query,
+                    std::int64_t key, std::int64_t count, T* scores) {
+  const SoftmaxKernels<T>& softmax = softmax_kernels<T>();
+  if (problem.width > 0) softmax.scale(scores, count, static_cast<T>(problem.scale));
+  if (group.mask.data != nullptr) {
+    const auto* mask = static_cast<const T*>(group.mask.from(query, key).data);
+    if (group.mask.column_stride == 1) {
+      softmax.add(scores, mask, count);
+    } else {
+      for (std::int64_t i = 0; i < count; ++i) scores[i] += mask[i * group.mask.column_stride];
+    }
+  }
+  if (problem.causal) {
+    const std::int64_t seen = group.first_position + query * group.position_step + 1 - key;
+    std::fill(scores + std::clamp<std::int64_t>(seen, 0, count), scores + count,
+              -std::numeric_limits<T>::infinity());
+  }
+}
+
+template <class T>
+void attend(const Attention& problem, const QueryGroup& group) {
+  constexpr DType kType = dtype_of<T>();
+  const Microkernel* kernel = &microkernel(kType);
+  const SoftmaxKernels<T>& softmax = softmax_kernels<T>();
+  const std::int64_t queries = group.queries;
+  alignas(64) std::array<T, kMostRowQueries * kKeyBlock> scores;
+  std::array<RowSoftmax<T>, kMostRowQueries> states;
+  for (std::int64_t query = 0; query < queries; ++query) {
+    states[query].value_width = problem.value_width;
+    states[query].weighted = reinterpret_cast<T*>(group.out) + query * group.out_row_stride;
+  }
+
+  const std::int64_t last_position = group.first_position + (queries - 1) * group.position_step;
+  const std::int64_t keys =
+      problem.causal ? std::min(problem.keys, last_position + 1) : problem.keys;
+  for (std::int64_t key = 0; key < keys; key += kKeyBlock) {
+    const std::int64_t count = std::min(kKeyBlock, keys - key);
+    multiply_tile({.dtype = kType,
+                   .kernel = kernel,
+                   .m = queries,
+                   .n = count,
+                   .k = problem.width,
+                   .a = group.query,
+                   .b = group.key.from(key, 0).transposed(),
+                   .c = reinterpret_cast<std::byte*>(scores.data()),
+                   .c_row_stride = kKeyBlock},
+                  {0, queries, 0, count});
+    for (std::int64_t query = 0; query < queries; ++query) {
+      T* row = &scores[query * kKeyBlock];
+      scale_and_mask(problem, group, query, key, count, row);
+      softmax.weigh_row(states[query], row, count, /*first=*/key == 0);
+    }
+    multiply_tile({.dtype = kType,
+                   .kernel = kernel,
+                   .m = queries,
+                   .n = problem.value_width,
+                   .k = count,
+                   .a = {scores.data(), kType, kKeyBlock, 1},
+                   .b = group.value.from(key, 0),
+                   .c = group.out,
+                   .c_row_stride = group.out_row_stride,
+                   .accumulate = key > 0},
+                  {0, queries, 0, problem.value_width});
+  }
+
+  for (std::int64_t query = 0; query < queries; ++query) {
+    const RowSoftmax<T>& state = states[query];
+    if (state.total == 0) {
+      std::fill_n(state.weighted, problem.value_width, T{0});
+    } else {
+      softmax.scale(state.weighted, problem.value_width, 1 / state.total);
+    }
+  }
+}
+
+}  // namespace
+
+void attend_by_rows(const Attention& problem, const QueryGroup& group) {
+  if (problem.dtype == f64) {
+    attend<double>(problem, group);
+  } else {
+    attend<float>(problem, group);
+  }
+}
+
+}  // namespace lt::kernels

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/attention/attention.h"
+#include "kernels/matmul/copy_block.h"
+
+namespace lt::kernels {
+
+/// Queries that read the same keys and values: the work of one task.
+struct QueryGroup {
+  std::int64_t queries = 0;
+  /// Query i of the group has position `first_position + i * position_step` in its sequence.
+  std::int64_t first_position = 0, position_step = 1;
+  MatrixView query;  ///< [queries, width]
+  MatrixView key;    ///< [keys, width]
+  MatrixView value;  ///< [keys, value_width]
+  MatrixView mask;   ///< [queries, keys], or without data.
+  std::byte* out = nullptr;
+  std::int64_t out_row_stride = 0;
+};
+
+/// Gives each query a vector lane, so that the softmax needs no sums across lanes and neither keys
+/// nor values are transposed. Needs at least one key, and a `position_step` of 1.
+void attend_by_columns(const Attention& problem, const QueryGroup& group);
+
+constexpr std::int64_t kMostRowQueries = 8;
+
+/// Gives each key a vector lane, for queries too few to fill a vector. Needs at least one key.
+void attend_by_rows(const Attention& problem, const QueryGroup& group);
+
+}  // namespace lt::kernels

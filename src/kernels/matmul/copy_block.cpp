@@ -1,0 +1,190 @@
+#include "kernels/matmul/copy_block.h"
+
+#include <algorithm>
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/matmul/copy_block.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/matmul/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lt::kernels::HWY_NAMESPACE {
+namespace {
+
+/// The lanes in which elements of this type travel. Half types that stay half-size ride in the low
+/// bits of 32-bit lanes, so that they share the transposition of floats.
+template <class To>
+using Lane = std::conditional_t<sizeof(To) == 2, float, To>;
+
+template <class To, class From>
+HWY_INLINE Vector<Lane<To>> load_lanes(const From* from, std::int64_t count) {
+  if constexpr (sizeof(To) == 2) {
+    const Tag<std::uint32_t> d;
+    const auto upper = load_first<float>(reinterpret_cast<const BF16*>(from), count);
+    return hn::BitCast(Tag<float>(), hn::ShiftRight<16>(hn::BitCast(d, upper)));
+  } else {
+    return count == kLanes<To> ? load_as<To>(from) : load_first<To>(from, count);
+  }
+}
+
+template <class To>
+HWY_INLINE void store_lanes(Vector<Lane<To>> vector, To* to, std::int64_t count) {
+  if constexpr (sizeof(To) == 2) {
+    const hn::Rebind<To, Tag<float>> d;
+    const auto halves = hn::DemoteTo(d, hn::BitCast(Tag<std::int32_t>(), vector));
+    std::array<To, kLanes<float>> lanes;
+    hn::StoreU(halves, d, count == kLanes<float> ? to : lanes.data());
+    if (count < kLanes<float>) std::copy_n(lanes.data(), count, to);
+  } else if (count == kLanes<To>) {
+    hn::StoreU(vector, Tag<To>(), to);
+  } else {
+    store_first(vector, to, count);
+  }
+}
+
+template <class T>
+using Square = std::array<Vector<T>, kLanes<T>>;
+
+/// Each round moves one bit of the lane's index into the vector's index, and one back.
+template <class T>
+HWY_INLINE void transpose([[maybe_unused]] Square<T>& square) {
+#if HWY_TARGET != HWY_SCALAR
+  const Tag<T> d;
+  constexpr int kHalf = kLanes<T> / 2;
+  HWY_UNROLL(4)
+  for (int round = 1; round <= kHalf; round *= 2) {
+    Square<T> next;
+    HWY_UNROLL(8)
+    for (int i = 0; i < kHalf; ++i) {
+      next[i] = hn::ConcatEven(d, square[2 * i + 1], square[2 * i]);
+      next[i + kHalf] = hn::ConcatOdd(d, square[2 * i + 1], square[2 * i]);
+    }
+    HWY_UNROLL(16)
+    for (int i = 0; i < kLanes<T>; ++i) square[i] = next[i];
+  }
+#endif
+}
+
+/// Up to a square of elements, from columns that are contiguous. Writes `written` columns.
+template <class To, class From>
+HWY_INLINE void copy_square(const From* from, std::int64_t column_stride, std::int64_t rows,
+                            std::int64_t columns, To* to, std::int64_t row_stride,
+                            std::int64_t written) {
+  using T = Lane<To>;
+  Square<T> square;
+  HWY_UNROLL(16)
+  for (int i = 0; i < kLanes<T>; ++i, from += column_stride) {
+    __builtin_prefetch(from + 256 / sizeof(From));
+    square[i] = i < columns ? load_lanes<To>(from, rows) : hn::Zero(Tag<T>());
+  }
+  transpose<T>(square);
+  HWY_UNROLL(16)
+  for (int i = 0; i < kLanes<T>; ++i, to += row_stride) {
+    if (i < rows) store_lanes(square[i], to, written);
+  }
+}
+
+template <class To, class From>
+void copy_columns(const MatrixView& from, std::int64_t rows, std::int64_t columns,
+                  const CopyTarget& to) {
+  constexpr std::int64_t kSide = kLanes<Lane<To>>;
+  const std::int64_t column_stride = from.column_stride;
+  const std::int64_t row_stride = to.row_stride;
+  for (std::int64_t column = 0; column < to.columns; column += kSide) {
+    const From* source = static_cast<const From*>(from.data) + column * column_stride;
+    To* target = static_cast<To*>(to.data) + column;
+    std::int64_t row = 0;
+    for (; column + kSide <= columns && row + kSide <= rows; row += kSide) {
+      copy_square(source + row, column_stride, kSide, kSide, target + row * row_stride, row_stride,
+                  kSide);
+    }
+    for (; row < rows; row += kSide) {
+      copy_square(source + row, column_stride, std::min(kSide, rows - row), columns - column,
+                  target + row * row_stride, row_stride, std::min(kSide, to.columns - column));
+    }
+  }
+}
+
+template <class To, class From>
+void copy_rows(const MatrixView& from, std::int64_t rows, std::int64_t columns,
+               const CopyTarget& to) {
+  constexpr std::int64_t kStep = kLanes<Lane<To>>;
+  // The processor's own prefetcher does not follow short rows that are far apart.
+  constexpr std::int64_t kRowsAhead = 8;
+  const std::int64_t source_stride = from.row_stride;
+  const std::int64_t target_stride = to.row_stride;
+  const std::int64_t written = to.columns;
+  const auto* source = static_cast<const From*>(from.data);
+  auto* target = static_cast<To*>(to.data);
+  for (std::int64_t row = 0; row < rows; ++row, source += source_stride, target += target_stride) {
+    std::int64_t column = 0;
+    for (; column + kStep <= columns; column += kStep) {
+      __builtin_prefetch(source + kRowsAhead * source_stride + column);
+      store_lanes(load_lanes<To>(source + column, kStep), target + column, kStep);
+    }
+    for (; column < written; column += kStep) {
+      const auto rest = column < columns ? load_lanes<To>(source + column, columns - column)
+                                         : hn::Zero(Tag<Lane<To>>());
+      store_lanes(rest, target + column, std::min(kStep, written - column));
+    }
+  }
+}
+
+template <class To, class From>
+void copy_elements(const MatrixView& from, std::int64_t rows, std::int64_t columns,
+                   const CopyTarget& to) {
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const From* source = static_cast<const From*>(from.data) + row * from.row_stride;
+    To* target = static_cast<To*>(to.data) + row * to.row_stride;
+    for (std::int64_t column = 0; column < columns; ++column) {
+      target[column] = read_as<To>(source + column * from.column_stride);
+    }
+    std::fill(target + columns, target + to.columns, To{});
+  }
+}
+
+template <class To, class From>
+void copy_as(const MatrixView& from, std::int64_t rows, std::int64_t columns,
+             const CopyTarget& to) {
+  if (from.column_stride == 1 || columns == 1) {
+    copy_rows<To, From>(from, rows, columns, to);
+  } else if (from.row_stride == 1) {
+    copy_columns<To, From>(from, rows, columns, to);
+  } else {
+    copy_elements<To, From>(from, rows, columns, to);
+  }
+}
+
+void target_copy_block(const MatrixView& from, std::int64_t rows, std::int64_t columns,
+                       const CopyTarget& to) {
+  if (from.dtype == f32) {
+    copy_as<float, float>(from, rows, columns, to);
+  } else if (from.dtype == f64) {
+    copy_as<double, double>(from, rows, columns, to);
+  } else if (from.dtype == to.dtype) {
+    copy_as<std::uint16_t, std::uint16_t>(from, rows, columns, to);
+  } else if (from.dtype == f16) {
+    copy_as<float, F16>(from, rows, columns, to);
+  } else {
+    copy_as<float, BF16>(from, rows, columns, to);
+  }
+}
+
+}  // namespace
+}  // namespace lt::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lt::kernels {
+
+HWY_EXPORT(target_copy_block);
+
+void copy_block(const MatrixView& from, std::int64_t rows, std::int64_t columns,
+                const CopyTarget& to) {
+  HWY_DYNAMIC_DISPATCH(target_copy_block)(from, rows, columns, to);
+}
+
+}  // namespace lt::kernels
+#endif
