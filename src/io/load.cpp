@@ -32,7 +32,7 @@ NamedTensors load(const std::filesystem::path& path, Location where) {
     io::Header header = io::read_header(file);
     // An entry exists twice while it is copied. With the largest first, the second copy is small
     // by the time that most of the file is in memory.
-    std::ranges::stable_sort(header.entries, std::greater(), &io::Entry::bytes);
+    std::ranges::sort(header.entries, std::greater(), &io::Entry::bytes);
 
     NamedTensors result;
     result.path_ = path;

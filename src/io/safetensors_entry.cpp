@@ -41,8 +41,7 @@ std::optional<std::vector<std::int64_t>> counts(const Json& fields, const char* 
   const auto is_count = [](const Json& item) {
     return item.is_number_unsigned() && item.get<std::uint64_t>() <= largest;
   };
-  if (list == fields.end() || !list->is_array() ||
-      !std::all_of(list->begin(), list->end(), is_count)) {
+  if (list == fields.end() || !list->is_array() || !std::ranges::all_of(*list, is_count)) {
     return std::nullopt;
   }
   return list->get<std::vector<std::int64_t>>();

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <tuple>
 
 #include "io/other_formats.h"
 #include "io/quote.h"
@@ -54,7 +54,7 @@ std::uint64_t read_header_length(InputFile& file) {
 void check_metadata(const Json& metadata, const InputFile& file) {
   if (metadata.is_null()) return;
   const auto is_string = [](const Json& value) { return value.is_string(); };
-  if (!metadata.is_object() || !std::all_of(metadata.begin(), metadata.end(), is_string)) {
+  if (!metadata.is_object() || !std::ranges::all_of(metadata, is_string)) {
     file.damaged("its \"__metadata__\" must map strings to strings");
   }
 }
@@ -95,8 +95,9 @@ Header read_header(InputFile& file) {
       header.entries.push_back(parse_entry(name, fields, file));
     }
   }
-  std::ranges::stable_sort(header.entries, {},
-                           [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
+  std::ranges::sort(header.entries, {}, [](const Entry& entry) {
+    return std::tie(entry.begin, entry.end, entry.name);
+  });
   check_tiling(header, file);
   return header;
 }
