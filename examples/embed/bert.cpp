@@ -1,0 +1,75 @@
+#include "bert.h"
+
+#include <cstdint>
+
+namespace embed {
+
+using lt::Tensor;
+
+Bert::Bert(const Config& config, const std::filesystem::path& weights)
+    : config_(config), path_(weights), weights_(lt::load(weights)) {}
+
+Tensor Bert::operator()(const Tensor& ids, const Tensor& mask) const {
+  Tensor x = embeddings(ids);
+  for (std::int64_t i = 0; i < config_.layers; ++i) {
+    const std::string layer = "encoder.layer." + std::to_string(i);
+    x = layer_norm(layer + ".attention.output.LayerNorm", attention(layer, x, mask) + x);
+    x = layer_norm(layer + ".output.LayerNorm", feed_forward(layer, x) + x);
+  }
+  const Tensor counted = mask.to(lt::f32).unsqueeze(-1);
+  const Tensor mean = lt::sum(x * counted, 1) / lt::sum(counted, 1);
+  return lt::normalize(mean);
+}
+
+Tensor Bert::embeddings(const Tensor& ids) const {
+  const auto table = [&](const std::string& kind, std::int64_t rows) {
+    return weight("embeddings." + kind + "_embeddings.weight", {rows, config_.width});
+  };
+  const Tensor words = lt::embedding(table("word", config_.vocabulary), ids);
+  const Tensor type = table("token_type", config_.token_types)[0];
+  const Tensor positions = table("position", config_.positions).narrow(0, 0, ids.dim(1));
+  return layer_norm("embeddings.LayerNorm", words + type + positions);
+}
+
+Tensor Bert::attention(const std::string& layer, const Tensor& x, const Tensor& mask) const {
+  const lt::Dim batch = x.dim(0);
+  const lt::Dim tokens = x.dim(1);
+  const auto heads = [&](const std::string& role) {
+    return linear(layer + ".attention.self." + role, x, config_.width)
+        .view({batch, tokens, config_.heads, config_.width / config_.heads})
+        .transpose(1, 2);
+  };
+  const Tensor attended = lt::scaled_dot_product_attention(
+      heads("query"), heads("key"), heads("value"), mask.view({batch, 1, 1, tokens}));
+  const Tensor joined = attended.transpose(1, 2).reshape(x.shape());
+  return linear(layer + ".attention.output.dense", joined, config_.width);
+}
+
+Tensor Bert::feed_forward(const std::string& layer, const Tensor& x) const {
+  const Tensor wide = linear(layer + ".intermediate.dense", x, config_.feed_forward_width);
+  return linear(layer + ".output.dense", lt::gelu(wide), config_.width);
+}
+
+Tensor Bert::linear(const std::string& name, const Tensor& x, const lt::Dim& outputs) const {
+  return lt::linear(x, weight(name + ".weight", {outputs, x.dim(-1)}),
+                    weight(name + ".bias", {outputs}));
+}
+
+Tensor Bert::layer_norm(const std::string& name, const Tensor& x) const {
+  const lt::Shape row{config_.width};
+  return lt::layer_norm(x, row, weight(name + ".weight", row), weight(name + ".bias", row),
+                        config_.layer_norm_eps);
+}
+
+/// Checked here because an operator's error could name neither the weight nor its file.
+Tensor Bert::weight(const std::string& name, const lt::Shape& shape) const {
+  const Tensor found = weights_.at(name);
+  if (found.shape() != shape) {
+    throw lt::Error(lt::ErrorKind::format,
+                    name + " in " + path_.string() + " has the shape " + to_string(found.shape()) +
+                        ", but the model's config.json implies " + to_string(shape));
+  }
+  return found.to(lt::f32);
+}
+
+}  // namespace embed

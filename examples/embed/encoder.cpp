@@ -1,0 +1,94 @@
+#include "encoder.h"
+
+#include <lt/lt.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <fstream>
+#include <numeric>
+#include <utility>
+
+#include "bert.h"
+#include "text_file.h"
+
+namespace embed {
+namespace {
+
+Tokenizer read_tokenizer(const std::filesystem::path& path, const Config& config) {
+  std::ifstream file = open_file(path);
+  Tokenizer tokenizer(file, path.string());
+  if (tokenizer.size() != config.vocabulary) {
+    throw lt::Error(lt::ErrorKind::format,
+                    path.string() + " has " + std::to_string(tokenizer.size()) +
+                        " tokens, but the model has " + std::to_string(config.vocabulary) +
+                        "; it is cut off, edited or from another model");
+  }
+  return tokenizer;
+}
+
+lt::Function compile(const Bert& bert, const Config& config) {
+  const lt::Dim batch = lt::Dim::up_to(Encoder::max_batch, "batch");
+  const lt::Dim tokens = lt::Dim::up_to(config.positions, "tokens");
+  return lt::compile([&](const lt::Tensor& ids, const lt::Tensor& mask) { return bert(ids, mask); },
+                     {lt::Spec{lt::i64, {batch, tokens}}, lt::Spec{lt::boolean, {batch, tokens}}});
+}
+
+/// Cuts from the end of the text, and keeps the closing [SEP].
+TokenIds truncated(TokenIds ids, std::size_t length) {
+  if (ids.size() > length) ids.erase(ids.begin() + length - 1, ids.end() - 1);
+  return ids;
+}
+
+}  // namespace
+
+Encoder::Encoder(const std::filesystem::path& folder)
+    : config_(read_config(folder / "config.json")),
+      tokenizer_(read_tokenizer(folder / "vocab.txt", config_)),
+      model_(compile(Bert(config_, folder / "model.safetensors"), config_)) {}
+
+std::size_t Encoder::max_tokens() const { return config_.positions; }
+
+std::vector<Embedding> Encoder::encode(const std::vector<std::string>& sentences) const {
+  std::vector<TokenIds> ids;
+  std::vector<Embedding> embeddings(sentences.size());
+  for (std::size_t i = 0; i < sentences.size(); ++i) {
+    TokenIds all = tokenizer_.encode(sentences[i], "sentence " + std::to_string(i + 1));
+    embeddings[i].tokens = all.size();
+    ids.push_back(truncated(std::move(all), max_tokens()));
+  }
+
+  // A batch is padded to its longest sentence, so sentences of like length go together.
+  std::vector<std::size_t> order(sentences.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return ids[i].size(); });
+
+  for (std::size_t first = 0; first < order.size(); first += max_batch) {
+    const auto members = std::span(order).subspan(first, std::min(max_batch, order.size() - first));
+    std::vector<TokenIds> batch;
+    batch.reserve(members.size());
+    for (const std::size_t i : members) batch.push_back(std::move(ids[i]));
+
+    const std::vector<float> rows = run(batch);
+    auto row = rows.begin();
+    for (const std::size_t i : members) {
+      embeddings[i].values.assign(row, row + config_.width);
+      row += config_.width;
+    }
+  }
+  return embeddings;
+}
+
+std::vector<float> Encoder::run(std::span<const TokenIds> batch) const {
+  const std::size_t longest = std::ranges::max_element(batch, {}, &TokenIds::size)->size();
+  // The mask hides padding from every result, so any valid id will do for it.
+  std::vector<std::int64_t> ids(batch.size() * longest, 0);
+  std::vector<bool> mask(ids.size(), false);
+  for (std::size_t row = 0; row < batch.size(); ++row) {
+    std::ranges::copy(batch[row], ids.begin() + row * longest);
+    std::fill_n(mask.begin() + row * longest, batch[row].size(), true);
+  }
+  const lt::Shape shape{batch.size(), longest};
+  return model_({lt::tensor(ids, shape), lt::tensor(mask, shape)}).front().to_vector<float>();
+}
+
+}  // namespace embed

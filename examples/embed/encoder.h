@@ -1,0 +1,46 @@
+#pragma once
+
+#include <lt/compile.h>
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "config.h"
+#include "tokenizer.h"
+
+namespace embed {
+
+struct Embedding {
+  /// A vector of length 1.
+  std::vector<float> values;
+  /// The sentence's tokens, [CLS] and [SEP] included, before any were cut.
+  std::size_t tokens = 0;
+};
+
+/// Turns sentences into embeddings. The model is compiled once, by the constructor.
+class Encoder {
+ public:
+  /// The most sentences in one call of the compiled model.
+  static constexpr std::size_t max_batch = 32;
+
+  /// `folder` holds config.json, vocab.txt and model.safetensors. Throws `lt::Error` if one of
+  /// them is missing or damaged.
+  explicit Encoder(const std::filesystem::path& folder);
+
+  /// Takes any number of sentences of any length, and reads the first `max_tokens()` of each.
+  std::vector<Embedding> encode(const std::vector<std::string>& sentences) const;
+
+  std::size_t max_tokens() const;
+
+ private:
+  std::vector<float> run(std::span<const TokenIds> batch) const;
+
+  Config config_;
+  Tokenizer tokenizer_;
+  lt::Function model_;
+};
+
+}  // namespace embed

@@ -1,0 +1,57 @@
+#include "options.h"
+
+#include <cstddef>
+#include <cstdlib>
+#include <stdexcept>
+
+namespace embed {
+
+std::filesystem::path default_model_folder() {
+  const char* folder = std::getenv("LT_MODEL_DIR");
+  return folder != nullptr && *folder != '\0' ? folder : EMBED_DEFAULT_MODEL;
+}
+
+Options parse_options(std::span<const std::string> arguments) {
+  Options options;
+  options.model = default_model_folder();
+  bool options_ended = false;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& argument = arguments[i];
+    if (options_ended || !argument.starts_with('-')) {
+      options.sentences.push_back(argument);
+    } else if (argument == "--") {
+      options_ended = true;
+    } else if (argument == "--help" || argument == "-h") {
+      options.help = true;
+    } else if (argument == "--full") {
+      options.full = true;
+    } else if (argument == "--model") {
+      options.model = ++i < arguments.size() ? arguments[i] : "";
+    } else if (argument.starts_with("--model=")) {
+      options.model = argument.substr(argument.find('=') + 1);
+    } else {
+      throw std::invalid_argument("unknown option " + argument +
+                                  "; put -- before sentences that start with a dash");
+    }
+  }
+  if (options.model.empty()) throw std::invalid_argument("--model needs a folder");
+  return options;
+}
+
+std::string usage() {
+  return R"(Usage: embed [--model FOLDER] [--full] [--] [SENTENCE...]
+
+Prints an embedding of each sentence and their cosine similarities, using
+sentence-transformers/all-MiniLM-L6-v2. Without sentences, reads one per line from standard
+input and skips blank lines. Text must be UTF-8. A sentence is cut to 512 tokens.
+
+  --model FOLDER  where config.json, vocab.txt and model.safetensors are; scripts/fetch-model
+                  downloads them. The default is $LT_MODEL_DIR if set, or else
+                  )" EMBED_DEFAULT_MODEL R"(
+  --full          print only the embeddings: all the values of one sentence on each line
+  --help          print this text
+  --              take the remaining arguments as sentences, even if they start with a dash
+)";
+}
+
+}  // namespace embed

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace embed {
+
+struct Options {
+  std::filesystem::path model;
+  std::vector<std::string> sentences;
+  bool full = false;
+  bool help = false;
+};
+
+/// `$LT_MODEL_DIR`, or else the folder that scripts/fetch-model fills.
+std::filesystem::path default_model_folder();
+
+/// `arguments` excludes the program's name. Throws `std::invalid_argument` for a wrong option.
+Options parse_options(std::span<const std::string> arguments);
+
+std::string usage();
+
+}  // namespace embed
