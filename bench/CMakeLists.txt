@@ -1,1 +1,11 @@
 find_package(benchmark REQUIRED)
+
+add_library(bench_workloads STATIC data.cpp workloads.cpp)
+target_link_libraries(bench_workloads PUBLIC lt::lt)
+
+add_executable(lt_bench suite.cpp)
+target_link_libraries(lt_bench PRIVATE bench_workloads benchmark::benchmark)
+
+add_executable(lt_contender contender.cpp)
+target_link_libraries(lt_contender PRIVATE bench_workloads)
+target_compile_definitions(lt_contender PRIVATE "LT_VERSION=\"${PROJECT_VERSION}\"")

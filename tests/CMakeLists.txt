@@ -35,3 +35,5 @@ file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOUR
 lt_add_doc_snippets(lt_doc_snippets ${pages})
 
 add_subdirectory(package)
+
+add_test(NAME include_check COMMAND ${PROJECT_SOURCE_DIR}/scripts/tests/check-includes.sh)

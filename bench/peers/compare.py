@@ -1,0 +1,121 @@
+"""Checks and times lt and its peers. bench/compare runs this, and describes the options."""
+
+import argparse
+import math
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import machine
+import numpy as np
+import table
+import timing
+from peer import PEERS
+from process import Contender, ContenderError, start
+from safetensors.numpy import save_file
+from workloads import WORKLOADS
+
+REFERENCE = "eager"
+# As a share of a result's largest value: tight enough to tell exact GELU from its approximation.
+TOLERANCE = 2e-5
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/compare", add_help=False)
+    parser.add_argument("--lt", required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--peers", type=lambda names: names.split(","))
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("rows", nargs="*", metavar="ROW")
+    options = parser.parse_intermixed_args()
+
+    options.rows = options.rows or list(WORKLOADS)
+    if options.peers is None:
+        options.peers = [name for name in PEERS if not (options.quick and name == "compile")]
+    if options.rounds is None:
+        options.rounds = 3 if options.quick else 9
+    options.seconds_per_turn = 0.1 if options.quick else 0.25
+
+    for kind, chosen, known in (("row", options.rows, WORKLOADS), ("peer", options.peers, PEERS)):
+        for name in chosen:
+            if name not in known:
+                parser.error(f"there is no {kind} '{name}'; choose from {', '.join(known)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not 1 <= options.threads <= (cpus := len(machine.usable_cpus())):
+        parser.error(f"--threads must be from 1 to {cpus} on this machine")
+    options.contenders = ["lt", *dict.fromkeys(options.peers)]
+    return options
+
+
+def environment_for(name: str, threads: int) -> dict[str, str]:
+    environment = {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
+    if name == "compile":
+        # A pool of compiler processes would go on running while the contender is stopped.
+        environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        # Without this, conda-forge's build fails its own test of vector code and emits none.
+        if (sleef := Path(sys.prefix, "lib", "libsleef.so.3")).exists():
+            environment["LD_PRELOAD"] = str(sleef)
+    return environment
+
+
+def check_results(contender: Contender, reference: Contender, folder: Path) -> None:
+    if contender.shapes != reference.shapes:
+        raise ContenderError(
+            f"{contender.name} gave shapes {contender.shapes}, {REFERENCE} {reference.shapes}"
+        )
+    starts = np.cumsum([math.prod(shape) for shape in reference.shapes])[:-1]
+    results, expected = (
+        np.split(np.fromfile(folder / name, np.float32), starts)
+        for name in (contender.name, REFERENCE)
+    )
+    for got, wanted in zip(results, expected, strict=True):
+        error, allowed = np.abs(got - wanted).max(), TOLERANCE * np.abs(wanted).max()
+        if not error <= allowed:  # Written so that NaN fails.
+            raise ContenderError(
+                f"{contender.name} is off from {REFERENCE} by {error:.3g}; {allowed:.3g} is allowed"
+            )
+
+
+def start_contenders(row: str, options: argparse.Namespace, stack: ExitStack) -> list[Contender]:
+    """Fresh processes, so that no row's times depend on the rows before it."""
+    script = str(Path(__file__).with_name("contender.py"))
+    started: dict[str, Contender] = {}
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        data = str(folder / "data.safetensors")
+        save_file(WORKLOADS[row].generate(), data)
+        for name in dict.fromkeys([REFERENCE, *options.contenders]):
+            program = [options.lt] if name == "lt" else [sys.executable, "-E", "-s", script, name]
+            command = [*program, row, str(options.threads), data, str(folder / name)]
+            environment = environment_for(name, options.threads)
+            started[name] = stack.enter_context(start(name, command, environment))
+            check_results(started[name], started[REFERENCE], folder)
+    return [started[name] for name in options.contenders]
+
+
+def main() -> None:
+    options = parse_options()
+    cpus = machine.usable_cpus()[: options.threads]
+    os.sched_setaffinity(0, cpus)  # The contenders inherit it.
+    print(f"{machine.processor_name()}; threads: {options.threads}, on CPUs {cpus}; ", end="")
+    print(f"rounds: {options.rounds}\n", flush=True)
+
+    for index, row in enumerate(options.rows):
+        try:
+            with ExitStack() as stack:
+                contenders = start_contenders(row, options, stack)
+                times = timing.measure(contenders, options.rounds, options.seconds_per_turn)
+        except ContenderError as error:
+            sys.exit(f"error: {row}: {error}")
+        if index == 0:
+            print(*(f"- {each.name}: {each.version}\n" for each in contenders), sep="")
+            table.print_header(options.contenders)
+        table.print_row(row, times, WORKLOADS[row].note)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""ONNX Runtime with full graph optimisation, on two forms of each workload.
+
+One has standard operators, as an exporter writes them. The other has the fused operators that
+ONNX Runtime's offline optimiser for transformers puts in. Neither is always the faster.
+"""
+
+from functools import partial
+
+import numpy as np
+import onnxruntime
+from onnx_graph import CONTRIB, Constant, Input, Node, integers, serialise
+from peer import Prepared
+from workloads import Arrays, Ops, Value, Workload
+
+
+class StandardOps:
+    def linear(self, x: Value, weight: Value, bias: Value) -> Value:
+        return Node("MatMul", x, Constant(weight.array.T)) + bias
+
+    def relu(self, x: Value) -> Value:
+        return Node("Relu", x)
+
+    def gelu(self, x: Value, *, approximate: str) -> Value:
+        return Node("Gelu", x, approximate=approximate)
+
+    def layer_norm(self, x: Value, weight: Value, bias: Value) -> Value:
+        return Node("LayerNormalization", x, weight, bias, epsilon=1e-5)
+
+    def softmax(self, x: Value) -> Value:
+        return Node("Softmax", x)
+
+    def mean(self, x: Value, dim: int) -> Value:
+        return Node("ReduceMean", x, integers(dim), keepdims=0)
+
+    def attention(self, query: Value, key: Value, value: Value, heads: int) -> Value:
+        def by_head(x: Value, order: list[int]) -> Value:
+            return Node("Transpose", Node("Reshape", x, integers(0, 0, heads, -1)), perm=order)
+
+        _, bias = query.inputs  # The query comes from a linear layer, whose bias gives its width.
+        scores = Node("MatMul", by_head(query, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1]))
+        shares = self.softmax(scores * (bias.array.size / heads) ** -0.5)
+        context = Node("MatMul", shares, by_head(value, [0, 2, 1, 3]))
+        return Node("Reshape", Node("Transpose", context, perm=[0, 2, 1, 3]), integers(0, 0, -1))
+
+
+def is_sum(x: Value) -> bool:
+    return isinstance(x, Node) and x.op == "Add"
+
+
+def is_biased(x: Value) -> bool:
+    return is_sum(x) and isinstance(x.inputs[1], Constant)
+
+
+class FusedOps(StandardOps):
+    def gelu(self, x: Value, *, approximate: str) -> Value:
+        if not is_biased(x):
+            return super().gelu(x, approximate=approximate)
+        return Node("FastGelu" if approximate == "tanh" else "BiasGelu", *x.inputs, domain=CONTRIB)
+
+    def layer_norm(self, x: Value, weight: Value, bias: Value) -> Value:
+        if not is_sum(x):
+            return super().layer_norm(x, weight, bias)
+        x, skip = x.inputs
+        x, *input_bias = x.inputs if is_biased(x) else [x]
+        operands = [x, skip, weight, bias, *input_bias]
+        return Node("SkipLayerNormalization", *operands, domain=CONTRIB, epsilon=1e-5)
+
+    def attention(self, query: Value, key: Value, value: Value, heads: int) -> Value:
+        """Takes in the three linear layers before it too, which must share their input."""
+        products, biases = zip(query.inputs, key.inputs, value.inputs, strict=True)
+        (x,) = {product.inputs[0] for product in products}
+        weight = Constant(np.hstack([product.inputs[1].array for product in products]))
+        bias = Constant(np.hstack([bias.array for bias in biases]))
+        return Node("Attention", x, weight, bias, domain=CONTRIB, num_heads=heads)
+
+
+def prepare(ops: Ops, form: str, workload: Workload, data: Arrays, threads: int) -> Prepared:
+    weights = {name: Constant(data[name]) for name in workload.weights}
+    inputs = [Input(name, data[name].shape) for name in workload.inputs]
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(
+        serialise(inputs, workload.compute(ops, weights, *inputs)),
+        options,
+        providers=["CPUExecutionProvider"],
+    )
+    outputs = [output.name for output in session.get_outputs()]
+    call = partial(session.run, outputs, {name: data[name] for name in workload.inputs})
+    return Prepared(f"ONNX Runtime {onnxruntime.__version__}, {form} operators", call)
+
+
+prepare_standard = partial(prepare, StandardOps(), "standard")
+prepare_fused = partial(prepare, FusedOps(), "fused")

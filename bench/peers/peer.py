@@ -1,0 +1,21 @@
+"""The peers, and what each one's module must provide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+# Name -> module and function, which takes a workload, its data and a number of threads. They are
+# named, not imported, so that a process loads only the framework that it times.
+PEERS = {
+    "eager": ("torch_peer", "prepare_eager"),
+    "compile": ("torch_peer", "prepare_compiled"),
+    "jax": ("jax_peer", "prepare"),
+    "onnx": ("onnx_peer", "prepare_standard"),
+    "onnx-fused": ("onnx_peer", "prepare_fused"),
+}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    version: str
+    call: Callable[[], Any]  # Returns a finished result, or a list or tuple of them.

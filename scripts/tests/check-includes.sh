@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Shows that scripts/check-includes accepts each right include and rejects each wrong one.
+set -euo pipefail
+
+check=$(dirname "$0")/../check-includes
+tree=$(mktemp -d)
+trap 'rm -rf "$tree"' EXIT
+
+mkdir -p "$tree"/{include/lt/ops,examples,bench,src/{io,ops,runtime,passes,device/opencl,kernels,ir,new}}
+touch "$tree"/include/lt/{lt,tensor,dtype,driver,ops/nn}.h "$tree"/src/ir/{graph,half}.h \
+  "$tree"/src/{ops,runtime,passes,device,kernels}/any.h
+echo '#include "ir/graph.h"' >"$tree/src/ir/printer.h"
+
+status=0
+while read -r expected file header; do
+  echo "#include $header" >"$tree/$file"
+  if output=$("$check" "$tree" 2>&1); then
+    verdict=accept
+  elif [[ $output == "$file:1: "* ]]; then
+    verdict=reject
+  else
+    verdict="crash ($output)"
+  fi
+  if [[ $verdict != "$expected" ]]; then
+    echo "#include $header in $file: expected $expected, got $verdict"
+    status=1
+  fi
+  rm "$tree/$file"
+done <<'CASES'
+accept include/lt/a.h <vector>
+accept include/lt/a.h <lt/tensor.h>
+accept include/lt/eigen.h <Eigen/Core>
+reject include/lt/a.h <Eigen/Core>
+reject include/lt/a.h <unistd.h>
+reject include/lt/a.h "ir/half.h"
+accept src/io/a.cpp <lt/ops/nn.h>
+reject src/io/a.cpp "ir/half.h"
+accept src/ops/a.cpp "runtime/any.h"
+reject src/ops/a.cpp "kernels/any.h"
+accept src/runtime/a.cpp "device/any.h"
+reject src/runtime/a.cpp "ops/any.h"
+reject src/runtime/a.cpp <lt/ops/nn.h>
+accept src/passes/a.cpp "ir/graph.h"
+reject src/passes/a.cpp "runtime/any.h"
+reject src/passes/a.cpp "../runtime/any.h"
+accept src/device/a.cpp "kernels/any.h"
+reject src/device/a.cpp "passes/any.h"
+accept src/device/opencl/a.cpp <lt/driver.h>
+reject src/device/opencl/a.cpp "device/any.h"
+accept src/kernels/a.cpp "ir/half.h"
+accept src/kernels/a.cpp <hwy/highway.h>
+reject src/kernels/a.cpp "ir/graph.h"
+reject src/kernels/a.cpp "ir/printer.h"
+accept src/ir/a.cpp <lt/dtype.h>
+reject src/ir/a.cpp <lt/tensor.h>
+reject src/ir/a.cpp <kernels/any.h>
+reject src/new/a.cpp <vector>
+accept examples/a.cpp <lt/lt.h>
+reject examples/a.cpp "ir/half.h"
+reject bench/a.cpp "../src/kernels/any.h"
+CASES
+exit "$status"
