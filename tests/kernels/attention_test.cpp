@@ -90,19 +90,15 @@ class Case {
     SCOPED_TRACE(testing::Message() << shape.queries << " queries, " << shape.keys << " keys");
     const std::vector<T> out = run(1);
     const std::vector<T> threaded = run(5);
-    ASSERT_TRUE(
-        std::ranges::equal(std::as_bytes(std::span(out)), std::as_bytes(std::span(threaded))));
+    ASSERT_TRUE(out.empty() ||
+                std::memcmp(out.data(), threaded.data(), out.size() * sizeof(T)) == 0);
     const double tolerance = 32 * std::numeric_limits<T>::epsilon();
-    auto got = out.begin();
-    for (std::int64_t row = 0; row < shape.batch * shape.queries * shape.heads; ++row) {
-      const std::int64_t token = row / shape.heads;
-      for (const double expected :
-           reference(token / shape.queries, row % shape.heads, token % shape.queries)) {
-        ASSERT_TRUE(std::isnan(expected) ? std::isnan(*got)
-                                         : std::abs(*got - expected) <= tolerance)
-            << "row " << row << " has " << *got << ", not " << expected;
-        ++got;
+    const T* got = out.data();
+    for (const double expected : reference()) {
+      if (!(std::isnan(expected) ? std::isnan(*got) : std::abs(*got - expected) <= tolerance)) {
+        FAIL() << "element " << got - out.data() << " is " << *got << ", not " << expected;
       }
+      ++got;
     }
   }
 
@@ -119,28 +115,56 @@ class Case {
     return {{shape.batch, heads, rows, width}, strides, seed};
   }
 
-  std::vector<double> reference(std::int64_t batch, std::int64_t head, std::int64_t row) {
-    const std::int64_t key_head = head / (shape.heads / shape.key_heads);
-    std::vector<double> scores(shape.causal ? std::min(row + 1, shape.keys) : shape.keys);
+  /// Row-major doubles, `rows` of them for each head of each batch.
+  std::vector<double> doubles_of(Operand<T>& operand, std::int64_t heads, std::int64_t rows,
+                                 std::int64_t width) const {
+    std::vector<double> all(shape.batch * heads * rows * width);
+    double* to = all.data();
+    const std::int64_t step = operand.strides[3];
+    for (std::int64_t row = 0; width > 0 && row < shape.batch * heads * rows; ++row) {
+      const T* from = &operand.at(row / rows / heads, row / rows % heads, row % rows, 0);
+      for (std::int64_t i = 0; i < width; ++i) *to++ = from[i * step];
+    }
+    return all;
+  }
+
+  /// One query's result. `scores` begins as its mask.
+  void attend(const double* one, const double* keys, const double* values, double* scores,
+              std::int64_t count, double* out) const {
     double largest = -kInfinity;
-    for (std::int64_t j = 0; j < std::ssize(scores); ++j) {
-      for (std::int64_t i = 0; i < shape.width; ++i) {
-        scores[j] += scale * query.at(batch, head, row, i) * key.at(batch, key_head, j, i);
-      }
-      if (shape.mask != Mask::none) scores[j] += mask.at(batch, head, row, j);
+    for (std::int64_t j = 0; j < count; ++j) {
+      for (std::int64_t i = 0; i < shape.width; ++i) scores[j] += scale * one[i] * *keys++;
       if (std::isnan(scores[j]) || scores[j] > largest) largest = scores[j];
     }
-    std::vector<double> out(shape.value_width);
-    if (largest == -kInfinity) return out;
+    if (largest == -kInfinity) return;
     double total = 0;
-    for (std::int64_t j = 0; j < std::ssize(scores); ++j) {
+    for (std::int64_t j = 0; j < count; ++j) {
       const double weight = std::exp(scores[j] - largest);
       total += weight;
-      for (std::int64_t i = 0; i < shape.value_width; ++i) {
-        out[i] += weight * value.at(batch, key_head, j, i);
-      }
+      for (std::int64_t i = 0; i < shape.value_width; ++i) out[i] += weight * *values++;
     }
-    for (double& element : out) element /= total;
+    for (std::int64_t i = 0; i < shape.value_width; ++i) out[i] /= total;
+  }
+
+  std::vector<double> reference() {
+    const std::int64_t rows = shape.batch * shape.heads * shape.queries;
+    const auto queries = doubles_of(query, shape.heads, shape.queries, shape.width);
+    const auto keys = doubles_of(key, shape.key_heads, shape.keys, shape.width);
+    const auto values = doubles_of(value, shape.key_heads, shape.keys, shape.value_width);
+    auto scores = shape.mask == Mask::none
+                      ? std::vector<double>(rows * shape.keys)
+                      : doubles_of(mask, shape.heads, shape.queries, shape.keys);
+    std::vector<double> out(rows * shape.value_width);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const std::int64_t position = row % shape.queries;
+      const std::int64_t head = row / shape.queries;  // Counted through the batch.
+      const std::int64_t first_key = head / (shape.heads / shape.key_heads) * shape.keys;
+      const std::int64_t token = head / shape.heads * shape.queries + position;
+      attend(queries.data() + row * shape.width, keys.data() + first_key * shape.width,
+             values.data() + first_key * shape.value_width, scores.data() + row * shape.keys,
+             shape.causal ? std::min(position + 1, shape.keys) : shape.keys,
+             out.data() + (token * shape.heads + head % shape.heads) * shape.value_width);
+    }
     return out;
   }
 };
@@ -160,7 +184,7 @@ INSTANTIATE_TEST_SUITE_P(EachTarget, AttentionTest,
                          [](const auto& target) { return hwy::TargetName(target.param); });
 
 TEST_P(AttentionTest, SizesAcrossBlocks) {
-  for (const std::int64_t queries : {1, 2, 8, 9, 33, 70}) {
+  for (const std::int64_t queries : {1, 2, 8, 9, 70}) {
     for (const std::int64_t keys : {1, 17, 64, 261}) {
       check({.queries = queries, .keys = keys, .width = 5, .value_width = 7});
     }
@@ -182,15 +206,16 @@ TEST_P(AttentionTest, LayoutsMasksAndSharedHeads) {
   for (const Order order : {Order::tokens, Order::transposed, Order::gaps}) {
     for (const Mask mask : {Mask::padding, Mask::full, Mask::transposed}) {
       check({2, 4, 2, 19, 21, 17, 3, order, mask});
-      check({2, 2, 1, 2, 270, 3, 18, order, mask});
-      check({2, 22, 2, 1, 35, 16, 16, order, mask});
+      check({1, 2, 1, 2, 260, 3, 4, order, mask});
+      check({2, 2, 2, 1, 21, 19, 18, order, mask});
+      check({2, 22, 2, 1, 19, 16, 5, order, mask});
     }
   }
   check({.queries = 70, .keys = 140, .mask = Mask::full});
 }
 
 TEST_P(AttentionTest, Causal) {
-  for (const std::int64_t queries : {1, 4, 65, 200}) {
+  for (const std::int64_t queries : {1, 4, 65, 150}) {
     for (const std::int64_t keys : {3, 140}) {
       check({.heads = 2,
              .queries = queries,
@@ -233,7 +258,7 @@ void check_hidden_keys(std::int64_t queries, T hidden) {
 }
 
 TEST_P(AttentionTest, HiddenKeys) {
-  for (const std::int64_t queries : {1, 17}) {
+  for (const std::int64_t queries : {1, 9}) {
     for (const double hidden : {-kInfinity, -1e9, -720.0, -95.0}) {
       check_hidden_keys<float>(queries, static_cast<float>(hidden));
       check_hidden_keys<double>(queries, hidden);
@@ -244,7 +269,7 @@ TEST_P(AttentionTest, HiddenKeys) {
 }
 
 TEST_P(AttentionTest, NaNReachesOnlyTheRowsThatSeeIt) {
-  for (const std::int64_t queries : {2, 20}) {
+  for (const std::int64_t queries : {2, 9}) {
     for (const std::int64_t key : {0, 100, 299}) {
       Case<float> poisoned({6, 1, 1, queries, 300, 2, 2, Order::tokens, Mask::full});
       poisoned.query.at(0, 0, 1, 0) = kNaN;

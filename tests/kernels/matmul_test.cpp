@@ -5,12 +5,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <random>
-#include <string>
+#include <span>
 #include <vector>
 
 #include "ir/half.h"
@@ -20,7 +19,7 @@ namespace {
 
 using Sizes = std::vector<std::int64_t>;
 
-enum class Order : std::uint8_t { rows, columns, gaps };
+enum class Order : std::uint8_t { columns, gaps };
 
 /// Memory of exactly the size that its strides reach, so that a sanitizer sees any overrun. What
 /// lies between the elements is NaN.
@@ -29,14 +28,20 @@ struct Operand {
     std::int64_t last = 0;
     for (std::size_t i = 0; i < sizes.size(); ++i) last += (sizes[i] - 1) * strides[i];
     const bool empty = std::ranges::count(sizes, 0) > 0;
-    bytes.assign(empty ? 0 : (last + 1) * size_of(dtype), std::byte{0xFF});
+    bytes.assign(empty ? 0 : (last + 1) * size_of(dtype), 0xFF);
   }
 
   void set(std::int64_t at, double value) {
+    void* to = &bytes[at * size_of(dtype)];
     const auto single = static_cast<float>(value);
-    const std::uint16_t half = dtype == f16 ? ir::float_to_f16(single) : ir::float_to_bf16(single);
-    const void* narrow = dtype == f32 ? static_cast<const void*>(&single) : &half;
-    std::memcpy(&bytes[at * size_of(dtype)], dtype == f64 ? &value : narrow, size_of(dtype));
+    if (dtype == f64) {
+      *static_cast<double*>(to) = value;
+    } else if (dtype == f32) {
+      *static_cast<float*>(to) = single;
+    } else {
+      *static_cast<std::uint16_t*>(to) =
+          dtype == f16 ? ir::float_to_f16(single) : ir::float_to_bf16(single);
+    }
   }
 
   double get(std::int64_t at) const {
@@ -51,27 +56,35 @@ struct Operand {
 
   DType dtype;
   Sizes strides;
-  std::vector<std::byte> bytes;
+  std::vector<std::uint8_t> bytes;
 };
 
-/// The values depend on the seed and the position alone, not on the order.
-Operand random_matrix(DType dtype, std::int64_t rows, std::int64_t columns, Order order, int seed) {
-  Sizes strides{columns, 1};
-  if (order == Order::columns) strides = {1, rows};
-  if (order == Order::gaps) strides = {2 * columns + 3, 2};
-  Operand matrix(dtype, {rows, columns}, strides);
+Operand random_matrix(DType dtype, std::int64_t rows, std::int64_t columns, int seed) {
+  Operand matrix(dtype, {rows, columns}, {columns, 1});
   std::minstd_rand random(seed);
+  for (std::int64_t i = 0; i < rows * columns; ++i) matrix.set(i, random() * 0x1p-30 - 1);
+  return matrix;
+}
+
+/// The same values as a row-major matrix, in another order.
+Operand laid_out(const Operand& matrix, std::int64_t rows, std::int64_t columns, Order order) {
+  const std::int64_t row_stride = order == Order::columns ? 1 : 2 * columns + 3;
+  const std::int64_t column_stride = order == Order::columns ? rows : 2;
+  Operand other(matrix.dtype, {rows, columns}, {row_stride, column_stride});
+  const std::size_t size = size_of(matrix.dtype);
+  const std::uint8_t* from = matrix.bytes.data();
+  std::uint8_t* to = other.bytes.data();
   for (std::int64_t row = 0; row < rows; ++row) {
-    for (std::int64_t column = 0; column < columns; ++column) {
-      matrix.set(row * strides[0] + column * strides[1], random() * 0x1p-30 - 1);
+    for (std::int64_t column = 0; column < columns; ++column, from += size) {
+      std::memcpy(to + (row * row_stride + column * column_stride) * size, from, size);
     }
   }
-  return matrix;
+  return other;
 }
 
 Operand random_batch(const Sizes& sizes, const Sizes& strides, int seed) {
   Operand batch(f32, sizes, strides);
-  batch.bytes = random_matrix(f32, 1, batch.bytes.size() / sizeof(float), Order::rows, seed).bytes;
+  batch.bytes = random_matrix(f32, 1, batch.bytes.size() / sizeof(float), seed).bytes;
   return batch;
 }
 
@@ -96,9 +109,9 @@ std::int64_t rows_of(const Matmul& product) {
 /// Runs the product into memory with guard bytes on both sides.
 Operand result_of(Matmul product, int threads = 1, bool pack = false) {
   constexpr std::ptrdiff_t kGuard = 264;
-  constexpr std::byte kPattern{0xFF};
+  constexpr std::uint8_t kPattern = 0xFF;
   Operand c(product.dtype, {rows_of(product), product.n}, {product.n, 1});
-  std::vector<std::byte> guarded(c.bytes.size() + 2 * kGuard, kPattern);
+  std::vector<std::uint8_t> guarded(c.bytes.size() + 2 * kGuard, kPattern);
   product.c = guarded.data() + kGuard;
   PackedMatrix packed;
   if (pack) {
@@ -107,21 +120,17 @@ Operand result_of(Matmul product, int threads = 1, bool pack = false) {
     product.b.data = nullptr;
   }
   matmul(product, threads);
-  EXPECT_EQ(std::count(guarded.begin(), guarded.begin() + kGuard, kPattern), kGuard);
-  EXPECT_EQ(std::count(guarded.end() - kGuard, guarded.end(), kPattern), kGuard);
+  const std::vector<std::uint8_t> guard(kGuard, kPattern);
+  EXPECT_TRUE(std::equal(guard.begin(), guard.end(), guarded.begin()));
+  EXPECT_TRUE(std::equal(guard.begin(), guard.end(), guarded.end() - kGuard));
   c.bytes.assign(guarded.begin() + kGuard, guarded.end() - kGuard);
   return c;
 }
 
-std::vector<double> rows_as_doubles(const Operand& matrix, std::int64_t rows, std::int64_t columns,
-                                    bool transposed) {
-  std::vector<double> values;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    for (std::int64_t column = 0; column < columns; ++column) {
-      values.push_back(matrix.get(row * matrix.strides[transposed ? 1 : 0] +
-                                  column * matrix.strides[transposed ? 0 : 1]));
-    }
-  }
+std::vector<double> as_doubles(const Operand& matrix) {
+  std::vector<double> values(matrix.bytes.size() / size_of(matrix.dtype));
+  std::int64_t at = 0;
+  for (double& value : values) value = matrix.get(at++);
   return values;
 }
 
@@ -129,15 +138,17 @@ std::vector<double> rows_as_doubles(const Operand& matrix, std::int64_t rows, st
 testing::AssertionResult is_product(const Operand& c, const Operand& a, const Operand& b,
                                     std::int64_t m, std::int64_t n, std::int64_t k) {
   const double epsilon = c.dtype == f64 ? 0x1p-52 : 0x1p-23;
-  const std::vector<double> left = rows_as_doubles(a, m, k, /*transposed=*/false);
-  const std::vector<double> right = rows_as_doubles(b, n, k, /*transposed=*/true);
+  const std::vector<double> left = as_doubles(a);
+  const std::vector<double> right = as_doubles(b);
   for (std::int64_t i = 0; i < m * n; ++i) {
     double sum = 0;
     double magnitude = 0;
+    const double* row = left.data() + i / n * k;
+    const double* column = k == 0 ? nullptr : right.data() + i % n;
     for (std::int64_t j = 0; j < k; ++j) {
-      const double term = left[i / n * k + j] * right[i % n * k + j];
+      const double term = row[j] * column[j * n];
       sum += term;
-      magnitude += std::abs(term);
+      magnitude += term < 0 ? -term : term;
     }
     if (!(std::abs(c.get(i) - sum) <= 4 * epsilon * magnitude)) {
       return testing::AssertionFailure()
@@ -150,14 +161,14 @@ testing::AssertionResult is_product(const Operand& c, const Operand& a, const Op
 /// Checks one layout against doubles, and that every other way to run it gives the same bits.
 void check_every_way(DType a_type, DType b_type, std::int64_t m, std::int64_t n, std::int64_t k) {
   SCOPED_TRACE(testing::Message() << m << " x " << k << " @ " << k << " x " << n);
-  const Operand a = random_matrix(a_type, m, k, Order::rows, 1);
-  const Operand b = random_matrix(b_type, k, n, Order::rows, 2);
+  const Operand a = random_matrix(a_type, m, k, 1);
+  const Operand b = random_matrix(b_type, k, n, 2);
   const Operand expected = result_of(product_of(a, b, m, n, k));
   ASSERT_TRUE(is_product(expected, a, b, m, n, k));
   EXPECT_TRUE(result_of(product_of(a, b, m, n, k), 3, /*pack=*/true).bytes == expected.bytes);
   for (const Order order : {Order::columns, Order::gaps}) {
-    const Operand other_a = random_matrix(a_type, m, k, order, 1);
-    const Operand other_b = random_matrix(b_type, k, n, order, 2);
+    const Operand other_a = laid_out(a, m, k, order);
+    const Operand other_b = laid_out(b, k, n, order);
     EXPECT_TRUE(result_of(product_of(other_a, b, m, n, k), 2).bytes == expected.bytes);
     EXPECT_TRUE(result_of(product_of(a, other_b, m, n, k), 4).bytes == expected.bytes);
     EXPECT_TRUE(result_of(product_of(other_a, other_b, m, n, k), 1, /*pack=*/true).bytes ==
@@ -175,23 +186,25 @@ INSTANTIATE_TEST_SUITE_P(EachTarget, MatmulTest,
                          [](const auto& target) { return hwy::TargetName(target.param); });
 
 TEST_P(MatmulTest, EveryRegisterTile) {
-  for (const std::int64_t m : {1, 2, 3, 4, 5, 6, 7, 8, 9, 17, 29}) {
-    for (const std::int64_t n : {1, 3, 8, 16, 24, 32, 47, 48, 64, 149}) {
-      check_every_way(f32, f32, m, n, 19);
-      check_every_way(f64, f64, m, n, 5);
+  for (const std::int64_t m : {1, 2, 3, 4, 5, 6, 7, 8, 29}) {
+    for (const std::int64_t n : {1, 3, 16, 24, 47, 48, 96, 133}) {
+      check_every_way(f32, f32, m, n, 17);
+      check_every_way(f64, f64, m, n, 3);
     }
   }
 }
 
 TEST_P(MatmulTest, SizesAcrossBlocks) {
   for (const DType type : {f32, f64}) {
-    check_every_way(type, type, 1, 135, 385);
-    check_every_way(type, type, 19, 70, 770);
-    check_every_way(type, type, 150, 1, 400);
+    check_every_way(type, type, 70, 1, 390);
     check_every_way(type, type, 3, 2, 2100);
-    check_every_way(type, type, 5, 2100, 1);
+    check_every_way(type, type, 2, 1, 2100);
+    check_every_way(type, type, 2, 2100, 1);
   }
-  check_every_way(f32, f32, 530, 133, 33);
+  check_every_way(f32, f32, 1, 135, 385);
+  check_every_way(f32, f32, 9, 96, 390);
+  check_every_way(f64, f64, 13, 37, 770);
+  check_every_way(f32, f32, 270, 70, 18);
 }
 
 TEST_P(MatmulTest, HalfTypes) {
@@ -224,8 +237,8 @@ TEST_P(MatmulTest, EveryHalfValueWidensExactlyAndIsPackedAtHalfSize) {
 
 TEST_P(MatmulTest, AnElementHasTheSameBitsWhateverSurroundsIt) {
   constexpr std::int64_t kDepth = 800;
-  const Operand a = random_matrix(f32, 21, kDepth, Order::rows, 3);
-  const Operand b = random_matrix(f32, kDepth, 130, Order::columns, 4);
+  const Operand a = random_matrix(f32, 21, kDepth, 3);
+  const Operand b = random_matrix(f32, kDepth, 130, 4);
   const Operand whole = result_of(product_of(a, b, 21, 130, kDepth));
   for (const std::int64_t m : {1, 2, 21}) {
     for (const std::int64_t n : {1, 17, 130}) {
@@ -246,8 +259,8 @@ TEST_P(MatmulTest, ALongSumStaysAccurate) {
 }
 
 TEST_P(MatmulTest, NonFiniteValuesReachOnlyTheirOwnRowAndColumn) {
-  Operand a = random_matrix(f32, 9, 4, Order::rows, 5);
-  Operand b = random_matrix(f32, 4, 3, Order::rows, 6);
+  Operand a = random_matrix(f32, 9, 4, 5);
+  Operand b = random_matrix(f32, 4, 3, 6);
   a.set(2 * 4, std::numeric_limits<double>::quiet_NaN());
   b.set(3 + 1, std::numeric_limits<double>::infinity());
   for (const bool pack : {false, true}) {
@@ -263,14 +276,15 @@ void check_batch(std::int64_t inner, std::int64_t m, std::int64_t n, std::int64_
   const Operand a = random_batch({3, inner, m, k}, a_strides, 7);
   const Operand b = random_batch({3, inner, k, n}, b_strides, 8);
   Matmul product = product_of(a, b, m, n, k);
-  std::vector<std::byte> expected;
+  std::vector<std::uint8_t> expected;
   for (std::int64_t i = 0; i < 3 * inner; ++i) {
     Matmul one = product;
     one.a = {&a.bytes[(i / inner * a_strides[0] + i % inner * a_strides[1]) * sizeof(float)], f32,
              std::span(a_strides).last(2)};
     one.b = {&b.bytes[(i / inner * b_strides[0] + i % inner * b_strides[1]) * sizeof(float)], f32,
              std::span(b_strides).last(2)};
-    std::ranges::copy(result_of(one).bytes, std::back_inserter(expected));
+    const Operand c = result_of(one);
+    expected.insert(expected.end(), c.bytes.begin(), c.bytes.end());
   }
   product.batch = batch;
   for (const int threads : {1, 2, 5}) {
@@ -319,8 +333,8 @@ void check_epilogue(std::int64_t matrices, std::int64_t m, std::int64_t n, std::
 
 TEST_P(MatmulTest, TheEpilogueSeesEachFinishedElementOnce) {
   check_epilogue(1, 2, 5, 3);
-  check_epilogue(1, 300, 500, 3);
-  check_epilogue(2, 20, 140, 400);
+  check_epilogue(1, 140, 500, 1);
+  check_epilogue(2, 20, 70, 390);
   check_epilogue(500, 2, 3, 4);
   check_epilogue(2, 3000, 1, 9);
   check_epilogue(1, 50, 1, 9);

@@ -13,6 +13,8 @@ namespace {
 
 /// Tasks for each thread, so that one that starts late or is disturbed can be helped.
 constexpr std::int64_t kTasksPerThread = 4;
+/// With fewer, a task is too short to fetch the operands of the next.
+constexpr std::int64_t kKeysWorthFetching = 64;
 
 MatrixView matrix_of(const Strided& operand, std::int64_t batch, std::int64_t head) {
   if (operand.data == nullptr) return {};
@@ -95,13 +97,23 @@ void attention(const Attention& problem, int threads) {
   const bool few = problem.queries <= std::min(kMostRowQueries, kernel.lanes / 2);
   const std::int64_t step = queries_per_task(problem, kernel.panel_columns, threads);
   const std::int64_t parts = divide_up(problem.queries, step);
-  parallel_for(problem.batch * problem.heads * parts, threads, [&](std::int64_t task) {
+  const std::int64_t tasks = problem.batch * problem.heads * parts;
+  const auto group_of = [&](std::int64_t task) {
     // Later queries see more keys if causal, so they go first and short tasks fill the end.
     const std::int64_t first = (parts - 1 - task % parts) * step;
     const std::int64_t matrix = task / parts;
-    const QueryGroup group = queries_of(problem, matrix / problem.heads, matrix % problem.heads,
-                                        first, std::min(step, problem.queries - first));
-    (few ? attend_by_rows : attend_by_columns)(problem, group);
+    return queries_of(problem, matrix / problem.heads, matrix % problem.heads, first,
+                      std::min(step, problem.queries - first));
+  };
+  parallel_for(tasks, threads, [&](std::int64_t task) {
+    if (few) {
+      attend_by_rows(problem, group_of(task));
+    } else if (problem.keys < kKeysWorthFetching || task + 1 == tasks) {
+      attend_by_columns(problem, group_of(task), nullptr);
+    } else {
+      const QueryGroup next = group_of(task + 1);
+      attend_by_columns(problem, group_of(task), &next);
+    }
   });
 }
 

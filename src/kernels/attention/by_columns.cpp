@@ -1,6 +1,7 @@
 // Everything here is transposed: scores.T = key @ query.T, and out.T = value.T @ weights.T.
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "kernels/attention/query_group.h"
@@ -13,35 +14,57 @@ namespace {
 
 /// With a panel of queries, this many keys make a block of scores for the first-level cache.
 constexpr std::int64_t kKeyBlock = 64;
+/// This many rows of keys or values stay in that cache wherever they lie.
+constexpr std::int64_t kFewKeys = 16;
+
+/// Rows to fetch behind the arithmetic. Those of one head are too short and too far apart for the
+/// processor to foresee.
+class WishList {
+ public:
+  void add(const MatrixView& rows, std::int64_t columns) {
+    if (rows.column_stride != 1) return;
+    const auto size = static_cast<std::int64_t>(size_of(rows.dtype));
+    for (std::int64_t at = 0; at < columns * size && count_ < lines_.size(); at += kLineBytes) {
+      lines_[count_++] = {static_cast<const std::byte*>(rows.data) + at, rows.row_stride * size};
+    }
+  }
+
+  std::span<const Lines> lines() const { return {lines_.data(), count_}; }
+
+ private:
+  std::array<Lines, 32> lines_;
+  std::size_t count_ = 0;
+};
 
 template <class T>
 class ColumnAttention {
  public:
-  ColumnAttention(const Attention& problem, const QueryGroup& group)
-      : problem_(problem), group_(group) {
+  ColumnAttention(const Attention& problem, const QueryGroup& group, const QueryGroup* next)
+      : problem_(problem), group_(group), next_(next) {
     // Each part begins on a vector, since `panel_` and `kKeyBlock` are whole vectors.
     const std::int64_t widths = problem.width + problem.value_width;
     const std::int64_t elements =
-        kKeyBlock * (2 * panel_ + widths) + round_up(group.queries, panel_) * (widths + 2);
+        kKeyBlock * (2 * panel_ + spread(problem.width) + spread(problem.value_width)) +
+        round_up(group.queries, panel_) * (widths + 2);
     scores_ = reinterpret_cast<T*>(thread_scratch(ScratchUse::product, elements * sizeof(T)));
     mask_ = scores_ + kKeyBlock * panel_;
     keys_ = mask_ + kKeyBlock * panel_;
-    values_ = keys_ + kKeyBlock * problem.width;
-    panels_ = values_ + kKeyBlock * problem.value_width;
+    values_ = keys_ + kKeyBlock * spread(problem.width);
+    panels_ = values_ + kKeyBlock * spread(problem.value_width);
   }
 
   void run() {
     for (std::int64_t query = 0; query < group_.queries; query += panel_) begin(panel_at(query));
     const std::int64_t all_keys = keys_seen_before(group_.queries);
     for (std::int64_t key = 0; key < all_keys; key += kKeyBlock) {
-      // Rows of one head lie far apart, often in a few sets of the cache, so they are gathered.
       const std::int64_t count = std::min(kKeyBlock, all_keys - key);
-      gather(group_.key.from(key, 0), count, problem_.width, keys_);
-      gather(group_.value.from(key, 0), count, problem_.value_width, values_);
+      const MatrixView keys = gathered(group_.key.from(key, 0), count, problem_.width, keys_);
+      const MatrixView values =
+          gathered(group_.value.from(key, 0), count, problem_.value_width, values_);
       for (std::int64_t query = 0; query < group_.queries; query += panel_) {
         const Panel panel = panel_at(query);
         const std::int64_t seen = std::min(count, keys_seen_before(query + panel.count) - key);
-        if (seen > 0) attend(panel, key, seen);
+        if (seen > 0) attend(panel, key, seen, keys, values);
       }
     }
     for (std::int64_t query = 0; query < group_.queries; query += panel_) finish(panel_at(query));
@@ -72,8 +95,16 @@ class ColumnAttention {
     return problem_.causal ? std::min(problem_.keys, group_.first_position + query) : problem_.keys;
   }
 
-  static void gather(const MatrixView& from, std::int64_t rows, std::int64_t columns, T* to) {
-    copy_block(from, rows, columns, {to, kType, columns, columns});
+  static std::int64_t spread(std::int64_t columns) {
+    return spread_row_bytes(columns * sizeof(T)) / sizeof(T);
+  }
+
+  /// Rows of one head lie far apart, often in the same few sets of the cache.
+  static MatrixView gathered(const MatrixView& from, std::int64_t rows, std::int64_t columns,
+                             T* to) {
+    if (from.column_stride == 1 && (from.row_stride == columns || rows <= kFewKeys)) return from;
+    copy_block(from, rows, columns, {to, kType, spread(columns), columns});
+    return {to, kType, spread(columns), 1};
   }
 
   void begin(const Panel& panel) {
@@ -83,7 +114,8 @@ class ColumnAttention {
     softmax_.scale(panel.queries, problem_.width * columns, static_cast<T>(problem_.scale));
   }
 
-  void attend(const Panel& panel, std::int64_t key, std::int64_t count) {
+  void attend(const Panel& panel, std::int64_t key, std::int64_t count, const MatrixView& keys,
+              const MatrixView& values) {
     const std::int64_t columns = panel.softmax.columns;
     if (problem_.width == 0) {
       std::fill_n(scores_, count * columns, T{0});
@@ -91,32 +123,54 @@ class ColumnAttention {
       kernel_.multiply({.rows = count,
                         .columns = columns,
                         .depth = problem_.width,
-                        .a = keys_,
-                        .a_row_stride = problem_.width,
+                        .a = keys.data,
+                        .a_row_stride = keys.row_stride,
+                        .a_depth_stride = keys.column_stride,
                         .b = panel.queries,
                         .b_dtype = kType,
                         .b_depth_stride = columns,
                         .b_panel_stride = panel_,
                         .c = scores_,
-                        .c_row_stride = columns});
+                        .c_row_stride = columns,
+                        .wanted_later = {}});
     }
     if (group_.mask.data != nullptr) add_mask(panel, key, count);
     if (problem_.causal) hide_later_keys(panel, key, count);
     softmax_.weigh_columns(panel.softmax, scores_, count, /*first=*/key == 0);
+    const WishList wanted = wanted_after(panel, key);
     kernel_.multiply({.rows = problem_.value_width,
                       .columns = columns,
                       .depth = count,
-                      .a = values_,
-                      .a_row_stride = 1,
-                      .a_depth_stride = problem_.value_width,
+                      .a = values.data,
+                      .a_row_stride = values.column_stride,
+                      .a_depth_stride = values.row_stride,
                       .b = scores_,
                       .b_dtype = kType,
                       .b_depth_stride = columns,
                       .b_panel_stride = panel_,
                       .c = panel.softmax.weighted,
                       .c_row_stride = columns,
-                      .accumulate = key > 0});
+                      .accumulate = key > 0,
+                      .wanted_later = wanted.lines()});
   }
+
+  /// Each block of rows is fetched during one earlier product, which is as deep as it is tall.
+  WishList wanted_after(const Panel& panel, std::int64_t key) const {
+    WishList wanted;
+    if (problem_.keys < kKeyBlock) return wanted;
+    const bool is_last = key + kKeyBlock >= keys_seen_before(group_.queries);
+    if (panel.first + panel.count == group_.queries && (!is_last || next_ != nullptr)) {
+      wanted.add(is_last ? next_->key : group_.key.from(key + kKeyBlock, 0), problem_.width);
+      wanted.add(is_last ? next_->value : group_.value.from(key + kKeyBlock, 0),
+                 problem_.value_width);
+    }
+    if (panel.first % kKeyBlock != 0) return wanted;
+    if (is_last && next_ != nullptr) wanted.add(next_->query.from(panel.first, 0), problem_.width);
+    if (key == 0) wanted.add(out().from(panel.first, 0), problem_.value_width);
+    return wanted;
+  }
+
+  MatrixView out() const { return {group_.out, kType, group_.out_row_stride, 1}; }
 
   void add_mask(const Panel& panel, std::int64_t key, std::int64_t count) {
     const std::int64_t columns = panel.softmax.columns;
@@ -148,6 +202,7 @@ class ColumnAttention {
 
   const Attention& problem_;
   const QueryGroup& group_;
+  const QueryGroup* next_;
   const Microkernel& kernel_ = microkernel(kType);
   const SoftmaxKernels<T>& softmax_ = softmax_kernels<T>();
   std::int64_t panel_ = kernel_.panel_columns;
@@ -160,11 +215,11 @@ class ColumnAttention {
 
 }  // namespace
 
-void attend_by_columns(const Attention& problem, const QueryGroup& group) {
+void attend_by_columns(const Attention& problem, const QueryGroup& group, const QueryGroup* next) {
   if (problem.dtype == f64) {
-    ColumnAttention<double>(problem, group).run();
+    ColumnAttention<double>(problem, group, next).run();
   } else {
-    ColumnAttention<float>(problem, group).run();
+    ColumnAttention<float>(problem, group, next).run();
   }
 }
 

@@ -11,6 +11,29 @@ namespace {
 
 constexpr std::int64_t kKeyBlock = 256;
 
+/// The products of the queries with `count` keys, from `key` on, in rows of `kKeyBlock`.
+template <class T>
+void multiply_keys(const Attention& problem, const QueryGroup& group, std::int64_t key,
+                   std::int64_t count, T* scores) {
+  const MatrixView keys = group.key.from(key, 0);
+  // Several queries pay for transposing the keys.
+  if (group.queries == 1 && group.query.column_stride == 1 && keys.column_stride == 1) {
+    softmax_kernels<T>().dot_rows(static_cast<const T*>(group.query.data), problem.width,
+                                  static_cast<const T*>(keys.data), keys.row_stride, count, scores);
+    return;
+  }
+  multiply_tile({.dtype = problem.dtype,
+                 .kernel = &microkernel(problem.dtype),
+                 .m = group.queries,
+                 .n = count,
+                 .k = problem.width,
+                 .a = group.query,
+                 .b = keys.transposed(),
+                 .c = reinterpret_cast<std::byte*>(scores),
+                 .c_row_stride = kKeyBlock},
+                {0, group.queries, 0, count});
+}
+
 /// Turns the products of one query with `count` keys, from `key` on, into scores.
 template <class T>
 void scale_and_mask(const Attention& problem, const QueryGroup& group, std::int64_t query,
@@ -50,16 +73,7 @@ void attend(const Attention& problem, const QueryGroup& group) {
       problem.causal ? std::min(problem.keys, last_position + 1) : problem.keys;
   for (std::int64_t key = 0; key < keys; key += kKeyBlock) {
     const std::int64_t count = std::min(kKeyBlock, keys - key);
-    multiply_tile({.dtype = kType,
-                   .kernel = kernel,
-                   .m = queries,
-                   .n = count,
-                   .k = problem.width,
-                   .a = group.query,
-                   .b = group.key.from(key, 0).transposed(),
-                   .c = reinterpret_cast<std::byte*>(scores.data()),
-                   .c_row_stride = kKeyBlock},
-                  {0, queries, 0, count});
+    multiply_keys(problem, group, key, count, scores.data());
     for (std::int64_t query = 0; query < queries; ++query) {
       T* row = &scores[query * kKeyBlock];
       scale_and_mask(problem, group, query, key, count, row);

@@ -51,30 +51,50 @@ struct ExpConstants<double> {
 /// Weights too small to count beside the largest, which is 1, become exactly zero well before they
 /// are subnormal, so that neither they nor their products with values slow the processor down.
 /// The reduction takes one step: its error grows with -x, but the weight shrinks much faster.
-template <class T>
-HWY_INLINE Vector<T> softmax_exp(Vector<T> x) {
+/// Several vectors go in step, since one alone is a chain longer than the processor looks ahead.
+template <class T, std::size_t Count>
+HWY_INLINE void softmax_exp(std::array<Vector<T>, Count>& xs) {
   const Tag<T> d;
   constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
   constexpr T kBias = std::numeric_limits<T>::max_exponent - 1;
   constexpr T kLn2 = std::numbers::ln2_v<T>;
+  constexpr auto kPolynomial = ExpConstants<T>::kPolynomial;
   // Adding this rounds to an integer n, and leaves the biased exponent of 2^n in the lowest bits.
   const auto rounder = hn::Set(d, static_cast<T>(3ULL << (kFractionBits - 1)) + kBias);
 
-  // A biased exponent of 0 makes the power zero.
-  x = hn::IfThenElse(hn::Lt(x, hn::Set(d, ExpConstants<T>::kNegligible)), hn::Set(d, -kBias * kLn2),
-                     x);
-  const auto rounded = hn::MulAdd(x, hn::Set(d, std::numbers::log2e_v<T>), rounder);
-  const auto r = hn::NegMulAdd(hn::Sub(rounded, rounder), hn::Set(d, kLn2), x);
-  const auto power = hn::BitCast(
-      d, hn::ShiftLeft<kFractionBits>(hn::BitCast(hn::RebindToUnsigned<Tag<T>>(), rounded)));
-
-  constexpr auto kPolynomial = ExpConstants<T>::kPolynomial;
-  auto sum = hn::Set(d, kPolynomial[0]);
-  HWY_UNROLL(16)
-  for (std::size_t i = 1; i < kPolynomial.size(); ++i) {
-    sum = hn::MulAdd(sum, r, hn::Set(d, kPolynomial[i]));
+  std::array<Vector<T>, Count> rounded;
+  std::array<Vector<T>, Count> sums;
+  HWY_UNROLL(4)
+  for (std::size_t i = 0; i < Count; ++i) {
+    // A biased exponent of 0 makes the power zero.
+    const auto negligible = hn::Lt(xs[i], hn::Set(d, ExpConstants<T>::kNegligible));
+    xs[i] = hn::IfThenElse(negligible, hn::Set(d, -kBias * kLn2), xs[i]);
+    rounded[i] = hn::MulAdd(xs[i], hn::Set(d, std::numbers::log2e_v<T>), rounder);
   }
-  return hn::Mul(sum, power);
+  HWY_UNROLL(4)
+  for (std::size_t i = 0; i < Count; ++i) {
+    xs[i] = hn::NegMulAdd(hn::Sub(rounded[i], rounder), hn::Set(d, kLn2), xs[i]);
+    sums[i] = hn::Set(d, kPolynomial[0]);
+  }
+  HWY_UNROLL(16)
+  for (std::size_t term = 1; term < kPolynomial.size(); ++term) {
+    HWY_UNROLL(4)
+    for (std::size_t i = 0; i < Count; ++i) {
+      sums[i] = hn::MulAdd(sums[i], xs[i], hn::Set(d, kPolynomial[term]));
+    }
+  }
+  HWY_UNROLL(4)
+  for (std::size_t i = 0; i < Count; ++i) {
+    const auto bits = hn::BitCast(hn::RebindToUnsigned<Tag<T>>(), rounded[i]);
+    xs[i] = hn::Mul(sums[i], hn::BitCast(d, hn::ShiftLeft<kFractionBits>(bits)));
+  }
+}
+
+template <class T>
+HWY_INLINE Vector<T> softmax_exp(Vector<T> x) {
+  std::array xs{x};
+  softmax_exp<T>(xs);
+  return xs[0];
 }
 
 }  // namespace lt::kernels::HWY_NAMESPACE

@@ -23,7 +23,8 @@ struct QueryGroup {
 
 /// Gives each query a vector lane, so that the softmax needs no sums across lanes and neither keys
 /// nor values are transposed. Needs at least one key, and a `position_step` of 1.
-void attend_by_columns(const Attention& problem, const QueryGroup& group);
+/// Meanwhile fetches the first operands of the group that is likely to be `next`, if any.
+void attend_by_columns(const Attention& problem, const QueryGroup& group, const QueryGroup* next);
 
 constexpr std::int64_t kMostRowQueries = 8;
 

@@ -1,5 +1,7 @@
 #include "kernels/attention/softmax.h"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -66,6 +68,16 @@ HWY_INLINE Vector<T> exponentiate(T* scores, std::int64_t count, std::int64_t st
                                   Vector<T> shift) {
   const Tag<T> d;
   auto total = hn::Zero(d);
+  for (; count >= 4; count -= 4, scores += 4 * stride) {
+    std::array<Vector<T>, 4> weights;
+    HWY_UNROLL(4)
+    for (int i = 0; i < 4; ++i) weights[i] = hn::Sub(hn::LoadU(d, scores + i * stride), shift);
+    softmax_exp<T>(weights);
+    HWY_UNROLL(4)
+    for (int i = 0; i < 4; ++i) hn::StoreU(weights[i], d, scores + i * stride);
+    total =
+        hn::Add(total, hn::Add(hn::Add(weights[0], weights[1]), hn::Add(weights[2], weights[3])));
+  }
   for (; count > 0; --count, scores += stride) {
     const auto weight = softmax_exp<T>(hn::Sub(hn::LoadU(d, scores), shift));
     hn::StoreU(weight, d, scores);
@@ -112,6 +124,48 @@ void finish_columns(const ColumnSoftmax<T>& softmax) {
   }
 }
 
+/// Lane i of the result is the sum of the lanes of vector i.
+template <class T>
+HWY_INLINE Vector<T> sum_each(std::array<Vector<T>, kLanes<T>>& vectors) {
+#if HWY_TARGET != HWY_SCALAR
+  const Tag<T> d;
+  HWY_UNROLL(16)
+  for (int step = 0; step < kLanes<T> - 1; ++step) {
+    // A queue: each step takes two vectors and leaves their sums by pairs of lanes.
+    const auto low = vectors[2 * step % kLanes<T>];
+    const auto high = vectors[(2 * step + 1) % kLanes<T>];
+    vectors[step] = hn::Add(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+  }
+#endif
+  return vectors[std::max<std::int64_t>(kLanes<T> - 2, 0)];
+}
+
+template <class T>
+void dot_rows(const T* query, std::int64_t width, const T* keys, std::int64_t key_stride,
+              std::int64_t count, T* scores) {
+  const Tag<T> d;
+  constexpr std::int64_t kKeysAhead = 8;
+  const std::int64_t whole = width - width % kLanes<T>;
+  const auto query_rest = load_first<T>(query + whole, width - whole);
+  std::array<Vector<T>, kLanes<T>> sums;
+  sums.fill(hn::Zero(d));
+  for (std::int64_t first = 0; first < count; first += kLanes<T>) {
+    const std::int64_t lanes = std::min(kLanes<T>, count - first);
+    HWY_UNROLL(1)
+    for (std::int64_t i = 0; i < lanes; ++i, keys += key_stride) {
+      auto sum = hn::Zero(d);
+      for (std::int64_t at = 0; at < whole; at += kLanes<T>) {
+        __builtin_prefetch(keys + kKeysAhead * key_stride + at);
+        sum = hn::MulAdd(hn::LoadU(d, query + at), hn::LoadU(d, keys + at), sum);
+      }
+      sums[i] = whole == width
+                    ? sum
+                    : hn::MulAdd(query_rest, load_first<T>(keys + whole, width - whole), sum);
+    }
+    hn::StoreU(sum_each<T>(sums), d, scores + first);
+  }
+}
+
 template <class T>
 void weigh_row(RowSoftmax<T>& state, T* scores, std::int64_t keys, bool first) {
   const Tag<T> d;
@@ -133,7 +187,8 @@ void weigh_row(RowSoftmax<T>& state, T* scores, std::int64_t keys, bool first) {
 
 template <class T>
 constexpr SoftmaxKernels<T> kKernels{
-    scale<T>, add<T>, add_to_rows<T>, weigh_columns<T>, finish_columns<T>, weigh_row<T>};
+    scale<T>,          add<T>,      add_to_rows<T>, weigh_columns<T>,
+    finish_columns<T>, dot_rows<T>, weigh_row<T>};
 
 const SoftmaxKernels<float>* float_kernels() { return &kKernels<float>; }
 const SoftmaxKernels<double>* double_kernels() { return &kKernels<double>; }

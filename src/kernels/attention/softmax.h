@@ -38,6 +38,9 @@ struct SoftmaxKernels {
   /// Divides `weighted` by `total`, giving zeros where no key had any weight.
   void (*finish_columns)(const ColumnSoftmax<T>& state);
 
+  /// scores[i] = query . keys[i * key_stride]. The row must have room up to a whole vector.
+  void (*dot_rows)(const T* query, std::int64_t width, const T* keys, std::int64_t key_stride,
+                   std::int64_t count, T* scores);
   /// As `weigh_columns`. The row must have room up to a whole vector.
   void (*weigh_row)(RowSoftmax<T>& state, T* scores, std::int64_t keys, bool first);
 };

@@ -67,29 +67,19 @@ HWY_INLINE void transpose([[maybe_unused]] Square<T>& square) {
 #endif
 }
 
-/// Up to a square of elements, from columns that are contiguous. Writes `written` columns.
-template <class To, class From>
-HWY_INLINE void copy_square(const From* from, std::int64_t column_stride, std::int64_t rows,
-                            std::int64_t columns, To* to, std::int64_t row_stride,
-                            std::int64_t written) {
-  using T = Lane<To>;
-  Square<T> square;
-  HWY_UNROLL(16)
-  for (int i = 0; i < kLanes<T>; ++i, from += column_stride) {
-    __builtin_prefetch(from + 256 / sizeof(From));
-    square[i] = i < columns ? load_lanes<To>(from, rows) : hn::Zero(Tag<T>());
-  }
+/// For the edges, where speed matters less than the size of the code.
+template <class T>
+HWY_NOINLINE void transpose_in_memory(Square<T>& square) {
   transpose<T>(square);
-  HWY_UNROLL(16)
-  for (int i = 0; i < kLanes<T>; ++i, to += row_stride) {
-    if (i < rows) store_lanes(square[i], to, written);
-  }
 }
 
+/// The source's columns are contiguous.
 template <class To, class From>
-void copy_columns(const MatrixView& from, std::int64_t rows, std::int64_t columns,
-                  const CopyTarget& to) {
-  constexpr std::int64_t kSide = kLanes<Lane<To>>;
+HWY_NOINLINE void copy_columns(const MatrixView& from, std::int64_t rows, std::int64_t columns,
+                               const CopyTarget& to) {
+  using T = Lane<To>;
+  constexpr std::int64_t kSide = kLanes<T>;
+  const std::int64_t reach = std::min<std::int64_t>(rows, 256 / sizeof(From));
   const std::int64_t column_stride = from.column_stride;
   const std::int64_t row_stride = to.row_stride;
   for (std::int64_t column = 0; column < to.columns; column += kSide) {
@@ -97,12 +87,34 @@ void copy_columns(const MatrixView& from, std::int64_t rows, std::int64_t column
     To* target = static_cast<To*>(to.data) + column;
     std::int64_t row = 0;
     for (; column + kSide <= columns && row + kSide <= rows; row += kSide) {
-      copy_square(source + row, column_stride, kSide, kSide, target + row * row_stride, row_stride,
-                  kSide);
+      // Runs on into the next columns, so that short ones are fetched too.
+      const std::int64_t ahead =
+          row + reach < rows ? row + reach : row + reach - rows + kSide * column_stride;
+      Square<T> square;
+      HWY_UNROLL(16)
+      for (int i = 0; i < kSide; ++i) {
+        __builtin_prefetch(source + i * column_stride + ahead);
+        square[i] = load_lanes<To>(source + i * column_stride + row, kSide);
+      }
+      transpose<T>(square);
+      HWY_UNROLL(16)
+      for (int i = 0; i < kSide; ++i)
+        store_lanes(square[i], target + (row + i) * row_stride, kSide);
     }
     for (; row < rows; row += kSide) {
-      copy_square(source + row, column_stride, std::min(kSide, rows - row), columns - column,
-                  target + row * row_stride, row_stride, std::min(kSide, to.columns - column));
+      const std::int64_t height = std::min(kSide, rows - row);
+      const std::int64_t width = std::min(kSide, columns - column);
+      Square<T> edge;
+      edge.fill(hn::Zero(Tag<T>()));
+      HWY_UNROLL(1)
+      for (std::int64_t i = 0; i < width; ++i) {
+        edge[i] = load_lanes<To>(source + i * column_stride + row, height);
+      }
+      transpose_in_memory<T>(edge);
+      const std::int64_t written = std::min(kSide, to.columns - column);
+      HWY_UNROLL(1)
+      for (std::int64_t i = 0; i < height; ++i)
+        store_lanes(edge[i], target + (row + i) * row_stride, written);
     }
   }
 }

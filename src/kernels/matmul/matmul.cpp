@@ -1,7 +1,7 @@
 #include "kernels/matmul/matmul.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <numeric>
 
 #include "kernels/machine.h"
 #include "kernels/matmul/tile_product.h"
@@ -12,7 +12,10 @@ namespace {
 
 /// Tasks for each thread, so that one that starts late or is disturbed can be helped.
 constexpr std::int64_t kTasksPerThread = 4;
-constexpr std::int64_t kAShare = 4, kCShare = 4, kMinRows = 128;
+/// With this many rows, a thread hides the reading of all of `b` behind its arithmetic.
+constexpr std::int64_t kRowsWorthSharing = 64;
+/// The multiply-adds in a row of a tile, beside which the epilogue's cost for a row is small.
+constexpr std::int64_t kLeastRowWork = 64 << 10;
 /// A result up to this size is in cache as a whole, on any processor.
 constexpr std::int64_t kSmallResult = 4096;
 /// The most that is allocated to pack a `b` that the caller has not.
@@ -90,62 +93,76 @@ double nanoseconds_for(const MatrixProduct& product) {
   return 50 + b_vectors * (1 + 0.2 * static_cast<double>(product.m));
 }
 
-/// How the work is cut. A task is one tile of a matrix, or several whole matrices.
-struct Tiling {
-  std::int64_t matrices, rows, columns;
+/// A range cut into parts of whole units, whose sizes differ by a unit at most.
+struct Cut {
+  Cut(std::int64_t length, std::int64_t unit_length, std::int64_t wanted_parts)
+      : size(length), unit(unit_length), parts(std::min(wanted_parts, divide_up(size, unit))) {}
+
+  std::int64_t begin(std::int64_t part) const {
+    if (part == 0 || part == parts) return part == 0 ? 0 : size;
+    return divide_up(size, unit) * part / parts * unit;
+  }
+
+  std::int64_t size, unit, parts;
 };
 
-/// The size of equal parts, each a multiple of `unit`, that cut `size` into at least about `parts`.
-std::int64_t part_size(std::int64_t size, std::int64_t parts, std::int64_t unit) {
-  return std::min(size, round_up(divide_up(size, parts), unit));
-}
+/// A task is one tile of a matrix, or several whole matrices.
+struct Tiling {
+  Cut matrices, rows, columns;
+};
 
 Tiling choose_tiling(const Batch& batch, int threads) {
   const MatrixProduct& product = batch.first;
   const std::int64_t panel = product.kernel->panel_columns;
   const std::int64_t l2 = machine().l2_bytes / static_cast<std::int64_t>(size_of(product.dtype));
-  const std::int64_t tasks = threads == 1 ? 1 : threads * kTasksPerThread;
   // A block of `a` and the tile of `c` each get a quarter of the cache; `b` streams through the
   // rest.
   const std::int64_t depth = std::clamp<std::int64_t>(product.k, 128, kDepthBlock);
-  const std::int64_t most_rows = std::max<std::int64_t>(l2 / kAShare / depth, 24);
-  const std::int64_t most_results = l2 / kCShare;
+  const std::int64_t most_rows = std::max<std::int64_t>(l2 / 4 / depth, 24);
+  const std::int64_t most_results = l2 / 4;
+  const std::int64_t tasks = threads == 1 ? 1 : threads * kTasksPerThread;
 
   const std::int64_t results = product.m * product.n;
   if (batch.count >= tasks && product.m <= most_rows && results <= most_results) {
-    return {std::min(most_results / results, batch.count / tasks), product.m, product.n};
+    const std::int64_t parts = round_up(divide_up(batch.count, most_results / results), tasks);
+    return {{batch.count, 1, parts}, {product.m, 1, 1}, {product.n, 1, 1}};
   }
-  // Threads take different rows if each gets enough to pay for reading all of `b`.
-  std::int64_t row_parts = divide_up(product.m, most_rows);
-  if (batch.count == 1 && product.m >= threads * kMinRows) row_parts = round_up(row_parts, threads);
+  // Threads take different rows if each gets enough to pay for reading all of `b`, or if the
+  // columns do not go round.
   const std::int64_t panels = divide_up(product.n, panel);
-  const std::int64_t parts = divide_up(tasks, batch.count);
-  if (row_parts * panels < std::min<std::int64_t>(parts, 2 * threads)) {
-    row_parts = std::max(row_parts, std::min<std::int64_t>(threads, divide_up(product.m, 8)));
-  }
-  const std::int64_t rows = part_size(product.m, row_parts, 2);
-  const std::int64_t most_panels = std::max<std::int64_t>(most_results / (rows * panel), 1);
-  const std::int64_t column_parts =
-      std::max(divide_up(panels, most_panels), divide_up(parts, row_parts));
-  return {1, rows, part_size(product.n, column_parts, panel)};
+  const std::int64_t sharers = divide_up(threads, batch.count);
+  const bool by_rows =
+      product.m >= sharers * kRowsWorthSharing || (panels < 2 * sharers && product.m > 8 * panels);
+  const Cut rows(product.m, 2, round_up(divide_up(product.m, most_rows), by_rows ? sharers : 1));
+
+  const std::int64_t tile_rows = divide_up(product.m, rows.parts);
+  const std::int64_t to_fit =
+      divide_up(panels, std::max<std::int64_t>(most_results / (tile_rows * panel), 1));
+  const std::int64_t to_balance =
+      std::min(divide_up(tasks, batch.count * rows.parts), product.n * product.k / kLeastRowWork);
+  const std::int64_t parts = std::max({to_fit, to_balance, std::int64_t{1}});
+  return {{batch.count, 1, batch.count},
+          rows,
+          {product.n, panel, round_up(parts, sharers / std::gcd(sharers, rows.parts))}};
 }
 
 void multiply_batch(const Batch& batch, const Tiling& tiling, int threads,
                     FunctionRef<void(const Tile&)> epilogue) {
-  const std::int64_t m = batch.first.m;
-  const std::int64_t n = batch.first.n;
-  const std::int64_t across = divide_up(n, tiling.columns);
-  const std::int64_t tiles = divide_up(m, tiling.rows) * across;
-  parallel_for(divide_up(batch.count, tiling.matrices) * tiles, threads, [&](std::int64_t task) {
-    const std::int64_t begin = task / tiles * tiling.matrices;
-    const std::int64_t end = std::min(begin + tiling.matrices, batch.count);
-    const std::int64_t row = task % tiles / across * tiling.rows;
-    const std::int64_t column = task % tiles % across * tiling.columns;
-    const Tile tile{row, std::min(row + tiling.rows, m), column,
-                    std::min(column + tiling.columns, n)};
-    for (std::int64_t i = begin; i < end; ++i) multiply_tile(batch[i], tile);
+  const std::int64_t tiles = tiling.rows.parts * tiling.columns.parts;
+  const std::int64_t tasks = tiling.matrices.parts * tiles;
+  parallel_for(tasks, threads, [&](std::int64_t task) {
+    const std::int64_t down = task % tiles / tiling.columns.parts;
+    const std::int64_t across = task % tiles % tiling.columns.parts;
+    const Tile tile{tiling.rows.begin(down), tiling.rows.begin(down + 1),
+                    tiling.columns.begin(across), tiling.columns.begin(across + 1)};
+    const bool ends_share = (task + 1) * threads % tasks < threads;
+    const std::int64_t next_column = ends_share ? -1 : tile.column_end % batch.first.n;
+    const std::int64_t begin = tiling.matrices.begin(task / tiles);
+    const std::int64_t end = tiling.matrices.begin(task / tiles + 1);
+    for (std::int64_t i = begin; i < end; ++i) multiply_tile(batch[i], tile, next_column);
     if (epilogue) {
-      epilogue({begin * m + tile.row_begin, (end - 1) * m + tile.row_end, column, tile.column_end});
+      epilogue({begin * batch.first.m + tile.row_begin, (end - 1) * batch.first.m + tile.row_end,
+                tile.column_begin, tile.column_end});
     }
   });
 }
@@ -163,15 +180,17 @@ void matmul(const Matmul& product, int threads) {
     if (product.epilogue) product.epilogue(whole);
     return;
   }
-  const Tiling tiling = choose_tiling(batch, threads);
+  Tiling tiling = choose_tiling(batch, threads);
   // Each row of tiles would otherwise pack `b` again.
   PackedMatrix packed;
-  const std::int64_t uses = batch.count * divide_up(first.m, tiling.rows);
+  const std::int64_t uses = batch.count * tiling.rows.parts;
   const std::int64_t b_elements = first.k * first.n;
   if (first.packed_b == nullptr && batch.shares_b && uses > 2 && b_elements > kSmallResult &&
       b_elements <= kMostPackedElements) {
     packed = pack_matrix(product.dtype, product.b, first.k, first.n, threads);
     first.packed_b = &packed;
+    first.kernel = packed.microkernel;
+    tiling = choose_tiling(batch, threads);
   }
   multiply_batch(batch, tiling, threads, product.epilogue);
 }

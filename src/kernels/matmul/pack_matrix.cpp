@@ -15,7 +15,7 @@ constexpr double kNanosecondsPerByte = 0.1;
 
 PackedMatrix pack_matrix(DType dtype, const Strided& b, std::int64_t k, std::int64_t n,
                          int threads) {
-  const Microkernel& kernel = microkernel(dtype);
+  const Microkernel& kernel = microkernel_for_packed(dtype, b.dtype, n);
   // Rows narrower than a vector are not padded: the spare lanes read the next rows, unused.
   const std::int64_t width =
       n < kernel.lanes ? n : std::min(kernel.panel_columns, kernel.whole_vectors(n));

@@ -9,22 +9,33 @@
 namespace lt::kernels {
 namespace {
 
-/// Up to here, reading `b` as it is, strided or half-size, costs less than a copy would.
-constexpr std::int64_t kFewRows = 16;
+/// Up to this many rows of `a`, widening a packed `b` in the microkernel costs less than a copy.
+constexpr std::int64_t kWidenedRows = 32;
+/// The same for reading a row-major `b` where it lies.
+constexpr std::int64_t kStridedRows = 4;
 /// Matrices up to this size stay in the first-level cache, however they lie.
 constexpr std::int64_t kSmallBytes = 16 << 10;
-constexpr std::int64_t kLineBytes = 64;
+/// Those over this size leave the second-level cache too.
+constexpr std::int64_t kLargeBytes = 1 << 20;
+
+/// Up to this many multiply-adds take less time than filling vectors for them.
+constexpr std::int64_t kTinyProduct = 64;
+/// The same for the rows of a single column.
+constexpr std::int64_t kScalarRows = 4;
 
 /// One tile, computed a block of depth at a time.
 class TileProduct {
  public:
-  TileProduct(const MatrixProduct& product, const Tile& tile)
+  TileProduct(const MatrixProduct& product, const Tile& tile, std::int64_t next_column)
       : product_(product),
         tile_(tile),
+        next_column_(next_column),
         size_(static_cast<std::int64_t>(size_of(product.dtype))),
         panel_(product.kernel->panel_columns) {
     block_.rows = tile.row_end - tile.row_begin;
     block_.c_row_stride = product.c_row_stride;
+    // Only a deep tile lasts long enough to make up for fetching its results.
+    block_.c_is_far = product.k >= kDepthBlock && product.m * product.n * size_ > kLargeBytes;
   }
 
   void run() {
@@ -47,15 +58,18 @@ class TileProduct {
     if (bytes <= kSmallBytes) return small_.data();
     return thread_scratch(ScratchUse::product, bytes);
   }
-  std::int64_t panel_bytes() const { return block_.depth * panel_ * size_; }
+  std::int64_t panel_bytes() const {
+    return round_up(
+        block_.depth * std::min(panel_, product_.kernel->whole_vectors(product_.n)) * size_,
+        kLineBytes);
+  }
 
   void choose_a(MatrixView a) {
     // Rows that run along memory are as good as packed. Others are, if read only once or near by.
     const bool scattered = a.column_stride > 1 && tile_.column_end - tile_.column_begin > panel_ &&
                            a.column_stride * block_.depth * size_ > kSmallBytes;
     if (a.dtype != product_.dtype || scattered) {
-      // An odd number of lines between rows spreads them over the sets of the cache.
-      const std::int64_t row_bytes = round_up(block_.depth * size_, kLineBytes) | kLineBytes;
+      const std::int64_t row_bytes = spread_row_bytes(block_.depth * size_);
       std::byte* copy = scratch(block_.rows * row_bytes) + panel_bytes();
       copy_block(a, block_.rows, block_.depth,
                  {copy, product_.dtype, row_bytes / size_, block_.depth});
@@ -71,13 +85,14 @@ class TileProduct {
     const auto panel_at = [&](std::int64_t depth, std::int64_t column) {
       return all.moved(column * product_.k + depth * packed.panel_columns);
     };
-    // After this tile's last block, the same thread is likely to take the tile to its right.
-    const std::int64_t end = begin + block_.depth;
-    const MatrixView after =
-        end < product_.k ? panel_at(end, tile_.column_begin)
-                         : panel_at(0, tile_.column_end < product_.n ? tile_.column_end : 0);
-    if (packed.dtype == product_.dtype || block_.rows <= kFewRows) {
-      block_.b_next = packed.panels.size() > 2 * kSmallBytes ? after.data : nullptr;
+    if (packed.dtype == product_.dtype ||
+        (product_.kernel->widens && block_.rows <= kWidenedRows)) {
+      block_.b_is_far = packed.panels.size() > 2 * kSmallBytes;
+      if (const std::int64_t end = begin + block_.depth; end < product_.k) {
+        block_.b_next = panel_at(end, tile_.column_begin).data;
+      } else {
+        block_.b_next = next_column_ < 0 ? nullptr : panel_at(0, next_column_).data;
+      }
       multiply(panel_at(begin, tile_.column_begin), panel_ * product_.k, tile_.column_begin,
                tile_.column_end);
       return;
@@ -89,15 +104,38 @@ class TileProduct {
 
   void multiply_strided(const MatrixView& b) {
     std::int64_t column = tile_.column_begin;
-    const bool small = b.row_stride * block_.depth * size_ <= kSmallBytes;
-    if (b.dtype == product_.dtype && b.column_stride == 1 && (small || block_.rows <= kFewRows)) {
+    const bool small =
+        (b.row_stride * block_.depth + (b.column_stride - 1) * product_.n) * size_ <= kSmallBytes;
+    if (b.dtype == product_.dtype && b.column_stride == 1 &&
+        (small || block_.rows <= kStridedRows)) {
       column += (tile_.column_end - column) & -product_.kernel->lanes;
       if (column > tile_.column_begin) {
         multiply(b.from(0, tile_.column_begin), panel_, tile_.column_begin, column);
       }
     }
-    for (; column < tile_.column_end; column += panel_)
+    std::array<Lines, 4> lines;
+    for (; column < tile_.column_end; column += panel_) {
+      const std::int64_t next = column + panel_ < tile_.column_end ? column + panel_ : next_column_;
+      if (!small && block_.rows > kStridedRows && next >= 0)
+        fetch_meanwhile(b.from(0, next), lines);
       copy_and_multiply(b.from(0, column), column);
+    }
+    block_.wanted_later = {};
+  }
+
+  /// Has the microkernel fetch a panel that is yet to be copied, if it lies in a simple way.
+  void fetch_meanwhile(const MatrixView& panel, std::span<Lines> lines) {
+    const auto* first = static_cast<const std::byte*>(panel.data);
+    const auto size = static_cast<std::int64_t>(size_of(panel.dtype));
+    const std::int64_t count = std::min(std::ssize(lines), divide_up(panel_ * size, kLineBytes));
+    if (panel.column_stride == 1) {
+      for (std::int64_t i = 0; i < count; ++i)
+        lines[i] = {first + i * kLineBytes, panel.row_stride * size};
+      block_.wanted_later = lines.first(count);
+    } else if (panel.column_stride == block_.depth && panel.dtype == product_.dtype) {
+      block_.b_is_far = true;
+      block_.b_next = first;
+    }
   }
 
   void copy_and_multiply(const MatrixView& panel, std::int64_t column) {
@@ -122,23 +160,68 @@ class TileProduct {
   alignas(kLineBytes) std::array<std::byte, kSmallBytes> small_;
   const MatrixProduct& product_;
   const Tile& tile_;
+  std::int64_t next_column_;
   std::int64_t size_;
   std::int64_t panel_;
   BlockProduct block_;
 };
 
-}  // namespace
-
-void multiply_tile(const MatrixProduct& product, const Tile& tile) {
-  if (product.k > 0) {
-    TileProduct(product, tile).run();
-    return;
-  }
-  if (product.accumulate) return;
+void fill_with_zeros(const MatrixProduct& product, const Tile& tile) {
   const std::size_t size = size_of(product.dtype);
   for (std::int64_t row = tile.row_begin; row < tile.row_end; ++row) {
     std::memset(product.c + (row * product.c_row_stride + tile.column_begin) * size, 0,
                 (tile.column_end - tile.column_begin) * size);
+  }
+}
+
+void multiply_scalars(const MatrixProduct& product, const MatrixView& b, const Tile& tile) {
+  const std::int64_t first = tile.row_begin * product.c_row_stride + tile.column_begin;
+  product.kernel->multiply_scalars({.rows = tile.row_end - tile.row_begin,
+                                    .columns = tile.column_end - tile.column_begin,
+                                    .depth = product.k,
+                                    .a = product.a.from(tile.row_begin, 0).data,
+                                    .a_row_stride = product.a.row_stride,
+                                    .a_depth_stride = product.a.column_stride,
+                                    .b = b.from(0, tile.column_begin).data,
+                                    .b_depth_stride = b.row_stride,
+                                    .b_panel_stride = b.column_stride,
+                                    .c = product.c + first * size_of(product.dtype),
+                                    .c_row_stride = product.c_row_stride,
+                                    .accumulate = product.accumulate,
+                                    .wanted_later = {}});
+}
+
+/// A single column would use one lane of each vector, so this computes c.T = b.T @ a.T instead.
+void multiply_column(const MatrixProduct& product, const Tile& tile) {
+  const PackedMatrix* packed = product.packed_b;
+  const MatrixView b =
+      packed == nullptr ? product.b : MatrixView{packed->panels.data(), packed->dtype, 1, 1};
+  if (product.m <= kScalarRows && product.a.dtype == product.dtype && b.dtype == product.dtype) {
+    multiply_scalars(product, b, tile);
+    return;
+  }
+  MatrixProduct transposed = product;
+  transposed.m = 1;
+  transposed.n = product.m;
+  transposed.a = b.transposed();
+  transposed.b = product.a.transposed();
+  transposed.packed_b = nullptr;
+  TileProduct(transposed, {0, 1, tile.row_begin, tile.row_end}, -1).run();
+}
+
+}  // namespace
+
+void multiply_tile(const MatrixProduct& product, const Tile& tile, std::int64_t next_column) {
+  if (product.k == 0) {
+    if (!product.accumulate) fill_with_zeros(product, tile);
+  } else if (product.packed_b == nullptr && product.a.dtype == product.dtype &&
+             product.b.dtype == product.dtype && product.m * product.n <= kTinyProduct &&
+             product.m * product.n * product.k <= kTinyProduct) {
+    multiply_scalars(product, product.b, tile);
+  } else if (product.n == 1 && product.c_row_stride == 1) {
+    multiply_column(product, tile);
+  } else {
+    TileProduct(product, tile, next_column).run();
   }
 }
 

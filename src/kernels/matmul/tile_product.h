@@ -8,10 +8,6 @@
 
 namespace lt::kernels {
 
-/// Every element is the sum, in order, of one partial sum for each this many terms. It fixes the
-/// bits of a result, so it must not follow the size of a cache.
-constexpr std::int64_t kDepthBlock = 384;
-
 /// c[m, n] = a[m, k] @ b[k, n], for one matrix of a batch.
 struct MatrixProduct {
   DType dtype = f32;
@@ -25,6 +21,7 @@ struct MatrixProduct {
 };
 
 /// Finishes a tile of `c` on the calling thread, copying only the operands that are worth it.
-void multiply_tile(const MatrixProduct& product, const Tile& tile);
+/// `next_column` is where the thread's next tile is likely to begin, or negative.
+void multiply_tile(const MatrixProduct& product, const Tile& tile, std::int64_t next_column = -1);
 
 }  // namespace lt::kernels

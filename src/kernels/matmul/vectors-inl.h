@@ -30,6 +30,10 @@ constexpr std::int64_t kLanes = hn::MaxLanes(Tag<T>());
 using F16 = hwy::float16_t;
 using BF16 = hwy::bfloat16_t;
 
+/// Whether the processor converts `f16` itself. Highway's emulation loses infinities and NaN.
+constexpr bool kWidensQuickly =
+    (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON);
+
 template <class T, class From>
 HWY_INLINE T read_as(const From* from) {
   if constexpr (std::is_same_v<From, T>) {
@@ -41,13 +45,13 @@ HWY_INLINE T read_as(const From* from) {
   }
 }
 
-/// Widens exactly. Without F16C, Highway's own conversion loses infinities and NaN.
+/// Widens exactly.
 template <class T, class From>
 HWY_INLINE Vector<T> load_as(const From* from) {
   const Tag<T> d;
   if constexpr (std::is_same_v<From, T>) {
     return hn::LoadU(d, from);
-  } else if constexpr (!std::is_same_v<From, F16> || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2)) {
+  } else if constexpr (!std::is_same_v<From, F16> || kWidensQuickly) {
     return hn::PromoteTo(d, hn::LoadU(hn::Rebind<From, Tag<T>>(), from));
   } else {
     std::array<T, kLanes<T>> lanes;

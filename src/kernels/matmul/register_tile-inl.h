@@ -1,0 +1,139 @@
+// The innermost loop of every product. Included once for each target.
+
+#if defined(LT_KERNELS_MATMUL_REGISTER_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LT_KERNELS_MATMUL_REGISTER_TILE_INL_H
+#undef LT_KERNELS_MATMUL_REGISTER_TILE_INL_H
+#else
+#define LT_KERNELS_MATMUL_REGISTER_TILE_INL_H
+#endif
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "kernels/matmul/microkernel.h"
+#include "kernels/matmul/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lt::kernels::HWY_NAMESPACE {
+
+/// Where a run of tiles down one panel has got to.
+template <class T, class B>
+struct Cursor {
+  const T* a;
+  const B* b;
+  T* c;
+  /// The depth strides in bytes. Given elements, GCC compiles each loop again for a stride of 1.
+  std::int64_t a_step, b_step;
+  Lines fetch;                   ///< Carries on from one tile to the next.
+  std::span<const Lines> later;  ///< Takes the place of `fetch` while it lasts.
+};
+
+template <class T>
+HWY_INLINE const T* add_bytes(const T* pointer, std::int64_t bytes) {
+  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(pointer) + bytes);
+}
+
+HWY_INLINE void fetch_to_second_level(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+/// The sums of `Rows` rows by `Vectors` vectors, which come from panels of `PanelVectors`.
+template <class T, class B, int Rows, int Vectors, int PanelVectors = Vectors>
+class RegisterTile {
+ public:
+  /// Computes `count` tiles from the cursor down, and moves the cursor past them.
+  static HWY_NOINLINE void multiply(const BlockProduct& product, Cursor<T, B>& at, int count) {
+    for (; count > 0; --count) {
+      if (product.c_is_far) fetch_results(at.c, product.c_row_stride);
+      Lines lines = at.later.empty() ? at.fetch : at.later.front();
+      Sums sums;  // Not returned: GCC would then keep them in memory.
+      sum_over_depth(product, at, lines, sums);
+      if (product.accumulate) {
+        store<true>(sums, at.c, product.c_row_stride);
+      } else {
+        store<false>(sums, at.c, product.c_row_stride);
+      }
+      if (at.later.empty()) {
+        at.fetch.first = lines.first;
+      } else {
+        at.later = at.later.subspan(1);
+      }
+      at.a += Rows * product.a_row_stride;
+      at.c += Rows * product.c_row_stride;
+    }
+  }
+
+ private:
+  using Row = std::array<Vector<T>, Vectors>;
+  using Sums = std::array<Row, Rows>;
+
+  /// Low tiles use `b` up faster than the processor's own prefetcher brings it, and are the ones
+  /// that read a strided `b` from afar. Tall ones measure faster without help.
+  static constexpr int kRowsAhead = Rows <= 4 ? 8 : 0;
+
+  static HWY_INLINE void fetch_results(const T* c, std::int64_t row_stride) {
+    HWY_UNROLL(1)
+    for (int r = 0; r < Rows; ++r, c += row_stride) {
+      for (std::size_t at = 0; at < sizeof(Row); at += kLineBytes) {
+        fetch_to_second_level(add_bytes(c, at));
+      }
+    }
+  }
+
+  static HWY_INLINE void add_outer_product(const T* a, std::int64_t a_row_stride, const B* b,
+                                           std::int64_t b_panel_stride, std::int64_t b_step,
+                                           Sums& sums) {
+    Row row;
+    HWY_UNROLL(8)
+    for (int v = 0; v < Vectors; ++v) {
+      const std::int64_t column = v % PanelVectors * kLanes<T>;
+      const B* from = b + v / PanelVectors * b_panel_stride + column;
+      if (kRowsAhead > 0 && column * sizeof(B) % kLineBytes == 0) {
+        __builtin_prefetch(add_bytes(from, kRowsAhead * b_step));
+      }
+      row[v] = load_as<T>(from);
+    }
+    HWY_UNROLL(8)
+    for (int r = 0; r < Rows; ++r) {
+      const auto factor = hn::Set(Tag<T>(), a[r * a_row_stride]);
+      HWY_UNROLL(8)
+      for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, row[v], sums[r][v]);
+    }
+  }
+
+  static HWY_INLINE void sum_over_depth(const BlockProduct& product, const Cursor<T, B>& at,
+                                        Lines& lines, Sums& sums) {
+    const T* a = at.a;
+    const B* b = at.b;
+    HWY_UNROLL(8)
+    for (int r = 0; r < Rows; ++r) {
+      HWY_UNROLL(8)
+      for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::Zero(Tag<T>());
+    }
+    std::int64_t left = product.depth;
+    do {
+      fetch_to_second_level(lines.first);
+      add_outer_product(a, product.a_row_stride, b, product.b_panel_stride, at.b_step, sums);
+      a = add_bytes(a, at.a_step);
+      b = add_bytes(b, at.b_step);
+      lines.first = add_bytes(lines.first, lines.byte_step);
+    } while (--left != 0);
+  }
+
+  template <bool Accumulate>
+  static HWY_INLINE void store(const Sums& sums, T* c, std::int64_t row_stride) {
+    const Tag<T> d;
+    HWY_UNROLL(8)
+    for (int r = 0; r < Rows; ++r, c += row_stride) {
+      HWY_UNROLL(8)
+      for (int v = 0; v < Vectors; ++v) {
+        T* to = c + v * kLanes<T>;
+        hn::StoreU(Accumulate ? hn::Add(hn::LoadU(d, to), sums[r][v]) : sums[r][v], d, to);
+      }
+    }
+  }
+};
+
+}  // namespace lt::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
