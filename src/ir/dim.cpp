@@ -1,0 +1,124 @@
+// What users see of a size: making symbols, asking about them, printing them.
+
+#include <atomic>
+#include <ostream>
+#include <utility>
+
+#include "ir/integer.h"
+#include "ir/size.h"
+
+namespace lt {
+namespace ir {
+namespace {
+
+// NOLINTBEGIN(misc-no-recursion): over the nesting of one size expression.
+std::string grouped(const Dim& dim) {
+  const Factor* factor = as_factor(dim);
+  const bool plain = dim.is_constant() || (factor != nullptr && factor->is_symbol());
+  return plain ? formula(dim) : "(" + formula(dim) + ")";
+}
+
+std::string formula(const Factor& factor) {
+  const auto call = [&](const std::string& name) {
+    return name + "(" + ir::formula(factor.a) + ", " + ir::formula(factor.b) + ")";
+  };
+  switch (factor.kind) {
+    case Factor::Kind::axis: return "i" + std::to_string(factor.id);
+    case Factor::Kind::looked_up: return "k" + std::to_string(factor.id);
+    case Factor::Kind::quotient: return "(" + grouped(factor.a) + "/" + grouped(factor.b) + ")";
+    case Factor::Kind::remainder: return "(" + grouped(factor.a) + "%" + grouped(factor.b) + ")";
+    case Factor::Kind::minimum: return call("min");
+    case Factor::Kind::maximum: return call("max");
+    case Factor::Kind::broadcast: return call("broadcast");
+    default: return factor.name.empty() ? "s" + std::to_string(factor.id) : factor.name;
+  }
+}
+
+}  // namespace
+
+std::string formula(const Dim& dim) {
+  if (dim.is_constant()) return std::to_string(dim.value());
+  std::string text;
+  for (const Term& term : Polynomial::of(dim)->terms) {
+    std::string part = std::to_string(term.coefficient);
+    const bool negative = term.coefficient < 0;
+    if (negative) part.erase(0, 1);
+    if (part == "1" && !term.factors.empty()) part.clear();
+    for (const FactorRef& factor : term.factors) {
+      part += part.empty() ? "" : "*";
+      part += formula(*factor);
+    }
+    if (negative) text += text.empty() ? "-" : " - ";
+    if (!negative && !text.empty()) text += " + ";
+    text += part;
+  }
+  return text;
+}
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace ir
+
+namespace {
+
+[[noreturn]] void throw_undecided(const Dim& a, const Dim& b) {
+  throw Error(ErrorKind::trace, "the comparison of " + to_string(a) + " with " + to_string(b) +
+                                    " depends on sizes that are known only at run time");
+}
+
+}  // namespace
+
+Dim Dim::up_to(std::int64_t max, std::string name, Location where) {
+  return between(0, max, std::move(name), where);
+}
+
+Dim Dim::between(std::int64_t min, std::int64_t max, std::string name, Location where) {
+  if (min < 0 || min > max) {
+    throw Error(ErrorKind::bound, "Dim",
+                "the bounds of " + name + " must satisfy 0 <= min <= max, but got " +
+                    std::to_string(min) + " and " + std::to_string(max),
+                where);
+  }
+  static std::atomic<std::int64_t> symbols{0};
+  return ir::to_dim({.id = symbols++, .range = {min, max}, .name = std::move(name)});
+}
+
+std::int64_t Dim::min() const { return expression_ ? expression_->range.min : value_; }
+std::int64_t Dim::max() const { return expression_ ? expression_->range.max : value_; }
+
+void Dim::throw_symbolic(Location where) const {
+  throw Error(ErrorKind::trace, "Dim::value",
+              to_string(*this) + " has no number until the compiled function runs", where);
+}
+
+bool operator==(const Dim& a, const Dim& b) {
+  if (a.is_constant() && b.is_constant()) return a.value() == b.value();
+  if (ir::provably_le(a, b) && ir::provably_le(b, a)) return true;
+  if (ir::provably_lt(a, b) || ir::provably_lt(b, a)) return false;
+  throw_undecided(a, b);
+}
+
+bool operator<(const Dim& a, const Dim& b) {
+  if (ir::provably_le(b, a)) return false;
+  if (ir::provably_lt(a, b)) return true;
+  throw_undecided(a, b);
+}
+
+std::string to_string(const Dim& dim) {
+  if (dim.is_constant() || dim.max() == ir::kHighest) return ir::formula(dim);
+  const bool sum = ir::Polynomial::of(dim)->terms.size() > 1;
+  return (sum ? ir::grouped(dim) : ir::formula(dim)) + "<=" + std::to_string(dim.max());
+}
+
+std::string to_string(const Shape& shape) {
+  std::string text = "[";
+  for (const Dim& size : shape) {
+    text += text.size() > 1 ? ", " : "";
+    text += to_string(size);
+  }
+  return text + "]";
+}
+
+std::ostream& operator<<(std::ostream& out, const Dim& dim) { return out << to_string(dim); }
+std::ostream& operator<<(std::ostream& out, const Shape& shape) { return out << to_string(shape); }
+
+}  // namespace lt

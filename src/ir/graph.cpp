@@ -1,0 +1,84 @@
+#include "ir/graph.h"
+
+#include <algorithm>
+#include <sstream>
+#include <utility>
+
+namespace lt::ir {
+
+NodeId Graph::add(Operation operation, std::vector<NodeId> inputs, int origin) {
+  std::vector<const TensorType*> types;
+  types.reserve(inputs.size());
+  for (const NodeId input : inputs) types.push_back(&nodes[input].type);
+  operation.type = infer_type(operation, types);
+  return keep(*this, {std::move(operation), std::move(inputs), origin});
+}
+
+NodeId keep(Graph& graph, Node node) {
+  graph.nodes.push_back(std::move(node));
+  return graph.size() - 1;
+}
+
+bool same(const Graph& a, const Graph& b) {
+  const auto same_node = [](const Node& x, const Node& y) {
+    return x.inputs == y.inputs && x.origin == y.origin && same(x, y);
+  };
+  const auto same_check = [](const SizeCheck& x, const SizeCheck& y) {
+    return x.relation == y.relation && same(x.a, y.a) && same(x.b, y.b) &&
+           x.expectation == y.expectation && x.origin == y.origin;
+  };
+  return a.outputs == b.outputs && a.held == b.held && a.parameters == b.parameters &&
+         std::ranges::equal(a.nodes, b.nodes, same_node) &&
+         std::ranges::equal(a.checks, b.checks, same_check);
+}
+
+std::uint64_t hash(const Graph& graph) {
+  std::uint64_t result = graph.held.size();
+  for (const Node& node : graph.nodes) {
+    result = mix(result, hash(node));
+    for (const NodeId input : node.inputs) result = mix(result, input);
+  }
+  for (const NodeId output : graph.outputs) result = mix(result, output);
+  return result;
+}
+
+Graph rewrite(const Graph& graph, const RewriteRule& rule) {
+  Graph result{{}, graph.parameters, graph.checks, graph.outputs, graph.held};
+  result.nodes.reserve(graph.nodes.size());
+  std::vector<NodeId> moved(graph.nodes.size(), kNoNode);
+  const auto follow = [&](std::vector<NodeId>& ids) {
+    for (NodeId& id : ids) id = id == kNoNode ? kNoNode : moved[id];
+  };
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node node = graph[id];
+    follow(node.inputs);
+    moved[id] = rule(result, std::move(node), id);
+  }
+  follow(result.outputs);
+  follow(result.held);
+  return result;
+}
+
+std::string to_string(const Graph& graph) {
+  std::ostringstream out;
+  const auto list = [&](const std::vector<NodeId>& ids) {
+    for (std::size_t i = 0; i < ids.size(); ++i) out << (i == 0 ? " %" : ", %") << ids[i];
+  };
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    out << '%' << id << " = " << primitive(node.op).name;
+    list(node.inputs);
+    if (node.op == Op::parameter || node.op == Op::gather) out << " #" << node.option;
+    if (node.op == Op::fill) out << ' ' << formula(node.value);
+    if (node.op == Op::view || kind_of(node.op) == OpKind::update) {
+      out << " at " << formula(node.value) << " by " << Shape(node.strides);
+    }
+    out << " : " << to_string(node.type) << '\n';
+  }
+  out << "return";
+  list(graph.outputs);
+  out << '\n';
+  return out.str();
+}
+
+}  // namespace lt::ir

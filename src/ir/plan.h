@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/kernel.h"
+#include "ir/size_check.h"
+
+namespace lt::ir {
+
+using BufferId = std::int32_t;
+inline constexpr BufferId kNoBuffer = -1;
+
+/// What an LT_OP_CHECK stands for.
+struct DataCheck {
+  enum class Kind : std::uint8_t { index, divisor };
+
+  Kind kind = Kind::index;
+  Dim limit = 0;  ///< The size that an index must stay below.
+  int origin = 0;
+};
+
+/// One of a launch's buffers.
+struct Access {
+  BufferId buffer = kNoBuffer;
+  bool written = false;
+  /// For a written buffer: another whose contents it must begin with.
+  BufferId starts_as = kNoBuffer;
+  /// For a written buffer: those whose memory it could take, since each of their elements is read
+  /// only just before the same element of this one is written.
+  std::vector<BufferId> may_replace{};
+};
+
+struct Step {
+  Kernel kernel;
+  std::vector<Access> accesses;
+  std::vector<Dim> arguments;
+  std::vector<DataCheck> checks;
+  int origin = 0;
+
+  // Set by memory planning.
+  std::vector<BufferId> allocate{};  ///< Before the launch.
+  std::vector<BufferId> release{};   ///< After it.
+};
+
+/// A graph, ready to run. The first buffers are its parameters, in order.
+struct Plan {
+  std::vector<SizeCheck> checks;
+  std::vector<Dim> buffer_bytes;
+  std::vector<Step> steps;
+  std::vector<BufferId> outputs;
+  std::vector<BufferId> held;         ///< For each of `Graph::held`, or `kNoBuffer`.
+  std::vector<BufferId> overwritten;  ///< The parameters that the plan destroys.
+};
+
+}  // namespace lt::ir

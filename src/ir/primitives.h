@@ -1,0 +1,106 @@
+#pragma once
+
+#include <lt/driver.h>
+#include <lt/dtype.h>
+#include <lt/shape.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/layout.h"
+
+namespace lt::ir {
+
+/// The type of a graph value. Values are immutable, and their elements count in row-major order.
+struct TensorType {
+  DType dtype = f32;
+  Shape shape;
+};
+bool same(const TensorType& a, const TensorType& b);
+inline Dim byte_count(const TensorType& type) { return product(type.shape) * size_of(type.dtype); }
+/// "f32[8, tokens<=512]".
+std::string to_string(const TensorType& type);
+
+enum class Op : std::uint8_t {
+  parameter,  ///< The `option`th input of the graph.
+  fill,       ///< Every element has the low bits of `value`.
+  iota,       ///< i64 elements 0, 1, 2, ...
+  view,       ///< (x): the elements of x at `strides`, from offset `value`.
+  write,      ///< (x, y): as `update`, but as recorded; functionalization removes it.
+  update,     ///< (x, y): x, with y in the place of the view at `strides` and `value`.
+  gather,     ///< (x, index): x, with its coordinate `option` taken from the i64 index.
+
+  // Element-wise, on operands of one shape. They mean what the opcodes in lt/driver.h mean.
+  // Integer `div` and `rem` fail on a zero divisor.
+  cast, select, neg, abs, add, sub, mul, div, rem, min, max, eq, ne, lt, le,
+  bit_and, bit_or, bit_xor, fma, sqrt, floor, ceil, trunc, round, exp, log, tanh, erf,
+
+  // Along the last dimension, which keeps a size of 1.
+  reduce_sum, reduce_prod, reduce_min, reduce_max,
+
+  matmul,     ///< ([batch..., m, k], [batch..., k, n])
+  attention,  ///< (query, key, value[, mask]), as in kernels/attention/attention.h. `value` holds
+              ///< the bits of the f64 scale, and `option` is 1 if it is causal.
+};
+
+/// How the passes treat a primitive.
+enum class OpKind : std::uint8_t {
+  parameter,
+  generator,  ///< Its elements follow from their index.
+  view,
+  update,
+  gather,
+  elementwise,
+  reduction,
+  large,  ///< A kernel of its own.
+};
+
+/// A primitive with its settings, but without its operands.
+struct Operation {
+  Op op = Op::parameter;
+  /// The result. Whatever the operands do not decide must be given before `infer_type`.
+  TensorType type{};
+  std::vector<Dim> strides{};
+  Dim value = 0;
+  std::int64_t option = 0;
+};
+bool same(const Operation& a, const Operation& b);
+std::uint64_t hash(const Operation& operation);
+
+using OperandTypes = std::span<const TensorType* const>;
+
+struct Primitive {
+  Op op;
+  std::string_view name;
+  OpKind kind;
+  /// Checks the operands and gives the result's type. The operators have checked what users can
+  /// get wrong, so a failure here is an internal error.
+  TensorType (&shape_rule)(const Operation&, OperandTypes);
+  /// For element-wise primitives and reductions.
+  lt_opcode opcode = LT_OP_CONSTANT;
+};
+const Primitive& primitive(Op op);
+
+inline OpKind kind_of(Op op) { return primitive(op).kind; }
+inline TensorType infer_type(const Operation& operation, OperandTypes operands) {
+  return primitive(operation.op).shape_rule(operation, operands);
+}
+
+Operation view_operation(Layout layout);
+/// The layout of a `view`.
+inline Layout layout_of(const Operation& view) { return {view.type.shape, view.strides, view.value}; }
+
+/// The type that arithmetic on `type` is done in: the narrow types only load, store and convert.
+constexpr DType arithmetic_type(DType type) {
+  if (size_of(type) >= 4) return type;
+  return is_floating(type) ? f32 : i32;
+}
+
+/// The bits of `value` converted to `type`, as `fill` and LT_OP_CONSTANT take them.
+std::int64_t bits_of(double value, DType type);
+std::int64_t bits_of(std::int64_t value, DType type);
+
+}  // namespace lt::ir

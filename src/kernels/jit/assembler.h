@@ -1,0 +1,82 @@
+#pragma once
+
+#include <xbyak/xbyak.h>
+
+#include <array>
+#include <cstdint>
+
+#include "ir/loop_program.h"
+
+namespace lt::kernels {
+
+/// Emits what one instruction of a loop program does, and hides how AVX2 and AVX-512 differ.
+///
+/// Every value that a vector holds has 32-bit lanes: a boolean is 0 or -1, a narrow integer is
+/// extended, and a half is its bits. A result may be in the register of any operand.
+/// rax, rcx, rdx, k2 and the first `kTemporaries` vectors are changed freely; rsi points at scratch
+/// memory, of which the first `kOwnBytes` are this class's.
+class Assembler : public Xbyak::CodeGenerator {
+ public:
+  using Vector = Xbyak::Xmm;
+  static constexpr int kTemporaries = 2;
+  static constexpr int kOwnBytes = 192;
+
+  explicit Assembler(bool avx512);
+
+  static bool has_vector_op(const lt_instruction& step, DType source);
+  static bool has_i64_op(const lt_instruction& step);
+
+  int lanes() const { return avx512_ ? 16 : 8; }
+  int vector_count() const { return avx512_ ? 32 : 16; }
+  /// At full width, or with `narrow` as an xmm register, for values that all lanes share.
+  Vector vector(int index, bool narrow = false) const;
+
+  /// Once, before any other code from here.
+  void set_up_constants();
+
+  /// Not for reductions. `source` is the type of the first operand.
+  void vector_op(const lt_instruction& step, DType source, const Vector& out,
+                 const std::array<Vector, 3>& in);
+  /// total = total (reduction) x
+  void fold(const lt_instruction& reduction, const Vector& total, const Vector& x);
+  /// Folds all lanes into the first.
+  void fold_lanes(const lt_instruction& reduction, const Vector& total);
+
+  /// Makes the first rax lanes, at least one, the active ones.
+  void set_tail();
+  /// out = x in the active lanes, and `other` in the rest.
+  void blend_tail(const Vector& out, const Vector& x, const Vector& other);
+  /// With `tail`, these touch the memory of active lanes alone. The address may use rax.
+  void load(DType type, const Vector& out, const Xbyak::RegExp& address, bool tail);
+  void store(DType type, const Xbyak::RegExp& address, const Vector& x, bool tail);
+
+  /// Between memory and rcx, which holds a value as a lane would, or a whole `i64`.
+  void load_scalar(DType type, const Xbyak::RegExp& address);
+  void store_scalar(DType type, const Xbyak::RegExp& address);
+  /// An instruction with an `i64` operand or result, from values in memory into rcx.
+  void i64_op(const lt_instruction& step, DType source, const std::array<Xbyak::RegExp, 3>& in);
+
+ private:
+  enum class Constant : std::uint8_t { sign, one, real_one, bf16_bias, bf16_nan };
+
+  static Vector like(const Vector& model, int index);
+  Vector constant(Constant which, const Vector& into);
+  void arithmetic(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b);
+  void compare(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b);
+  void select(const Vector& out, const Vector& condition, const Vector& a, const Vector& b);
+  void fused_multiply_add(const Vector& out, const std::array<Vector, 3>& in);
+  void convert(DType type, DType source, const Vector& out, const Vector& x);
+  void round_to_bf16(const Vector& out, const Vector& x);
+  /// The low 16 bits of each lane, side by side in a temporary of half the width.
+  Vector pack_words(const Vector& x);
+  void copy_tail_bytes(std::size_t element_bytes, bool to_memory);
+  void i64_convert(DType type, DType source, const Xbyak::RegExp& x);
+  void i64_divide(bool quotient, const Xbyak::RegExp& a, const Xbyak::RegExp& b);
+
+  /// Where this class keeps things in scratch memory.
+  static constexpr int kBounceAt = 0, kTailMaskAt = 64, kTailCountAt = 96, kConstantsAt = 128;
+
+  bool avx512_;
+};
+
+}  // namespace lt::kernels

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <lt/driver.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace lt::kernels {
+
+/// Which engines may run a loop. Each falls back to the one before it.
+enum class EngineChoice : std::uint8_t { portable, jit_avx2, jit_widest };
+
+/// A form of the program, resolved for one call of an engine.
+struct Cursor {
+  std::int64_t start, per_step, per_lane, per_serial;
+};
+
+/// A box of points along a schedule's three axes.
+struct Frame {
+  std::int64_t steps = 1;
+  std::int64_t lanes = 1;
+  std::int64_t serial = 1;
+  const Cursor* cursors = nullptr;
+  std::byte* const* buffers = nullptr;
+  const std::int64_t* arguments = nullptr;
+  std::byte* scratch = nullptr;  ///< `Engine::scratch_bytes`, aligned to 64.
+  std::byte* caches = nullptr;   ///< One row cache after another, likewise aligned.
+  std::int64_t cache_bytes = 0;  ///< Of each: enough for the lanes, rounded up to 64 of them.
+  lt_status status = {LT_NONE, 0};
+};
+
+/// Runs one schedule. Immutable, so any number of threads may call it.
+class Engine {
+ public:
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  virtual std::size_t scratch_bytes() const = 0;
+  virtual void run(Frame& frame) const = 0;
+};
+
+}  // namespace lt::kernels

@@ -1,0 +1,139 @@
+#include "kernels/loop/loop_kernel.h"
+
+#include <algorithm>
+
+#include "ir/loop_math.h"
+#include "kernels/jit/jit.h"
+#include "kernels/loop/long_rows.h"
+#include "kernels/memory.h"
+#include "kernels/portable/evaluator.h"
+#include "kernels/threads.h"
+
+namespace lt::kernels {
+namespace {
+
+/// Longer rows are summed in blocks, for accuracy and so that threads can share them. A column has
+/// one accumulator where a row has dozens.
+constexpr std::int64_t kLongestRow = 32768;
+constexpr std::int64_t kRowBlock = 8192;
+constexpr std::int64_t kColumnBlock = 512;
+
+/// Enough that a thread which starts late or is slowed can be helped out.
+constexpr std::int64_t kTasksPerThread = 8;
+/// Lanes are shared out in whole cache lines of any type.
+constexpr std::int64_t kLaneGrain = 64;
+
+std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+Interval share(std::int64_t count, std::int64_t part, std::int64_t parts) {
+  return {count * part / parts, count * (part + 1) / parts};
+}
+
+}  // namespace
+
+LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice)
+    : source_(program),
+      choice_(choice),
+      schedule_(ir::expand_math(source_, /*keep_scale=*/jit_has_scale(choice))),
+      engine_(compile_jit(schedule_, choice)),
+      jitted_(engine_ != nullptr) {
+  if (!jitted_) {
+    schedule_ = Schedule(ir::expand_math(source_, /*keep_scale=*/false));
+    engine_ = make_evaluator(schedule_);
+  }
+  for (const lt_instruction& step : schedule_.program.instructions) {
+    if (step.opcode == LT_OP_CONSTANT) continue;
+    nanoseconds_per_point_ += (step.buffer == LT_NONE ? 0.02 : 0.08) * (jitted_ ? 1 : 3);
+  }
+}
+
+LoopKernel::~LoopKernel() = default;
+
+std::int64_t LoopKernel::extent(const LoopLaunch& launch, int axis) const {
+  return axis == LT_NONE ? 1 : ir::resolve(source_.extents[axis], launch.arguments);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the blocks of a long row are far fewer than its elements.
+lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
+  std::int64_t steps = 1;
+  for (int axis = 0; axis <= schedule_.step_axis; ++axis) steps *= extent(launch, axis);
+  const std::int64_t lanes = extent(launch, schedule_.lane_axis);
+  const std::int64_t serial = extent(launch, schedule_.serial_axis);
+  const bool lanes_are_row = source_.has_row && !schedule_.columns;
+  if (steps == 0 || (lanes == 0 && !lanes_are_row)) return {LT_NONE, 0};
+
+  if (lanes_are_row ? lanes > kLongestRow : serial > kColumnBlock) {
+    std::call_once(long_rows_built_, [&] { long_rows_ = std::make_unique<LongRows>(source_, choice_); });
+    return long_rows_->run(launch, lanes_are_row ? kRowBlock : kColumnBlock, threads);
+  }
+  const double points = static_cast<double>(steps) * static_cast<double>(lanes * serial);
+  threads = threads_worth_using(points * nanoseconds_per_point_, threads);
+  if (threads == 1) return run_box(launch, {0, steps}, {0, lanes}, {0, serial});
+
+  const std::int64_t wanted = threads * kTasksPerThread;
+  const std::int64_t grains = ceil_div(lanes, kLaneGrain);
+  const std::int64_t step_parts = std::min(steps, wanted);
+  const std::int64_t lane_parts = lanes_are_row ? 1 : std::min(grains, ceil_div(wanted, step_parts));
+  SharedStatus status;
+  parallel_for(step_parts * lane_parts, threads, [&](std::int64_t task) {
+    const Interval part = share(grains, task % lane_parts, lane_parts);
+    status.report(run_box(launch, share(steps, task / lane_parts, step_parts),
+                          {part.begin * kLaneGrain, std::min(lanes, part.end * kLaneGrain)},
+                          {0, serial}));
+  });
+  return status.first();
+}
+
+lt_status LoopKernel::run_part(const LoopLaunch& launch, Interval outer, Interval last) const {
+  if (!schedule_.columns) return run_box(launch, outer, last, {0, 1});
+  const std::int64_t lanes = extent(launch, schedule_.lane_axis);
+  SharedStatus status;
+  while (outer.begin < outer.end) {
+    const std::int64_t step = outer.begin / lanes;
+    const std::int64_t end = std::min(outer.end, (step + 1) * lanes);
+    status.report(run_box(launch, {step, step + 1}, {outer.begin % lanes, end - (step * lanes)}, last));
+    outer.begin = end;
+  }
+  return status.first();
+}
+
+/// `steps` counts through the step axis and all axes before it.
+lt_status LoopKernel::run_box(const LoopLaunch& launch, Interval steps, Interval lanes,
+                              Interval serial) const {
+  Frame frame;
+  frame.lanes = lanes.end - lanes.begin;
+  frame.serial = serial.end - serial.begin;
+  frame.buffers = launch.buffers.data();
+  frame.arguments = launch.arguments.data();
+  frame.cache_bytes = ceil_div(frame.lanes, 64) * 64 * (jitted_ ? 4 : 8);
+  const int forms = source_.form_count();
+  const std::size_t cursors_at = engine_->scratch_bytes() + (frame.cache_bytes * schedule_.cache_count);
+  frame.scratch = thread_scratch(ScratchUse::loop, cursors_at + (forms * sizeof(Cursor)));
+  frame.caches = frame.scratch + engine_->scratch_bytes();
+  auto* cursors = reinterpret_cast<Cursor*>(frame.scratch + cursors_at);
+  frame.cursors = cursors;
+
+  const auto stride = [&](int form, int axis) {
+    return ir::resolve(schedule_.stride(form, axis), launch.arguments);
+  };
+  const std::int64_t run_length = extent(launch, schedule_.step_axis);
+  for (std::int64_t step = steps.begin; step < steps.end; step += frame.steps) {
+    for (int form = 0; form < forms; ++form) {
+      Cursor& cursor = cursors[form];
+      cursor = {stride(form, source_.rank()), stride(form, schedule_.step_axis),
+                stride(form, schedule_.lane_axis), stride(form, schedule_.serial_axis)};
+      cursor.start += (lanes.begin * cursor.per_lane) + (serial.begin * cursor.per_serial);
+    }
+    std::int64_t rest = step;
+    for (int axis = schedule_.step_axis; axis >= 0 && rest != 0; --axis) {
+      const std::int64_t size = extent(launch, axis);
+      for (int form = 0; form < forms; ++form) cursors[form].start += rest % size * stride(form, axis);
+      rest /= size;
+    }
+    frame.steps = std::min(steps.end - step, run_length - (step == 0 ? 0 : step % run_length));
+    engine_->run(frame);
+  }
+  return frame.status;
+}
+
+}  // namespace lt::kernels

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "kernels/loop/engine.h"
+#include "kernels/loop/schedule.h"
+
+namespace lt::kernels {
+
+struct Interval {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+/// What a loop is launched with.
+struct LoopLaunch {
+  std::span<std::byte* const> buffers;
+  std::span<const std::int64_t> arguments;
+};
+
+/// Keeps the first failed check that any thread reports.
+class SharedStatus {
+ public:
+  void report(const lt_status& status) {
+    if (status.check == LT_NONE) return;
+    const std::scoped_lock lock(mutex_);
+    if (first_.check == LT_NONE) first_ = status;
+  }
+  /// Once the threads have been joined.
+  lt_status first() const { return first_; }
+
+ private:
+  std::mutex mutex_;
+  lt_status first_ = {LT_NONE, 0};
+};
+
+class LongRows;
+
+/// A loop program compiled for the CPU. How its work is divided never changes a result's bits.
+class LoopKernel {
+ public:
+  LoopKernel(const lt_loop_program& program, EngineChoice choice);
+  LoopKernel(const LoopKernel&) = delete;
+  LoopKernel& operator=(const LoopKernel&) = delete;
+  ~LoopKernel();
+
+  lt_status run(const LoopLaunch& launch, int threads) const;
+
+  /// Runs part of the space on this thread. `outer` counts through all axes but the last, and
+  /// `last` along the last; reductions see that part of their row alone.
+  lt_status run_part(const LoopLaunch& launch, Interval outer, Interval last) const;
+
+  bool is_jitted() const { return jitted_; }
+  /// About how long one core takes for each point.
+  double nanoseconds_per_point() const { return nanoseconds_per_point_; }
+
+ private:
+  lt_status run_box(const LoopLaunch& launch, Interval steps, Interval lanes, Interval serial) const;
+  std::int64_t extent(const LoopLaunch& launch, int axis) const;
+
+  ir::LoopProgram source_;
+  EngineChoice choice_;
+  Schedule schedule_;
+  std::unique_ptr<const Engine> engine_;
+  bool jitted_ = false;
+  double nanoseconds_per_point_ = 0;
+  mutable std::once_flag long_rows_built_;
+  mutable std::unique_ptr<const LongRows> long_rows_;
+};
+
+}  // namespace lt::kernels

@@ -1,0 +1,182 @@
+// Element-wise operators of several operands.
+
+#include <lt/ops/elementwise.h>
+
+#include "ops/arguments.h"
+
+namespace lt {
+
+using ops::apply;
+using ops::Call;
+using ops::Expr;
+using ops::Op;
+
+namespace {
+
+/// Two operands, promoted, broadcast and ready for arithmetic.
+struct Pair {
+  DType type;
+  Expr x;
+  Expr y;
+};
+
+/// With `precise`, a number or 0-d tensor on the right is not rounded to a half type first, as in
+/// PyTorch's products and quotients.
+Pair paired(const Operand& x, const Operand& y, DType type, bool precise = false) {
+  const Shape shape = ops::broadcast_shape({&x, &y});
+  const DType held_as = ir::arithmetic_type(type);
+  const bool single = !y.is_tensor() || y.tensor().rank() == 0;
+  return {type, ops::operand_as(x, type, held_as, shape),
+          ops::operand_as(y, precise && single && is_floating(type) ? held_as : type, held_as, shape)};
+}
+
+Pair paired(const Operand& x, const Operand& y) { return paired(x, y, ops::result_type({&x, &y})); }
+
+Tensor compare(std::string_view name, Op op, const Operand& x, const Operand& y, bool swapped = false) {
+  const Call call(name, x);
+  const Pair in = paired(x, y);
+  return (swapped ? apply(op, in.y, in.x) : apply(op, in.x, in.y)).tensor();
+}
+
+Tensor on_bits(Op op, const Operand& x, const Operand& y, DType type) {
+  if (is_floating(type)) {
+    ops::fail(ErrorKind::type, "the types must be integers or bool, but promote to " + std::string(to_string(type)));
+  }
+  const Shape shape = ops::broadcast_shape({&x, &y});
+  const DType held_as = type == boolean ? boolean : ir::arithmetic_type(type);
+  return apply(op, ops::operand_as(x, type, held_as, shape), ops::operand_as(y, type, held_as, shape)).tensor(type);
+}
+
+Tensor logical(std::string_view name, Op op, const Operand& x, const Operand& y) {
+  const Call call(name, x);
+  return on_bits(op, x, y, boolean);
+}
+
+Tensor bitwise(std::string_view name, Op op, const Operand& x, const Operand& y) {
+  const Call call(name, x);
+  return on_bits(op, x, y, ops::result_type({&x, &y}));
+}
+
+/// Whether a truncating division has rounded up, given its remainder and divisor.
+Expr rounded_up(const Expr& rest, const Expr& y) {
+  const Expr zero = y.like(0);
+  return (rest != zero) & ((rest < zero) ^ (y < zero));
+}
+
+/// Python's `//`. For reals, the exact remainder keeps a rounded quotient from being off by one.
+Expr floor_divide(const Expr& x, const Expr& y) {
+  const Expr rest = apply(Op::rem, x, y);
+  const Expr correction = rounded_up(rest, y).to(x.dtype());
+  if (!is_floating(x.dtype())) return (x / y) - correction;
+  const Expr nearly = ((x - rest) / y) - correction;
+  const Expr below = apply(Op::floor, nearly);
+  const Expr whole = below + (x.like(0.5) < nearly - below).to(x.dtype());
+  const Expr zero = x.like(0);
+  return select(y == zero, x / y, select(nearly == zero, zero * (x / y), whole));
+}
+
+Expr choose(const Tensor& condition, const Operand& x, const Operand& y, DType type) {
+  const Operand test = condition;
+  const Shape shape = ops::broadcast_shape({&test, &x, &y});
+  if (condition.dtype() != boolean) ops::fail(ErrorKind::type, "the condition must be bool, but got " + ops::describe(condition));
+  return select(ops::operand_as(test, boolean, boolean, shape), ops::operand_as(x, type, type, shape),
+                ops::operand_as(y, type, type, shape));
+}
+
+}  // namespace
+
+Tensor add(const Operand& x, const Operand& y) {
+  const Call call("add", x);
+  const Pair in = paired(x, y);
+  return (in.x + in.y).tensor(in.type);
+}
+
+Tensor sub(const Operand& x, const Operand& y) {
+  const Call call("sub", x);
+  ops::reject_boolean(ops::result_type({&x}));
+  ops::reject_boolean(ops::result_type({&y}));
+  const Pair in = paired(x, y);
+  return (in.x - in.y).tensor(in.type);
+}
+
+Tensor mul(const Operand& x, const Operand& y) {
+  const Call call("mul", x);
+  const DType type = ops::result_type({&x, &y});
+  const Pair in = x.is_tensor() ? paired(x, y, type, /*precise=*/true) : paired(y, x, type, /*precise=*/true);
+  return (in.x * in.y).tensor(type);
+}
+
+Tensor div(const Operand& x, const Operand& y, std::optional<Rounding> rounding_mode) {
+  const Call call("div", x);
+  const DType promoted = ops::result_type({&x, &y});
+  const Pair in = paired(x, y, rounding_mode ? promoted : ops::as_real(promoted), /*precise=*/true);
+  ops::reject_boolean(in.type);
+  if (rounding_mode == Rounding::floor) return floor_divide(in.x, in.y).tensor(in.type);
+  const Expr quotient = in.x / in.y;
+  return (rounding_mode && is_floating(in.type) ? apply(Op::trunc, quotient) : quotient).tensor(in.type);
+}
+
+Tensor remainder(const Operand& x, const Operand& y) {
+  const Call call("remainder", x);
+  const Pair in = paired(x, y);
+  ops::reject_boolean(in.type);
+  const Expr rest = apply(Op::rem, in.x, in.y);
+  return select(rounded_up(rest, in.y), rest + in.y, rest).tensor(in.type);
+}
+
+Tensor maximum(const Operand& x, const Operand& y) {
+  const Call call("maximum", x);
+  const Pair in = paired(x, y);
+  return extreme(Op::max, in.x, in.y).tensor(in.type);
+}
+
+Tensor minimum(const Operand& x, const Operand& y) {
+  const Call call("minimum", x);
+  const Pair in = paired(x, y);
+  return extreme(Op::min, in.x, in.y).tensor(in.type);
+}
+
+Tensor eq(const Operand& x, const Operand& y) { return compare("eq", Op::eq, x, y); }
+Tensor ne(const Operand& x, const Operand& y) { return compare("ne", Op::ne, x, y); }
+Tensor less(const Operand& x, const Operand& y) { return compare("less", Op::lt, x, y); }
+Tensor less_equal(const Operand& x, const Operand& y) { return compare("less_equal", Op::le, x, y); }
+Tensor greater(const Operand& x, const Operand& y) { return compare("greater", Op::lt, x, y, /*swapped=*/true); }
+Tensor greater_equal(const Operand& x, const Operand& y) { return compare("greater_equal", Op::le, x, y, /*swapped=*/true); }
+
+Tensor logical_and(const Operand& x, const Operand& y) { return logical("logical_and", Op::bit_and, x, y); }
+Tensor logical_or(const Operand& x, const Operand& y) { return logical("logical_or", Op::bit_or, x, y); }
+Tensor logical_xor(const Operand& x, const Operand& y) { return logical("logical_xor", Op::bit_xor, x, y); }
+Tensor bitwise_and(const Operand& x, const Operand& y) { return bitwise("bitwise_and", Op::bit_and, x, y); }
+Tensor bitwise_or(const Operand& x, const Operand& y) { return bitwise("bitwise_or", Op::bit_or, x, y); }
+Tensor bitwise_xor(const Operand& x, const Operand& y) { return bitwise("bitwise_xor", Op::bit_xor, x, y); }
+
+Tensor clamp(const Input& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
+  const Call call("clamp", x);
+  if (!min && !max) ops::fail(ErrorKind::argument, "at least one of min and max must be given");
+  const Operand self = x;
+  const std::initializer_list<const Operand*> all = {&self, min ? &*min : &self, max ? &*max : &self};
+  const DType type = ops::result_type(all);
+  const Shape shape = ops::broadcast_shape(all);
+  const auto prepared = [&](const Operand& operand) {
+    if (const std::optional<Scalar>& number = operand.scalar()) ops::require_fit(*number, type);
+    return ops::operand_as(operand, type, ir::arithmetic_type(type), shape);
+  };
+  Expr result = prepared(self);
+  if (min) result = extreme(Op::max, prepared(*min), result);
+  if (max) result = extreme(Op::min, prepared(*max), result);
+  return result.tensor(type);
+}
+
+Tensor where(const Input& condition, const Operand& x, const Operand& y) {
+  const Call call("where", condition);
+  return choose(condition, x, y, ops::result_type({&x, &y})).tensor();
+}
+
+Tensor masked_fill(const Input& x, const Tensor& mask, const Operand& value) {
+  const Call call("masked_fill", x);
+  const DType type = ops::View::of(x).dtype;
+  ops::require_single(value, type);
+  return choose(mask, value, x, type).tensor();
+}
+
+}  // namespace lt

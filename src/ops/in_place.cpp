@@ -1,0 +1,56 @@
+#include <lt/ops/elementwise.h>
+#include <lt/ops/in_place.h>
+#include <lt/ops/view.h>
+
+#include "ops/arguments.h"
+
+namespace lt {
+
+using ops::Call;
+using ops::View;
+
+namespace {
+
+Tensor assign(const Tensor& x, const Operand& source) {
+  const View& self = View::of(x);
+  if (source.is_tensor()) ops::require_broadcasts(source.tensor().shape(), self.layout.sizes);
+  self.write(ops::operand_as(source, self.dtype, self.dtype, self.layout.sizes).value());
+  return x;
+}
+
+/// Writes `compute(x, y)` to `x`, which must be able to hold its shape and its kind of type.
+template <class Compute>
+Tensor update(std::string_view name, const Input& x, const Operand& y, const Compute& compute) {
+  const Call call(name, x);
+  // Expanding settles the shape, but would raise a 0-d tensor's say in the type.
+  const bool shaped = y.is_tensor() && y.tensor().rank() > 0;
+  const Tensor result = compute(x, shaped ? Operand(expand(y.tensor(), x.shape())) : y);
+  const DType type = result.dtype();
+  if (is_floating(type) ? !is_floating(x.dtype()) : x.dtype() == boolean && type != boolean) {
+    ops::fail(ErrorKind::type, "a result of type " + std::string(to_string(type)) + " cannot be written to " + ops::describe(x));
+  }
+  return assign(x, result);
+}
+
+}  // namespace
+
+Tensor add_(const Input& x, const Operand& y) { return update("add_", x, y, add); }
+Tensor sub_(const Input& x, const Operand& y) { return update("sub_", x, y, sub); }
+Tensor mul_(const Input& x, const Operand& y) { return update("mul_", x, y, mul); }
+
+Tensor div_(const Input& x, const Operand& y) {
+  return update("div_", x, y, [](const Operand& a, const Operand& b) { return div(a, b); });
+}
+
+Tensor copy_(const Input& x, const Tensor& y) {
+  const Call call("copy_", x);
+  return assign(x, y);
+}
+
+Tensor fill_(const Input& x, const Operand& value) {
+  const Call call("fill_", x);
+  ops::require_single(value, View::of(x).dtype);
+  return assign(x, value);
+}
+
+}  // namespace lt

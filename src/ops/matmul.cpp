@@ -1,0 +1,75 @@
+// Matrix products.
+
+#include <lt/ops/nn.h>
+
+#include "ops/arguments.h"
+
+namespace lt {
+
+using ops::Call;
+using ops::describe;
+using ops::Expr;
+using ops::Op;
+
+namespace {
+
+/// [batch..., m, k] by [batch..., k, n].
+Expr batched(const Expr& a, const Expr& b) {
+  if (is_floating(a.dtype())) return apply(Op::matmul, a, b);
+  const auto [left, right] = ir::product_terms(a.shape(), b.shape());
+  return (a.viewed(left) * b.viewed(right)).reduced(Op::reduce_sum);
+}
+
+Shape joined(Shape batch, const Dim& rows, const Dim& columns) {
+  batch.insert(batch.end(), {rows, columns});
+  return batch;
+}
+
+/// PyTorch's `matmul`, not yet rounded. `y` is `second` as it takes part.
+Expr product(const Tensor& first, const Tensor& second, const Expr& y) {
+  ops::require_same_type(first, second);
+  ops::reject_boolean(first.dtype());
+  const auto got = [&] { return describe(first) + " and " + describe(second); };
+  const Expr x = Expr::widened(first);
+  if (x.rank() == 0 || y.rank() == 0) ops::fail(ErrorKind::shape, "both tensors must have a dimension, but got " + got());
+  const Dim& k = x.shape().back();
+  const Dim n = y.rank() == 1 ? 1 : y.shape().back();
+  ops::require({ops::Relation::equal, k, y.shape()[std::max<std::int64_t>(y.rank() - 2, 0)], "the inner sizes must match"}, got);
+
+  Shape shape = std::vector<Dim>(x.shape().begin(), x.shape().end() - 1);
+  if (y.rank() <= 2) {
+    // One tall product uses each part of `y` for longer than many short ones.
+    const Expr rows = x.reshaped({ir::product(shape), k});
+    if (y.rank() == 2) shape.push_back(n);
+    return batched(rows, y.reshaped({k, n})).reshaped(shape);
+  }
+  const Dim m = x.rank() == 1 ? 1 : shape.back();
+  if (x.rank() > 1) shape.pop_back();
+  const Shape y_batch = std::vector<Dim>(y.shape().begin(), y.shape().end() - 2);
+  const Shape batch = ops::broadcast_shape(shape, y_batch);
+  const Expr result = batched(x.reshaped(joined(shape, m, k)).broadcast(joined(batch, m, k)),
+                              y.reshaped(joined(y_batch, k, n)).broadcast(joined(batch, k, n)));
+  shape = joined(batch, m, n);
+  if (x.rank() == 1) shape.erase(shape.end() - 2);
+  return result.reshaped(shape);
+}
+
+}  // namespace
+
+Tensor matmul(const Input& x, const Tensor& y) {
+  const Call call("matmul", x);
+  return product(x, y, Expr::widened(y)).tensor(x.dtype());
+}
+
+Tensor linear(const Input& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+  const Call call("linear", x);
+  const Expr w = Expr::widened(weight);
+  if (w.rank() > 2) ops::fail(ErrorKind::shape, "the weight must have one or two dimensions, but got " + describe(weight));
+  const Expr result = product(x, weight, w.rank() == 2 ? w.transposed(0, 1) : w);
+  if (!bias) return result.tensor(x.dtype());
+  ops::require_same_type(x, *bias);
+  ops::require_broadcasts(bias->shape(), result.shape());
+  return (result + Expr::widened(*bias).broadcast(result.shape())).tensor(x.dtype());
+}
+
+}  // namespace lt

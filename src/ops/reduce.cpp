@@ -1,0 +1,140 @@
+#include <lt/ops/reduce.h>
+
+#include <algorithm>
+
+#include "ops/arguments.h"
+
+namespace lt {
+
+using ops::apply;
+using ops::Call;
+using ops::Expr;
+using ops::Op;
+
+namespace {
+
+/// The dimensions that a reduction removes from one tensor.
+class Reduction {
+ public:
+  Reduction(const Tensor& x, const Dims& dims, bool keepdim)
+      : shape_(ops::View::of(x).layout.sizes), reduced_(ops::axes_of(dims, std::ssize(shape_))) {
+    if (dims.empty()) reduced_.flip();
+    for (std::size_t i = 0; i < shape_.size(); ++i) {
+      if (reduced_[i]) count_ = count_ * shape_[i];
+      if (keepdim || !reduced_[i]) result_.push_back(reduced_[i] ? 1 : shape_[i]);
+    }
+  }
+
+  /// How many elements go into each result.
+  const Dim& count() const { return count_; }
+
+  /// Each run of neighbouring dimensions is one row, so that a row's elements are evenly spaced.
+  Expr operator()(Op op, Expr x) const {
+    for (auto end = std::ssize(shape_); end > 0;) {
+      auto begin = end;
+      while (begin > 0 && reduced_[begin - 1]) --begin;
+      if (begin < end) x = with_row(x, begin, end).reduced(op);
+      end = begin - 1;
+    }
+    return x.reshaped(result_);
+  }
+
+ private:
+  /// With dimensions [begin, end) merged and moved last.
+  static Expr with_row(const Expr& x, std::ptrdiff_t begin, std::ptrdiff_t end) {
+    if (begin + 1 == x.rank()) return x;
+    ir::Layout layout = ir::row_major(x.shape());
+    layout.sizes.push_back(ir::product(std::span(x.shape()).subspan(begin, end - begin)));
+    layout.strides.push_back(layout.strides[end - 1]);
+    layout.sizes.erase(layout.sizes.begin() + begin, layout.sizes.begin() + end);
+    layout.strides.erase(layout.strides.begin() + begin, layout.strides.begin() + end);
+    return x.viewed(std::move(layout));
+  }
+
+  Shape shape_;
+  std::vector<bool> reduced_;
+  Shape result_;
+  Dim count_ = 1;
+};
+
+Tensor total(Op op, const Tensor& x, const Dims& dims, bool keepdim) {
+  const Reduction reduce(x, dims, keepdim);
+  const DType type = is_floating(x.dtype()) ? x.dtype() : i64;
+  return reduce(op, Expr::of(x).to(ir::arithmetic_type(type))).tensor(type);
+}
+
+Tensor extremum(Op op, const Tensor& x, const Dims& dims, bool keepdim) {
+  const Reduction reduce(x, dims, keepdim);
+  ops::require({ops::Relation::at_most, 1, reduce.count(), "the reduced dimensions must not be empty"},
+               [&] { return ops::describe(x); });
+  return reduce(op, Expr::widened(x)).tensor(x.dtype());
+}
+
+Tensor truth(Op op, const Tensor& x, const Dims& dims, bool keepdim) {
+  const Reduction reduce(x, dims, keepdim);
+  // An empty row gives the highest or the lowest integer, which the comparison reads rightly.
+  const Expr found = reduce(op, Expr::of(x).to(boolean).to(i32));
+  return (found.like(0) < found).tensor(x.dtype() == u8 ? u8 : boolean);
+}
+
+Expr below_maximum(const Expr& rows) { return rows - rows.reduced(Op::reduce_max).broadcast(rows.shape()); }
+
+}  // namespace
+
+Tensor sum(const Input& x, const Dims& dims, bool keepdim) {
+  const Call call("sum", x);
+  return total(Op::reduce_sum, x, dims, keepdim);
+}
+
+Tensor prod(const Input& x, std::optional<Axis> dim, bool keepdim) {
+  const Call call("prod", x);
+  return total(Op::reduce_prod, x, dim ? Dims(*dim) : Dims(), keepdim);
+}
+
+Tensor mean(const Input& x, const Dims& dims, bool keepdim) {
+  const Call call("mean", x);
+  ops::require_real(x);
+  const Reduction reduce(x, dims, keepdim);
+  const Expr sums = reduce(Op::reduce_sum, Expr::widened(x));
+  return (sums / sums.like(reduce.count())).tensor(x.dtype());
+}
+
+Tensor amax(const Input& x, const Dims& dims, bool keepdim) {
+  const Call call("amax", x);
+  return extremum(Op::reduce_max, x, dims, keepdim);
+}
+
+Tensor amin(const Input& x, const Dims& dims, bool keepdim) {
+  const Call call("amin", x);
+  return extremum(Op::reduce_min, x, dims, keepdim);
+}
+
+Tensor any(const Input& x, const Dims& dims, bool keepdim) {
+  const Call call("any", x);
+  return truth(Op::reduce_max, x, dims, keepdim);
+}
+
+Tensor all(const Input& x, const Dims& dims, bool keepdim) {
+  const Call call("all", x);
+  return truth(Op::reduce_min, x, dims, keepdim);
+}
+
+Tensor softmax(const Input& x, Axis dim) {
+  const Call call("softmax", x);
+  return ops::along(x, dim, [](const Expr& rows) {
+    const Expr powers = apply(Op::exp, below_maximum(rows));
+    const Expr sums = powers.reduced(Op::reduce_sum);
+    return powers * (sums.like(1) / sums).broadcast(rows.shape());
+  });
+}
+
+Tensor log_softmax(const Input& x, Axis dim) {
+  const Call call("log_softmax", x);
+  return ops::along(x, dim, [](const Expr& rows) {
+    const Expr shifted = below_maximum(rows);
+    const Expr sums = apply(Op::exp, shifted).reduced(Op::reduce_sum);
+    return shifted - apply(Op::log, sums).broadcast(rows.shape());
+  });
+}
+
+}  // namespace lt

@@ -1,0 +1,101 @@
+// Views that show part of a tensor.
+
+#include <lt/ops/view.h>
+
+#include <string>
+#include <utility>
+
+#include "ops/arguments.h"
+
+namespace lt {
+
+using ops::Call;
+using ops::fail;
+using ops::Relation;
+using ops::require;
+using ops::View;
+
+namespace {
+
+/// A negative position counts from the end.
+Dim from_start(const Dim& position, const Dim& size) {
+  if (position.is_constant()) return position.value() < 0 ? position + size : position;
+  return position + size * min(max(-position, 0), 1);
+}
+
+ir::Layout part(ir::Layout layout, std::int64_t axis, const Dim& start, const Dim& length) {
+  layout.offset = layout.offset + start * layout.strides[axis];
+  layout.sizes[axis] = length;
+  return layout;
+}
+
+}  // namespace
+
+Tensor narrow(const Input& x, Axis dim, const Dim& start, const Dim& length) {
+  const Call call("narrow", x);
+  const std::int64_t axis = ops::existing_axis(dim, x);
+  const Dim& size = x.shape()[axis];
+  const Dim first = from_start(start, size);
+  constexpr std::string_view kInside = "the range must lie inside the dimension";
+  const auto got = [&] { return to_string(length) + " from " + to_string(start) + " in dimension " + std::to_string(axis) + " of " + ops::describe(x); };
+  require({Relation::at_most, 0, first, kInside, ErrorKind::index}, got);
+  require({Relation::at_most, 0, length, kInside, ErrorKind::index}, got);
+  require({Relation::at_most, length, size - first, kInside, ErrorKind::index}, got);
+  return View::of(x).with(part(View::of(x).layout, axis, first, length));
+}
+
+Tensor select(const Input& x, Axis dim, const Dim& index) {
+  const Call call("select", x);
+  const std::int64_t axis = ops::existing_axis(dim, x);
+  const Dim& size = x.shape()[axis];
+  const Dim position = from_start(index, size);
+  constexpr std::string_view kInside = "the index must lie inside the dimension";
+  const auto got = [&] { return to_string(index) + " in dimension " + std::to_string(axis) + " of " + ops::describe(x); };
+  require({Relation::at_most, 0, position, kInside, ErrorKind::index}, got);
+  require({Relation::at_most, position, size - 1, kInside, ErrorKind::index}, got);
+  ir::Layout layout = part(View::of(x).layout, axis, position, 1);
+  layout.sizes.erase(layout.sizes.begin() + axis);
+  layout.strides.erase(layout.strides.begin() + axis);
+  return View::of(x).with(std::move(layout));
+}
+
+Tensor slice(const Input& x, Axis dim, const std::optional<Dim>& start, const std::optional<Dim>& end, const Dim& step) {
+  const Call call("slice", x);
+  const std::int64_t axis = ops::existing_axis(dim, x);
+  require({Relation::at_most, 1, step, "the step must be positive", ErrorKind::value}, [&] { return to_string(step); });
+  const Dim& size = x.shape()[axis];
+  const auto clamped = [&](const Dim& position) { return min(max(from_start(position, size), 0), size); };
+  const Dim first = start ? clamped(*start) : 0;
+  const Dim length = ((max((end ? clamped(*end) : size) - first, 0) - 1) / step) + 1;
+  ir::Layout layout = part(View::of(x).layout, axis, first, length);
+  if (step.min() <= size.max()) layout.strides[axis] = layout.strides[axis] * step;
+  return View::of(x).with(std::move(layout));
+}
+
+std::vector<Tensor> split_with_sizes(const Input& x, const Shape& sizes, Axis dim) {
+  const Call call("split_with_sizes", x);
+  const std::int64_t axis = ops::existing_axis(dim, x);
+  const View& self = View::of(x);
+  std::vector<Tensor> parts;
+  Dim start = 0;
+  for (const Dim& size : sizes) {
+    parts.push_back(self.with(part(self.layout, axis, start, size)));
+    start = start + size;
+  }
+  require({Relation::equal, start, self.layout.sizes[axis], "the sizes must add up to the dimension"},
+          [&] { return to_string(sizes) + " for dimension " + std::to_string(axis) + " of " + ops::describe(x); });
+  return parts;
+}
+
+std::vector<Tensor> split(const Input& x, const Dim& size, Axis dim) {
+  const Call call("split", x);
+  const Dim& length = x.shape()[ops::existing_axis(dim, x)];
+  require({Relation::at_most, min(length, 1), size, "the size of a part must be positive"}, [&] { return to_string(size); });
+  const Dim count = ir::same(length, 0) ? 1 : max(((length - 1) / size) + 1, 1);
+  if (!count.is_constant()) fail(ErrorKind::trace, "the number of parts would depend on " + to_string(length) + " and " + to_string(size));
+  Shape sizes = std::vector<Dim>(count.value(), size);
+  sizes.back() = length - size * (count - 1);
+  return split_with_sizes(x, sizes, dim);
+}
+
+}  // namespace lt

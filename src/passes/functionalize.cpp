@@ -1,0 +1,61 @@
+#include <algorithm>
+#include <utility>
+
+#include "passes/passes.h"
+
+namespace lt::passes {
+namespace {
+
+using ir::NodeId;
+using ir::Op;
+
+bool is_empty(const Shape& shape) {
+  return std::ranges::any_of(shape, [](const Dim& size) { return size.max() == 0; });
+}
+
+/// A view of `source`, read straight from whatever `source` itself is a view of.
+NodeId add_view(ir::Graph& graph, NodeId source, ir::Layout layout, int origin) {
+  while (graph[source].op == Op::view) {
+    std::optional<ir::Layout> direct = compose(layout, layout_of(graph[source]));
+    if (!direct) break;
+    layout = std::move(*direct);
+    source = graph[source].inputs[0];
+  }
+  const ir::Node& base = graph[source];
+  if (base.op == Op::fill) {
+    return graph.add({Op::fill, {base.type.dtype, layout.sizes}, {}, base.value}, {}, origin);
+  }
+  if (ir::same(layout.sizes, base.type.shape) && is_identity(layout, ir::product(layout.sizes))) {
+    return source;
+  }
+  return graph.add(view_operation(std::move(layout)), {source}, origin);
+}
+
+NodeId add_write(ir::Graph& graph, ir::Node write) {
+  const NodeId source = write.inputs[1];
+  const ir::Layout target{graph[source].type.shape, write.strides, write.value};
+  if (is_empty(target.sizes)) return write.inputs[0];
+  // A write over everything leaves nothing of the old value to depend on.
+  if (std::optional<ir::Layout> back = inverse(target, write.type.shape)) {
+    const NodeId reordered = add_view(graph, source, std::move(*back), write.origin);
+    return add_view(graph, reordered, ir::row_major(write.type.shape), write.origin);
+  }
+  write.op = Op::update;
+  return keep(graph, std::move(write));
+}
+
+}  // namespace
+
+ir::Graph functionalize(const ir::Graph& graph) {
+  return ir::rewrite(graph, [](ir::Graph& result, ir::Node node, NodeId /*old_id*/) {
+    // An empty value depends on nothing, which spares all index arithmetic a size of 0.
+    if (is_empty(node.type.shape) && node.op != Op::parameter) {
+      return result.add({Op::fill, node.type}, {}, node.origin);
+    }
+    if (node.op == Op::view) return add_view(result, node.inputs[0], layout_of(node), node.origin);
+    if (node.op == Op::write) return add_write(result, std::move(node));
+    return keep(result, std::move(node));
+  });
+}
+
+}  // namespace lt::passes

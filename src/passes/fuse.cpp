@@ -1,0 +1,38 @@
+#include <utility>
+
+#include "passes/fusion/group.h"
+#include "passes/passes.h"
+
+namespace lt::passes {
+
+ir::Plan fuse(const ir::Graph& graph, bool merge) {
+  ir::Plan plan;
+  plan.checks = graph.checks;
+  plan.buffer_bytes.resize(graph.parameters.size());
+  std::vector<ir::BufferId> buffers(graph.nodes.size(), ir::kNoBuffer);
+  const auto give_buffer = [&](ir::NodeId id) {
+    buffers[id] = static_cast<ir::BufferId>(plan.buffer_bytes.size());
+    plan.buffer_bytes.push_back(byte_count(graph[id].type));
+  };
+  for (ir::NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].op != ir::Op::parameter) continue;
+    buffers[id] = static_cast<ir::BufferId>(graph[id].option);
+    plan.buffer_bytes[buffers[id]] = byte_count(graph[id].type);
+  }
+  for (Group& group : form_groups(graph, merge)) {
+    const ir::NodeId large = group.large;
+    const bool has_epilogue = large != ir::kNoNode && !group.stores.empty();
+    if (large != ir::kNoNode) give_buffer(large);
+    for (const Store& store : group.stores) give_buffer(store.node);
+    plan.steps.push_back(write_step(graph, std::move(group), buffers));
+    // Such a product is the kernel's own business, and is not kept even if somebody holds it.
+    if (has_epilogue) buffers[large] = ir::kNoBuffer;
+  }
+  for (const ir::NodeId id : graph.outputs) plan.outputs.push_back(buffers[id]);
+  for (const ir::NodeId id : graph.held) {
+    plan.held.push_back(id == ir::kNoNode ? ir::kNoBuffer : buffers[id]);
+  }
+  return plan;
+}
+
+}  // namespace lt::passes

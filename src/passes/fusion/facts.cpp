@@ -1,0 +1,101 @@
+#include "passes/fusion/facts.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace lt::passes {
+namespace {
+
+using ir::NodeId;
+using ir::Op;
+using ir::OpKind;
+
+/// The work behind one element of a node, down to values that are in memory anyway.
+struct Cost {
+  int instructions = 0;
+  int loads = 0;
+
+  bool is_cheap() const { return instructions <= 4 && loads <= 1; }
+};
+constexpr Cost kExpensive{100, 100};
+
+bool is_slow(Op op) {
+  return op == Op::div || op == Op::rem || op == Op::sqrt || op == Op::exp || op == Op::log ||
+         op == Op::tanh || op == Op::erf;
+}
+
+Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
+  switch (kind_of(node.op)) {
+    case OpKind::generator: return {};
+    case OpKind::view: return costs[node.inputs[0]];
+    case OpKind::gather: return kExpensive;
+    case OpKind::elementwise: {
+      Cost sum{1, 0};
+      for (const NodeId input : node.inputs) {
+        sum = {sum.instructions + costs[input].instructions, sum.loads + costs[input].loads};
+      }
+      return sum.is_cheap() && !is_slow(node.op) ? sum : kExpensive;
+    }
+    default: return {0, 1};
+  }
+}
+
+}  // namespace
+
+std::vector<Facts> gather_facts(const ir::Graph& graph) {
+  const NodeId never = graph.size();
+  std::vector<NodeId> first_update(graph.nodes.size(), never);
+  for (NodeId id = graph.size(); id-- > 0;) {
+    if (graph[id].op == Op::update) first_update[graph[id].inputs[0]] = id;
+  }
+  std::vector<Cost> costs;
+  std::vector<Facts> facts;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const ir::Node& node = graph[id];
+    const OpKind kind = kind_of(node.op);
+    costs.push_back(cost_of(node, costs));
+    Facts next{kind == OpKind::view || kind == OpKind::generator ||
+                   (kind == OpKind::elementwise && costs.back().is_cheap()),
+               never};
+    for (const NodeId input : node.inputs) {
+      if (kind == OpKind::update || kind == OpKind::large) break;
+      // Setting a reader aside pays only if it is smaller than the copy that it saves.
+      const bool smaller = first_update[input] != never &&
+                           !ir::provably_le(ir::product(graph[input].type.shape),
+                                            ir::product(node.type.shape));
+      for (const NodeId limit : {facts[input].deadline, smaller ? first_update[input] : never}) {
+        if (limit > id) next.deadline = std::min(next.deadline, limit);
+      }
+    }
+    facts.push_back(next);
+  }
+  return facts;
+}
+
+bool source_overlaps(const ir::Graph& graph, const ir::Node& update) {
+  constexpr std::size_t kMostVisits = 256;  // Keeps compile time linear; "may" is always safe.
+  const NodeId base = update.inputs[0];
+  // Each node with whether it is read at the element that is being replaced.
+  std::vector<std::pair<NodeId, bool>> pending = {{update.inputs[1], true}};
+  std::set<std::pair<NodeId, bool>> seen;
+  while (!pending.empty()) {
+    const auto [id, aligned] = pending.back();
+    pending.pop_back();
+    if (id == base || seen.size() > kMostVisits) return true;
+    const ir::Node& node = graph[id];
+    const OpKind kind = kind_of(node.op);
+    if (id < base || kind == OpKind::update || kind == OpKind::large) continue;
+    if (!seen.emplace(id, aligned).second) continue;
+    if (aligned && kind == OpKind::view && node.inputs[0] == base &&
+        ir::same(node.value, update.value) && ir::same(node.strides, update.strides)) {
+      continue;
+    }
+    for (const NodeId input : node.inputs) {
+      pending.emplace_back(input, aligned && kind == OpKind::elementwise);
+    }
+  }
+  return false;
+}
+
+}  // namespace lt::passes

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace lt::passes {
+
+/// What fusion must know about a node's ancestors before it meets them.
+struct Facts {
+  /// Computing it again costs less than storing and loading it.
+  bool cheap = false;
+  /// The update that overwrites something that it reads. Were it computed after that, the update
+  /// would have to work on a copy.
+  ir::NodeId deadline = 0;
+};
+
+std::vector<Facts> gather_facts(const ir::Graph& graph);
+
+/// Whether an update's source may read the tensor being updated anywhere but at the very element
+/// that it replaces.
+bool source_overlaps(const ir::Graph& graph, const ir::Node& update);
+
+}  // namespace lt::passes

@@ -1,0 +1,283 @@
+// Walks the graph from its outputs back. By the time it reaches a node, it knows every element of
+// that node that some kernel needs. It then either computes those elements where they are needed,
+// which asks for elements of the node's inputs in turn, or gives the node a buffer.
+
+#include <algorithm>
+#include <utility>
+
+#include "passes/fusion/facts.h"
+#include "passes/fusion/group.h"
+
+namespace lt::passes {
+namespace {
+
+using ir::NodeId;
+using ir::Op;
+using ir::OpKind;
+
+/// Beyond this, a loop's code and live values outgrow what fusing saves.
+constexpr std::size_t kMostElements = 256;
+/// How often a costly node may be computed in one loop, at different indices.
+constexpr std::size_t kMostCopies = 2;
+/// A value that stays the same over this many steps of the inner loop costs next to nothing.
+constexpr std::int64_t kLongLoop = 16;
+
+Dim count_without(const Shape& extents, int axis) {
+  Dim count = 1;
+  for (int i = 0; i < std::ssize(extents); ++i) {
+    if (i != axis) count = count * extents[i];
+  }
+  return count;
+}
+
+/// Whether `index` runs through `count` elements in order, once each, as the group's loop runs.
+bool covers(const Group& group, const Dim& index, const Dim& count) {
+  ir::Affine affine = ir::split_affine(index, group.axes);
+  ir::Layout layout{group.extents, std::move(affine.strides), affine.offset};
+  if (group.row != kNone && ir::same(layout.strides[group.row], 0)) layout.sizes[group.row] = 1;
+  return ir::same(affine.rest, 0) && is_identity(layout, count);
+}
+
+class GroupFormer {
+ public:
+  GroupFormer(const ir::Graph& graph, bool merge)
+      : graph_(&graph),
+        merge_(merge),
+        facts_(gather_facts(graph)),
+        needs_(graph.nodes.size()),
+        buffer_due_(graph.nodes.size(), kNever) {}
+
+  std::vector<Group> run() && {
+    for (const NodeId output : graph_->outputs) require_buffer(output, graph_->size());
+    for (NodeId id = graph_->size(); id-- > 0;) {
+      if (needs_[id].empty() && buffer_due_[id] == kNever) continue;
+      switch (kind_of(node(id).op)) {
+        case OpKind::parameter: break;
+        case OpKind::update: place_update(id); break;
+        case OpKind::large: place_large(id); break;
+        default: place_in_loops(id);
+      }
+    }
+    std::ranges::reverse(groups_);
+    return std::move(groups_);
+  }
+
+ private:
+  static constexpr NodeId kNever = std::numeric_limits<NodeId>::max();
+
+  struct Need {
+    int group;
+    int element;
+  };
+
+  const ir::Node& node(NodeId id) const { return (*graph_)[id]; }
+  Dim count(NodeId id) const { return ir::product(node(id).type.shape); }
+  Element& element(const Need& need) { return groups_[need.group].elements[need.element]; }
+  bool is_update(const Group& group) const { return node(group.root).op == Op::update; }
+
+  void require_buffer(NodeId id, NodeId reader) {
+    buffer_due_[id] = std::min(buffer_due_[id], reader);
+  }
+
+  /// Asks for an element of a node, which is loaded unless `compute` is called for it later.
+  int ask(int group, NodeId id, const Dim& index, int guard) {
+    // A constant is the same everywhere, and touches no memory.
+    const bool uniform = node(id).op == Op::fill;
+    const Element wanted{id, uniform ? Dim(0) : index, uniform ? kNone : guard};
+    for (const Need& need : needs_[id]) {
+      if (need.group == group && element(need).guard == wanted.guard &&
+          ir::same(element(need).index, wanted.index)) {
+        return need.element;
+      }
+    }
+    std::vector<Element>& elements = groups_[group].elements;
+    elements.push_back(wanted);
+    needs_[id].push_back({group, static_cast<int>(elements.size()) - 1});
+    return needs_[id].back().element;
+  }
+
+  void compute(const Need& need) {
+    const Element self = element(need);
+    const ir::Node& n = node(self.node);
+    std::vector<int> operands;
+    if (n.op == Op::gather) {
+      operands = gather_operands(need.group, self);
+    } else {
+      Dim index = self.index;
+      if (n.op == Op::view) index = locate(layout_of(n), index);
+      if (kind_of(n.op) == OpKind::reduction) index = enter_row(need);
+      for (const NodeId input : n.inputs) operands.push_back(ask(need.group, input, index, self.guard));
+    }
+    element(need).source = Element::Source::computed;
+    element(need).operands = std::move(operands);
+  }
+
+  std::vector<int> gather_operands(int group, const Element& self) {
+    const ir::Node& n = node(self.node);
+    const int position = ask(group, n.inputs[1], self.index, self.guard);
+    std::vector<Element>& elements = groups_[group].elements;
+    const auto lookup = static_cast<int>(elements.size());
+    elements.push_back({self.node, 0, self.guard, Element::Source::lookup, {position}});
+
+    const Shape& source = node(n.inputs[0]).type.shape;
+    ir::Layout others = ir::row_major(source);
+    others.sizes = n.type.shape;
+    others.offset = std::exchange(others.strides[n.option], 0) *
+                    ir::index_symbol(ir::Factor::Kind::looked_up, lookup, source[n.option]);
+    return {lookup, ask(group, n.inputs[0], locate(others, self.index), lookup)};
+  }
+
+  /// The axis along which a needed reduction could run without being repeated. One past the last
+  /// means a new axis.
+  int row_for(const Need& need) {
+    const Group& group = groups_[need.group];
+    const Element& self = element(need);
+    if (self.guard != kNone || group.large != ir::kNoNode) return kNone;
+    const Dim& length = node(node(self.node).inputs[0]).type.shape.back();
+    const auto rank = static_cast<int>(group.axes.size());
+    for (int axis = rank; axis >= 0; --axis) {
+      if (group.row != kNone && axis != group.row) continue;
+      const bool free = axis == rank || (ir::same(group.extents[axis], length) &&
+                                         !ir::mentions(self.index, group.axes[axis]));
+      if (free && ir::provably_le(count_without(group.extents, axis), count(self.node))) return axis;
+    }
+    return kNone;
+  }
+
+  /// Gives the group the row that a reduction needs, and returns the index of its operand.
+  Dim enter_row(const Need& need) {
+    Group& group = groups_[need.group];
+    const Dim& length = node(node(element(need).node).inputs[0]).type.shape.back();
+    group.row = row_for(need);
+    if (group.row == std::ssize(group.axes)) {
+      group.extents.push_back(length);
+      group.axes = ir::axes_over(group.extents);
+    }
+    return element(need).index * length + group.axes[group.row];
+  }
+
+  /// Whether computing a needed element on the spot does no more work than storing its node.
+  bool worth_computing(const Need& need) {
+    const Group& group = groups_[need.group];
+    const Element& self = element(need);
+    if (group.root > facts_[self.node].deadline) return false;
+    const OpKind kind = kind_of(node(self.node).op);
+    if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return true;
+    if (!merge_ || group.elements.size() > kMostElements) return false;
+    if (kind == OpKind::reduction) return row_for(need) != kNone;
+    if (self.guard != kNone || ir::provably_le(ir::product(group.extents), count(self.node))) {
+      return true;
+    }
+    const int inner = group.row != kNone ? group.row : static_cast<int>(group.axes.size()) - 1;
+    return inner != kNone && !ir::mentions(self.index, group.axes[inner]) &&
+           (group.extents[inner].max() >= kLongLoop ||
+            ir::provably_le(count_without(group.extents, inner), count(self.node)));
+  }
+
+  bool needs_no_buffer(NodeId id) {
+    const std::vector<Need>& needs = needs_[id];
+    if (buffer_due_[id] != kNever) return false;
+    const std::size_t most = kind_of(node(id).op) == OpKind::reduction ? 1 : kMostCopies;
+    const bool one_loop = needs.size() <= most && needs.front().group == needs.back().group;
+    return (one_loop || facts_[id].cheap) &&
+           std::ranges::all_of(needs, [&](const Need& need) { return worth_computing(need); });
+  }
+
+  /// Lets the first loop that needs all of a node store it on the side.
+  bool store_from_first_reader(NodeId id) {
+    const std::vector<Need>& needs = needs_[id];
+    if (!merge_ || needs.empty()) return false;
+    const Need first = std::ranges::max(needs, {}, &Need::group);
+    Group& group = groups_[first.group];
+    if (std::ranges::count(needs, first.group, &Need::group) != 1 || is_update(group) ||
+        group.root >= buffer_due_[id] || element(first).guard != kNone || !worth_computing(first)) {
+      return false;
+    }
+    if (!covers(group, element(first).index, count(id))) return false;
+    group.stores.push_back({id, element(first).index, first.element});
+    compute(first);
+    return true;
+  }
+
+  /// A new loop over the elements of `source`, which it stores at `target` in the buffer of `root`.
+  Need open_loop(NodeId root, NodeId source, const ir::Layout& target) {
+    const auto number = static_cast<int>(groups_.size());
+    Group& group = groups_.emplace_back(Group{root, target.sizes, ir::axes_over(target.sizes)});
+    const Dim index = position(ir::row_major(target.sizes), group.axes);
+    group.stores.push_back({root, position(target, group.axes), ask(number, source, index, kNone)});
+    return {number, group.stores.back().element};
+  }
+
+  void place_in_loops(NodeId id) {
+    const bool generated = kind_of(node(id).op) == OpKind::generator;
+    if (generated || needs_no_buffer(id)) {
+      for (const Need& need : needs_[id]) compute(need);
+      if (buffer_due_[id] == kNever) return;
+    } else if (store_from_first_reader(id)) {
+      return;
+    }
+    compute(open_loop(id, id, ir::row_major(node(id).type.shape)));
+  }
+
+  void place_update(NodeId id) {
+    const ir::Node& update = node(id);
+    const NodeId source = update.inputs[1];
+    require_buffer(update.inputs[0], id);
+    if (source_overlaps(*graph_, update)) require_buffer(source, id);
+    open_loop(id, source, {node(source).type.shape, update.strides, update.value});
+  }
+
+  /// Looks through the views, and for a matmul the widening, between an operand and a buffer.
+  Placement place_operand(NodeId id, bool may_widen) const {
+    Placement placement{id, ir::row_major(node(id).type.shape)};
+    while (true) {
+      const ir::Node& n = node(placement.node);
+      if (n.op == Op::view) {
+        std::optional<ir::Layout> direct = compose(placement.layout, layout_of(n));
+        if (!direct) return placement;
+        placement.layout = std::move(*direct);
+      } else {
+        if (!may_widen || n.op != Op::cast || n.type.dtype != f32) return placement;
+        const DType stored = node(n.inputs[0]).type.dtype;
+        if (stored != f16 && stored != bf16) return placement;
+      }
+      placement.node = n.inputs[0];
+    }
+  }
+
+  /// Whether the one loop that reads a matmul can run on each of its tiles.
+  bool has_epilogue(NodeId id) {
+    if (!merge_ || node(id).op != Op::matmul || buffer_due_[id] != kNever || needs_[id].size() != 1) {
+      return false;
+    }
+    const Need& need = needs_[id].front();
+    const Group& group = groups_[need.group];
+    return group.large == ir::kNoNode && group.row == kNone && !is_update(group) &&
+           !group.extents.empty() && ir::same(group.extents.back(), node(id).type.shape.back()) &&
+           covers(group, element(need).index, count(id));
+  }
+
+  void place_large(NodeId id) {
+    Group& group = has_epilogue(id) ? groups_[needs_[id].front().group] : groups_.emplace_back(Group{id});
+    group.large = id;
+    for (const NodeId input : node(id).inputs) {
+      group.placements.push_back(place_operand(input, node(id).op == Op::matmul));
+      require_buffer(group.placements.back().node, id);
+    }
+  }
+
+  const ir::Graph* graph_;
+  bool merge_;
+  std::vector<Facts> facts_;
+  std::vector<Group> groups_;  ///< Last to run first.
+  std::vector<std::vector<Need>> needs_;
+  std::vector<NodeId> buffer_due_;  ///< The first reader that cannot do without a buffer.
+};
+
+}  // namespace
+
+std::vector<Group> form_groups(const ir::Graph& graph, bool merge) {
+  return GroupFormer(graph, merge).run();
+}
+
+}  // namespace lt::passes

@@ -1,0 +1,258 @@
+// Writes a group down as a kernel, with the buffers and run-time numbers that it is launched with.
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/ensure.h"
+#include "passes/fusion/group.h"
+#include "passes/fusion/loop_space.h"
+
+namespace lt::passes {
+namespace {
+
+using ir::NodeId;
+using ir::Op;
+using ir::ValueId;
+
+class StepWriter {
+ public:
+  StepWriter(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers)
+      : graph_(&graph), buffers_(&buffers), group_(std::move(group)) {}
+
+  ir::Step run() && {
+    step_.origin = node(group_.root).origin;
+    if (group_.large != ir::kNoNode) write_large();
+    if (!group_.stores.empty()) write_loop();
+    return std::move(step_);
+  }
+
+ private:
+  const ir::Node& node(NodeId id) const { return (*graph_)[id]; }
+
+  lt_number number(const Dim& size) {
+    if (size.is_constant()) return ir::known(size.value());
+    std::vector<Dim>& arguments = step_.arguments;
+    const auto found = std::ranges::find_if(arguments, [&](const Dim& a) { return ir::same(a, size); });
+    const std::int64_t position = found - arguments.begin();
+    if (found == arguments.end()) arguments.push_back(size);
+    return {0, position};
+  }
+
+  std::vector<lt_number> numbers(const std::vector<Dim>& sizes) {
+    std::vector<lt_number> result;
+    result.reserve(sizes.size());
+    for (const Dim& size : sizes) result.push_back(number(size));
+    return result;
+  }
+
+  int buffer(NodeId id, bool written = false) {
+    std::vector<ir::Access>& accesses = step_.accesses;
+    const auto found = std::ranges::find(accesses, (*buffers_)[id], &ir::Access::buffer);
+    const auto position = static_cast<int>(found - accesses.begin());
+    if (found == accesses.end()) accesses.push_back({(*buffers_)[id], written});
+    return position;
+  }
+
+  void write_large() {
+    const ir::Node& large = node(group_.large);
+    ir::Kernel& kernel = step_.kernel;
+    kernel.kind = large.op == Op::matmul ? ir::Kernel::Kind::matmul : ir::Kernel::Kind::attention;
+    kernel.dtype = large.type.dtype;
+    kernel.value = number(large.value);
+    kernel.option = large.option;
+    kernel.result = buffer(group_.large, /*written=*/true);
+    for (const auto& [id, layout] : group_.placements) {
+      const bool constant = node(id).op == Op::parameter && graph_->parameters[node(id).option].constant;
+      kernel.operands.push_back({buffer(id), node(id).type.dtype, constant, numbers(layout.sizes),
+                                 numbers(layout.strides), number(layout.offset)});
+    }
+  }
+
+  void write_loop() {
+    arrange_axes(group_);
+    values_.assign(group_.elements.size(), LT_NONE);
+    guards_ = values_;
+    for (const Store& store : group_.stores) write_element(store.element);
+    for (const Store& store : group_.stores) {
+      lt_instruction next = access(LT_OP_STORE, store.node, store.index);
+      next.operands[1] = values_[store.element];
+      code_.add(next);
+      note_reuse(store, step_.accesses[next.buffer]);
+    }
+    merge_axes(group_.extents, forms_, group_.row != kNone || group_.large != ir::kNoNode);
+    ir::LoopProgram& loop = step_.kernel.loop;
+    loop.has_row = group_.row != kNone;
+    loop.extents = numbers(group_.extents);
+    for (const ir::Affine& form : forms_) {
+      std::ranges::copy(numbers(form.strides), std::back_inserter(loop.forms));
+      loop.forms.push_back(number(form.offset));
+    }
+  }
+
+  /// Lists the buffers that the store could overwrite as it goes.
+  void note_reuse(const Store& store, ir::Access& target) {
+    const ir::Node& stored = node(store.node);
+    const auto only_read_in_step = [&](NodeId id) {
+      return std::ranges::count(group_.placements, id, &Placement::node) == 0 &&
+             std::ranges::all_of(group_.elements, [&](const Element& e) {
+               return e.node != id || e.source != Element::Source::loaded ||
+                      ir::same(e.index, store.index);
+             });
+    };
+    if (stored.op == Op::update) {
+      target.starts_as = (*buffers_)[stored.inputs[0]];
+      if (only_read_in_step(stored.inputs[0])) target.may_replace = {target.starts_as};
+      return;
+    }
+    for (const Element& e : group_.elements) {
+      const ir::TensorType& type = node(e.node).type;
+      if (e.source != Element::Source::loaded || size_of(type.dtype) != size_of(stored.type.dtype) ||
+          !ir::same(ir::product(type.shape), ir::product(stored.type.shape)) ||
+          !only_read_in_step(e.node)) {
+        continue;
+      }
+      // The product's tile is the one that is in cache.
+      std::vector<ir::BufferId>& list = target.may_replace;
+      list.insert(e.node == group_.large ? list.begin() : list.end(), (*buffers_)[e.node]);
+    }
+  }
+
+  /// Depth first and in operand order, which keeps few values alive at a time.
+  void write_element(int first) {
+    std::vector<int> pending = {first};
+    while (!pending.empty()) {
+      const int id = pending.back();
+      const std::vector<int>& operands = group_.elements[id].operands;
+      const auto missing = std::ranges::find(operands, LT_NONE, [&](int e) { return values_[e]; });
+      if (missing != operands.end()) {
+        pending.push_back(*missing);
+        continue;
+      }
+      if (values_[id] == LT_NONE) values_[id] = value_of(id);
+      pending.pop_back();
+    }
+  }
+
+  ValueId value_of(int id) {
+    const Element& self = group_.elements[id];
+    const ir::Node& n = node(self.node);
+    const ValueId guard = self.guard == kNone ? LT_NONE : guards_[self.guard];
+    if (self.source == Element::Source::loaded) {
+      lt_instruction load = access(LT_OP_LOAD, self.node, self.index);
+      load.predicate = guard;
+      return code_.add(load);
+    }
+    std::array<ValueId, 3> in = {LT_NONE, LT_NONE, LT_NONE};
+    std::ranges::transform(self.operands, in.begin(), [&](int e) { return values_[e]; });
+    if (self.source == Element::Source::lookup) {
+      const Dim& limit = node(n.inputs[0]).type.shape[n.option];
+      const ValueId above = code_.apply(LT_OP_LE, size_value(0), in[0]);
+      const ValueId inside = code_.apply(LT_OP_AND, above, code_.apply(LT_OP_LT, in[0], size_value(limit)));
+      check({ir::DataCheck::Kind::index, limit, n.origin}, inside, in[0], guard);
+      guards_[id] = guard == LT_NONE ? inside : code_.apply(LT_OP_AND, guard, inside);
+      return in[0];
+    }
+    switch (n.op) {
+      case Op::fill: return code_.constant(n.type.dtype, number(n.value));
+      case Op::iota: return index_value(self.index);
+      case Op::view: return in[0];
+      case Op::gather: return in[1];
+      case Op::cast: return code_.cast(in[0], n.type.dtype);
+      default: break;
+    }
+    if ((n.op == Op::div || n.op == Op::rem) && !is_floating(n.type.dtype)) {
+      const ValueId usable = code_.apply(LT_OP_NE, in[1], code_.constant(n.type.dtype, ir::known(0)));
+      check({ir::DataCheck::Kind::divisor, 0, n.origin}, usable, size_value(0), guard);
+    }
+    return code_.apply(primitive(n.op).opcode, in[0], in[1], in[2]);
+  }
+
+  void check(ir::DataCheck meaning, ValueId condition, ValueId value, ValueId guard) {
+    lt_instruction next = ir::instruction(LT_OP_CHECK, boolean, condition, value);
+    next.predicate = guard;
+    next.immediate = ir::known(std::ssize(step_.checks));
+    step_.checks.push_back(std::move(meaning));
+    code_.add(next);
+  }
+
+  int form(const ir::Affine& affine) {
+    const auto found = std::ranges::find_if(forms_, [&](const ir::Affine& other) {
+      return ir::same(other.offset, affine.offset) && ir::same(other.strides, affine.strides);
+    });
+    const auto position = static_cast<int>(found - forms_.begin());
+    if (found == forms_.end()) forms_.push_back(affine);
+    return position;
+  }
+
+  lt_instruction access(lt_opcode opcode, NodeId id, const Dim& index) {
+    const ir::Affine affine = ir::split_affine(index, group_.axes);
+    lt_instruction next = ir::instruction(opcode, node(id).type.dtype, sum_of_terms(affine.rest));
+    next.buffer = buffer(id, opcode == LT_OP_STORE);
+    next.form = form(affine);
+    return next;
+  }
+
+  ValueId size_value(const Dim& size) { return code_.constant(i64, number(size)); }
+
+  // NOLINTBEGIN(misc-no-recursion): over the nesting of one index expression.
+  ValueId index_value(const Dim& index) {
+    const ir::Affine affine = ir::split_affine(index, group_.axes);
+    if (ir::same(index, affine.offset)) return size_value(index);
+    const ValueId rest = sum_of_terms(affine.rest);
+    if (ir::same(index, affine.rest)) return rest;
+    lt_instruction linear = ir::instruction(LT_OP_INDEX, i64);
+    linear.form = form(affine);
+    return combine(LT_OP_ADD, rest, code_.add(linear));
+  }
+
+  ValueId sum_of_terms(const Dim& rest) {
+    ValueId sum = LT_NONE;
+    for (const ir::Term& term : ir::Polynomial::terms_of(rest)) {
+      ValueId product = term.coefficient == 1 ? LT_NONE : size_value(term.coefficient);
+      for (const ir::FactorRef& factor : term.factors) {
+        product = combine(LT_OP_MUL, product, factor_value(factor));
+      }
+      sum = combine(LT_OP_ADD, sum, product);
+    }
+    return sum;
+  }
+
+  ValueId factor_value(const ir::FactorRef& factor) {
+    using Kind = ir::Factor::Kind;
+    if (factor->kind == Kind::looked_up) return values_[factor->id];
+    const Dim whole = ir::to_dim(ir::Term{1, {factor}});
+    if (ir::same(ir::split_affine(whole, group_.axes).rest, 0)) return index_value(whole);
+    ir::ensure(factor->kind == Kind::quotient || factor->kind == Kind::remainder,
+               "an index applies something other than a division to an axis");
+    const ValueId a = index_value(factor->a);
+    const ValueId b = index_value(factor->b);
+    const bool quotient = factor->kind == Kind::quotient;
+    const ValueId truncated = code_.apply(quotient ? LT_OP_DIV : LT_OP_REM, a, b);
+    if (ir::provably_le(0, factor->a)) return truncated;
+    const ValueId negative = code_.apply(LT_OP_LT, code_.apply(LT_OP_REM, a, b), size_value(0));
+    const ValueId floored = code_.apply(LT_OP_ADD, truncated, quotient ? size_value(-1) : b);
+    return code_.apply(LT_OP_SELECT, negative, floored, truncated);
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  ValueId combine(lt_opcode opcode, ValueId so_far, ValueId next) {
+    return so_far == LT_NONE ? next : code_.apply(opcode, so_far, next);
+  }
+
+  const ir::Graph* graph_;
+  const std::vector<ir::BufferId>* buffers_;
+  Group group_;
+  ir::Step step_;
+  ir::LoopWriter code_{step_.kernel.loop.instructions};
+  std::vector<ir::Affine> forms_;
+  std::vector<ValueId> values_;  ///< Of each element.
+  std::vector<ValueId> guards_;  ///< Of each lookup: whether it and all before it succeeded.
+};
+
+}  // namespace
+
+ir::Step write_step(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers) {
+  return StepWriter(graph, std::move(group), buffers).run();
+}
+
+}  // namespace lt::passes

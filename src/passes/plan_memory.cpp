@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <numeric>
+
+#include "passes/passes.h"
+
+namespace lt::passes {
+namespace {
+
+using ir::BufferId;
+using ir::kNoBuffer;
+
+/// For each buffer, the last step that uses it. Results outlast all steps.
+std::vector<std::size_t> last_uses(const ir::Plan& plan) {
+  std::vector<std::size_t> last(plan.buffer_bytes.size());
+  for (std::size_t s = 0; s < plan.steps.size(); ++s) {
+    for (const ir::Access& access : plan.steps[s].accesses) {
+      last[access.buffer] = s;
+      if (access.starts_as != kNoBuffer) last[access.starts_as] = s;
+    }
+  }
+  for (const auto* results : {&plan.outputs, &plan.held}) {
+    for (const BufferId buffer : *results) {
+      if (buffer != kNoBuffer) last[buffer] = plan.steps.size();
+    }
+  }
+  return last;
+}
+
+}  // namespace
+
+ir::Plan plan_memory(ir::Plan plan, const std::vector<ir::Parameter>& parameters) {
+  const auto first_own = static_cast<BufferId>(parameters.size());
+  std::vector<std::size_t> last = last_uses(plan);
+  std::vector<BufferId> home(plan.buffer_bytes.size());  // Whose memory each buffer uses.
+  std::iota(home.begin(), home.end(), 0);
+  const auto go_home = [&](BufferId& buffer) {
+    if (buffer != kNoBuffer) buffer = home[buffer];
+  };
+
+  for (std::size_t s = 0; s < plan.steps.size(); ++s) {
+    ir::Step& step = plan.steps[s];
+    std::vector<BufferId> taken;
+    for (ir::Access& access : step.accesses) {
+      if (!access.written) continue;
+      const auto free = std::ranges::find_if(access.may_replace, [&](BufferId old) {
+        // A caller's buffer is lost if the plan fails, so it is risked only to save a copy.
+        const bool ours = old >= first_own || (old == access.starts_as && parameters[old].overwritable);
+        return ours && last[old] == s && std::ranges::count(taken, old) == 0;
+      });
+      if (free == access.may_replace.end()) {
+        step.allocate.push_back(access.buffer);
+        continue;
+      }
+      taken.push_back(*free);
+      if (*free < first_own) plan.overwritten.push_back(*free);
+      home[access.buffer] = home[*free];
+      access.starts_as = kNoBuffer;
+    }
+    const auto release_if_done = [&](BufferId buffer) {
+      if (buffer >= first_own && last[buffer] == s && std::ranges::count(taken, buffer) == 0) {
+        step.release.push_back(home[buffer]);
+      }
+    };
+    for (ir::Access& access : step.accesses) {
+      release_if_done(access.buffer);
+      release_if_done(access.starts_as);
+      go_home(access.buffer);
+      go_home(access.starts_as);
+      access.may_replace.clear();
+    }
+  }
+  std::ranges::for_each(plan.outputs, go_home);
+  std::ranges::for_each(plan.held, go_home);
+  return plan;
+}
+
+}  // namespace lt::passes

@@ -1,0 +1,55 @@
+#include "runtime/evaluate.h"
+
+#include <lt/runtime.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/claims.h"
+#include "runtime/lazy_graph.h"
+#include "runtime/plan_cache.h"
+
+namespace lt::runtime {
+namespace {
+
+constexpr std::size_t kMostCachedPlans = 1024;
+constexpr std::size_t kMostCachedNodes = 100'000;
+
+PlanCache& plan_cache() {
+  // Never destroyed: a static object of the host may evaluate a tensor while the process exits.
+  static PlanCache& cache = *new PlanCache(kMostCachedPlans, kMostCachedNodes);
+  return cache;
+}
+
+}  // namespace
+
+void evaluate(const std::vector<ValueRef>& values, Caching caching) {
+  if (std::ranges::all_of(values, [](const ValueRef& v) { return v->state() == Value::State::ready; })) return;
+  Snapshot snapshot(values);
+  LazyGraph lazy(snapshot);
+  const std::vector<ir::NodeId> outputs = lazy.graph.outputs;
+  const std::vector<ir::NodeId> held = lazy.graph.held;
+  const std::shared_ptr<const Program> program =
+      caching == Caching::cached ? plan_cache().program_for(std::move(lazy.graph), current_target())
+                                 : std::make_shared<const Program>(lazy.graph, current_target());
+
+  std::vector<Snapshot::Entry>& entries = snapshot.entries;
+  Claims claims;
+  Run run{{},
+          lazy.slots,
+          [&](int origin) -> const Site& { return entries[origin].value->site(); },
+          [&](ir::BufferId id) { return claims.add(entries[lazy.parameters[id]].value); },
+          num_threads()};
+  for (const int entry : lazy.parameters) run.storage.push_back({std::move(entries[entry].buffer)});
+  program->execute(run);
+
+  const auto install = [&](const std::vector<ir::NodeId>& nodes, const std::vector<ir::BufferId>& buffers) {
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      if (buffers[i] != ir::kNoBuffer) entries[nodes[i]].value->install(run.storage[buffers[i]].buffer);
+    }
+  };
+  install(outputs, program->plan().outputs);
+  install(held, program->plan().held);
+}
+
+}  // namespace lt::runtime

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/graph.h"
+#include "runtime/snapshot.h"
+
+namespace lt::runtime {
+
+/// A snapshot as the compiler's input. Node i is entry i, and the caller's scalars and offsets are
+/// slots, so that a graph which differs only in those finds the same plan.
+struct LazyGraph {
+  explicit LazyGraph(const Snapshot& snapshot);
+
+  ir::Graph graph;
+  std::vector<std::int64_t> slots;
+  std::vector<int> parameters;  ///< The entry behind each.
+};
+
+}  // namespace lt::runtime

@@ -1,0 +1,47 @@
+#include "runtime/plan_cache.h"
+
+#include <iterator>
+#include <utility>
+
+namespace lt::runtime {
+
+std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Target& target) {
+  const std::uint64_t key = hash(graph);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (auto program = find(key, graph, target)) {
+      ++counters().cache_hits;
+      return program;
+    }
+  }
+  auto program = std::make_shared<const Program>(graph, target);
+  ++counters().compiles;
+  const std::scoped_lock lock(mutex_);
+  if (auto faster = find(key, graph, target)) return faster;
+  nodes_ += graph.nodes.size();
+  entries_.push_front({key, std::move(graph), target, program});
+  by_hash_.emplace(key, entries_.begin());
+  while (entries_.size() > 1 && (entries_.size() > most_plans_ || nodes_ > most_nodes_)) drop_oldest();
+  return program;
+}
+
+std::shared_ptr<const Program> PlanCache::find(std::uint64_t hash, const ir::Graph& graph, const Target& target) {
+  for (auto [candidate, end] = by_hash_.equal_range(hash); candidate != end; ++candidate) {
+    const auto entry = candidate->second;
+    if (entry->target != target || !same(entry->graph, graph)) continue;
+    entries_.splice(entries_.begin(), entries_, entry);
+    return entry->program;
+  }
+  return nullptr;
+}
+
+void PlanCache::drop_oldest() {
+  const auto oldest = std::prev(entries_.end());
+  auto indexed = by_hash_.equal_range(oldest->hash).first;
+  while (indexed->second != oldest) ++indexed;
+  by_hash_.erase(indexed);
+  nodes_ -= oldest->graph.nodes.size();
+  entries_.erase(oldest);
+}
+
+}  // namespace lt::runtime

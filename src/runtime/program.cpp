@@ -1,0 +1,100 @@
+#include "runtime/program.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "passes/passes.h"
+
+namespace lt::runtime {
+namespace {
+
+void check_sizes(const ir::Plan& plan, const Run& run) {
+  for (const ir::SizeCheck& check : plan.checks) {
+    const std::int64_t a = ir::evaluate(check.a, run.slots);
+    const std::int64_t b = ir::evaluate(check.b, run.slots);
+    if (ir::SizeCheck{check.relation, a, b, {}}.verdict() == true) continue;
+    run.site(check.origin).fail(check.kind, std::string(check.expectation) + ", but got " +
+                                                std::to_string(a) + " and " + std::to_string(b));
+  }
+}
+
+[[noreturn]] void report(const ir::DataCheck& check, std::int64_t value, const Run& run) {
+  const Site& site = run.site(check.origin);
+  if (check.kind == ir::DataCheck::Kind::divisor) site.fail(ErrorKind::value, "an integer is divided by zero");
+  site.fail(ErrorKind::index, "an index must be in [0, " + std::to_string(ir::evaluate(check.limit, run.slots)) +
+                                  "), but got " + std::to_string(value));
+}
+
+}  // namespace
+
+Program::Program(const ir::Graph& graph, const Target& target) : driver_(target.driver) {
+  const passes::Takes takes = [&](ir::Op op, DType dtype) {
+    if (driver_->takes(op, dtype)) return target.optimize || op != ir::Op::attention;
+    ++counters().fallbacks;
+    return false;
+  };
+  plan_ = passes::lower(graph, {target.optimize, takes});
+  std::map<std::vector<std::int64_t>, std::shared_ptr<const device::Executable>> distinct;
+  for (ir::Step& step : plan_.steps) {
+    auto& kernel = distinct[fingerprint(step.kernel)];
+    if (!kernel) kernel = driver_->compile(step.kernel);
+    kernels_.push_back(kernel);
+    step.kernel = {};
+  }
+}
+
+void Program::prepare_buffers(const ir::Step& step, Run& run, std::vector<ir::BufferId>& unclaimed) const {
+  const auto bytes = [&](ir::BufferId id) { return ir::evaluate(plan_.buffer_bytes[id], run.slots); };
+  for (const ir::BufferId id : step.allocate) run.storage[id] = {driver_->allocate(bytes(id))};
+  for (const ir::Access& access : step.accesses) {
+    Storage& storage = run.storage[access.buffer];
+    if (access.starts_as != ir::kNoBuffer) {
+      const Storage& from = run.storage[access.starts_as];
+      driver_->copy(*from.buffer, device::Region::of_bytes(from.offset, bytes(access.buffer)), *storage.buffer);
+    }
+    if (!access.written || std::erase(unclaimed, access.buffer) == 0) continue;
+    if (run.claim(access.buffer)) {
+      storage.buffer->prepare_overwrite();
+    } else {
+      storage = {copy_of(*driver_, storage, bytes(access.buffer))};
+    }
+  }
+}
+
+void Program::execute(Run& run) const {
+  check_sizes(plan_, run);
+  run.storage.resize(plan_.buffer_bytes.size());
+  std::vector<ir::BufferId> unclaimed = plan_.overwritten;
+  std::vector<device::Binding> bindings;
+  std::vector<std::int64_t> arguments;
+  bindings.reserve(8);
+  for (std::size_t s = 0; s < plan_.steps.size(); ++s) {
+    const ir::Step& step = plan_.steps[s];
+    lt_status status{};
+    try {
+      prepare_buffers(step, run, unclaimed);
+      bindings.clear();
+      for (const ir::Access& access : step.accesses) {
+        bindings.push_back({run.storage[access.buffer].buffer.get(), run.storage[access.buffer].offset});
+      }
+      arguments.clear();
+      for (const Dim& argument : step.arguments) arguments.push_back(ir::evaluate(argument, run.slots));
+      status = kernels_[s]->launch({bindings, arguments, run.threads});
+    } catch (const Error& error) {
+      // The layers below know nothing of the user's code.
+      run.site(step.origin).fail(error.kind(), error.what());
+    }
+    if (status.check != LT_NONE) report(step.checks[status.check], status.value, run);
+    for (const ir::BufferId id : step.release) run.storage[id] = {};
+  }
+  counters().kernel_launches += std::ssize(plan_.steps);
+}
+
+device::BufferRef copy_of(const device::Driver& driver, const Storage& from, std::int64_t bytes) {
+  device::BufferRef copy = driver.allocate(bytes);
+  driver.copy(*from.buffer, device::Region::of_bytes(from.offset, bytes), *copy);
+  return copy;
+}
+
+}  // namespace lt::runtime

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <lt/compile.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ir/size.h"
+
+namespace lt::runtime {
+
+/// A compiled function's specs, and how the sizes of its arguments give its symbols their values.
+class Signature {
+ public:
+  /// Throws if some symbol cannot be worked out from the arguments' sizes.
+  explicit Signature(const std::vector<Spec>& specs);
+
+  /// With slots for symbols.
+  const std::vector<Spec>& specs() const { return specs_; }
+  /// `size` with slots for symbols. Throws for a symbol that no spec has.
+  Dim in_slots(const Dim& size) const;
+
+  /// The value of each slot. Throws unless the arguments fit.
+  std::vector<std::int64_t> bind(std::span<const Tensor> arguments) const;
+  /// The same inside another trace, to which it leaves what it cannot decide.
+  std::vector<Dim> bind_symbolic(std::span<const Tensor> arguments) const;
+
+ private:
+  /// The symbol is (size - offset) / factor, where `offset` has only earlier slots.
+  struct Source {
+    std::int64_t symbol;
+    ir::Range range;
+    Dim slot;
+    std::size_t argument;
+    std::size_t axis;
+    std::int64_t factor;
+    Dim offset;
+  };
+
+  bool add_source(const Dim& size, std::size_t argument, std::size_t axis);
+  bool is_unbound(const ir::Factor& factor) const;
+  void check_types(std::span<const Tensor> arguments) const;
+  [[noreturn]] void fail_argument(ErrorKind kind, std::size_t i, const Tensor& got, const std::string& remark = {}) const;
+
+  std::vector<Source> sources_;
+  std::vector<Spec> specs_;
+};
+
+/// `size` with the slots replaced.
+Dim with_slots(const Dim& size, std::span<const Dim> slots);
+
+}  // namespace lt::runtime

@@ -1,0 +1,78 @@
+#include "runtime/snapshot.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/ensure.h"
+
+namespace lt::runtime {
+namespace {
+
+using Entry = Snapshot::Entry;
+
+/// Everything reachable, in no useful order. If another evaluation has taken a buffer from under
+/// this one, that value is put in `taken` and the result is useless.
+std::vector<Entry> reach(std::span<const ValueRef> wanted, std::vector<int>& roots, ValueRef& taken) {
+  std::vector<Entry> found;
+  std::unordered_map<const Value*, int> positions;
+  const auto position_of = [&](const ValueRef& value) {
+    const auto [entry, fresh] = positions.emplace(value.get(), static_cast<int>(found.size()));
+    if (fresh) found.push_back({value});
+    return entry->second;
+  };
+  roots.clear();
+  std::ranges::transform(wanted, std::back_inserter(roots), position_of);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    Value::Contents contents = found[i].value->contents();
+    if (contents.state == Value::State::lost) {
+      fail(ErrorKind::value, "the tensor's elements were lost when a write to it failed halfway");
+    }
+    if (contents.state > Value::State::ready) {
+      taken = found[i].value;
+      break;
+    }
+    std::vector<int> inputs(contents.inputs.size());
+    std::ranges::transform(contents.inputs, inputs.begin(), position_of);
+    found[i].inputs = std::move(inputs);
+    found[i].buffer = std::move(contents.buffer);
+  }
+  return found;
+}
+
+}  // namespace
+
+Snapshot::Snapshot(std::span<const ValueRef> wanted) {
+  std::vector<Entry> found;
+  for (ValueRef earlier;;) {
+    ValueRef taken;
+    found = reach(wanted, roots, taken);
+    if (!taken) break;
+    ir::ensure(taken != earlier, "a buffer was overwritten while something still needed it");
+    taken->wait_for_claim();
+    earlier = std::move(taken);
+  }
+
+  std::vector<int> pending;
+  for (int i = 0; i < std::ssize(found); ++i) {
+    if (!found[i].buffer) pending.push_back(i);
+  }
+  std::ranges::stable_sort(pending, {}, [&](int i) { return found[i].value->sequence(); });
+  std::vector<int> moved(found.size(), -1);
+  entries.reserve(found.size());
+  const auto place = [&](int& i) {
+    if (moved[i] < 0) {
+      moved[i] = static_cast<int>(entries.size());
+      entries.push_back(std::move(found[i]));
+    }
+    i = moved[i];
+  };
+  for (int i : pending) {
+    std::ranges::for_each(found[i].inputs, place);
+    place(i);
+  }
+  std::ranges::for_each(roots, place);
+}
+
+}  // namespace lt::runtime

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/value.h"
+
+namespace lt::runtime {
+
+/// Some values and all that they wait for, as it was at one moment. Other threads may go on
+/// evaluating the values themselves.
+struct Snapshot {
+  struct Entry {
+    ValueRef value;
+    std::vector<int> inputs{};     ///< Positions of earlier entries.
+    device::BufferRef buffer{};    ///< Set if the value needs no computing.
+  };
+
+  /// Throws if a value that is needed was lost to a failed write.
+  explicit Snapshot(std::span<const ValueRef> wanted);
+
+  /// In the order of recording, with each buffer just before its first reader. That is the same
+  /// for every turn of a loop, and has readers before the writes that follow them.
+  std::vector<Entry> entries;
+  std::vector<int> roots;
+};
+
+}  // namespace lt::runtime

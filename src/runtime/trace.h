@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "ir/size_check.h"
+#include "runtime/site.h"
+
+namespace lt::runtime {
+
+/// 0 stands for lazy code, outside any trace.
+using TraceId = std::uint64_t;
+
+/// While one lives, this thread is tracing a function for `lt::compile`.
+class Trace {
+ public:
+  Trace();
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  ~Trace();
+
+  TraceId id() const { return id_; }
+
+  /// What each call must check. A check's origin is its position in `sites`.
+  std::vector<ir::SizeCheck> checks;
+  std::vector<Site> sites;
+
+ private:
+  TraceId id_;
+  Trace* enclosing_;
+};
+
+TraceId current_trace();
+
+/// Throws if the condition is known to fail, and leaves it to each call if it is open. The error
+/// reads "<expectation>, but got <got()>", or names the two sizes without `got`.
+void require(const ir::SizeCheck& check, const std::function<std::string()>& got = {});
+
+/// For a symbol met outside `lt::compile`.
+[[noreturn]] void fail_untraced(const Dim& size);
+
+}  // namespace lt::runtime

@@ -1,0 +1,127 @@
+#include "runtime/traced_graph.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/evaluate.h"
+#include "runtime/snapshot.h"
+#include "runtime/view.h"
+
+namespace lt::runtime {
+namespace {
+
+using Entry = Snapshot::Entry;
+using ir::OpKind;
+
+/// For each entry, whether it can differ between calls.
+std::vector<bool> find_varying(const std::vector<Entry>& entries) {
+  std::vector<bool> varying;
+  for (const Entry& entry : entries) {
+    const ir::Operation& operation = entry.value->operation();
+    bool varies = !entry.buffer && operation.op == ir::Op::parameter;
+    for_each_size(operation, [&](const Dim& size) { varies = varies || !size.is_constant(); });
+    varying.push_back(varies || std::ranges::any_of(entry.inputs, [&](int i) { return varying[i]; }));
+  }
+  return varying;
+}
+
+/// Computes, once, what depends on captured tensors alone. Views, widening conversions and values
+/// that follow from their index are left: loops get them for free, and a copy would be larger.
+void fold_constants(const std::vector<ValueRef>& roots) {
+  std::vector<ValueRef> folded;
+  {
+    const Snapshot snapshot(roots);
+    const std::vector<Entry>& entries = snapshot.entries;
+    const std::vector<bool> varying = find_varying(entries);
+    enum Reader : std::uint8_t { kNobody, kLoop, kLargePrimitive };
+    std::vector<Reader> reader(entries.size(), kNobody);
+    for (const int root : snapshot.roots) reader[root] = kLoop;
+    for (std::size_t i = entries.size(); i-- > 0;) {
+      if (reader[i] == kNobody || entries[i].buffer) continue;
+      const ir::Operation& operation = entries[i].value->operation();
+      const OpKind kind = kind_of(operation.op);
+      const bool passes_on = kind == OpKind::view ||
+                             (operation.op == ir::Op::cast &&
+                              size_of(operation.type.dtype) > size_of(entries[entries[i].inputs[0]].value->type().dtype));
+      if (!varying[i] && !passes_on && (kind != OpKind::generator || reader[i] == kLargePrimitive)) {
+        folded.push_back(entries[i].value);
+        continue;
+      }
+      const Reader as = kind == OpKind::large || (passes_on && reader[i] == kLargePrimitive) ? kLargePrimitive : kLoop;
+      for (const int input : entries[i].inputs) reader[input] = std::max(reader[input], as);
+    }
+  }
+  evaluate(folded, Caching::once);
+}
+
+/// A size such as n / m means something only if m is not 0.
+void require_divisors(const Dim& size) {
+  ir::any_factor(size, [](const ir::Factor& factor) {
+    if (factor.kind == ir::Factor::Kind::quotient || factor.kind == ir::Factor::Kind::remainder) {
+      require({ir::SizeCheck::Relation::unequal, factor.b, 0, "a size that divides another must not be 0", ErrorKind::value});
+    }
+    return false;
+  });
+}
+
+}  // namespace
+
+TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& specs,
+                         const Signature& signature, const Site& compile) {
+  Trace trace;  // NOLINT(misc-const-correctness): the body adds to its checks.
+  std::vector<Tensor> arguments;
+  std::vector<ValueRef> parameters;
+  for (const Spec& spec : specs) {
+    const SiteScope scope(compile);
+    const ir::Operation parameter{.type = {spec.dtype, spec.shape}, .option = std::ssize(parameters)};
+    arguments.push_back(View::fresh(parameters.emplace_back(std::make_shared<Value>(parameter, std::vector<ValueRef>()))));
+  }
+  const std::vector<Tensor> results = body(arguments);
+
+  std::vector<ValueRef> roots;
+  {
+    const SiteScope scope(compile);
+    for (const Tensor& result : results) {
+      // A mere reshape costs nothing: the caller's tensor gets the shape.
+      const View& view = View::of(result);
+      const ValueRef value = view.read();
+      roots.push_back(view.is_whole() ? view.cell->value : value);
+      for (Dim& size : result_shapes.emplace_back(view.layout.sizes)) size = signature.in_slots(size);
+    }
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (View::of(arguments[i]).cell->value == parameters[i]) continue;
+      written.push_back(i);
+      roots.push_back(View::of(arguments[i]).cell->value);
+    }
+    fold_constants(roots);
+  }
+
+  graph.parameters.resize(specs.size());
+  for (const std::size_t i : written) graph.parameters[i].overwritable = true;
+  const Snapshot snapshot(roots);
+  for (const Entry& entry : snapshot.entries) {
+    const SiteScope scope(entry.value->site());
+    ir::Node node{entry.value->operation(), entry.inputs, graph.size()};
+    if (entry.buffer) {
+      node = {{.type = node.type, .option = std::ssize(graph.parameters)}, {}, node.origin};
+      graph.parameters.push_back({.constant = true});
+      constants.push_back(entry.buffer);
+    }
+    for_each_size(node, [&](Dim& size) {
+      require_divisors(size);
+      size = signature.in_slots(size);
+    });
+    keep(graph, std::move(node));
+    sites.push_back(entry.value->site());
+  }
+  graph.outputs = snapshot.roots;
+  for (ir::SizeCheck check : trace.checks) {
+    const SiteScope scope(sites.emplace_back(trace.sites[check.origin]));
+    check.a = signature.in_slots(check.a);
+    check.b = signature.in_slots(check.b);
+    check.origin = static_cast<int>(sites.size()) - 1;
+    graph.checks.push_back(std::move(check));
+  }
+}
+
+}  // namespace lt::runtime

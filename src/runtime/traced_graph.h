@@ -1,0 +1,35 @@
+#pragma once
+
+#include <lt/compile.h>
+
+#include <vector>
+
+#include "ir/graph.h"
+#include "runtime/signature.h"
+#include "runtime/value.h"
+
+namespace lt::runtime {
+
+/// What tracing a function's body gives.
+struct TracedGraph {
+  TracedGraph(const Function::Body& body, const std::vector<Spec>& specs, const Signature& signature,
+              const Site& compile);
+
+  /// Its parameters are the arguments and then `constants`. Its outputs are the results and then
+  /// the new value of each argument in `written`.
+  ir::Graph graph;
+  std::vector<Site> sites;  ///< By origin.
+  std::vector<device::BufferRef> constants;
+  std::vector<Shape> result_shapes;
+  std::vector<std::size_t> written;
+};
+
+/// Calls `visit` on each size of an operation.
+template <class Operation, class Visit>
+void for_each_size(Operation& operation, const Visit& visit) {
+  for (auto& size : operation.type.shape) visit(size);
+  for (auto& stride : operation.strides) visit(stride);
+  visit(operation.value);
+}
+
+}  // namespace lt::runtime

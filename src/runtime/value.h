@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "device/driver.h"
+#include "ir/primitives.h"
+#include "runtime/site.h"
+
+namespace lt::runtime {
+
+class Value;
+using ValueRef = std::shared_ptr<Value>;
+
+/// How lazy code's numbers stay out of the cache key.
+struct Provenance {
+  /// `Operation::value` is a scalar of the caller's, not part of an operator's definition.
+  bool from_caller = false;
+  /// For a view or a write: the tensor whose offset it has.
+  std::uint64_t tensor = 0;
+};
+
+/// A node of the recorded graph. What it stands for never changes, but an evaluation replaces its
+/// inputs by a buffer. Any thread may use it.
+class Value {
+ public:
+  enum class State : std::uint8_t {
+    pending,
+    ready,
+    overwriting,  ///< An evaluation that needs nothing else of it has taken its buffer.
+    replaced,     ///< That evaluation has finished, and all that led here has a buffer now.
+    lost,         ///< That evaluation has failed.
+  };
+
+  struct Contents {
+    State state = State::pending;
+    std::vector<ValueRef> inputs;
+    device::BufferRef buffer;
+  };
+
+  /// Records `operation`, whose type comes from its shape rule.
+  Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance provenance = {});
+  Value(ir::TensorType type, device::BufferRef buffer);
+  Value(const Value&) = delete;
+  Value& operator=(const Value&) = delete;
+  ~Value();
+
+  const ir::Operation& operation() const { return operation_; }
+  const ir::TensorType& type() const { return operation_.type; }
+  const Site& site() const { return site_; }
+  const Provenance& provenance() const { return provenance_; }
+  /// Rises in the order of recording, and is above that of every input.
+  std::int64_t sequence() const { return sequence_; }
+  State state() const { return state_; }
+  Contents contents() const;
+
+  /// Whether so many nodes or bytes wait behind this one that it should be evaluated now.
+  bool over_budget() const;
+
+  /// Does nothing if another thread was first.
+  void install(device::BufferRef buffer);
+  /// Starts `overwriting`, if the caller's reference to the buffer is the only other one.
+  bool claim();
+  void end_claim(bool succeeded);
+  void wait_for_claim() const { state_.wait(State::overwriting); }
+
+ private:
+  /// An upper bound on something that piles up behind pending nodes. Summing over inputs counts
+  /// shared ancestors twice, so it is also capped by all that was made since the oldest of them.
+  struct Backlog {
+    std::int64_t amount = 0;
+    std::int64_t since = 0;
+  };
+
+  ir::Operation operation_;
+  Site site_;
+  Provenance provenance_;
+  std::int64_t sequence_ = 0;
+  Backlog nodes_;
+  Backlog bytes_;
+
+  mutable std::mutex mutex_;
+  std::atomic<State> state_;
+  std::vector<ValueRef> inputs_;
+  device::BufferRef buffer_;
+};
+
+}  // namespace lt::runtime

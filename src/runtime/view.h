@@ -1,0 +1,64 @@
+#pragma once
+
+// The inside of a `Tensor`: a storage cell, and a layout over it.
+
+#include <lt/tensor.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "device/driver.h"
+#include "ir/layout.h"
+#include "runtime/trace.h"
+#include "runtime/value.h"
+
+namespace lt::runtime {
+
+/// What views share. A read captures the value of that moment; a write installs a new one.
+struct Cell {
+  ValueRef value;
+  TraceId trace = 0;
+};
+
+struct View {
+  /// Throws for an undefined tensor.
+  static const View& of(const Tensor& tensor);
+  /// A tensor with a cell of its own.
+  static Tensor fresh(ValueRef value);
+
+  /// Another tensor over the same cell.
+  Tensor with(ir::Layout other) const;
+  ir::TensorType type() const { return {dtype, layout.sizes}; }
+  /// Whether this is the cell's whole value, in its order.
+  bool is_whole() const { return is_identity(layout, ir::product(cell->value->type().shape)); }
+
+  /// The elements as they are now.
+  ValueRef read() const;
+  /// Replaces them by `source`, which has this view's type and shape.
+  void write(ValueRef source) const;
+  void check_writable() const;
+  /// The cell's value, for evaluating it. Throws while tracing.
+  const ValueRef& outside_trace() const;
+  /// Evaluates the cell.
+  device::BufferRef storage() const;
+  /// The elements' place in `storage()`.
+  device::Region region() const;
+
+  std::shared_ptr<Cell> cell;
+  ir::Layout layout;
+  DType dtype = f32;
+  std::uint64_t id = 0;  ///< Tells apart the views that one thread has made.
+
+ private:
+  static Tensor make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype);
+  const ValueRef& current() const;
+};
+
+/// Throws unless a tensor may have this type and shape.
+void check_limits(DType dtype, const Shape& shape);
+
+/// "f32[3, 4]".
+std::string describe(const Tensor& tensor);
+
+}  // namespace lt::runtime
