@@ -63,7 +63,8 @@ HWY_INLINE Vector<T> load_as(const From* from) {
 /// Touches only the first `count` elements, at most a vector of them. The other lanes are zero.
 template <class T, class From>
 HWY_INLINE Vector<T> load_first(const From* from, std::int64_t count) {
-  if constexpr (!HWY_MEM_OPS_MIGHT_FAULT && std::is_same_v<From, T>) {
+  // The one-lane target reads its lane even when the mask is off.
+  if constexpr (!HWY_MEM_OPS_MIGHT_FAULT && kLanes<T> > 1 && std::is_same_v<From, T>) {
     return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), from);
   } else {
     if (count == kLanes<T>) return load_as<T>(from);
