@@ -149,7 +149,7 @@ TEST_F(TinyModel, RefusesAConfigThatItCannotFollow) {
 
 TEST_F(TinyModel, RefusesWeightsOfAnotherModel) {
   configure("intermediate_size", 16);
-  expect_error(ErrorKind::format, "model.safetensors", "[12, 8], but");
+  expect_error(ErrorKind::format, "model.safetensors", "config.json implies [16");
   configure("num_hidden_layers", 2);
   expect_error(ErrorKind::argument, "model.safetensors", "no tensor \"encoder.layer.1.");
 }
