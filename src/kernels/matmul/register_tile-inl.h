@@ -70,6 +70,9 @@ class RegisterTile {
   /// that read a strided `b` from afar. Tall ones measure faster without help.
   static constexpr int kRowsAhead = Rows <= 4 ? 8 : 0;
 
+  /// With only a dozen multiply-adds in a step, the loop's own instructions would set the pace.
+  static constexpr bool kUnrolls = HWY_TARGET == HWY_AVX2 && Rows >= 5 && Vectors == 2;
+
   static HWY_INLINE void fetch_results(const T* c, std::int64_t row_stride) {
     HWY_UNROLL(1)
     for (int r = 0; r < Rows; ++r, c += row_stride) {
@@ -110,6 +113,19 @@ class RegisterTile {
       for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::Zero(Tag<T>());
     }
     std::int64_t left = product.depth;
+    if constexpr (kUnrolls) {
+      for (; at.a_step == sizeof(T) && left >= 4; left -= 4, a += 4) {
+        fetch_to_second_level(lines.first);
+        fetch_to_second_level(add_bytes(lines.first, 2 * lines.byte_step));
+        lines.first = add_bytes(lines.first, 4 * lines.byte_step);
+        HWY_UNROLL(4)
+        for (int i = 0; i < 4; ++i, b = add_bytes(b, at.b_step)) {
+          add_outer_product(a + i, product.a_row_stride, b, product.b_panel_stride, at.b_step,
+                            sums);
+        }
+      }
+      if (left == 0) return;
+    }
     do {
       fetch_to_second_level(lines.first);
       add_outer_product(a, product.a_row_stride, b, product.b_panel_stride, at.b_step, sums);
