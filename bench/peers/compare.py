@@ -108,13 +108,17 @@ def main() -> None:
         try:
             with ExitStack() as stack:
                 contenders = start_contenders(row, options, stack)
+                # Peers whose threads wait by spinning suffer most from a neighbour, flattering lt.
+                disturbed = machine.is_busy(cpus)
                 times = timing.measure(contenders, options.rounds, options.seconds_per_turn)
+                disturbed |= machine.is_busy(cpus)
         except ContenderError as error:
             sys.exit(f"error: {row}: {error}")
         if index == 0:
             print(*(f"- {each.name}: {each.version}\n" for each in contenders), sep="")
             table.print_header(options.contenders)
-        table.print_row(row, times, WORKLOADS[row].note)
+        warning = "UNRELIABLE: other programs were running" if disturbed else ""
+        table.print_row(row, times, [WORKLOADS[row].note, warning])
 
 
 if __name__ == "__main__":

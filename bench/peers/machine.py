@@ -2,6 +2,7 @@
 
 import os
 import platform
+import time
 from pathlib import Path
 
 
@@ -24,3 +25,17 @@ def usable_cpus() -> list[int]:
 
     core = {cpu: siblings(cpu) for cpu in sorted(os.sched_getaffinity(0))}
     return sorted(core, key=rank_in_core)
+
+
+def is_busy(cpus: list[int]) -> bool:
+    """Whether these CPUs do over a quarter of one CPU's work while this process sleeps."""
+
+    def idle_seconds() -> float:
+        rows = {row[0]: row for row in map(str.split, Path("/proc/stat").read_text().splitlines())}
+        ticks = sum(int(count) for cpu in cpus for count in rows[f"cpu{cpu}"][4:6])  # idle, iowait
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+    pause = 0.3
+    before = idle_seconds()
+    time.sleep(pause)
+    return (idle_seconds() - before) / pause < len(cpus) - 0.25

@@ -15,7 +15,7 @@ def print_header(names: Sequence[str]) -> None:
     print_line("---", ["---:"] * len(names), "---")
 
 
-def print_row(row: str, times: dict[str, Rounds], note: str) -> None:
+def print_row(row: str, times: dict[str, Rounds], notes: Sequence[str]) -> None:
     medians = {name: median(rounds) for name, rounds in times.items()}
     fastest = min((name for name in medians if name != "lt"), key=medians.__getitem__)
     by_round = [
@@ -27,5 +27,5 @@ def print_row(row: str, times: dict[str, Rounds], note: str) -> None:
         row,
         [f"{seconds * 1e3:.4g}" for seconds in medians.values()],
         f"{ratio:.2f} ({min(by_round):.2f} to {max(by_round):.2f}), against {fastest}"
-        + (f"; {note}" if note else ""),
+        + "".join(f"; {note}" for note in notes if note),
     )
