@@ -32,7 +32,6 @@ class WorkloadBenchmark {
 }  // namespace
 
 // The analyser cannot see that the library owns what is registered.
-// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
@@ -44,4 +43,3 @@ int main(int argc, char** argv) {
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }
-// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)

@@ -1,5 +1,9 @@
 # The tests link these objects directly, to reach what a shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(FILTER sources EXCLUDE REGEX "/kernels/jit/")
+  list(APPEND sources kernels/jit/jit.cpp)
+endif()
 add_library(lt_objects OBJECT ${sources})
 set_target_properties(lt_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
@@ -9,7 +13,8 @@ target_link_libraries(lt_objects PUBLIC ${lt_link_libraries} PRIVATE nlohmann_js
 # Results must not depend on what the compiler chooses to fuse. The other two change no result,
 # and let loops with square roots and comparisons vectorise.
 target_compile_options(lt_objects PUBLIC -ffp-contract=off PRIVATE -fno-math-errno -fno-trapping-math)
-target_compile_definitions(lt_objects PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL)")
+# The first two add little but build time. The kernels need vectors of a fixed width.
+target_compile_definitions(lt_objects PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # Kernels rely on auto-vectorisation, which GCC does in earnest only at -O3.
 file(GLOB_RECURSE kernel_sources kernels/*.cpp)

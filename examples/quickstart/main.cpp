@@ -25,7 +25,8 @@ int main() try {
     const std::int64_t launched = lt::metrics().kernel_launches;
     const lt::Tensor scores = classify({x}).front();
     std::cout << "Input " << x.shape() << " ran " << lt::metrics().kernel_launches - launched
-              << " kernels:\n" << scores << "\n\n";
+              << " kernels:\n"
+              << scores << "\n\n";
   }
   std::cout << "Compiles for both sizes: " << lt::metrics().compiles - before.compiles << '\n';
 } catch (const std::exception& error) {

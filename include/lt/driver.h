@@ -12,7 +12,16 @@ extern "C" {
 
 /* Element types. A boolean is one byte that holds 0 or 1. */
 typedef enum lt_type {
-  LT_BOOL, LT_U8, LT_I8, LT_I16, LT_I32, LT_I64, LT_F16, LT_BF16, LT_F32, LT_F64
+  LT_BOOL,
+  LT_U8,
+  LT_I8,
+  LT_I16,
+  LT_I32,
+  LT_I64,
+  LT_F16,
+  LT_BF16,
+  LT_F32,
+  LT_F64
 } lt_type;
 
 /* The operands are called a, b and c. They have the instruction's type unless the comment says
@@ -82,7 +91,7 @@ enum { LT_NONE = -1 };
 
 /* A number that is known when the kernel is compiled, or else is one of a launch's arguments. */
 typedef struct lt_number {
-  int64_t value;    /* Used if `argument` is LT_NONE. */
+  int64_t value; /* Used if `argument` is LT_NONE. */
   int64_t argument;
 } lt_number;
 

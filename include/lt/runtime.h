@@ -14,7 +14,7 @@ struct Metrics {
   std::int64_t cache_hits = 0;       ///< Evaluations that found their plan in the cache.
   std::int64_t kernel_launches = 0;  ///< Fused kernels run. A matmul with its epilogue is one.
   std::int64_t host_syncs = 0;       ///< Times that the caller read a tensor's elements.
-  std::int64_t fallbacks = 0;        ///< Primitives that a driver left to a decomposition.
+  std::int64_t fallbacks = 0;        ///< Operations that their device left to the CPU.
   std::int64_t live_bytes = 0;       ///< Tensors, packed weights and scratch memory in use now.
   std::int64_t peak_bytes = 0;       ///< The highest `live_bytes` so far.
 };

@@ -69,7 +69,8 @@ class Driver : public Interface {
 
   virtual BufferRef allocate(std::size_t bytes) const = 0;
   virtual void upload(std::span<const std::byte> from, Buffer& to) const = 0;
-  virtual void download(const Buffer& from, const Region& region, std::span<std::byte> to) const = 0;
+  virtual void download(const Buffer& from, const Region& region,
+                        std::span<std::byte> to) const = 0;
   /// Into the start of `to`, without gaps.
   virtual void copy(const Buffer& from, const Region& region, Buffer& to) const = 0;
 };

@@ -3,12 +3,16 @@
 namespace lt::ir {
 
 std::vector<std::int64_t> fingerprint(const Kernel& kernel) {
-  std::vector<std::int64_t> words = {
-      static_cast<int>(kernel.kind), static_cast<int>(kernel.dtype), kernel.result,
-      kernel.option,                 kernel.loop.has_row ? 1 : 0,    kernel.loop.size()};
+  std::vector<std::int64_t> words = {static_cast<int>(kernel.kind),
+                                     static_cast<int>(kernel.dtype),
+                                     kernel.result,
+                                     kernel.option,
+                                     kernel.loop.has_row ? 1 : 0,
+                                     kernel.loop.size()};
   const auto add = [&](const std::vector<lt_number>& numbers) {
     words.push_back(std::ssize(numbers));
-    for (const lt_number& number : numbers) words.insert(words.end(), {number.value, number.argument});
+    for (const lt_number& number : numbers)
+      words.insert(words.end(), {number.value, number.argument});
   };
   add({kernel.value});
   add(kernel.loop.extents);

@@ -85,7 +85,8 @@ std::optional<Layout> inverse(const Layout& layout, const Shape& storage) {
   Layout back;
   Dim covered = 1;
   while (!runs.sizes.empty()) {
-    const auto found = std::ranges::find_if(runs.strides, [&](const Dim& s) { return same(s, covered); });
+    const auto found =
+        std::ranges::find_if(runs.strides, [&](const Dim& s) { return same(s, covered); });
     if (found == runs.strides.end()) return std::nullopt;
     const auto i = found - runs.strides.begin();
     back.sizes.insert(back.sizes.begin(), runs.sizes[i]);

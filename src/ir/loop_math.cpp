@@ -87,9 +87,11 @@ class Expander : public LoopWriter {
     const ValueId bits = as(i32, if_below(x, kSmallest, apply(LT_OP_MUL, x, real(0x1p24F)), x));
     const ValueId exponent =
         apply(LT_OP_SHR, apply(LT_OP_SUB, bits, integer(0x3F3504F3)), integer(23));
-    const ValueId mantissa = as(f32, apply(LT_OP_SUB, bits, apply(LT_OP_SHL, exponent, integer(23))));
+    const ValueId mantissa =
+        as(f32, apply(LT_OP_SUB, bits, apply(LT_OP_SHL, exponent, integer(23))));
     const ValueId f = apply(LT_OP_SUB, mantissa, real(1));
-    const ValueId n = apply(LT_OP_SUB, cast(exponent, f32), if_below(x, kSmallest, real(24), real(0)));
+    const ValueId n =
+        apply(LT_OP_SUB, cast(exponent, f32), if_below(x, kSmallest, real(24), real(0)));
     const ValueId tail =
         polynomial(f, {-0.0762286186F, 0.129084989F, -0.132446885F, 0.14181219F, -0.166087627F,
                        0.20002F, -0.250016004F, 0.333333254F, -0.499999881F});
@@ -122,9 +124,9 @@ class Expander : public LoopWriter {
         polynomial(apply(LT_OP_SUB, z, n),
                    {0.00132694049F, 0.00967129413F, 0.0555071123F, 0.240222469F, 0.693147004F, 1});
     const ValueId far = apply(LT_OP_SUB, real(1), scale(power, n));
-    const ValueId tail = polynomial(apply(LT_OP_MUL, t, t),
-                                    {7.80690316e-05F, -0.00079978531F, 0.0051871622F,
-                                     -0.0268533472F, 0.112835787F, -0.37612626F, 0.128379166F});
+    const ValueId tail = polynomial(
+        apply(LT_OP_MUL, t, t), {7.80690316e-05F, -0.00079978531F, 0.0051871622F, -0.0268533472F,
+                                 0.112835787F, -0.37612626F, 0.128379166F});
     return with_sign_of(x, if_below(t, 1, fma(tail, t, t), far));
   }
 

@@ -28,8 +28,14 @@ LoopProgram::LoopProgram(const lt_loop_program& program)
       instructions(program.instructions, program.instructions + program.instruction_count) {}
 
 lt_loop_program LoopProgram::c_form() const {
-  return {sizeof(lt_loop_program), rank(),       has_row ? 1 : 0, extents.data(),
-          form_count(),            forms.data(), size(),          instructions.data()};
+  return {sizeof(lt_loop_program),
+          rank(),
+          has_row ? 1 : 0,
+          extents.data(),
+          form_count(),
+          forms.data(),
+          size(),
+          instructions.data()};
 }
 
 bool LoopWriter::Before::operator()(const lt_instruction& a, const lt_instruction& b) const {
@@ -56,7 +62,9 @@ ValueId LoopWriter::constant(DType type, lt_number bits) {
 
 ValueId LoopWriter::cast(ValueId value, DType type) {
   if (this->type(value) == type) return value;
-  const auto through = [](DType narrow) { return narrow == boolean ? boolean : arithmetic_type(narrow); };
+  const auto through = [](DType narrow) {
+    return narrow == boolean ? boolean : arithmetic_type(narrow);
+  };
   for (const DType step : {through(this->type(value)), through(type), type}) {
     if (this->type(value) != step) value = add(instruction(LT_OP_CAST, step, value));
   }

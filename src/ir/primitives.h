@@ -35,11 +35,40 @@ enum class Op : std::uint8_t {
 
   // Element-wise, on operands of one shape. They mean what the opcodes in lt/driver.h mean.
   // Integer `div` and `rem` fail on a zero divisor.
-  cast, select, neg, abs, add, sub, mul, div, rem, min, max, eq, ne, lt, le,
-  bit_and, bit_or, bit_xor, fma, sqrt, floor, ceil, trunc, round, exp, log, tanh, erf,
+  cast,
+  select,
+  neg,
+  abs,
+  add,
+  sub,
+  mul,
+  div,
+  rem,
+  min,
+  max,
+  eq,
+  ne,
+  lt,
+  le,
+  bit_and,
+  bit_or,
+  bit_xor,
+  fma,
+  sqrt,
+  floor,
+  ceil,
+  trunc,
+  round,
+  exp,
+  log,
+  tanh,
+  erf,
 
   // Along the last dimension, which keeps a size of 1.
-  reduce_sum, reduce_prod, reduce_min, reduce_max,
+  reduce_sum,
+  reduce_prod,
+  reduce_min,
+  reduce_max,
 
   matmul,     ///< ([batch..., m, k], [batch..., k, n])
   attention,  ///< (query, key, value[, mask]), as in kernels/attention/attention.h. `value` holds
@@ -91,7 +120,9 @@ inline TensorType infer_type(const Operation& operation, OperandTypes operands) 
 
 Operation view_operation(Layout layout);
 /// The layout of a `view`.
-inline Layout layout_of(const Operation& view) { return {view.type.shape, view.strides, view.value}; }
+inline Layout layout_of(const Operation& view) {
+  return {view.type.shape, view.strides, view.value};
+}
 
 /// The type that arithmetic on `type` is done in: the narrow types only load, store and convert.
 constexpr DType arithmetic_type(DType type) {

@@ -73,7 +73,8 @@ std::vector<Term> Polynomial::terms_of(const Dim& dim) {
 }
 
 Dim Polynomial::sum(std::vector<Term> terms) {
-  std::ranges::sort(terms, [](const Term& a, const Term& b) { return std::is_lt(compare_factors(a, b)); });
+  std::ranges::sort(terms,
+                    [](const Term& a, const Term& b) { return std::is_lt(compare_factors(a, b)); });
   std::size_t kept = 0;
   for (Term& term : terms) {
     if (kept > 0 && std::is_eq(compare_factors(terms[kept - 1], term))) {
@@ -123,7 +124,8 @@ Dim slot_symbol(std::int64_t slot, Range range, std::string name) {
 Dim index_symbol(Factor::Kind kind, std::int64_t id, const Dim& extent) {
   if (same(extent, 1)) return 0;
   const std::int64_t last = extent.max() == kHighest ? kHighest : extent.max() - 1;
-  return to_dim({.kind = kind, .id = id, .a = extent, .range = {0, std::max<std::int64_t>(last, 0)}});
+  return to_dim(
+      {.kind = kind, .id = id, .a = extent, .range = {0, std::max<std::int64_t>(last, 0)}});
 }
 
 std::strong_ordering compare(const Factor& a, const Factor& b) {
@@ -141,12 +143,12 @@ std::strong_ordering compare(const Dim& a, const Dim& b) {
   if (x == nullptr && y == nullptr) return a.value() <=> b.value();
   if (x == y) return std::strong_ordering::equal;
   if (x == nullptr || y == nullptr) return a.is_constant() <=> b.is_constant();
-  return std::lexicographical_compare_three_way(
-      x->terms.begin(), x->terms.end(), y->terms.begin(), y->terms.end(),
-      [](const Term& s, const Term& t) {
-        return s.coefficient != t.coefficient ? s.coefficient <=> t.coefficient
-                                              : compare_factors(s, t);
-      });
+  return std::lexicographical_compare_three_way(x->terms.begin(), x->terms.end(), y->terms.begin(),
+                                                y->terms.end(), [](const Term& s, const Term& t) {
+                                                  return s.coefficient != t.coefficient
+                                                             ? s.coefficient <=> t.coefficient
+                                                             : compare_factors(s, t);
+                                                });
 }
 
 bool same(std::span<const Dim> a, std::span<const Dim> b) {

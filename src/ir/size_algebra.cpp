@@ -120,7 +120,8 @@ Range quotient_range(const Dim& a, const Dim& b) {
   const std::int64_t most = std::max<std::int64_t>(b.max(), 1);
   Range range{a.min() == kLowest ? kLowest : floor_divide(a.min(), a.min() < 0 ? least : most),
               a.max() == kHighest ? kHighest : floor_divide(a.max(), a.max() < 0 ? most : least)};
-  if (b.min() == 0) range = {std::min<std::int64_t>(range.min, 0), std::max<std::int64_t>(range.max, 0)};
+  if (b.min() == 0)
+    range = {std::min<std::int64_t>(range.min, 0), std::max<std::int64_t>(range.max, 0)};
   return range;
 }
 
@@ -137,7 +138,8 @@ Dim function_of(Kind kind, const Dim& a, const Dim& b, Range range) {
 }
 
 Dim symmetric(Kind kind, const Dim& a, const Dim& b, Range range) {
-  return std::is_lt(compare(a, b)) ? function_of(kind, a, b, range) : function_of(kind, b, a, range);
+  return std::is_lt(compare(a, b)) ? function_of(kind, a, b, range)
+                                   : function_of(kind, b, a, range);
 }
 
 }  // namespace
@@ -166,8 +168,9 @@ Division divide(const Dim& a, const Dim& b) {
   // Unless it drops whole terms, long division only loosens the bounds.
   const bool dropped = b.is_constant() || Polynomial::terms_of(b).size() == 1;
   const Dim& left = dropped ? rest : a;
-  return {(dropped ? whole : Dim(0)) + function_of(Kind::quotient, left, b, quotient_range(left, b)),
-          function_of(Kind::remainder, left, b, remainder_range(left, b))};
+  return {
+      (dropped ? whole : Dim(0)) + function_of(Kind::quotient, left, b, quotient_range(left, b)),
+      function_of(Kind::remainder, left, b, remainder_range(left, b))};
 }
 
 Dim broadcast_size(const Dim& a, const Dim& b) {

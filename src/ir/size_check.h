@@ -16,8 +16,8 @@ struct SizeCheck {
 
   /// Whether the condition holds for all values of the symbols, for none, or is open.
   std::optional<bool> verdict() const {
-    const bool differ = (a.is_constant() && b.is_constant()) ? !same(a, b)
-                                                             : provably_lt(a, b) || provably_lt(b, a);
+    const bool differ =
+        (a.is_constant() && b.is_constant()) ? !same(a, b) : provably_lt(a, b) || provably_lt(b, a);
     switch (relation) {
       case Relation::equal: return decide(same(a, b), differ);
       case Relation::unequal: return decide(differ, same(a, b));

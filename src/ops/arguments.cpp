@@ -12,7 +12,9 @@ namespace lt::ops {
 namespace {
 
 /// Flags, then integers, then reals.
-int kind_rank(DType type) { return static_cast<int>(type != boolean) + static_cast<int>(is_floating(type)); }
+int kind_rank(DType type) {
+  return static_cast<int>(type != boolean) + static_cast<int>(is_floating(type));
+}
 
 const Shape& shape_of(const Operand& operand) {
   static const Shape& none = *new Shape();
@@ -35,14 +37,16 @@ std::int64_t axis_of(Axis axis, std::int64_t rank) {
   const std::int64_t count = std::max<std::int64_t>(rank, 1);
   if (axis.index() < -count || axis.index() >= count) {
     fail(ErrorKind::shape, "the dimension must be from " + std::to_string(-count) + " to " +
-                               std::to_string(count - 1) + ", but got " + std::to_string(axis.index()));
+                               std::to_string(count - 1) + ", but got " +
+                               std::to_string(axis.index()));
   }
   return axis.index() < 0 ? axis.index() + count : axis.index();
 }
 
 std::int64_t existing_axis(Axis axis, const Tensor& tensor) {
   const auto rank = std::ssize(View::of(tensor).layout.sizes);
-  if (rank == 0) fail(ErrorKind::shape, "the tensor must have a dimension, but got " + describe(tensor));
+  if (rank == 0)
+    fail(ErrorKind::shape, "the tensor must have a dimension, but got " + describe(tensor));
   return axis_of(axis, rank);
 }
 
@@ -50,7 +54,8 @@ std::vector<bool> axes_of(const Dims& dims, std::int64_t rank) {
   std::vector<bool> named(std::max<std::int64_t>(rank, 1));
   for (const Axis dim : dims) {
     const std::int64_t axis = axis_of(dim, rank);
-    if (named[axis]) fail(ErrorKind::shape, "dimension " + std::to_string(axis) + " is named twice");
+    if (named[axis])
+      fail(ErrorKind::shape, "dimension " + std::to_string(axis) + " is named twice");
     named[axis] = true;
   }
   named.resize(rank);
@@ -70,7 +75,8 @@ DType result_type(std::initializer_list<const Operand*> operands) {
     const std::optional<Scalar>& number = operand->scalar();
     DType type = number ? number->dtype() : View::of(operand->tensor()).dtype;
     if (number && type == f64) type = f32;
-    std::optional<DType>& so_far = by_priority[number ? 2 : static_cast<int>(shape_of(*operand).empty())];
+    std::optional<DType>& so_far =
+        by_priority[number ? 2 : static_cast<int>(shape_of(*operand).empty())];
     so_far = promote(so_far.value_or(type), type);
   }
   std::optional<DType> result;
@@ -81,7 +87,8 @@ DType result_type(std::initializer_list<const Operand*> operands) {
 }
 
 void require_real(const Tensor& tensor) {
-  if (!is_floating(View::of(tensor).dtype)) fail(ErrorKind::type, "the type must be floating-point, but got " + describe(tensor));
+  if (!is_floating(View::of(tensor).dtype))
+    fail(ErrorKind::type, "the type must be floating-point, but got " + describe(tensor));
 }
 
 void require_same_type(const Tensor& a, const Tensor& b) {
@@ -112,7 +119,8 @@ void require_fit(const Scalar& value, DType type) {
 void require_single(const Operand& value, DType type) {
   if (const std::optional<Scalar>& number = value.scalar()) require_fit(*number, type);
   if (!shape_of(value).empty()) {
-    fail(ErrorKind::shape, "the value must be a number or a 0-d tensor, but got " + describe(value.tensor()));
+    fail(ErrorKind::shape,
+         "the value must be a number or a 0-d tensor, but got " + describe(value.tensor()));
   }
 }
 
@@ -148,7 +156,8 @@ void require_broadcasts(const Shape& from, const Shape& to) {
 }
 
 Expr operand_as(const Operand& operand, DType type, DType held_as, const Shape& shape) {
-  if (const std::optional<Scalar>& number = operand.scalar()) return Expr::argument(*number, type, shape).to(held_as);
+  if (const std::optional<Scalar>& number = operand.scalar())
+    return Expr::argument(*number, type, shape).to(held_as);
   return Expr::of(operand.tensor()).to(type).to(held_as).broadcast(shape);
 }
 

@@ -62,7 +62,10 @@ Tensor along(const Tensor& x, Axis dim, const Formula& formula) {
   const std::int64_t axis = axis_of(dim, x.rank());
   const Expr elements = x.rank() == 0 ? Expr::widened(x).reshaped({1}) : Expr::widened(x);
   const std::int64_t last = elements.rank() - 1;
-  return formula(elements.transposed(axis, last)).transposed(axis, last).reshaped(x.shape()).tensor(x.dtype());
+  return formula(elements.transposed(axis, last))
+      .transposed(axis, last)
+      .reshaped(x.shape())
+      .tensor(x.dtype());
 }
 
 /// The operand rounded to `type`, held in `held_as`, at the shape that it broadcasts to.

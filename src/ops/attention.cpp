@@ -17,7 +17,9 @@ using ops::Relation;
 namespace {
 
 /// All but the last two sizes, of which the last is the number of heads.
-Shape leading(const Tensor& tensor) { return std::vector<Dim>(tensor.shape().begin(), tensor.shape().end() - 2); }
+Shape leading(const Tensor& tensor) {
+  return std::vector<Dim>(tensor.shape().begin(), tensor.shape().end() - 2);
+}
 
 /// The primitive's [batch, heads, rows, columns] for an operand that broadcasts to `outer`.
 Expr as_operand(const Expr& x, Shape outer, const Dim& rows, const Dim& columns) {
@@ -39,7 +41,8 @@ Expr additive(const Tensor& mask, const Tensor& query) {
   if (mask.dtype() != boolean && mask.dtype() != f32) ops::require_same_type(query, mask);
   ir::Layout compact = ops::View::of(mask).layout;
   for (std::size_t i = 0; i < compact.sizes.size(); ++i) {
-    if (ir::same(compact.strides[i], 0) && ir::same(min(ir::product(compact.sizes), 1), 1)) compact.sizes[i] = 1;
+    if (ir::same(compact.strides[i], 0) && ir::same(min(ir::product(compact.sizes), 1), 1))
+      compact.sizes[i] = 1;
   }
   const Expr values = Expr::of(ops::View::of(mask).with(std::move(compact)));
   const DType type = ir::arithmetic_type(query.dtype());
@@ -48,15 +51,18 @@ Expr additive(const Tensor& mask, const Tensor& query) {
                 Expr::literal(-std::numeric_limits<double>::infinity(), type, values.shape()));
 }
 
-/// The leading sizes of the queries and of the keys, which differ in their heads if those are shared.
-std::pair<Shape, Shape> leading_sizes(const Tensor& query, const Tensor& key, const Tensor& value, bool grouped) {
+/// The leading sizes of the queries and of the keys, which differ in their heads if those are
+/// shared.
+std::pair<Shape, Shape> leading_sizes(const Tensor& query, const Tensor& key, const Tensor& value,
+                                      bool grouped) {
   Shape shared = ops::broadcast_shape(leading(key), leading(value));
   if (!grouped) {
     const Shape all = ops::broadcast_shape(leading(query), shared);
     return {all, all};
   }
   const auto got = [&] { return describe(query) + " and " + describe(key); };
-  if (query.rank() < 3 || shared.empty()) fail(ErrorKind::shape, "grouped attention needs a dimension of heads, but got " + got());
+  if (query.rank() < 3 || shared.empty())
+    fail(ErrorKind::shape, "grouped attention needs a dimension of heads, but got " + got());
   const Dim key_heads = std::exchange(shared.back(), 1);
   constexpr std::string_view kDivides = "the key's heads must divide the query's";
   ops::require({Relation::at_most, 1, key_heads, kDivides}, got);
@@ -76,14 +82,18 @@ Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const
   ops::require_real(query);
   ops::require_same_type(query, key);
   ops::require_same_type(query, value);
-  const auto got = [&] { return describe(query) + ", " + describe(key) + " and " + describe(value); };
+  const auto got = [&] {
+    return describe(query) + ", " + describe(key) + " and " + describe(value);
+  };
   if (query.rank() < 2 || key.rank() < 2 || value.rank() < 2) {
-    fail(ErrorKind::shape, "the query, key and value must have two dimensions or more, but got " + got());
+    fail(ErrorKind::shape,
+         "the query, key and value must have two dimensions or more, but got " + got());
   }
   const Dim queries = query.dim(-2);
   const Dim keys = key.dim(-2);
   const Dim width = query.dim(-1);
-  ops::require({Relation::equal, width, key.dim(-1), "the query and the key must have one width"}, got);
+  ops::require({Relation::equal, width, key.dim(-1), "the query and the key must have one width"},
+               got);
   ops::require({Relation::equal, keys, value.dim(-2), "there must be a value for each key"}, got);
   auto [shape, key_outer] = leading_sizes(query, key, value, enable_gqa);
 
@@ -93,14 +103,18 @@ Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const
   double factor = scale ? scale->value() : 1;
   if (!scale && width.is_constant()) factor /= std::sqrt(std::max<double>(width.value(), 1));
   if (!scale && !width.is_constant()) q = q / apply(Op::sqrt, q.like(width));
-  const ir::Operation attention{.op = Op::attention, .value = std::bit_cast<std::int64_t>(factor), .option = is_causal ? 1 : 0};
+  const ir::Operation attention{.op = Op::attention,
+                                .value = std::bit_cast<std::int64_t>(factor),
+                                .option = is_causal ? 1 : 0};
   const auto masked = [&](const Tensor& mask, const Shape& outer) {
     Shape scores = outer;
     scores.insert(scores.end(), {queries, keys});
     ops::require_broadcasts(mask.shape(), scores);
-    return Expr(attention, {q, k, v, as_operand(additive(mask, query), outer, queries, keys)}, {.from_caller = true});
+    return Expr(attention, {q, k, v, as_operand(additive(mask, query), outer, queries, keys)},
+                {.from_caller = true});
   };
-  const Expr result = attn_mask ? masked(*attn_mask, shape) : Expr(attention, {q, k, v}, {.from_caller = true});
+  const Expr result =
+      attn_mask ? masked(*attn_mask, shape) : Expr(attention, {q, k, v}, {.from_caller = true});
   // The primitive puts a token's heads side by side, as the next layer will want them. Its
   // transposition cancels this one.
   shape.insert(shape.end(), {queries, value.dim(-1)});

@@ -26,13 +26,15 @@ Pair paired(const Operand& x, const Operand& y, DType type, bool precise = false
   const Shape shape = ops::broadcast_shape({&x, &y});
   const DType held_as = ir::arithmetic_type(type);
   const bool single = !y.is_tensor() || y.tensor().rank() == 0;
-  return {type, ops::operand_as(x, type, held_as, shape),
-          ops::operand_as(y, precise && single && is_floating(type) ? held_as : type, held_as, shape)};
+  return {
+      type, ops::operand_as(x, type, held_as, shape),
+      ops::operand_as(y, precise && single && is_floating(type) ? held_as : type, held_as, shape)};
 }
 
 Pair paired(const Operand& x, const Operand& y) { return paired(x, y, ops::result_type({&x, &y})); }
 
-Tensor compare(std::string_view name, Op op, const Operand& x, const Operand& y, bool swapped = false) {
+Tensor compare(std::string_view name, Op op, const Operand& x, const Operand& y,
+               bool swapped = false) {
   const Call call(name, x);
   const Pair in = paired(x, y);
   return (swapped ? apply(op, in.y, in.x) : apply(op, in.x, in.y)).tensor();
@@ -40,11 +42,14 @@ Tensor compare(std::string_view name, Op op, const Operand& x, const Operand& y,
 
 Tensor on_bits(Op op, const Operand& x, const Operand& y, DType type) {
   if (is_floating(type)) {
-    ops::fail(ErrorKind::type, "the types must be integers or bool, but promote to " + std::string(to_string(type)));
+    ops::fail(ErrorKind::type,
+              "the types must be integers or bool, but promote to " + std::string(to_string(type)));
   }
   const Shape shape = ops::broadcast_shape({&x, &y});
   const DType held_as = type == boolean ? boolean : ir::arithmetic_type(type);
-  return apply(op, ops::operand_as(x, type, held_as, shape), ops::operand_as(y, type, held_as, shape)).tensor(type);
+  return apply(op, ops::operand_as(x, type, held_as, shape),
+               ops::operand_as(y, type, held_as, shape))
+      .tensor(type);
 }
 
 Tensor logical(std::string_view name, Op op, const Operand& x, const Operand& y) {
@@ -78,9 +83,10 @@ Expr floor_divide(const Expr& x, const Expr& y) {
 Expr choose(const Tensor& condition, const Operand& x, const Operand& y, DType type) {
   const Operand test = condition;
   const Shape shape = ops::broadcast_shape({&test, &x, &y});
-  if (condition.dtype() != boolean) ops::fail(ErrorKind::type, "the condition must be bool, but got " + ops::describe(condition));
-  return select(ops::operand_as(test, boolean, boolean, shape), ops::operand_as(x, type, type, shape),
-                ops::operand_as(y, type, type, shape));
+  if (condition.dtype() != boolean)
+    ops::fail(ErrorKind::type, "the condition must be bool, but got " + ops::describe(condition));
+  return select(ops::operand_as(test, boolean, boolean, shape),
+                ops::operand_as(x, type, type, shape), ops::operand_as(y, type, type, shape));
 }
 
 }  // namespace
@@ -102,7 +108,8 @@ Tensor sub(const Operand& x, const Operand& y) {
 Tensor mul(const Operand& x, const Operand& y) {
   const Call call("mul", x);
   const DType type = ops::result_type({&x, &y});
-  const Pair in = x.is_tensor() ? paired(x, y, type, /*precise=*/true) : paired(y, x, type, /*precise=*/true);
+  const Pair in =
+      x.is_tensor() ? paired(x, y, type, /*precise=*/true) : paired(y, x, type, /*precise=*/true);
   return (in.x * in.y).tensor(type);
 }
 
@@ -113,7 +120,8 @@ Tensor div(const Operand& x, const Operand& y, std::optional<Rounding> rounding_
   ops::reject_boolean(in.type);
   if (rounding_mode == Rounding::floor) return floor_divide(in.x, in.y).tensor(in.type);
   const Expr quotient = in.x / in.y;
-  return (rounding_mode && is_floating(in.type) ? apply(Op::trunc, quotient) : quotient).tensor(in.type);
+  return (rounding_mode && is_floating(in.type) ? apply(Op::trunc, quotient) : quotient)
+      .tensor(in.type);
 }
 
 Tensor remainder(const Operand& x, const Operand& y) {
@@ -139,22 +147,41 @@ Tensor minimum(const Operand& x, const Operand& y) {
 Tensor eq(const Operand& x, const Operand& y) { return compare("eq", Op::eq, x, y); }
 Tensor ne(const Operand& x, const Operand& y) { return compare("ne", Op::ne, x, y); }
 Tensor less(const Operand& x, const Operand& y) { return compare("less", Op::lt, x, y); }
-Tensor less_equal(const Operand& x, const Operand& y) { return compare("less_equal", Op::le, x, y); }
-Tensor greater(const Operand& x, const Operand& y) { return compare("greater", Op::lt, x, y, /*swapped=*/true); }
-Tensor greater_equal(const Operand& x, const Operand& y) { return compare("greater_equal", Op::le, x, y, /*swapped=*/true); }
+Tensor less_equal(const Operand& x, const Operand& y) {
+  return compare("less_equal", Op::le, x, y);
+}
+Tensor greater(const Operand& x, const Operand& y) {
+  return compare("greater", Op::lt, x, y, /*swapped=*/true);
+}
+Tensor greater_equal(const Operand& x, const Operand& y) {
+  return compare("greater_equal", Op::le, x, y, /*swapped=*/true);
+}
 
-Tensor logical_and(const Operand& x, const Operand& y) { return logical("logical_and", Op::bit_and, x, y); }
-Tensor logical_or(const Operand& x, const Operand& y) { return logical("logical_or", Op::bit_or, x, y); }
-Tensor logical_xor(const Operand& x, const Operand& y) { return logical("logical_xor", Op::bit_xor, x, y); }
-Tensor bitwise_and(const Operand& x, const Operand& y) { return bitwise("bitwise_and", Op::bit_and, x, y); }
-Tensor bitwise_or(const Operand& x, const Operand& y) { return bitwise("bitwise_or", Op::bit_or, x, y); }
-Tensor bitwise_xor(const Operand& x, const Operand& y) { return bitwise("bitwise_xor", Op::bit_xor, x, y); }
+Tensor logical_and(const Operand& x, const Operand& y) {
+  return logical("logical_and", Op::bit_and, x, y);
+}
+Tensor logical_or(const Operand& x, const Operand& y) {
+  return logical("logical_or", Op::bit_or, x, y);
+}
+Tensor logical_xor(const Operand& x, const Operand& y) {
+  return logical("logical_xor", Op::bit_xor, x, y);
+}
+Tensor bitwise_and(const Operand& x, const Operand& y) {
+  return bitwise("bitwise_and", Op::bit_and, x, y);
+}
+Tensor bitwise_or(const Operand& x, const Operand& y) {
+  return bitwise("bitwise_or", Op::bit_or, x, y);
+}
+Tensor bitwise_xor(const Operand& x, const Operand& y) {
+  return bitwise("bitwise_xor", Op::bit_xor, x, y);
+}
 
 Tensor clamp(const Input& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
   const Call call("clamp", x);
   if (!min && !max) ops::fail(ErrorKind::argument, "at least one of min and max must be given");
   const Operand self = x;
-  const std::initializer_list<const Operand*> all = {&self, min ? &*min : &self, max ? &*max : &self};
+  const std::initializer_list<const Operand*> all = {&self, min ? &*min : &self,
+                                                     max ? &*max : &self};
   const DType type = ops::result_type(all);
   const Shape shape = ops::broadcast_shape(all);
   const auto prepared = [&](const Operand& operand) {

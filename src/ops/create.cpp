@@ -21,33 +21,42 @@ Dim arange_length(const Scalar& start, const Scalar& end, const Scalar& step, bo
   if (step.real() == 0) fail(ErrorKind::value, "the step must not be 0");
   if (!real) {
     const Dim sign = step.real() < 0 ? -1 : 1;
-    ops::require({ops::Relation::at_most, start.integer() * sign, end.integer() * sign, kDirection, ErrorKind::value},
-                 [&] { return to_string(start.integer()) + " to " + to_string(end.integer()) + " by " + to_string(step.integer()); });
+    ops::require({ops::Relation::at_most, start.integer() * sign, end.integer() * sign, kDirection,
+                  ErrorKind::value},
+                 [&] {
+                   return to_string(start.integer()) + " to " + to_string(end.integer()) + " by " +
+                          to_string(step.integer());
+                 });
     return -((start.integer() - end.integer()) / step.integer());
   }
   const double steps = (end.real() - start.real()) / step.real();
   if (steps < 0) fail(ErrorKind::value, kDirection);
-  if (!std::isfinite(steps) || steps >= 0x1p62) fail(ErrorKind::bound, "the range must be finite, with a length that fits 64 bits");
+  if (!std::isfinite(steps) || steps >= 0x1p62)
+    fail(ErrorKind::bound, "the range must be finite, with a length that fits 64 bits");
   return static_cast<std::int64_t>(std::ceil(steps));
 }
 
 }  // namespace
 
-Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape, Location where) {
+Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
+                  Location where) {
   const Call call("tensor", where);
   runtime::check_limits(dtype, shape);
   const ir::TensorType type{dtype, shape};
   const Dim count = ir::product(shape);
-  if (!count.is_constant()) fail(ErrorKind::trace, "the shape must have no symbols, but got " + to_string(shape));
+  if (!count.is_constant())
+    fail(ErrorKind::trace, "the shape must have no symbols, but got " + to_string(shape));
   if (byte_count(type).value() != std::ssize(bytes)) {
     const bool whole = bytes.size() % size_of(dtype) == 0;
     fail(ErrorKind::shape, to_string(type) + " needs " + to_string(count) + " elements, but got " +
-                               (whole ? std::to_string(bytes.size() / size_of(dtype)) : std::to_string(bytes.size()) + " bytes"));
+                               (whole ? std::to_string(bytes.size() / size_of(dtype))
+                                      : std::to_string(bytes.size()) + " bytes"));
   }
   std::vector<std::byte> flags;
   if (dtype == boolean) {  // Kernels rely on 0 and 1.
     flags.resize(bytes.size());
-    std::ranges::transform(bytes, flags.begin(), [](std::byte b) { return std::min(b, std::byte{1}); });
+    std::ranges::transform(bytes, flags.begin(),
+                           [](std::byte b) { return std::min(b, std::byte{1}); });
     bytes = flags;
   }
   const device::Driver& driver = runtime::current_driver();
@@ -79,19 +88,22 @@ Tensor full_like(const Input& x, const Scalar& value) {
   return full(x.shape(), value, x.dtype());
 }
 
-Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, std::optional<DType> dtype, Location where) {
+Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,
+              std::optional<DType> dtype, Location where) {
   const Call call("arange", where);
   const bool real = start.dtype() == f64 || end.dtype() == f64 || step.dtype() == f64;
   const DType type = dtype.value_or(real ? f32 : i64);
   ops::reject_boolean(type);
-  if (!step.integer().is_constant() || (real && !(start.integer().is_constant() && end.integer().is_constant()))) {
+  if (!step.integer().is_constant() ||
+      (real && !(start.integer().is_constant() && end.integer().is_constant()))) {
     fail(ErrorKind::trace, "a symbolic range needs integer ends and a step that is a number");
   }
   const Shape shape = {arange_length(start, end, step, real)};
   runtime::check_limits(type, shape);
   const DType exact = real && is_floating(type) ? f64 : i64;
   const Expr index = Expr({ops::Op::iota, {i64, shape}}, {}).to(exact);
-  return (Expr::argument(start, exact, shape) + index * Expr::argument(step, exact, shape)).tensor(type);
+  return (Expr::argument(start, exact, shape) + index * Expr::argument(step, exact, shape))
+      .tensor(type);
 }
 
 }  // namespace lt

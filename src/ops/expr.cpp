@@ -13,15 +13,19 @@ std::vector<runtime::ValueRef> values_of(std::initializer_list<Expr> operands) {
 }
 
 Expr filled(const Scalar& value, DType dtype, const Shape& shape, runtime::Provenance provenance) {
-  if (!value.integer().is_constant()) return Expr({Op::fill, {i64, shape}, {}, value.integer()}, {}).to(dtype);
-  const std::int64_t bits = value.dtype() == f64 ? ir::bits_of(value.real(), dtype) : ir::bits_of(value.integer().value(), dtype);
+  if (!value.integer().is_constant())
+    return Expr({Op::fill, {i64, shape}, {}, value.integer()}, {}).to(dtype);
+  const std::int64_t bits = value.dtype() == f64 ? ir::bits_of(value.real(), dtype)
+                                                 : ir::bits_of(value.integer().value(), dtype);
   return {{Op::fill, {dtype, shape}, {}, bits}, {}, provenance};
 }
 
 }  // namespace
 
-Expr::Expr(ir::Operation operation, std::initializer_list<Expr> operands, runtime::Provenance provenance)
-    : value_(std::make_shared<runtime::Value>(std::move(operation), values_of(operands), provenance)) {}
+Expr::Expr(ir::Operation operation, std::initializer_list<Expr> operands,
+           runtime::Provenance provenance)
+    : value_(std::make_shared<runtime::Value>(std::move(operation), values_of(operands),
+                                              provenance)) {}
 
 Expr Expr::of(const Tensor& tensor) { return Expr(runtime::View::of(tensor).read()); }
 
@@ -30,17 +34,23 @@ Expr Expr::widened(const Tensor& tensor) {
   return elements.to(ir::arithmetic_type(elements.dtype()));
 }
 
-Expr Expr::literal(const Scalar& value, DType dtype, const Shape& shape) { return filled(value, dtype, shape, {}); }
+Expr Expr::literal(const Scalar& value, DType dtype, const Shape& shape) {
+  return filled(value, dtype, shape, {});
+}
 
 Expr Expr::argument(const Scalar& value, DType dtype, const Shape& shape) {
   return filled(value, dtype, shape, {.from_caller = true});
 }
 
-Expr Expr::to(DType type) const { return type == dtype() ? *this : Expr({Op::cast, {type, {}}}, {*this}); }
+Expr Expr::to(DType type) const {
+  return type == dtype() ? *this : Expr({Op::cast, {type, {}}}, {*this});
+}
 
 Expr Expr::viewed(ir::Layout layout) const { return {view_operation(std::move(layout)), {*this}}; }
 
-Expr Expr::reshaped(const Shape& sizes) const { return ir::same(sizes, shape()) ? *this : viewed(ir::row_major(sizes)); }
+Expr Expr::reshaped(const Shape& sizes) const {
+  return ir::same(sizes, shape()) ? *this : viewed(ir::row_major(sizes));
+}
 
 Expr Expr::transposed(std::int64_t a, std::int64_t b) const {
   return a == b ? *this : viewed(ir::transposed(ir::row_major(shape()), a, b));
@@ -55,7 +65,8 @@ Tensor Expr::tensor() const { return runtime::View::fresh(value_); }
 Expr extreme(Op op, const Expr& x, const Expr& y) {
   // The primitive gives its second operand if either is NaN.
   const Expr chosen = apply(op, x, y);
-  return is_floating(x.dtype()) ? select(x == x, chosen, x) : chosen;  // NOLINT(misc-redundant-expression)
+  return is_floating(x.dtype()) ? select(x == x, chosen, x)
+                                : chosen;  // NOLINT(misc-redundant-expression)
 }
 
 ir::Layout broadcast_layout(const ir::Layout& layout, const Shape& sizes) {
@@ -64,7 +75,9 @@ ir::Layout broadcast_layout(const ir::Layout& layout, const Shape& sizes) {
   for (std::size_t i = 0; i < layout.sizes.size(); ++i) {
     const Dim& size = layout.sizes[i];
     // The factor is 0 for a size of 1 and 1 above; for a symbol, it is chosen at run time.
-    result.strides[added + i] = ir::same(size, sizes[added + i]) ? layout.strides[i] : layout.strides[i] * min(max(size - 1, 0), 1);
+    result.strides[added + i] = ir::same(size, sizes[added + i])
+                                    ? layout.strides[i]
+                                    : layout.strides[i] * min(max(size - 1, 0), 1);
   }
   return result;
 }

@@ -18,7 +18,8 @@ using ir::Op;
 class Expr {
  public:
   explicit Expr(runtime::ValueRef value) : value_(std::move(value)) {}
-  Expr(ir::Operation operation, std::initializer_list<Expr> operands, runtime::Provenance provenance = {});
+  Expr(ir::Operation operation, std::initializer_list<Expr> operands,
+       runtime::Provenance provenance = {});
 
   /// The tensor's elements as they are now.
   static Expr of(const Tensor& tensor);
@@ -70,7 +71,9 @@ inline Expr operator<=(const Expr& x, const Expr& y) { return apply(Op::le, x, y
 inline Expr operator&(const Expr& x, const Expr& y) { return apply(Op::bit_and, x, y); }
 inline Expr operator|(const Expr& x, const Expr& y) { return apply(Op::bit_or, x, y); }
 inline Expr operator^(const Expr& x, const Expr& y) { return apply(Op::bit_xor, x, y); }
-inline Expr select(const Expr& condition, const Expr& x, const Expr& y) { return apply(Op::select, condition, x, y); }
+inline Expr select(const Expr& condition, const Expr& x, const Expr& y) {
+  return apply(Op::select, condition, x, y);
+}
 
 /// `Op::min` or `Op::max`, and NaN if either side is.
 Expr extreme(Op op, const Expr& x, const Expr& y);

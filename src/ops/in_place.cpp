@@ -27,7 +27,8 @@ Tensor update(std::string_view name, const Input& x, const Operand& y, const Com
   const Tensor result = compute(x, shaped ? Operand(expand(y.tensor(), x.shape())) : y);
   const DType type = result.dtype();
   if (is_floating(type) ? !is_floating(x.dtype()) : x.dtype() == boolean && type != boolean) {
-    ops::fail(ErrorKind::type, "a result of type " + std::string(to_string(type)) + " cannot be written to " + ops::describe(x));
+    ops::fail(ErrorKind::type, "a result of type " + std::string(to_string(type)) +
+                                   " cannot be written to " + ops::describe(x));
   }
   return assign(x, result);
 }

@@ -31,10 +31,13 @@ Expr product(const Tensor& first, const Tensor& second, const Expr& y) {
   ops::reject_boolean(first.dtype());
   const auto got = [&] { return describe(first) + " and " + describe(second); };
   const Expr x = Expr::widened(first);
-  if (x.rank() == 0 || y.rank() == 0) ops::fail(ErrorKind::shape, "both tensors must have a dimension, but got " + got());
+  if (x.rank() == 0 || y.rank() == 0)
+    ops::fail(ErrorKind::shape, "both tensors must have a dimension, but got " + got());
   const Dim& k = x.shape().back();
   const Dim n = y.rank() == 1 ? 1 : y.shape().back();
-  ops::require({ops::Relation::equal, k, y.shape()[std::max<std::int64_t>(y.rank() - 2, 0)], "the inner sizes must match"}, got);
+  ops::require({ops::Relation::equal, k, y.shape()[std::max<std::int64_t>(y.rank() - 2, 0)],
+                "the inner sizes must match"},
+               got);
 
   Shape shape = std::vector<Dim>(x.shape().begin(), x.shape().end() - 1);
   if (y.rank() <= 2) {
@@ -64,7 +67,9 @@ Tensor matmul(const Input& x, const Tensor& y) {
 Tensor linear(const Input& x, const Tensor& weight, const std::optional<Tensor>& bias) {
   const Call call("linear", x);
   const Expr w = Expr::widened(weight);
-  if (w.rank() > 2) ops::fail(ErrorKind::shape, "the weight must have one or two dimensions, but got " + describe(weight));
+  if (w.rank() > 2)
+    ops::fail(ErrorKind::shape,
+              "the weight must have one or two dimensions, but got " + describe(weight));
   const Expr result = product(x, weight, w.rank() == 2 ? w.transposed(0, 1) : w);
   if (!bias) return result.tensor(x.dtype());
   ops::require_same_type(x, *bias);

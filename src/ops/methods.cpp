@@ -4,41 +4,74 @@
 
 namespace lt {
 
-Tensor Tensor::operator[](const Subscript& position) const { return select(0, position.index, position.where); }
+Tensor Tensor::operator[](const Subscript& position) const {
+  return select(0, position.index, position.where);
+}
 
-Tensor Tensor::to(const Device& /*device*/, Location where) const { return to(dtype(where), where); }
+Tensor Tensor::to(const Device& /*device*/, Location where) const {
+  return to(dtype(where), where);
+}
 
 Tensor Tensor::to(DType dtype, Location where) const { return lt::to({*this, where}, dtype); }
 
 Tensor Tensor::clone(Location where) const { return lt::clone({*this, where}); }
 
-Tensor Tensor::view(const Shape& shape, Location where) const { return lt::view({*this, where}, shape); }
+Tensor Tensor::view(const Shape& shape, Location where) const {
+  return lt::view({*this, where}, shape);
+}
 
-Tensor Tensor::reshape(const Shape& shape, Location where) const { return lt::reshape({*this, where}, shape); }
+Tensor Tensor::reshape(const Shape& shape, Location where) const {
+  return lt::reshape({*this, where}, shape);
+}
 
-Tensor Tensor::flatten(Axis start_dim, Axis end_dim, Location where) const { return lt::flatten({*this, where}, start_dim, end_dim); }
+Tensor Tensor::flatten(Axis start_dim, Axis end_dim, Location where) const {
+  return lt::flatten({*this, where}, start_dim, end_dim);
+}
 
-Tensor Tensor::unflatten(Axis dim, const Shape& sizes, Location where) const { return lt::unflatten({*this, where}, dim, sizes); }
+Tensor Tensor::unflatten(Axis dim, const Shape& sizes, Location where) const {
+  return lt::unflatten({*this, where}, dim, sizes);
+}
 
-Tensor Tensor::squeeze(const std::optional<Dims>& dim, Location where) const { return lt::squeeze({*this, where}, dim); }
+Tensor Tensor::squeeze(const std::optional<Dims>& dim, Location where) const {
+  return lt::squeeze({*this, where}, dim);
+}
 
-Tensor Tensor::unsqueeze(Axis dim, Location where) const { return lt::unsqueeze({*this, where}, dim); }
+Tensor Tensor::unsqueeze(Axis dim, Location where) const {
+  return lt::unsqueeze({*this, where}, dim);
+}
 
-Tensor Tensor::permute(const Dims& dims, Location where) const { return lt::permute({*this, where}, dims); }
+Tensor Tensor::permute(const Dims& dims, Location where) const {
+  return lt::permute({*this, where}, dims);
+}
 
-Tensor Tensor::transpose(Axis dim0, Axis dim1, Location where) const { return lt::transpose({*this, where}, dim0, dim1); }
+Tensor Tensor::transpose(Axis dim0, Axis dim1, Location where) const {
+  return lt::transpose({*this, where}, dim0, dim1);
+}
 
-Tensor Tensor::expand(const Shape& shape, Location where) const { return lt::expand({*this, where}, shape); }
+Tensor Tensor::expand(const Shape& shape, Location where) const {
+  return lt::expand({*this, where}, shape);
+}
 
-Tensor Tensor::narrow(Axis dim, const Dim& start, const Dim& length, Location where) const { return lt::narrow({*this, where}, dim, start, length); }
+Tensor Tensor::narrow(Axis dim, const Dim& start, const Dim& length, Location where) const {
+  return lt::narrow({*this, where}, dim, start, length);
+}
 
-Tensor Tensor::select(Axis dim, const Dim& index, Location where) const { return lt::select({*this, where}, dim, index); }
+Tensor Tensor::select(Axis dim, const Dim& index, Location where) const {
+  return lt::select({*this, where}, dim, index);
+}
 
-Tensor Tensor::slice(Axis dim, const std::optional<Dim>& start, const std::optional<Dim>& end, const Dim& step, Location where) const { return lt::slice({*this, where}, dim, start, end, step); }
+Tensor Tensor::slice(Axis dim, const std::optional<Dim>& start, const std::optional<Dim>& end,
+                     const Dim& step, Location where) const {
+  return lt::slice({*this, where}, dim, start, end, step);
+}
 
-std::vector<Tensor> Tensor::split(const Dim& size, Axis dim, Location where) const { return lt::split({*this, where}, size, dim); }
+std::vector<Tensor> Tensor::split(const Dim& size, Axis dim, Location where) const {
+  return lt::split({*this, where}, size, dim);
+}
 
-std::vector<Tensor> Tensor::split_with_sizes(const Shape& sizes, Axis dim, Location where) const { return lt::split_with_sizes({*this, where}, sizes, dim); }
+std::vector<Tensor> Tensor::split_with_sizes(const Shape& sizes, Axis dim, Location where) const {
+  return lt::split_with_sizes({*this, where}, sizes, dim);
+}
 
 Tensor Tensor::contiguous(Location where) const { return lt::contiguous({*this, where}); }
 
@@ -52,18 +85,32 @@ Tensor Tensor::div_(const Operand& y, Location where) const { return lt::div_({*
 
 Tensor Tensor::copy_(const Tensor& y, Location where) const { return lt::copy_({*this, where}, y); }
 
-Tensor Tensor::fill_(const Operand& value, Location where) const { return lt::fill_({*this, where}, value); }
+Tensor Tensor::fill_(const Operand& value, Location where) const {
+  return lt::fill_({*this, where}, value);
+}
 
-Tensor Tensor::sum(const Dims& dims, bool keepdim, Location where) const { return lt::sum({*this, where}, dims, keepdim); }
+Tensor Tensor::sum(const Dims& dims, bool keepdim, Location where) const {
+  return lt::sum({*this, where}, dims, keepdim);
+}
 
-Tensor Tensor::mean(const Dims& dims, bool keepdim, Location where) const { return lt::mean({*this, where}, dims, keepdim); }
+Tensor Tensor::mean(const Dims& dims, bool keepdim, Location where) const {
+  return lt::mean({*this, where}, dims, keepdim);
+}
 
-Tensor Tensor::amax(const Dims& dims, bool keepdim, Location where) const { return lt::amax({*this, where}, dims, keepdim); }
+Tensor Tensor::amax(const Dims& dims, bool keepdim, Location where) const {
+  return lt::amax({*this, where}, dims, keepdim);
+}
 
-Tensor Tensor::amin(const Dims& dims, bool keepdim, Location where) const { return lt::amin({*this, where}, dims, keepdim); }
+Tensor Tensor::amin(const Dims& dims, bool keepdim, Location where) const {
+  return lt::amin({*this, where}, dims, keepdim);
+}
 
-Tensor Tensor::any(const Dims& dims, bool keepdim, Location where) const { return lt::any({*this, where}, dims, keepdim); }
+Tensor Tensor::any(const Dims& dims, bool keepdim, Location where) const {
+  return lt::any({*this, where}, dims, keepdim);
+}
 
-Tensor Tensor::all(const Dims& dims, bool keepdim, Location where) const { return lt::all({*this, where}, dims, keepdim); }
+Tensor Tensor::all(const Dims& dims, bool keepdim, Location where) const {
+  return lt::all({*this, where}, dims, keepdim);
+}
 
 }  // namespace lt

@@ -23,7 +23,8 @@ template <class T>
 T raw(const Tensor& element) {
   const ops::View& view = ops::View::of(element);
   T value{};
-  runtime::current_driver().download(*view.storage(), view.region(), std::as_writable_bytes(std::span(&value, 1)));
+  runtime::current_driver().download(*view.storage(), view.region(),
+                                     std::as_writable_bytes(std::span(&value, 1)));
   return value;
 }
 
@@ -45,14 +46,16 @@ std::vector<std::string> cells_of(const std::vector<Tensor>& elements) {
       case f64: reals.push_back(raw<double>(element)); break;
     }
   }
-  const bool whole = std::ranges::all_of(reals, [](double v) { return !std::isfinite(v) || v == std::floor(v); });
+  const bool whole =
+      std::ranges::all_of(reals, [](double v) { return !std::isfinite(v) || v == std::floor(v); });
   const bool extreme = std::ranges::any_of(reals, [](double v) {
     return std::isfinite(v) && v != 0 && (std::abs(v) > 1e8 || std::abs(v) < 1e-4);
   });
   for (const double value : reals) {
     std::ostringstream text;
     text.imbue(std::locale::classic());
-    text << (extreme ? std::scientific : std::fixed) << std::showpoint << std::setprecision(whole && !extreme ? 0 : 4) << value;
+    text << (extreme ? std::scientific : std::fixed) << std::showpoint
+         << std::setprecision(whole && !extreme ? 0 : 4) << value;
     cells.push_back(std::isnan(value) ? "nan" : text.str());
   }
   std::size_t width = 0;
@@ -71,7 +74,9 @@ struct Outline {
       return;
     }
     const std::int64_t size = part.size(0);
-    const std::string gap = part.rank() == 1 ? ", " : "," + std::string(part.rank() - 1, '\n') + std::string(indent + 1, ' ');
+    const std::string gap =
+        part.rank() == 1 ? ", "
+                         : "," + std::string(part.rank() - 1, '\n') + std::string(indent + 1, ' ');
     text += '[';
     for (std::int64_t i = 0; i < size; ++i) {
       if (i > 0) text += gap;
@@ -106,7 +111,8 @@ std::ostream& operator<<(std::ostream& out, const Input& tensor) {
     for (const char c : outline.text) text += c == '\0' ? *cell++ : std::string(1, c);
   }
   const DType type = tensor.dtype();
-  if (type != f32 && type != i64 && type != boolean) text += ", dtype=" + std::string(to_string(type));
+  if (type != f32 && type != i64 && type != boolean)
+    text += ", dtype=" + std::string(to_string(type));
   return out << text << ')';
 }
 

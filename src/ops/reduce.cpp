@@ -65,8 +65,9 @@ Tensor total(Op op, const Tensor& x, const Dims& dims, bool keepdim) {
 
 Tensor extremum(Op op, const Tensor& x, const Dims& dims, bool keepdim) {
   const Reduction reduce(x, dims, keepdim);
-  ops::require({ops::Relation::at_most, 1, reduce.count(), "the reduced dimensions must not be empty"},
-               [&] { return ops::describe(x); });
+  ops::require(
+      {ops::Relation::at_most, 1, reduce.count(), "the reduced dimensions must not be empty"},
+      [&] { return ops::describe(x); });
   return reduce(op, Expr::widened(x)).tensor(x.dtype());
 }
 
@@ -77,7 +78,9 @@ Tensor truth(Op op, const Tensor& x, const Dims& dims, bool keepdim) {
   return (found.like(0) < found).tensor(x.dtype() == u8 ? u8 : boolean);
 }
 
-Expr below_maximum(const Expr& rows) { return rows - rows.reduced(Op::reduce_max).broadcast(rows.shape()); }
+Expr below_maximum(const Expr& rows) {
+  return rows - rows.reduced(Op::reduce_max).broadcast(rows.shape());
+}
 
 }  // namespace
 

@@ -20,19 +20,25 @@ namespace {
 
 /// `wanted` with its -1 worked out, holding as many elements as `sizes`.
 Shape fitted(Shape wanted, const Shape& sizes) {
-  const auto got = [&, original = wanted] { return to_string(original) + " for " + to_string(sizes); };
+  const auto got = [&, original = wanted] {
+    return to_string(original) + " for " + to_string(sizes);
+  };
   const auto is_open = [](const Dim& size) { return ir::same(size, -1); };
   const auto open = std::ranges::find_if(wanted, is_open);
-  if (std::ranges::count_if(wanted, is_open) > 1) fail(ErrorKind::shape, "only one size may be -1, but got " + got());
+  if (std::ranges::count_if(wanted, is_open) > 1)
+    fail(ErrorKind::shape, "only one size may be -1, but got " + got());
   if (open != wanted.end()) *open = 1;
   runtime::check_limits(u8, wanted);
   const Dim count = ir::product(sizes);
   if (open != wanted.end()) {
     const Dim others = ir::product(wanted);
-    if (ir::same(others, 0)) fail(ErrorKind::shape, "a size of -1 beside a size of 0 could be anything, but got " + got());
+    if (ir::same(others, 0))
+      fail(ErrorKind::shape, "a size of -1 beside a size of 0 could be anything, but got " + got());
     *open = count / others;
   }
-  ops::require({Relation::equal, ir::product(wanted), count, "the shape must keep the number of elements"}, got);
+  ops::require(
+      {Relation::equal, ir::product(wanted), count, "the shape must keep the number of elements"},
+      got);
   return wanted;
 }
 
@@ -43,8 +49,9 @@ Tensor view(const Input& x, const Shape& shape) {
   const View& self = View::of(x);
   std::optional<ir::Layout> layout = reshaped(self.layout, fitted(shape, self.layout.sizes));
   if (!layout) {
-    fail(ErrorKind::shape, "the strides " + to_string(Shape(self.layout.strides)) + " of " + ops::describe(x) +
-                               " cannot show it as " + to_string(shape) + ": reshape copies where it must");
+    fail(ErrorKind::shape, "the strides " + to_string(Shape(self.layout.strides)) + " of " +
+                               ops::describe(x) + " cannot show it as " + to_string(shape) +
+                               ": reshape copies where it must");
   }
   return self.with(std::move(*layout));
 }
@@ -63,7 +70,8 @@ Tensor flatten(const Input& x, Axis start_dim, Axis end_dim) {
   const std::int64_t first = ops::axis_of(start_dim, x.rank());
   const std::int64_t last = ops::axis_of(end_dim, x.rank());
   if (first > last) {
-    fail(ErrorKind::shape, "the first dimension must not come after the last, but got " + std::to_string(first) + " and " + std::to_string(last));
+    fail(ErrorKind::shape, "the first dimension must not come after the last, but got " +
+                               std::to_string(first) + " and " + std::to_string(last));
   }
   if (shape.empty()) return reshape(x, {1});
   shape[first] = ir::product(std::span(shape).subspan(first, last - first + 1));
@@ -78,21 +86,25 @@ Tensor unflatten(const Input& x, Axis dim, const Shape& sizes) {
   if (sizes.empty()) fail(ErrorKind::shape, "there must be at least one size");
   ir::Layout parts = ir::row_major(fitted(sizes, {layout.sizes[axis]}));
   for (Dim& stride : parts.strides) stride = stride * layout.strides[axis];
-  layout.sizes.insert(layout.sizes.erase(layout.sizes.begin() + axis), parts.sizes.begin(), parts.sizes.end());
-  layout.strides.insert(layout.strides.erase(layout.strides.begin() + axis), parts.strides.begin(), parts.strides.end());
+  layout.sizes.insert(layout.sizes.erase(layout.sizes.begin() + axis), parts.sizes.begin(),
+                      parts.sizes.end());
+  layout.strides.insert(layout.strides.erase(layout.strides.begin() + axis), parts.strides.begin(),
+                        parts.strides.end());
   return View::of(x).with(std::move(layout));
 }
 
 Tensor squeeze(const Input& x, const std::optional<Dims>& dim) {
   const Call call("squeeze", x);
   const View& self = View::of(x);
-  const std::vector<bool> named = dim ? ops::axes_of(*dim, x.rank()) : std::vector<bool>(x.rank(), true);
+  const std::vector<bool> named =
+      dim ? ops::axes_of(*dim, x.rank()) : std::vector<bool>(x.rank(), true);
   ir::Layout layout{{}, {}, self.layout.offset};
   for (std::size_t i = 0; i < named.size(); ++i) {
     const Dim& size = self.layout.sizes[i];
     if (named[i] && size.min() == 1 && size.max() == 1) continue;
     if (named[i] && size.min() <= 1 && size.max() >= 1) {
-      fail(ErrorKind::trace, "the result's rank would depend on whether " + to_string(size) + " is 1");
+      fail(ErrorKind::trace,
+           "the result's rank would depend on whether " + to_string(size) + " is 1");
     }
     layout.sizes.push_back(size);
     layout.strides.push_back(self.layout.strides[i]);
@@ -114,7 +126,8 @@ Tensor permute(const Input& x, const Dims& dims) {
   const Call call("permute", x);
   const View& self = View::of(x);
   if (ops::axes_of(dims, x.rank()).size() != dims.size()) {
-    fail(ErrorKind::shape, "every dimension of " + ops::describe(x) + " must be named, but got " + std::to_string(dims.size()));
+    fail(ErrorKind::shape, "every dimension of " + ops::describe(x) + " must be named, but got " +
+                               std::to_string(dims.size()));
   }
   ir::Layout layout{{}, {}, self.layout.offset};
   for (const Axis dim : dims) {

@@ -37,7 +37,10 @@ Tensor narrow(const Input& x, Axis dim, const Dim& start, const Dim& length) {
   const Dim& size = x.shape()[axis];
   const Dim first = from_start(start, size);
   constexpr std::string_view kInside = "the range must lie inside the dimension";
-  const auto got = [&] { return to_string(length) + " from " + to_string(start) + " in dimension " + std::to_string(axis) + " of " + ops::describe(x); };
+  const auto got = [&] {
+    return to_string(length) + " from " + to_string(start) + " in dimension " +
+           std::to_string(axis) + " of " + ops::describe(x);
+  };
   require({Relation::at_most, 0, first, kInside, ErrorKind::index}, got);
   require({Relation::at_most, 0, length, kInside, ErrorKind::index}, got);
   require({Relation::at_most, length, size - first, kInside, ErrorKind::index}, got);
@@ -50,7 +53,9 @@ Tensor select(const Input& x, Axis dim, const Dim& index) {
   const Dim& size = x.shape()[axis];
   const Dim position = from_start(index, size);
   constexpr std::string_view kInside = "the index must lie inside the dimension";
-  const auto got = [&] { return to_string(index) + " in dimension " + std::to_string(axis) + " of " + ops::describe(x); };
+  const auto got = [&] {
+    return to_string(index) + " in dimension " + std::to_string(axis) + " of " + ops::describe(x);
+  };
   require({Relation::at_most, 0, position, kInside, ErrorKind::index}, got);
   require({Relation::at_most, position, size - 1, kInside, ErrorKind::index}, got);
   ir::Layout layout = part(View::of(x).layout, axis, position, 1);
@@ -59,12 +64,16 @@ Tensor select(const Input& x, Axis dim, const Dim& index) {
   return View::of(x).with(std::move(layout));
 }
 
-Tensor slice(const Input& x, Axis dim, const std::optional<Dim>& start, const std::optional<Dim>& end, const Dim& step) {
+Tensor slice(const Input& x, Axis dim, const std::optional<Dim>& start,
+             const std::optional<Dim>& end, const Dim& step) {
   const Call call("slice", x);
   const std::int64_t axis = ops::existing_axis(dim, x);
-  require({Relation::at_most, 1, step, "the step must be positive", ErrorKind::value}, [&] { return to_string(step); });
+  require({Relation::at_most, 1, step, "the step must be positive", ErrorKind::value},
+          [&] { return to_string(step); });
   const Dim& size = x.shape()[axis];
-  const auto clamped = [&](const Dim& position) { return min(max(from_start(position, size), 0), size); };
+  const auto clamped = [&](const Dim& position) {
+    return min(max(from_start(position, size), 0), size);
+  };
   const Dim first = start ? clamped(*start) : 0;
   const Dim length = ((max((end ? clamped(*end) : size) - first, 0) - 1) / step) + 1;
   ir::Layout layout = part(View::of(x).layout, axis, first, length);
@@ -82,17 +91,24 @@ std::vector<Tensor> split_with_sizes(const Input& x, const Shape& sizes, Axis di
     parts.push_back(self.with(part(self.layout, axis, start, size)));
     start = start + size;
   }
-  require({Relation::equal, start, self.layout.sizes[axis], "the sizes must add up to the dimension"},
-          [&] { return to_string(sizes) + " for dimension " + std::to_string(axis) + " of " + ops::describe(x); });
+  require(
+      {Relation::equal, start, self.layout.sizes[axis], "the sizes must add up to the dimension"},
+      [&] {
+        return to_string(sizes) + " for dimension " + std::to_string(axis) + " of " +
+               ops::describe(x);
+      });
   return parts;
 }
 
 std::vector<Tensor> split(const Input& x, const Dim& size, Axis dim) {
   const Call call("split", x);
   const Dim& length = x.shape()[ops::existing_axis(dim, x)];
-  require({Relation::at_most, min(length, 1), size, "the size of a part must be positive"}, [&] { return to_string(size); });
+  require({Relation::at_most, min(length, 1), size, "the size of a part must be positive"},
+          [&] { return to_string(size); });
   const Dim count = ir::same(length, 0) ? 1 : max(((length - 1) / size) + 1, 1);
-  if (!count.is_constant()) fail(ErrorKind::trace, "the number of parts would depend on " + to_string(length) + " and " + to_string(size));
+  if (!count.is_constant())
+    fail(ErrorKind::trace,
+         "the number of parts would depend on " + to_string(length) + " and " + to_string(size));
   Shape sizes = std::vector<Dim>(count.value(), size);
   sizes.back() = length - size * (count - 1);
   return split_with_sizes(x, sizes, dim);

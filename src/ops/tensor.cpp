@@ -18,7 +18,8 @@ namespace {
 
 std::int64_t number_of(const Dim& size) {
   if (!size.is_constant()) {
-    ops::fail(ErrorKind::trace, to_string(size) + " has no number while lt::compile traces: use dim() or shape()");
+    ops::fail(ErrorKind::trace,
+              to_string(size) + " has no number while lt::compile traces: use dim() or shape()");
   }
   return size.value();
 }
@@ -31,9 +32,15 @@ const View& view_of(const Tensor& tensor, std::string_view method, Location wher
 }  // namespace
 
 DType Tensor::dtype(Location where) const { return view_of(*this, "dtype", where).dtype; }
-std::int64_t Tensor::rank(Location where) const { return std::ssize(view_of(*this, "rank", where).layout.sizes); }
-const Shape& Tensor::shape(Location where) const { return view_of(*this, "shape", where).layout.sizes; }
-bool Tensor::is_contiguous(Location where) const { return ir::is_contiguous(view_of(*this, "is_contiguous", where).layout); }
+std::int64_t Tensor::rank(Location where) const {
+  return std::ssize(view_of(*this, "rank", where).layout.sizes);
+}
+const Shape& Tensor::shape(Location where) const {
+  return view_of(*this, "shape", where).layout.sizes;
+}
+bool Tensor::is_contiguous(Location where) const {
+  return ir::is_contiguous(view_of(*this, "is_contiguous", where).layout);
+}
 
 Device Tensor::device(Location where) const {
   view_of(*this, "device", where);
@@ -68,12 +75,15 @@ std::size_t Tensor::element_count(const char* operation, Location where) const {
   return numel();
 }
 
-void Tensor::read(const char* operation, DType dtype, std::span<std::byte> out, Location where) const {
+void Tensor::read(const char* operation, DType dtype, std::span<std::byte> out,
+                  Location where) const {
   const Call call(operation, where);
   if (element_count(operation, where) * size_of(dtype) != out.size()) {
-    ops::fail(ErrorKind::shape, "the tensor must have one element, but got " + ops::describe(*this));
+    ops::fail(ErrorKind::shape,
+              "the tensor must have one element, but got " + ops::describe(*this));
   }
-  // The tensor is stored even if only its conversion is read, or the next read would compute it again.
+  // The tensor is stored even if only its conversion is read, or the next read would compute it
+  // again.
   const Tensor converted = to(dtype);
   if (converted.view_ != view_) eval(*this, converted);
   const View& view = View::of(converted);

@@ -96,7 +96,8 @@ Tensor gelu(const Input& x, Approximate approximate) {
   if (approximate == Approximate::tanh) {
     // (1 + tanh(u)) / 2 = 1 / (1 + e^-2u), with u = sqrt(2 / pi) * (x + 0.044715 x^3).
     constexpr double kSlope = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    return gated(v, v * apply(Op::fma, v * v, v.like(kSlope * 0.044715), v.like(kSlope))).tensor(x.dtype());
+    return gated(v, v * apply(Op::fma, v * v, v.like(kSlope * 0.044715), v.like(kSlope)))
+        .tensor(x.dtype());
   }
   const Expr error = apply(Op::erf, v * v.like(std::numbers::sqrt2 / 2));
   return (v * apply(Op::fma, error, v.like(0.5), v.like(0.5))).tensor(x.dtype());
@@ -118,7 +119,8 @@ Tensor bitwise_not(const Input& x) {
   const Call call("bitwise_not", x);
   const DType type = ops::View::of(x).dtype;
   if (type == boolean) return logical_not(x);
-  if (is_floating(type)) ops::fail(ErrorKind::type, "the type must be an integer or bool, but got " + ops::describe(x));
+  if (is_floating(type))
+    ops::fail(ErrorKind::type, "the type must be an integer or bool, but got " + ops::describe(x));
   const Expr v = Expr::widened(x);
   return (v ^ v.like(-1)).tensor(type);
 }

@@ -38,8 +38,9 @@ class Definition {
     }
     const NodeId peak = along_rows(Op::reduce_max, scores);
     const NodeId powers = apply(Op::exp, {apply(Op::sub, {scores, peak})});
-    const NodeId weights = apply(Op::select, {apply(Op::eq, {peak, hidden}), fill(0, shape),
-                                              apply(Op::div, {powers, along_rows(Op::reduce_sum, powers)})});
+    const NodeId weights =
+        apply(Op::select, {apply(Op::eq, {peak, hidden}), fill(0, shape),
+                           apply(Op::div, {powers, along_rows(Op::reduce_sum, powers)})});
     return transpose(matmul(weights, repeat_heads(in[2], heads)), 1, 2);
   }
 
@@ -54,7 +55,8 @@ class Definition {
   NodeId reshape(NodeId id, const Shape& shape) { return view(id, ir::row_major(shape)); }
   NodeId fill(double value, const Shape& shape) {
     const DType dtype = node_->type.dtype;
-    return graph_->add({Op::fill, {dtype, shape}, {}, ir::bits_of(value, dtype)}, {}, node_->origin);
+    return graph_->add({Op::fill, {dtype, shape}, {}, ir::bits_of(value, dtype)}, {},
+                       node_->origin);
   }
 
   NodeId transpose(NodeId id, int a, int b) { return view(id, transposed(layout(id), a, b)); }
@@ -72,7 +74,8 @@ class Definition {
   NodeId coordinate(const Shape& shape, int axis) {
     ir::Layout spread{shape, std::vector<Dim>(shape.size()), 0};
     spread.strides[axis] = 1;
-    return view(graph_->add({Op::iota, {i64, {shape[axis]}}}, {}, node_->origin), std::move(spread));
+    return view(graph_->add({Op::iota, {i64, {shape[axis]}}}, {}, node_->origin),
+                std::move(spread));
   }
 
   /// The reduction of each row, at each of the row's elements.

@@ -44,7 +44,8 @@ ir::Plan plan_memory(ir::Plan plan, const std::vector<ir::Parameter>& parameters
       if (!access.written) continue;
       const auto free = std::ranges::find_if(access.may_replace, [&](BufferId old) {
         // A caller's buffer is lost if the plan fails, so it is risked only to save a copy.
-        const bool ours = old >= first_own || (old == access.starts_as && parameters[old].overwritable);
+        const bool ours =
+            old >= first_own || (old == access.starts_as && parameters[old].overwritable);
         return ours && last[old] == s && std::ranges::count(taken, old) == 0;
       });
       if (free == access.may_replace.end()) {

@@ -30,7 +30,8 @@ ir::Graph simplify(const ir::Graph& graph) {
   std::unordered_multimap<std::uint64_t, NodeId> seen;
   return ir::rewrite(graph, [&](ir::Graph& result, ir::Node node, NodeId /*old_id*/) {
     if (node.op == ir::Op::cast) {
-      if (const NodeId original = undone_cast(result, node); original != ir::kNoNode) return original;
+      if (const NodeId original = undone_cast(result, node); original != ir::kNoNode)
+        return original;
     }
     std::uint64_t key = hash(node);
     for (const NodeId input : node.inputs) key = ir::mix(key, input);

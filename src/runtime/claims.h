@@ -15,7 +15,8 @@ class Claims {
   Claims(const Claims&) = delete;
   Claims& operator=(const Claims&) = delete;
   ~Claims() {
-    for (const ValueRef& value : values_) value->end_claim(std::uncaught_exceptions() == exceptions_);
+    for (const ValueRef& value : values_)
+      value->end_claim(std::uncaught_exceptions() == exceptions_);
   }
 
   bool add(const ValueRef& value) {

@@ -24,7 +24,9 @@ PlanCache& plan_cache() {
 }  // namespace
 
 void evaluate(const std::vector<ValueRef>& values, Caching caching) {
-  if (std::ranges::all_of(values, [](const ValueRef& v) { return v->state() == Value::State::ready; })) return;
+  if (std::ranges::all_of(values,
+                          [](const ValueRef& v) { return v->state() == Value::State::ready; }))
+    return;
   Snapshot snapshot(values);
   LazyGraph lazy(snapshot);
   const std::vector<ir::NodeId> outputs = lazy.graph.outputs;
@@ -43,9 +45,11 @@ void evaluate(const std::vector<ValueRef>& values, Caching caching) {
   for (const int entry : lazy.parameters) run.storage.push_back({std::move(entries[entry].buffer)});
   program->execute(run);
 
-  const auto install = [&](const std::vector<ir::NodeId>& nodes, const std::vector<ir::BufferId>& buffers) {
+  const auto install = [&](const std::vector<ir::NodeId>& nodes,
+                           const std::vector<ir::BufferId>& buffers) {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      if (buffers[i] != ir::kNoBuffer) entries[nodes[i]].value->install(run.storage[buffers[i]].buffer);
+      if (buffers[i] != ir::kNoBuffer)
+        entries[nodes[i]].value->install(run.storage[buffers[i]].buffer);
     }
   };
   install(outputs, program->plan().outputs);

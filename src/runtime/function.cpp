@@ -24,14 +24,16 @@ Signature signature_of(const std::vector<Spec>& specs, const Site& site) {
 
 ValueRef with_shape(ValueRef value, const Shape& shape) {
   if (ir::same(value->type().shape, shape)) return value;
-  return std::make_shared<Value>(view_operation(ir::row_major(shape)), std::vector{std::move(value)});
+  return std::make_shared<Value>(view_operation(ir::row_major(shape)),
+                                 std::vector{std::move(value)});
 }
 
 }  // namespace
 
 class CompiledFunction {
  public:
-  CompiledFunction(const Function::Body& body, const std::vector<Spec>& specs, int threads, const Site& site)
+  CompiledFunction(const Function::Body& body, const std::vector<Spec>& specs, int threads,
+                   const Site& site)
       : signature_(signature_of(specs, site)),
         traced_(body, specs, signature_, site),
         program_(traced_.graph, current_target()),
@@ -50,11 +52,13 @@ class CompiledFunction {
             [&](ir::BufferId id) {
               // Any other view has been copied in already.
               const View& view = View::of(arguments[id]);
-              return !view.is_whole() || (view.cell->value.use_count() == 1 && claims.add(view.cell->value));
+              return !view.is_whole() ||
+                     (view.cell->value.use_count() == 1 && claims.add(view.cell->value));
             },
             threads_ != 0 ? threads_ : num_threads()};
     run.storage.reserve(program_.plan().buffer_bytes.size());
-    for (std::size_t i = 0; i < arguments.size(); ++i) run.storage.push_back(pass_in(View::of(arguments[i]), i));
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+      run.storage.push_back(pass_in(View::of(arguments[i]), i));
     for (const device::BufferRef& constant : traced_.constants) run.storage.push_back({constant});
     program_.execute(run);
 
@@ -103,12 +107,15 @@ class CompiledFunction {
       } else if (node.option < std::ssize(inputs)) {
         values.push_back(with_shape(inputs[node.option], node.type.shape));
       } else {
-        values.push_back(std::make_shared<Value>(node.type, traced_.constants[node.option - inputs.size()]));
+        values.push_back(
+            std::make_shared<Value>(node.type, traced_.constants[node.option - inputs.size()]));
       }
     }
     const SiteScope scope(call);
     std::vector<Tensor> results;
-    const auto output = [&](std::size_t i, const Shape& shape) { return with_shape(values[traced_.graph.outputs[i]], shape); };
+    const auto output = [&](std::size_t i, const Shape& shape) {
+      return with_shape(values[traced_.graph.outputs[i]], shape);
+    };
     for (Shape shape : traced_.result_shapes) {
       std::ranges::for_each(shape, bind);
       results.push_back(View::fresh(output(results.size(), shape)));
@@ -126,7 +133,9 @@ class CompiledFunction {
       View::of(arguments[i]).check_writable();
       for (std::size_t other = 0; other < arguments.size(); ++other) {
         if (other == i || View::of(arguments[other]).cell != View::of(arguments[i]).cell) continue;
-        fail(ErrorKind::argument, "argument " + std::to_string(i) + " is written, so it must not share storage with argument " + std::to_string(other));
+        fail(ErrorKind::argument, "argument " + std::to_string(i) +
+                                      " is written, so it must not share storage with argument " +
+                                      std::to_string(other));
       }
     }
   }
@@ -155,11 +164,14 @@ class CompiledFunction {
   ValueRef output(const Run& run, std::size_t i, Shape shape) const {
     const ir::Plan& plan = program_.plan();
     const ir::BufferId id = plan.outputs[i];
-    const bool borrowed = id < std::ssize(traced_.graph.parameters) && std::ranges::count(plan.overwritten, id) == 0;
-    const bool shared = std::find(plan.outputs.begin() + i + 1, plan.outputs.end(), id) != plan.outputs.end();
+    const bool borrowed =
+        id < std::ssize(traced_.graph.parameters) && std::ranges::count(plan.overwritten, id) == 0;
+    const bool shared =
+        std::find(plan.outputs.begin() + i + 1, plan.outputs.end(), id) != plan.outputs.end();
     ir::TensorType type{traced_.graph[traced_.graph.outputs[i]].type.dtype, std::move(shape)};
-    device::BufferRef buffer = borrowed || shared ? copy_of(program_.driver(), run.storage[id], byte_count(type).value())
-                                                  : run.storage[id].buffer;
+    device::BufferRef buffer =
+        borrowed || shared ? copy_of(program_.driver(), run.storage[id], byte_count(type).value())
+                           : run.storage[id].buffer;
     return std::make_shared<Value>(std::move(type), std::move(buffer));
   }
 
@@ -171,17 +183,21 @@ class CompiledFunction {
 
 }  // namespace runtime
 
-Function::Function(const Body& body, const std::vector<Spec>& specs, const CompileOptions& options, Location where) {
+Function::Function(const Body& body, const std::vector<Spec>& specs, const CompileOptions& options,
+                   Location where) {
   const runtime::Site site{"compile", where};
   if (options.threads < 0) {
-    site.fail(ErrorKind::argument, "the thread count must not be negative, but got " + std::to_string(options.threads));
+    site.fail(ErrorKind::argument,
+              "the thread count must not be negative, but got " + std::to_string(options.threads));
   }
   compiled_ = std::make_shared<const runtime::CompiledFunction>(body, specs, options.threads, site);
 }
 
-std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments, Location where) const {
+std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments,
+                                         Location where) const {
   const runtime::Site site{runtime::kCall, where};
-  if (!compiled_) site.fail(ErrorKind::argument, "the function is empty: assign the result of lt::compile to it");
+  if (!compiled_)
+    site.fail(ErrorKind::argument, "the function is empty: assign the result of lt::compile to it");
   if (runtime::current_trace() != 0) return compiled_->replay(arguments, site);
   const runtime::SiteScope scope(site);
   return compiled_->call(arguments);
@@ -190,7 +206,9 @@ std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments, L
 void detail::check_arity(std::size_t parameters, std::size_t specs, Location where) {
   if (parameters == specs) return;
   throw Error(ErrorKind::argument, "compile",
-              "the body takes " + std::to_string(parameters) + " tensors, but got " + std::to_string(specs) + " specs", where);
+              "the body takes " + std::to_string(parameters) + " tensors, but got " +
+                  std::to_string(specs) + " specs",
+              where);
 }
 
 }  // namespace lt

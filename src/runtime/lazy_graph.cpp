@@ -22,7 +22,8 @@ class Slots {
     const std::int64_t room = (ir::product(storage) - 1 - reach(layout)).value();
     if (room <= 0 || ir::same(ir::product(layout.sizes), 0)) return 0;
     Known& known = by_tensor_[tensor];
-    if (!ir::same(known.layout.offset, layout.offset) || !ir::same(known.layout.sizes, layout.sizes) ||
+    if (!ir::same(known.layout.offset, layout.offset) ||
+        !ir::same(known.layout.sizes, layout.sizes) ||
         !ir::same(known.layout.strides, layout.strides) || known.symbolic.is_constant()) {
       known = {layout, fusable ? by_dimension(layout, storage) : 0};
       if (known.symbolic.is_constant()) known.symbolic = make(layout.offset.value(), {0, room});
@@ -68,7 +69,9 @@ class Slots {
   std::unordered_map<std::uint64_t, Known> by_tensor_;
 };
 
-bool is_write(const Entry& entry) { return !entry.buffer && entry.value->operation().op == ir::Op::write; }
+bool is_write(const Entry& entry) {
+  return !entry.buffer && entry.value->operation().op == ir::Op::write;
+}
 
 /// For each entry, whether anything but the snapshot and its own nodes refers to it.
 std::vector<bool> find_held(const Snapshot& snapshot) {
@@ -77,7 +80,8 @@ std::vector<bool> find_held(const Snapshot& snapshot) {
     for (const int input : entry.inputs) ++references[input];
   }
   std::vector<bool> held(references.size());
-  for (std::size_t i = 0; i < held.size(); ++i) held[i] = snapshot.entries[i].value.use_count() > references[i];
+  for (std::size_t i = 0; i < held.size(); ++i)
+    held[i] = snapshot.entries[i].value.use_count() > references[i];
   // If another thread has finished a node, references that were counted on have gone.
   std::atomic_thread_fence(std::memory_order_acquire);
   const bool disturbed = std::ranges::any_of(snapshot.entries, [](const Entry& entry) {
@@ -126,9 +130,11 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
     if (value.provenance().from_caller) node.value = numbers.scalar(node.value.value());
     if (value.provenance().tensor != 0) {
       const ir::Node& storage = graph[node.inputs[0]];
-      const Shape& sizes = node.op == ir::Op::view ? node.type.shape : graph[node.inputs[1]].type.shape;
+      const Shape& sizes =
+          node.op == ir::Op::view ? node.type.shape : graph[node.inputs[1]].type.shape;
       node.value = numbers.offset(value.provenance().tensor, {sizes, node.strides, node.value},
-                                  storage.type.shape, storage.op != ir::Op::parameter && storage.op != ir::Op::write);
+                                  storage.type.shape,
+                                  storage.op != ir::Op::parameter && storage.op != ir::Op::write);
     }
     keep(graph, std::move(node));
   }

@@ -21,11 +21,13 @@ std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Tar
   nodes_ += graph.nodes.size();
   entries_.push_front({key, std::move(graph), target, program});
   by_hash_.emplace(key, entries_.begin());
-  while (entries_.size() > 1 && (entries_.size() > most_plans_ || nodes_ > most_nodes_)) drop_oldest();
+  while (entries_.size() > 1 && (entries_.size() > most_plans_ || nodes_ > most_nodes_))
+    drop_oldest();
   return program;
 }
 
-std::shared_ptr<const Program> PlanCache::find(std::uint64_t hash, const ir::Graph& graph, const Target& target) {
+std::shared_ptr<const Program> PlanCache::find(std::uint64_t hash, const ir::Graph& graph,
+                                               const Target& target) {
   for (auto [candidate, end] = by_hash_.equal_range(hash); candidate != end; ++candidate) {
     const auto entry = candidate->second;
     if (entry->target != target || !same(entry->graph, graph)) continue;

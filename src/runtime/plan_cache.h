@@ -28,7 +28,8 @@ class PlanCache {
     std::shared_ptr<const Program> program;
   };
 
-  std::shared_ptr<const Program> find(std::uint64_t hash, const ir::Graph& graph, const Target& target);
+  std::shared_ptr<const Program> find(std::uint64_t hash, const ir::Graph& graph,
+                                      const Target& target);
   void drop_oldest();
 
   std::size_t most_plans_;

@@ -14,15 +14,18 @@ void check_sizes(const ir::Plan& plan, const Run& run) {
     const std::int64_t a = ir::evaluate(check.a, run.slots);
     const std::int64_t b = ir::evaluate(check.b, run.slots);
     if (ir::SizeCheck{check.relation, a, b, {}}.verdict() == true) continue;
-    run.site(check.origin).fail(check.kind, std::string(check.expectation) + ", but got " +
-                                                std::to_string(a) + " and " + std::to_string(b));
+    run.site(check.origin)
+        .fail(check.kind, std::string(check.expectation) + ", but got " + std::to_string(a) +
+                              " and " + std::to_string(b));
   }
 }
 
 [[noreturn]] void report(const ir::DataCheck& check, std::int64_t value, const Run& run) {
   const Site& site = run.site(check.origin);
-  if (check.kind == ir::DataCheck::Kind::divisor) site.fail(ErrorKind::value, "an integer is divided by zero");
-  site.fail(ErrorKind::index, "an index must be in [0, " + std::to_string(ir::evaluate(check.limit, run.slots)) +
+  if (check.kind == ir::DataCheck::Kind::divisor)
+    site.fail(ErrorKind::value, "an integer is divided by zero");
+  site.fail(ErrorKind::index, "an index must be in [0, " +
+                                  std::to_string(ir::evaluate(check.limit, run.slots)) +
                                   "), but got " + std::to_string(value));
 }
 
@@ -30,9 +33,7 @@ void check_sizes(const ir::Plan& plan, const Run& run) {
 
 Program::Program(const ir::Graph& graph, const Target& target) : driver_(target.driver) {
   const passes::Takes takes = [&](ir::Op op, DType dtype) {
-    if (driver_->takes(op, dtype)) return target.optimize || op != ir::Op::attention;
-    ++counters().fallbacks;
-    return false;
+    return driver_->takes(op, dtype) && (target.optimize || op != ir::Op::attention);
   };
   plan_ = passes::lower(graph, {target.optimize, takes});
   std::map<std::vector<std::int64_t>, std::shared_ptr<const device::Executable>> distinct;
@@ -44,14 +45,18 @@ Program::Program(const ir::Graph& graph, const Target& target) : driver_(target.
   }
 }
 
-void Program::prepare_buffers(const ir::Step& step, Run& run, std::vector<ir::BufferId>& unclaimed) const {
-  const auto bytes = [&](ir::BufferId id) { return ir::evaluate(plan_.buffer_bytes[id], run.slots); };
+void Program::prepare_buffers(const ir::Step& step, Run& run,
+                              std::vector<ir::BufferId>& unclaimed) const {
+  const auto bytes = [&](ir::BufferId id) {
+    return ir::evaluate(plan_.buffer_bytes[id], run.slots);
+  };
   for (const ir::BufferId id : step.allocate) run.storage[id] = {driver_->allocate(bytes(id))};
   for (const ir::Access& access : step.accesses) {
     Storage& storage = run.storage[access.buffer];
     if (access.starts_as != ir::kNoBuffer) {
       const Storage& from = run.storage[access.starts_as];
-      driver_->copy(*from.buffer, device::Region::of_bytes(from.offset, bytes(access.buffer)), *storage.buffer);
+      driver_->copy(*from.buffer, device::Region::of_bytes(from.offset, bytes(access.buffer)),
+                    *storage.buffer);
     }
     if (!access.written || std::erase(unclaimed, access.buffer) == 0) continue;
     if (run.claim(access.buffer)) {
@@ -76,10 +81,12 @@ void Program::execute(Run& run) const {
       prepare_buffers(step, run, unclaimed);
       bindings.clear();
       for (const ir::Access& access : step.accesses) {
-        bindings.push_back({run.storage[access.buffer].buffer.get(), run.storage[access.buffer].offset});
+        bindings.push_back(
+            {run.storage[access.buffer].buffer.get(), run.storage[access.buffer].offset});
       }
       arguments.clear();
-      for (const Dim& argument : step.arguments) arguments.push_back(ir::evaluate(argument, run.slots));
+      for (const Dim& argument : step.arguments)
+        arguments.push_back(ir::evaluate(argument, run.slots));
       status = kernels_[s]->launch({bindings, arguments, run.threads});
     } catch (const Error& error) {
       // The layers below know nothing of the user's code.

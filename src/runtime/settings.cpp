@@ -59,8 +59,12 @@ Counters& counters() {
 Metrics metrics() {
   const runtime::Counters& counters = runtime::counters();
   const device::CpuMemory memory = device::cpu_memory();
-  return {counters.compiles,  counters.cache_hits, counters.kernel_launches, counters.host_syncs,
-          counters.fallbacks, memory.live_bytes,   memory.peak_bytes};
+  return {.compiles = counters.compiles,
+          .cache_hits = counters.cache_hits,
+          .kernel_launches = counters.kernel_launches,
+          .host_syncs = counters.host_syncs,
+          .live_bytes = memory.live_bytes,
+          .peak_bytes = memory.peak_bytes};
 }
 
 void set_num_threads(int count, Location where) {
@@ -75,14 +79,16 @@ void set_num_threads(int count, Location where) {
 
 int num_threads() {
   if (const int chosen = runtime::chosen_threads; chosen != 0) return chosen;
-  static const int standard = runtime::environment_number("LT_NUM_THREADS", 1, runtime::kMostThreads)
-                                  .value_or(device::cpu_cores());
+  static const int standard =
+      runtime::environment_number("LT_NUM_THREADS", 1, runtime::kMostThreads)
+          .value_or(device::cpu_cores());
   return standard;
 }
 
 Device::Device(std::string_view name, Location where) : name_(name) {
   if (name != runtime::current_driver().name()) {
-    throw Error(ErrorKind::device, "Device", "there is no device \"" + name_ + R"(", only "cpu")", where);
+    throw Error(ErrorKind::device, "Device", "there is no device \"" + name_ + R"(", only "cpu")",
+                where);
   }
 }
 

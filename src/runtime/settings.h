@@ -34,7 +34,7 @@ class TargetScope {
 
 /// Behind `lt::metrics`.
 struct Counters {
-  std::atomic<std::int64_t> compiles, cache_hits, kernel_launches, host_syncs, fallbacks;
+  std::atomic<std::int64_t> compiles, cache_hits, kernel_launches, host_syncs;
 };
 Counters& counters();
 

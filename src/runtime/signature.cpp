@@ -35,8 +35,9 @@ bool Signature::add_source(const Dim& size, std::size_t argument, std::size_t ax
     const Dim offset = size - ir::to_dim(term);
     if (ir::any_factor(offset, unbound)) return false;
     const ir::Factor& symbol = *term.factors[0];
-    sources_.push_back({symbol.id, symbol.range, ir::slot_symbol(std::ssize(sources_), symbol.range, symbol.name),
-                        argument, axis, term.coefficient, in_slots(offset)});
+    sources_.push_back({symbol.id, symbol.range,
+                        ir::slot_symbol(std::ssize(sources_), symbol.range, symbol.name), argument,
+                        axis, term.coefficient, in_slots(offset)});
     return true;
   }
   return false;
@@ -46,15 +47,19 @@ Dim Signature::in_slots(const Dim& size) const {
   return ir::substitute(size, [&](const ir::Factor& factor) -> std::optional<Dim> {
     if (!factor.is_symbol()) return std::nullopt;
     if (is_unbound(factor)) {
-      fail(ErrorKind::trace, "the size " + factor.name + " cannot be worked out from the arguments: some spec must have it, alone or times and plus numbers");
+      fail(ErrorKind::trace, "the size " + factor.name +
+                                 " cannot be worked out from the arguments: some spec must have "
+                                 "it, alone or times and plus numbers");
     }
     return std::ranges::find(sources_, factor.id, &Source::symbol)->slot;
   });
 }
 
-void Signature::fail_argument(ErrorKind kind, std::size_t i, const Tensor& got, const std::string& remark) const {
-  fail(kind, "argument " + std::to_string(i) + " must be " + to_string(ir::TensorType{specs_[i].dtype, specs_[i].shape}) +
-                 remark + ", but got " + describe(got));
+void Signature::fail_argument(ErrorKind kind, std::size_t i, const Tensor& got,
+                              const std::string& remark) const {
+  fail(kind, "argument " + std::to_string(i) + " must be " +
+                 to_string(ir::TensorType{specs_[i].dtype, specs_[i].shape}) + remark +
+                 ", but got " + describe(got));
 }
 
 void Signature::check_types(std::span<const Tensor> arguments) const {
@@ -65,7 +70,8 @@ void Signature::check_types(std::span<const Tensor> arguments) const {
   for (std::size_t i = 0; i < specs_.size(); ++i) {
     const View& view = View::of(arguments[i]);
     if (view.dtype != specs_[i].dtype) fail_argument(ErrorKind::type, i, arguments[i]);
-    if (view.layout.sizes.size() != specs_[i].shape.size()) fail_argument(ErrorKind::shape, i, arguments[i]);
+    if (view.layout.sizes.size() != specs_[i].shape.size())
+      fail_argument(ErrorKind::shape, i, arguments[i]);
   }
 }
 
@@ -78,11 +84,14 @@ std::vector<std::int64_t> Signature::bind(std::span<const Tensor> arguments) con
   };
   std::vector<std::int64_t> slots;
   for (const Source& source : sources_) {
-    const std::int64_t value = (size_at(source.argument, source.axis) - ir::evaluate(source.offset, slots)) / source.factor;
+    const std::int64_t value =
+        (size_at(source.argument, source.axis) - ir::evaluate(source.offset, slots)) /
+        source.factor;
     if (value < source.range.min || value > source.range.max) {
       fail_argument(ErrorKind::bound, source.argument, arguments[source.argument],
-                    " with " + ir::formula(source.slot) + " from " + std::to_string(source.range.min) +
-                        " to " + std::to_string(source.range.max));
+                    " with " + ir::formula(source.slot) + " from " +
+                        std::to_string(source.range.min) + " to " +
+                        std::to_string(source.range.max));
     }
     slots.push_back(value);
   }
@@ -92,7 +101,9 @@ std::vector<std::int64_t> Signature::bind(std::span<const Tensor> arguments) con
       const std::int64_t expected = ir::evaluate(size, slots);
       if (expected == size_at(i, axis)) continue;
       fail_argument(ErrorKind::shape, i, arguments[i],
-                    size.is_constant() ? "" : " with " + ir::formula(size) + " = " + std::to_string(expected));
+                    size.is_constant()
+                        ? ""
+                        : " with " + ir::formula(size) + " = " + std::to_string(expected));
     }
   }
   return slots;
@@ -104,8 +115,10 @@ std::vector<Dim> Signature::bind_symbolic(std::span<const Tensor> arguments) con
   for (const Source& source : sources_) {
     const Dim& size = View::of(arguments[source.argument]).layout.sizes[source.axis];
     const Dim value = (size - with_slots(source.offset, slots)) / source.factor;
-    require({Relation::at_most, source.range.min, value, "a size must reach its least value", ErrorKind::bound});
-    require({Relation::at_most, value, source.range.max, "a size must not exceed its bound", ErrorKind::bound});
+    require({Relation::at_most, source.range.min, value, "a size must reach its least value",
+             ErrorKind::bound});
+    require({Relation::at_most, value, source.range.max, "a size must not exceed its bound",
+             ErrorKind::bound});
     slots.push_back(value);
   }
   for (std::size_t i = 0; i < specs_.size(); ++i) {

@@ -41,7 +41,8 @@ class Signature {
   bool add_source(const Dim& size, std::size_t argument, std::size_t axis);
   bool is_unbound(const ir::Factor& factor) const;
   void check_types(std::span<const Tensor> arguments) const;
-  [[noreturn]] void fail_argument(ErrorKind kind, std::size_t i, const Tensor& got, const std::string& remark = {}) const;
+  [[noreturn]] void fail_argument(ErrorKind kind, std::size_t i, const Tensor& got,
+                                  const std::string& remark = {}) const;
 
   std::vector<Source> sources_;
   std::vector<Spec> specs_;

@@ -13,7 +13,8 @@ using Entry = Snapshot::Entry;
 
 /// Everything reachable, in no useful order. If another evaluation has taken a buffer from under
 /// this one, that value is put in `taken` and the result is useless.
-std::vector<Entry> reach(std::span<const ValueRef> wanted, std::vector<int>& roots, ValueRef& taken) {
+std::vector<Entry> reach(std::span<const ValueRef> wanted, std::vector<int>& roots,
+                         ValueRef& taken) {
   std::vector<Entry> found;
   std::unordered_map<const Value*, int> positions;
   const auto position_of = [&](const ValueRef& value) {
@@ -58,7 +59,7 @@ Snapshot::Snapshot(std::span<const ValueRef> wanted) {
   for (int i = 0; i < std::ssize(found); ++i) {
     if (!found[i].buffer) pending.push_back(i);
   }
-  std::ranges::stable_sort(pending, {}, [&](int i) { return found[i].value->sequence(); });
+  std::ranges::sort(pending, {}, [&](int i) { return std::pair(found[i].value->sequence(), i); });
   std::vector<int> moved(found.size(), -1);
   entries.reserve(found.size());
   const auto place = [&](int& i) {

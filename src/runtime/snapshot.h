@@ -12,8 +12,8 @@ namespace lt::runtime {
 struct Snapshot {
   struct Entry {
     ValueRef value;
-    std::vector<int> inputs{};     ///< Positions of earlier entries.
-    device::BufferRef buffer{};    ///< Set if the value needs no computing.
+    std::vector<int> inputs{};   ///< Positions of earlier entries.
+    device::BufferRef buffer{};  ///< Set if the value needs no computing.
   };
 
   /// Throws if a value that is needed was lost to a failed write.

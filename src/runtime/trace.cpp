@@ -25,7 +25,8 @@ void require(const ir::SizeCheck& check, const std::function<std::string()>& got
   }
   if (innermost == nullptr) fail_untraced(check.a.is_constant() ? check.b : check.a);
   const bool repeated = std::ranges::any_of(innermost->checks, [&](const ir::SizeCheck& other) {
-    return other.relation == check.relation && ir::same(other.a, check.a) && ir::same(other.b, check.b);
+    return other.relation == check.relation && ir::same(other.a, check.a) &&
+           ir::same(other.b, check.b);
   });
   if (repeated) return;
   innermost->checks.push_back(check);

@@ -20,7 +20,8 @@ std::vector<bool> find_varying(const std::vector<Entry>& entries) {
     const ir::Operation& operation = entry.value->operation();
     bool varies = !entry.buffer && operation.op == ir::Op::parameter;
     for_each_size(operation, [&](const Dim& size) { varies = varies || !size.is_constant(); });
-    varying.push_back(varies || std::ranges::any_of(entry.inputs, [&](int i) { return varying[i]; }));
+    varying.push_back(varies ||
+                      std::ranges::any_of(entry.inputs, [&](int i) { return varying[i]; }));
   }
   return varying;
 }
@@ -40,14 +41,18 @@ void fold_constants(const std::vector<ValueRef>& roots) {
       if (reader[i] == kNobody || entries[i].buffer) continue;
       const ir::Operation& operation = entries[i].value->operation();
       const OpKind kind = kind_of(operation.op);
-      const bool passes_on = kind == OpKind::view ||
-                             (operation.op == ir::Op::cast &&
-                              size_of(operation.type.dtype) > size_of(entries[entries[i].inputs[0]].value->type().dtype));
-      if (!varying[i] && !passes_on && (kind != OpKind::generator || reader[i] == kLargePrimitive)) {
+      const bool passes_on =
+          kind == OpKind::view || (operation.op == ir::Op::cast &&
+                                   size_of(operation.type.dtype) >
+                                       size_of(entries[entries[i].inputs[0]].value->type().dtype));
+      if (!varying[i] && !passes_on &&
+          (kind != OpKind::generator || reader[i] == kLargePrimitive)) {
         folded.push_back(entries[i].value);
         continue;
       }
-      const Reader as = kind == OpKind::large || (passes_on && reader[i] == kLargePrimitive) ? kLargePrimitive : kLoop;
+      const Reader as = kind == OpKind::large || (passes_on && reader[i] == kLargePrimitive)
+                            ? kLargePrimitive
+                            : kLoop;
       for (const int input : entries[i].inputs) reader[input] = std::max(reader[input], as);
     }
   }
@@ -58,7 +63,8 @@ void fold_constants(const std::vector<ValueRef>& roots) {
 void require_divisors(const Dim& size) {
   ir::any_factor(size, [](const ir::Factor& factor) {
     if (factor.kind == ir::Factor::Kind::quotient || factor.kind == ir::Factor::Kind::remainder) {
-      require({ir::SizeCheck::Relation::unequal, factor.b, 0, "a size that divides another must not be 0", ErrorKind::value});
+      require({ir::SizeCheck::Relation::unequal, factor.b, 0,
+               "a size that divides another must not be 0", ErrorKind::value});
     }
     return false;
   });
@@ -73,8 +79,10 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
   std::vector<ValueRef> parameters;
   for (const Spec& spec : specs) {
     const SiteScope scope(compile);
-    const ir::Operation parameter{.type = {spec.dtype, spec.shape}, .option = std::ssize(parameters)};
-    arguments.push_back(View::fresh(parameters.emplace_back(std::make_shared<Value>(parameter, std::vector<ValueRef>()))));
+    const ir::Operation parameter{.type = {spec.dtype, spec.shape},
+                                  .option = std::ssize(parameters)};
+    arguments.push_back(View::fresh(
+        parameters.emplace_back(std::make_shared<Value>(parameter, std::vector<ValueRef>()))));
   }
   const std::vector<Tensor> results = body(arguments);
 
@@ -86,7 +94,8 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
       const View& view = View::of(result);
       const ValueRef value = view.read();
       roots.push_back(view.is_whole() ? view.cell->value : value);
-      for (Dim& size : result_shapes.emplace_back(view.layout.sizes)) size = signature.in_slots(size);
+      for (Dim& size : result_shapes.emplace_back(view.layout.sizes))
+        size = signature.in_slots(size);
     }
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (View::of(arguments[i]).cell->value == parameters[i]) continue;

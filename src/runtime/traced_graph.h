@@ -12,8 +12,8 @@ namespace lt::runtime {
 
 /// What tracing a function's body gives.
 struct TracedGraph {
-  TracedGraph(const Function::Body& body, const std::vector<Spec>& specs, const Signature& signature,
-              const Site& compile);
+  TracedGraph(const Function::Body& body, const std::vector<Spec>& specs,
+              const Signature& signature, const Site& compile);
 
   /// Its parameters are the arguments and then `constants`. Its outputs are the results and then
   /// the new value of each argument in `written`.

@@ -25,14 +25,16 @@ const View& View::of(const Tensor& tensor) {
 Tensor View::make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype) {
   thread_local std::uint64_t views = 0;
   Tensor tensor;
-  tensor.view_ = std::make_shared<const View>(View{std::move(cell), std::move(layout), dtype, ++views});
+  tensor.view_ =
+      std::make_shared<const View>(View{std::move(cell), std::move(layout), dtype, ++views});
   return tensor;
 }
 
 Tensor View::fresh(ValueRef value) {
   const ir::TensorType& type = value->type();
   check_limits(type.dtype, type.shape);
-  return make(std::make_shared<Cell>(Cell{std::move(value), current_trace()}), ir::row_major(type.shape), type.dtype);
+  return make(std::make_shared<Cell>(Cell{std::move(value), current_trace()}),
+              ir::row_major(type.shape), type.dtype);
 }
 
 Tensor View::with(ir::Layout other) const {
@@ -49,34 +51,41 @@ const ValueRef& View::current() const {
 ValueRef View::read() const {
   const ValueRef& value = current();
   if (ir::same(layout.sizes, value->type().shape) && is_whole()) return value;
-  return std::make_shared<Value>(view_operation(layout), std::vector{value}, Provenance{.tensor = id});
+  return std::make_shared<Value>(view_operation(layout), std::vector{value},
+                                 Provenance{.tensor = id});
 }
 
 void View::check_writable() const {
   check_owner(*cell);
   if (cell->trace != current_trace()) {
-    fail(ErrorKind::trace, "a compiled function cannot write to a tensor that it captures: pass the tensor as an argument");
+    fail(ErrorKind::trace,
+         "a compiled function cannot write to a tensor that it captures: pass the tensor as an "
+         "argument");
   }
   if (is_contiguous(layout)) return;
   for (std::size_t i = 0; i < layout.sizes.size(); ++i) {
     // A stride that is symbolic may be 0 too, after a broadcast that is decided at run time.
     if (layout.strides[i].min() > 0 || layout.sizes[i].max() <= 1) continue;
     const Dim repeats = max(layout.sizes[i] - 1, 0) * max(1 - layout.strides[i], 0);
-    require({ir::SizeCheck::Relation::at_most, repeats * min(ir::product(layout.sizes), 1), 0,
-             "the tensor written to must not show one element in several places"},
-            [&] { return to_string(type()) + " with strides " + to_string(Shape(layout.strides)); });
+    require(
+        {ir::SizeCheck::Relation::at_most, repeats * min(ir::product(layout.sizes), 1), 0,
+         "the tensor written to must not show one element in several places"},
+        [&] { return to_string(type()) + " with strides " + to_string(Shape(layout.strides)); });
   }
 }
 
 void View::write(ValueRef source) const {
   check_writable();
-  cell->value = std::make_shared<Value>(ir::Operation{ir::Op::write, {}, layout.strides, layout.offset},
-                                        std::vector{current(), std::move(source)}, Provenance{.tensor = id});
+  cell->value =
+      std::make_shared<Value>(ir::Operation{ir::Op::write, {}, layout.strides, layout.offset},
+                              std::vector{current(), std::move(source)}, Provenance{.tensor = id});
 }
 
 const ValueRef& View::outside_trace() const {
   if (current_trace() != 0) {
-    fail(ErrorKind::trace, "a tensor has no elements while lt::compile traces: keep branches on data outside the function");
+    fail(ErrorKind::trace,
+         "a tensor has no elements while lt::compile traces: keep branches on data outside the "
+         "function");
   }
   check_owner(*cell);
   return cell->value;
@@ -103,17 +112,20 @@ device::Region View::region() const {
 void check_limits(DType dtype, const Shape& shape) {
   if (dtype > f64) fail(ErrorKind::type, "the element type is not one of lt::DType");
   if (std::ssize(shape) > max_rank) {
-    fail(ErrorKind::bound, "the rank may be at most " + std::to_string(max_rank) + ", but got " + std::to_string(shape.size()));
+    fail(ErrorKind::bound, "the rank may be at most " + std::to_string(max_rank) + ", but got " +
+                               std::to_string(shape.size()));
   }
   auto bytes = static_cast<std::int64_t>(size_of(dtype));
   for (const Dim& size : shape) {
     if (size.min() < 0) {
-      require({ir::SizeCheck::Relation::at_most, 0, size, "sizes must not be negative"}, [&] { return to_string(shape); });
+      require({ir::SizeCheck::Relation::at_most, 0, size, "sizes must not be negative"},
+              [&] { return to_string(shape); });
     }
     bytes = ir::saturating_multiply(bytes, std::max<std::int64_t>(size.min(), 1));
   }
   if (bytes == ir::kHighest) {
-    fail(ErrorKind::bound, "the byte count of " + to_string(ir::TensorType{dtype, shape}) + " does not fit 64 bits");
+    fail(ErrorKind::bound,
+         "the byte count of " + to_string(ir::TensorType{dtype, shape}) + " does not fit 64 bits");
   }
 }
 

@@ -15,10 +15,12 @@ using kernels::EngineChoice;
 
 template <std::size_t Bytes>
 void copy_strided(const std::byte* from, std::int64_t stride, std::int64_t count, std::byte* to) {
-  for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + (i * Bytes), from + (i * stride * Bytes), Bytes);
+  for (std::int64_t i = 0; i < count; ++i)
+    std::memcpy(to + (i * Bytes), from + (i * stride * Bytes), Bytes);
 }
 
-void copy_run(const std::byte* from, std::int64_t stride, std::int64_t count, std::size_t bytes, std::byte* to) {
+void copy_run(const std::byte* from, std::int64_t stride, std::int64_t count, std::size_t bytes,
+              std::byte* to) {
   if (stride == 1) return static_cast<void>(std::memcpy(to, from, count * bytes));
   switch (bytes) {
     case 1: return copy_strided<1>(from, stride, count, to);
@@ -57,7 +59,9 @@ class CpuDriver final : public Driver {
     return compile_for_cpu(kernel, engine_);
   }
 
-  BufferRef allocate(std::size_t bytes) const override { return std::make_shared<HostBuffer>(bytes); }
+  BufferRef allocate(std::size_t bytes) const override {
+    return std::make_shared<HostBuffer>(bytes);
+  }
   void upload(std::span<const std::byte> from, Buffer& to) const override {
     std::ranges::copy(from, on_host(to).data());
   }
@@ -76,8 +80,9 @@ class CpuDriver final : public Driver {
 
 const Driver& cpu_driver(CpuEngine engine) {
   // Never destroyed: a static object of the host may use tensors while the process exits.
-  static const auto& drivers = *new std::array<CpuDriver, 3>{
-      CpuDriver(EngineChoice::portable), CpuDriver(EngineChoice::jit_avx2), CpuDriver(EngineChoice::jit_widest)};
+  static const auto& drivers = *new std::array<CpuDriver, 3>{CpuDriver(EngineChoice::portable),
+                                                             CpuDriver(EngineChoice::jit_avx2),
+                                                             CpuDriver(EngineChoice::jit_widest)};
   return drivers[static_cast<std::size_t>(engine)];
 }
 

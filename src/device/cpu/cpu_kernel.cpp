@@ -41,7 +41,8 @@ class StandardFloats {
 /// An operand with its numbers known.
 class Operand {
  public:
-  Operand(const ir::KernelOperand& operand, const Launch& launch, std::span<std::byte* const> pointers)
+  Operand(const ir::KernelOperand& operand, const Launch& launch,
+          std::span<std::byte* const> pointers)
       : rank_(operand.sizes.size()),
         offset_(ir::resolve(operand.offset, launch.arguments)),
         dtype_(operand.dtype),
@@ -74,8 +75,9 @@ bool is_weight(const ir::KernelOperand& operand) {
   const auto is_fixed = [](const lt_number& number) { return number.argument == LT_NONE; };
   const std::size_t batch = operand.sizes.size() - 2;
   for (std::size_t i = 0; i < operand.sizes.size(); ++i) {
-    const bool same = i < batch ? ir::is_known(operand.strides[i], 0) || ir::is_known(operand.sizes[i], 1)
-                                : is_fixed(operand.strides[i]) && is_fixed(operand.sizes[i]);
+    const bool same = i < batch
+                          ? ir::is_known(operand.strides[i], 0) || ir::is_known(operand.sizes[i], 1)
+                          : is_fixed(operand.strides[i]) && is_fixed(operand.sizes[i]);
     if (!same) return false;
   }
   return operand.constant && is_fixed(operand.offset);
@@ -86,7 +88,8 @@ class CpuKernel final : public Executable {
   CpuKernel(const ir::Kernel& kernel, kernels::EngineChoice engine)
       : kernel_(kernel),
         keeps_packed_(kernel.kind == ir::Kernel::Kind::matmul && is_weight(kernel.operands[1])) {
-    if (kernel.loop.size() > 0) loop_ = std::make_unique<kernels::LoopKernel>(kernel.loop.c_form(), engine);
+    if (kernel.loop.size() > 0)
+      loop_ = std::make_unique<kernels::LoopKernel>(kernel.loop.c_form(), engine);
     kernel_.loop = {};
   }
 
@@ -94,7 +97,8 @@ class CpuKernel final : public Executable {
     [[maybe_unused]] const StandardFloats floats;
     std::array<std::byte*, 16> few{};
     std::vector<std::byte*> many(launch.buffers.size() > few.size() ? launch.buffers.size() : 0);
-    const std::span<std::byte*> pointers = many.empty() ? std::span(few.data(), launch.buffers.size()) : many;
+    const std::span<std::byte*> pointers =
+        many.empty() ? std::span(few.data(), launch.buffers.size()) : many;
     std::ranges::transform(launch.buffers, pointers.begin(), [](const Binding& binding) {
       return on_host(*binding.buffer).data() + binding.offset;
     });
@@ -109,7 +113,8 @@ class CpuKernel final : public Executable {
   const kernels::PackedMatrix* packed(const Launch& launch, const Operand& b) const {
     HostBuffer& buffer = on_host(*launch.buffers[kernel_.operands[1].buffer].buffer);
     if (const kernels::PackedMatrix* found = buffer.find_packed(b.key())) return found;
-    return buffer.keep_packed(b.key(), kernels::pack_matrix(kernel_.dtype, b.strided(), b.size(2), b.size(1), launch.threads));
+    return buffer.keep_packed(b.key(), kernels::pack_matrix(kernel_.dtype, b.strided(), b.size(2),
+                                                            b.size(1), launch.threads));
   }
 
   lt_status matmul(const Launch& launch, std::span<std::byte* const> pointers) const {
@@ -140,22 +145,23 @@ class CpuKernel final : public Executable {
     const Operand key(kernel_.operands[1], launch, pointers);
     const Operand value(kernel_.operands[2], launch, pointers);
     const Operand last(kernel_.operands.back(), launch, pointers);
-    kernels::attention({.dtype = kernel_.dtype,
-                        .batch = query.size(4),
-                        .heads = query.size(3),
-                        .queries = query.size(2),
-                        .keys = key.size(2),
-                        .width = query.size(1),
-                        .value_width = value.size(1),
-                        .key_heads = key.size(3),
-                        .query = query.strided(),
-                        .key = key.strided(),
-                        .value = value.strided(),
-                        .mask = kernel_.operands.size() == 4 ? last.strided() : kernels::Strided{},
-                        .causal = kernel_.option != 0,
-                        .scale = std::bit_cast<double>(ir::resolve(kernel_.value, launch.arguments)),
-                        .out = pointers[kernel_.result]},
-                       launch.threads);
+    kernels::attention(
+        {.dtype = kernel_.dtype,
+         .batch = query.size(4),
+         .heads = query.size(3),
+         .queries = query.size(2),
+         .keys = key.size(2),
+         .width = query.size(1),
+         .value_width = value.size(1),
+         .key_heads = key.size(3),
+         .query = query.strided(),
+         .key = key.strided(),
+         .value = value.strided(),
+         .mask = kernel_.operands.size() == 4 ? last.strided() : kernels::Strided{},
+         .causal = kernel_.option != 0,
+         .scale = std::bit_cast<double>(ir::resolve(kernel_.value, launch.arguments)),
+         .out = pointers[kernel_.result]},
+        launch.threads);
     return {LT_NONE, 0};
   }
 
@@ -166,7 +172,8 @@ class CpuKernel final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> compile_for_cpu(const ir::Kernel& kernel, kernels::EngineChoice engine) {
+std::unique_ptr<Executable> compile_for_cpu(const ir::Kernel& kernel,
+                                            kernels::EngineChoice engine) {
   return std::make_unique<CpuKernel>(kernel, engine);
 }
 

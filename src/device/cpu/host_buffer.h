@@ -32,7 +32,8 @@ class HostBuffer final : public Buffer {
   /// Returns the one that stays, should two threads have packed the same matrix.
   const kernels::PackedMatrix* keep_packed(const MatrixKey& key, kernels::PackedMatrix matrix) {
     const std::scoped_lock lock(mutex_);
-    if (find(key) == nullptr) packed_.emplace_back(key, std::make_unique<kernels::PackedMatrix>(std::move(matrix)));
+    if (find(key) == nullptr)
+      packed_.emplace_back(key, std::make_unique<kernels::PackedMatrix>(std::move(matrix)));
     return find(key);
   }
 
@@ -55,6 +56,8 @@ class HostBuffer final : public Buffer {
 };
 
 inline HostBuffer& on_host(Buffer& buffer) { return static_cast<HostBuffer&>(buffer); }
-inline const HostBuffer& on_host(const Buffer& buffer) { return static_cast<const HostBuffer&>(buffer); }
+inline const HostBuffer& on_host(const Buffer& buffer) {
+  return static_cast<const HostBuffer&>(buffer);
+}
 
 }  // namespace lt::device

@@ -51,24 +51,30 @@ bool Generator::supports(const Schedule& schedule) {
   const auto varies = [&](ValueId v) { return v != LT_NONE && schedule.by_lane[v]; };
   for (ValueId v = 0; v < schedule.program.size(); ++v) {
     const lt_instruction& step = schedule[v];
-    if (step.type == LT_F64 || (varies(v) && step.type == LT_I64) || varies(step.predicate)) return false;
+    if (step.type == LT_F64 || (varies(v) && step.type == LT_I64) || varies(step.predicate))
+      return false;
     if (step.opcode == LT_OP_CHECK) {
       if (varies(v)) return false;
     } else if (step.form != LT_NONE) {
-      if (varies(v) && !ir::is_known(schedule.stride(step.form, schedule.lane_axis), 1)) return false;
-    } else if (uses_i64(schedule, step) ? !Assembler::has_i64_op(step)
-                                        : !Assembler::has_vector_op(step, source_type(schedule, step))) {
+      if (varies(v) && !ir::is_known(schedule.stride(step.form, schedule.lane_axis), 1))
+        return false;
+    } else if (uses_i64(schedule, step)
+                   ? !Assembler::has_i64_op(step)
+                   : !Assembler::has_vector_op(step, source_type(schedule, step))) {
       return false;
     }
   }
   return true;
 }
 
-Generator::Generator(const Schedule& schedule, Assembler& code) : schedule_(&schedule), code_(&code) {
+Generator::Generator(const Schedule& schedule, Assembler& code)
+    : schedule_(&schedule), code_(&code) {
   int common_copies = kMostCopies;
   for (const Schedule::Phase& phase : schedule.phases) {
-    loops_.push_back(phase.loops ? assign_registers(schedule, phase, code.vector_count() - kFirstGroupRegister, kMostCopies)
-                                 : LoopRegisters{kMostCopies, {}});
+    loops_.push_back(phase.loops
+                         ? assign_registers(schedule, phase,
+                                            code.vector_count() - kFirstGroupRegister, kMostCopies)
+                         : LoopRegisters{kMostCopies, {}});
     common_copies = std::min(common_copies, loops_.back().copies);
   }
   lay_out_scratch();
@@ -88,14 +94,19 @@ Generator::Generator(const Schedule& schedule, Assembler& code) : schedule_(&sch
 }
 
 void Generator::lay_out_scratch() {
-  const auto reserve = [&](int bytes) { return std::exchange(scratch_bytes_, scratch_bytes_ + bytes); };
+  const auto reserve = [&](int bytes) {
+    return std::exchange(scratch_bytes_, scratch_bytes_ + bytes);
+  };
   const ValueId count = schedule_->program.size();
-  const auto is_vector = [&](ValueId v) { return schedule_->by_lane[v] || ir::is_reduction((*schedule_)[v]); };
+  const auto is_vector = [&](ValueId v) {
+    return schedule_->by_lane[v] || ir::is_reduction((*schedule_)[v]);
+  };
   slots_.resize(count);
   pointers_.resize(count);
   for (ValueId v = 0; v < count; ++v) {
     if (!is_vector(v)) slots_[v] = reserve(8);
-    if ((*schedule_)[v].form != LT_NONE || ir::is_reduction((*schedule_)[v])) pointers_[v] = reserve(8);
+    if ((*schedule_)[v].form != LT_NONE || ir::is_reduction((*schedule_)[v]))
+      pointers_[v] = reserve(8);
   }
   cache_pointers_ = reserve(8 * schedule_->cache_count);
   reserve(-scratch_bytes_ & (kVectorBytes - 1));
@@ -143,7 +154,8 @@ void Generator::set_up() {
 void Generator::advance_step() {
   for (ValueId v = 0; v < schedule_->program.size(); ++v) {
     const lt_instruction& step = (*schedule_)[v];
-    if (step.form == LT_NONE || ir::is_known(schedule_->stride(step.form, schedule_->step_axis), 0)) continue;
+    if (step.form == LT_NONE || ir::is_known(schedule_->stride(step.form, schedule_->step_axis), 0))
+      continue;
     load_cursor(*code_, step, offsetof(Cursor, per_step), rax);
     code_->add(qword[kScratch + pointers_[v]], rax);
   }
@@ -218,7 +230,8 @@ void Generator::finish_totals(const Schedule::Phase& phase, int copies) {
     if (!ir::is_reduction(step)) continue;
     if (!in_register(v)) code_->vmovups(place(v, 0, 0), ptr[slot(v)]);
     if (schedule_->columns) {
-      for (int copy = 0; copy < copies; ++copy) code_->vmovups(ptr[slot(v, copy)], place(v, copy, 0));
+      for (int copy = 0; copy < copies; ++copy)
+        code_->vmovups(ptr[slot(v, copy)], place(v, copy, 0));
       continue;
     }
     for (int gap = 1; gap < copies; gap *= 2) {
@@ -287,7 +300,8 @@ void Generator::emit_access(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
   locate(v);
   for (int copy = 0; copy < width.copies; ++copy) {
-    const Xbyak::RegExp address = rax + (kLane * unit_of(step)) + (copy * code_->lanes() * unit_of(step));
+    const Xbyak::RegExp address =
+        rax + (kLane * unit_of(step)) + (copy * code_->lanes() * unit_of(step));
     if (step.opcode == LT_OP_STORE) {
       code_->store(ir::type_of(step), address, fetch(step.operands[1], copy, 0), width.tail);
     } else {
@@ -300,7 +314,9 @@ void Generator::emit_access(ValueId v, Width width) {
 void Generator::emit_scalar(ValueId v) {
   Assembler& code = *code_;
   const lt_instruction& step = (*schedule_)[v];
-  const auto operand = [&](int i) { return slot(step.operands[i] == LT_NONE ? v : step.operands[i]); };
+  const auto operand = [&](int i) {
+    return slot(step.operands[i] == LT_NONE ? v : step.operands[i]);
+  };
   if (step.form != LT_NONE) locate(v);
   switch (step.opcode) {
     case LT_OP_CHECK: {
@@ -330,12 +346,14 @@ void Generator::emit_vector_op(ValueId v, Width width) {
   const bool narrow = !schedule_->by_lane[v];
   for (int copy = 0; copy < (narrow ? 1 : width.copies); ++copy) {
     std::array<Vector, 3> in;
-    for (int i = 0; i < 3 && step.operands[i] != LT_NONE; ++i) in[i] = fetch(step.operands[i], copy, i, narrow);
+    for (int i = 0; i < 3 && step.operands[i] != LT_NONE; ++i)
+      in[i] = fetch(step.operands[i], copy, i, narrow);
     const Vector out = place(v, copy, 0, narrow);
     code_->vector_op(step, source_type(*schedule_, step), out, in);
     put(v, copy, out);
     // A result without a register has taken the place of a broadcast that the next copy needs.
-    if (!narrow && !in_register(v) && !schedule_->by_lane[step.operands[0]]) fetch(step.operands[0], 0, 0);
+    if (!narrow && !in_register(v) && !schedule_->by_lane[step.operands[0]])
+      fetch(step.operands[0], 0, 0);
   }
 }
 
@@ -362,7 +380,8 @@ Xbyak::RegExp Generator::slot(ValueId v, int copy) const {
 
 Generator::Vector Generator::place(ValueId v, int copy, int position, bool narrow) const {
   if (!in_register(v)) return code_->vector(Assembler::kTemporaries + position, narrow);
-  return code_->vector(kFirstGroupRegister + (registers_->group[v] * registers_->copies) + copy, narrow);
+  return code_->vector(kFirstGroupRegister + (registers_->group[v] * registers_->copies) + copy,
+                       narrow);
 }
 
 Generator::Vector Generator::fetch(ValueId v, int copy, int position, bool narrow) {
@@ -378,7 +397,8 @@ Generator::Vector Generator::fetch(ValueId v, int copy, int position, bool narro
 
 void Generator::put(ValueId v, int copy, const Vector& value) {
   if (in_register(v)) return;
-  schedule_->by_lane[v] ? code_->vmovups(ptr[slot(v, copy)], value) : code_->vmovss(dword[slot(v)], value);
+  schedule_->by_lane[v] ? code_->vmovups(ptr[slot(v, copy)], value)
+                        : code_->vmovss(dword[slot(v)], value);
 }
 
 }  // namespace lt::kernels

@@ -50,7 +50,9 @@ class Generator {
   void locate(ir::ValueId v);
 
   Xbyak::RegExp slot(ir::ValueId v, int copy = 0) const;
-  bool in_register(ir::ValueId v) const { return registers_ != nullptr && registers_->group[v] != LT_NONE; }
+  bool in_register(ir::ValueId v) const {
+    return registers_ != nullptr && registers_->group[v] != LT_NONE;
+  }
   /// The register that holds a copy of `v`, or else the staging register for operand `position`.
   Vector place(ir::ValueId v, int copy, int position, bool narrow = false) const;
   /// As `place`, with the value loaded. Copies must be asked for in order.

@@ -8,7 +8,8 @@ bool Assembler::has_i64_op(const lt_instruction& step) {
   return !ir::is_reduction(step) && step.opcode != LT_OP_SHL && step.opcode != LT_OP_SHR;
 }
 
-void Assembler::i64_op(const lt_instruction& step, DType source, const std::array<Xbyak::RegExp, 3>& in) {
+void Assembler::i64_op(const lt_instruction& step, DType source,
+                       const std::array<Xbyak::RegExp, 3>& in) {
   if (step.opcode == LT_OP_CAST) return i64_convert(ir::type_of(step), source, in[0]);
   if (step.opcode == LT_OP_DIV || step.opcode == LT_OP_REM) {
     return i64_divide(step.opcode == LT_OP_DIV, in[0], in[1]);

@@ -17,7 +17,8 @@ EngineChoice usable(EngineChoice choice) {
     using Xbyak::util::Cpu;
     const Cpu cpu;
     if (!cpu.has(Cpu::tAVX2 | Cpu::tFMA | Cpu::tF16C)) return EngineChoice::portable;
-    const bool avx512 = cpu.has(Cpu::tAVX512F | Cpu::tAVX512DQ | Cpu::tAVX512VL | Cpu::tAVX512BW | Cpu::tBMI2);
+    const bool avx512 =
+        cpu.has(Cpu::tAVX512F | Cpu::tAVX512DQ | Cpu::tAVX512VL | Cpu::tAVX512BW | Cpu::tBMI2);
     return avx512 ? EngineChoice::jit_widest : EngineChoice::jit_avx2;
   }();
   return std::min(choice, widest);

@@ -89,7 +89,8 @@ void Assembler::store(DType type, const Xbyak::RegExp& address, const Vector& x,
     return vmaskmovps(ptr[address], ymm0, value);
   }
   const Vector packed = pack_words(value);
-  if (bytes == 1) type == i8 ? vpacksswb(packed, packed, packed) : vpackuswb(packed, packed, packed);
+  if (bytes == 1)
+    type == i8 ? vpacksswb(packed, packed, packed) : vpackuswb(packed, packed, packed);
   const Xbyak::Address to = tail ? ptr[rsi + kBounceAt] : ptr[address];
   bytes == 1 ? vmovq(to, packed) : vmovdqu(to, packed);
   if (!tail) return;

@@ -4,8 +4,8 @@
 
 namespace lt::kernels {
 
-LoopRegisters assign_registers(const Schedule& schedule, const Schedule::Phase& phase, int available,
-                               int most_copies) {
+LoopRegisters assign_registers(const Schedule& schedule, const Schedule::Phase& phase,
+                               int available, int most_copies) {
   LoopRegisters result{1, std::vector<int>(schedule.program.instructions.size(), LT_NONE)};
   std::vector<int> free;
   int used = 0;
@@ -24,8 +24,8 @@ LoopRegisters assign_registers(const Schedule& schedule, const Schedule::Phase& 
       if (result.group[done] != LT_NONE) free.push_back(result.group[done]);
     }
     const auto [kind, v] = phase.actions[i];
-    if (kind != Schedule::Action::Kind::save && schedule.by_lane[v] && !ir::has_effect(schedule[v]) &&
-        !ir::is_reduction(schedule[v])) {
+    if (kind != Schedule::Action::Kind::save && schedule.by_lane[v] &&
+        !ir::has_effect(schedule[v]) && !ir::is_reduction(schedule[v])) {
       assign(v);
     }
   }

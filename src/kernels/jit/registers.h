@@ -15,7 +15,7 @@ struct LoopRegisters {
 
 /// Unrolls as far as `available` registers allow, up to `most_copies`. If even one copy does not
 /// fit, the values that find no register stay in memory.
-LoopRegisters assign_registers(const Schedule& schedule, const Schedule::Phase& phase, int available,
-                               int most_copies);
+LoopRegisters assign_registers(const Schedule& schedule, const Schedule::Phase& phase,
+                               int available, int most_copies);
 
 }  // namespace lt::kernels

@@ -7,7 +7,8 @@ namespace lt::kernels {
 namespace {
 
 // Predicates of vcmpps.
-constexpr std::uint8_t kEqual = 0x00, kUnordered = 0x03, kUnequal = 0x04, kLess = 0x11, kAtMost = 0x12;
+constexpr std::uint8_t kEqual = 0x00, kUnordered = 0x03, kUnequal = 0x04, kLess = 0x11,
+                       kAtMost = 0x12;
 
 /// The code is only assembled here, and runs from a copy, so its protection is left alone.
 Xbyak::Allocator* plain_memory() {
@@ -29,13 +30,15 @@ int base_opcode(const lt_instruction& reduction) {
 
 }  // namespace
 
-Assembler::Assembler(bool avx512) : CodeGenerator(8192, Xbyak::AutoGrow, plain_memory()), avx512_(avx512) {
+Assembler::Assembler(bool avx512)
+    : CodeGenerator(8192, Xbyak::AutoGrow, plain_memory()), avx512_(avx512) {
   setDefaultJmpNEAR(true);
 }
 
 bool Assembler::has_vector_op(const lt_instruction& step, DType source) {
   if (step.opcode == LT_OP_DIV) return source == f32;
-  return step.opcode != LT_OP_REM;
+  if (step.opcode <= LT_OP_ROUND) return step.opcode != LT_OP_REM;
+  return ir::is_reduction(step);
 }
 
 Assembler::Vector Assembler::vector(int index, bool narrow) const {
@@ -43,7 +46,9 @@ Assembler::Vector Assembler::vector(int index, bool narrow) const {
   return {avx512_ ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, index};
 }
 
-Assembler::Vector Assembler::like(const Vector& model, int index) { return {model.getKind(), index}; }
+Assembler::Vector Assembler::like(const Vector& model, int index) {
+  return {model.getKind(), index};
+}
 
 void Assembler::set_up_constants() {
   int at = kConstantsAt;
@@ -91,7 +96,8 @@ void Assembler::vector_op(const lt_instruction& step, DType source, const Vector
   }
 }
 
-void Assembler::arithmetic(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b) {
+void Assembler::arithmetic(int opcode, bool real, const Vector& out, const Vector& a,
+                           const Vector& b) {
   switch (opcode) {
     case LT_OP_ADD: return real ? vaddps(out, a, b) : vpaddd(out, a, b);
     case LT_OP_SUB: return real ? vsubps(out, a, b) : vpsubd(out, a, b);
@@ -109,7 +115,8 @@ void Assembler::arithmetic(int opcode, bool real, const Vector& out, const Vecto
   }
 }
 
-void Assembler::compare(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b) {
+void Assembler::compare(int opcode, bool real, const Vector& out, const Vector& a,
+                        const Vector& b) {
   const int which = opcode - LT_OP_EQ;
   const std::uint8_t real_predicate = std::array{kEqual, kUnequal, kLess, kAtMost}[which];
   if (avx512_) {
@@ -127,7 +134,8 @@ void Assembler::compare(int opcode, bool real, const Vector& out, const Vector& 
   }
 }
 
-void Assembler::select(const Vector& out, const Vector& condition, const Vector& a, const Vector& b) {
+void Assembler::select(const Vector& out, const Vector& condition, const Vector& a,
+                       const Vector& b) {
   if (!avx512_) return vblendvps(out, b, a, condition);
   // The same truth table, for each place that the result can take among the operands.
   if (out.getIdx() == a.getIdx()) return vpternlogd(out, condition, b, 0xE2);

@@ -84,7 +84,8 @@ LongRows::LongRows(const LoopProgram& program, EngineChoice choice)
   // What happens once per row comes last, as it may overwrite something that the rest loads.
   const std::vector<bool> in_row = varies_along(program, row);
   for (const bool along_row : {true, false}) {
-    LoopProgram part = with_effects(with_totals(pass_count), [&](ValueId v) { return in_row[v] == along_row; });
+    LoopProgram part =
+        with_effects(with_totals(pass_count), [&](ValueId v) { return in_row[v] == along_row; });
     part.has_row = false;
     if (!along_row) part.extents.back() = known(1);
     if (part.size() > 0) effects_.push_back(compile(part));
@@ -142,7 +143,8 @@ lt_status LongRows::run(const LoopLaunch& launch, std::int64_t block, int thread
     for (std::size_t r = 0; r < reductions_.size(); ++r) {
       if (reductions_[r].pass != pass) continue;
       const std::array sizes = {rows, blocks};
-      reductions_[r].combine->run({std::span(buffers).subspan(first_buffer_ + (2 * r), 2), sizes}, threads);
+      reductions_[r].combine->run({std::span(buffers).subspan(first_buffer_ + (2 * r), 2), sizes},
+                                  threads);
     }
   }
   SharedStatus status;

@@ -63,7 +63,8 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
   if (steps == 0 || (lanes == 0 && !lanes_are_row)) return {LT_NONE, 0};
 
   if (lanes_are_row ? lanes > kLongestRow : serial > kColumnBlock) {
-    std::call_once(long_rows_built_, [&] { long_rows_ = std::make_unique<LongRows>(source_, choice_); });
+    std::call_once(long_rows_built_,
+                   [&] { long_rows_ = std::make_unique<LongRows>(source_, choice_); });
     return long_rows_->run(launch, lanes_are_row ? kRowBlock : kColumnBlock, threads);
   }
   const double points = static_cast<double>(steps) * static_cast<double>(lanes * serial);
@@ -73,7 +74,8 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
   const std::int64_t wanted = threads * kTasksPerThread;
   const std::int64_t grains = ceil_div(lanes, kLaneGrain);
   const std::int64_t step_parts = std::min(steps, wanted);
-  const std::int64_t lane_parts = lanes_are_row ? 1 : std::min(grains, ceil_div(wanted, step_parts));
+  const std::int64_t lane_parts =
+      lanes_are_row ? 1 : std::min(grains, ceil_div(wanted, step_parts));
   SharedStatus status;
   parallel_for(step_parts * lane_parts, threads, [&](std::int64_t task) {
     const Interval part = share(grains, task % lane_parts, lane_parts);
@@ -91,7 +93,8 @@ lt_status LoopKernel::run_part(const LoopLaunch& launch, Interval outer, Interva
   while (outer.begin < outer.end) {
     const std::int64_t step = outer.begin / lanes;
     const std::int64_t end = std::min(outer.end, (step + 1) * lanes);
-    status.report(run_box(launch, {step, step + 1}, {outer.begin % lanes, end - (step * lanes)}, last));
+    status.report(
+        run_box(launch, {step, step + 1}, {outer.begin % lanes, end - (step * lanes)}, last));
     outer.begin = end;
   }
   return status.first();
@@ -107,7 +110,8 @@ lt_status LoopKernel::run_box(const LoopLaunch& launch, Interval steps, Interval
   frame.arguments = launch.arguments.data();
   frame.cache_bytes = ceil_div(frame.lanes, 64) * 64 * (jitted_ ? 4 : 8);
   const int forms = source_.form_count();
-  const std::size_t cursors_at = engine_->scratch_bytes() + (frame.cache_bytes * schedule_.cache_count);
+  const std::size_t cursors_at =
+      engine_->scratch_bytes() + (frame.cache_bytes * schedule_.cache_count);
   frame.scratch = thread_scratch(ScratchUse::loop, cursors_at + (forms * sizeof(Cursor)));
   frame.caches = frame.scratch + engine_->scratch_bytes();
   auto* cursors = reinterpret_cast<Cursor*>(frame.scratch + cursors_at);
@@ -127,7 +131,8 @@ lt_status LoopKernel::run_box(const LoopLaunch& launch, Interval steps, Interval
     std::int64_t rest = step;
     for (int axis = schedule_.step_axis; axis >= 0 && rest != 0; --axis) {
       const std::int64_t size = extent(launch, axis);
-      for (int form = 0; form < forms; ++form) cursors[form].start += rest % size * stride(form, axis);
+      for (int form = 0; form < forms; ++form)
+        cursors[form].start += rest % size * stride(form, axis);
       rest /= size;
     }
     frame.steps = std::min(steps.end - step, run_length - (step == 0 ? 0 : step % run_length));

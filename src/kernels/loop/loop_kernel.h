@@ -59,7 +59,8 @@ class LoopKernel {
   double nanoseconds_per_point() const { return nanoseconds_per_point_; }
 
  private:
-  lt_status run_box(const LoopLaunch& launch, Interval steps, Interval lanes, Interval serial) const;
+  lt_status run_box(const LoopLaunch& launch, Interval steps, Interval lanes,
+                    Interval serial) const;
   std::int64_t extent(const LoopLaunch& launch, int axis) const;
 
   ir::LoopProgram source_;

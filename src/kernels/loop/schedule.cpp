@@ -40,11 +40,13 @@ class PhaseBuilder {
       add_loop([&](ValueId v) {
         if (ir::is_reduction((*schedule_)[v])) return pass_[v] == pass + 1;
         // Stores wait for the last pass, since they may overwrite what an earlier one loads.
-        return in_loop_[v] && (is(v, LT_OP_STORE) ? pass == last : is(v, LT_OP_CHECK) && pass_[v] == pass);
+        return in_loop_[v] &&
+               (is(v, LT_OP_STORE) ? pass == last : is(v, LT_OP_CHECK) && pass_[v] == pass);
       });
     }
     add_straight([&](ValueId v) { return is(v, LT_OP_STORE); });
-    std::erase_if(schedule_->phases, [](const Schedule::Phase& phase) { return phase.actions.empty(); });
+    std::erase_if(schedule_->phases,
+                  [](const Schedule::Phase& phase) { return phase.actions.empty(); });
   }
 
  private:
@@ -63,7 +65,8 @@ class PhaseBuilder {
   /// Whether an earlier loop has the value, and loading it again would be no cheaper.
   bool worth_restoring(ValueId v) const {
     return !schedule_->columns && first_phase_[v] != LT_NONE &&
-           !(is(v, LT_OP_LOAD) && ir::is_known(schedule_->stride((*schedule_)[v].form, schedule_->lane_axis), 1) &&
+           !(is(v, LT_OP_LOAD) &&
+             ir::is_known(schedule_->stride((*schedule_)[v].form, schedule_->lane_axis), 1) &&
              (*schedule_)[v].operands[0] == LT_NONE);
   }
 
@@ -117,7 +120,8 @@ std::vector<int> passes_before(const ir::LoopProgram& program) {
   std::vector<int> passes(program.instructions.size());
   for (ValueId v = 0; v < program.size(); ++v) {
     const lt_instruction& step = program.instructions[v];
-    ir::for_each_input(step, [&](ValueId input) { passes[v] = std::max(passes[v], passes[input]); });
+    ir::for_each_input(step,
+                       [&](ValueId input) { passes[v] = std::max(passes[v], passes[input]); });
     if (ir::is_reduction(step)) ++passes[v];
   }
   return passes;

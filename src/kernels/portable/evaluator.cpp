@@ -57,7 +57,9 @@ void with_width(DType type, const Visit& visit) {
 }
 
 void fill(std::byte* out, DType type, std::int64_t bits, std::int64_t count) {
-  with_width(type, [&]<class T>(T) { std::fill_n(reinterpret_cast<T*>(out), count, static_cast<T>(bits)); });
+  with_width(type, [&]<class T>(T) {
+    std::fill_n(reinterpret_cast<T*>(out), count, static_cast<T>(bits));
+  });
 }
 
 /// Copies the first element over the rest of its chunk.
@@ -93,7 +95,8 @@ void transfer(const Frame& frame, const TileStep& step, const Position& at, std:
     return first + (i * cursor.per_lane) +
            (step.in[0].present ? lane_of<std::int64_t>(frame, step.in[0], i) : 0);
   };
-  const bool regular = step.in[0].mask == 0 && step.predicate.mask == 0 && is_active(frame, step, 0);
+  const bool regular =
+      step.in[0].mask == 0 && step.predicate.mask == 0 && is_active(frame, step, 0);
   if (regular && loads) {
     const T* source = memory + index(0);
     const std::int64_t stride = cursor.per_lane;
@@ -102,7 +105,8 @@ void transfer(const Frame& frame, const TileStep& step, const Position& at, std:
   } else if (regular && cursor.per_lane == 1 && step.in[1].mask != 0) {
     std::memcpy(memory + index(0), frame.scratch + step.in[1].offset, count * sizeof(T));
   } else if (loads) {
-    for (std::int64_t i = 0; i < count; ++i) out[i] = is_active(frame, step, i) ? memory[index(i)] : 0;
+    for (std::int64_t i = 0; i < count; ++i)
+      out[i] = is_active(frame, step, i) ? memory[index(i)] : 0;
   } else {
     for (std::int64_t i = 0; i < count; ++i) {
       if (is_active(frame, step, i)) memory[index(i)] = lane_of<T>(frame, step.in[1], i);
@@ -113,7 +117,8 @@ void transfer(const Frame& frame, const TileStep& step, const Position& at, std:
 void check(Frame& frame, const TileStep& step, std::int64_t count) {
   for (std::int64_t i = 0; i < count && frame.status.check == LT_NONE; ++i) {
     if (lane_of<std::uint8_t>(frame, step.in[0], i) == 0 && is_active(frame, step, i)) {
-      frame.status = {step.instruction.immediate.value, lane_of<std::int64_t>(frame, step.in[1], i)};
+      frame.status = {step.instruction.immediate.value,
+                      lane_of<std::int64_t>(frame, step.in[1], i)};
     }
   }
 }
@@ -123,7 +128,8 @@ class Evaluator final : public Engine {
   explicit Evaluator(const Schedule& schedule)
       : columns_(schedule.columns),
         // Sixteen tiles of the widest type fill the cache. Most values are narrower.
-        tile_(std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(machine().l1_bytes / 64), 256, 1024)) {
+        tile_(std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(machine().l1_bytes / 64), 256,
+                                       1024)) {
     std::vector<Place> places(schedule.program.instructions.size());
     for (const ValueId v : schedule.constants) {
       places[v] = reserve(kChunk, 0);
@@ -218,7 +224,8 @@ class Evaluator final : public Engine {
 
   void run_loop(Frame& frame, const TilePhase& phase, Position at) const {
     const std::int64_t totals =
-        columns_ ? at.count : std::min<std::int64_t>(kTotals, std::bit_ceil<std::uint64_t>(frame.lanes));
+        columns_ ? at.count
+                 : std::min<std::int64_t>(kTotals, std::bit_ceil<std::uint64_t>(frame.lanes));
     for (const TileStep& step : phase.steps) {
       if (!ir::is_reduction(step.instruction)) continue;
       fill(frame.scratch + step.out.offset, ir::type_of(step.instruction),
@@ -243,11 +250,14 @@ class Evaluator final : public Engine {
     const DType type = ir::type_of(instruction);
     std::byte* out = frame.scratch + step.out.offset;
     const std::int64_t count = step.out.mask != 0 ? at.count : 1;
-    const auto operand = [&](int i) { return TileOperand{frame.scratch + step.in[i].offset, step.in[i].mask}; };
+    const auto operand = [&](int i) {
+      return TileOperand{frame.scratch + step.in[i].offset, step.in[i].mask};
+    };
     if (step.op != nullptr) {
       step.op(out, {operand(0), operand(1), operand(2)}, count);
     } else if (step.kind != Kind::compute) {
-      std::byte* cached = frame.caches + (step.cache * frame.cache_bytes) + (at.lane * size_of(type));
+      std::byte* cached =
+          frame.caches + (step.cache * frame.cache_bytes) + (at.lane * size_of(type));
       const bool saves = step.kind == Kind::save;
       std::memcpy(saves ? cached : out, saves ? out : cached, count * size_of(type));
     } else if (ir::is_reduction(instruction)) {

@@ -48,7 +48,8 @@ HWY_INLINE void map_tile(Out (* /*signature*/)(In...), std::index_sequence<I...>
   if constexpr (Exact) {
     for (std::int64_t i = 0; i < count; ++i) out[i] = F(*chunk_at<In>(in[I], i)...);
   } else {
-    for (std::int64_t i = 0; i < count; i += kChunk) map_chunk<F>(out + i, chunk_at<In>(in[I], i)...);
+    for (std::int64_t i = 0; i < count; i += kChunk)
+      map_chunk<F>(out + i, chunk_at<In>(in[I], i)...);
   }
 }
 
@@ -162,7 +163,8 @@ TileOp conversion(DType type, DType source) {
     case i16: return tile<convert<std::int16_t, std::int32_t>>;
     case f16: return tile<ir::float_to_f16>;
     case bf16: return tile<ir::float_to_bf16>;
-    default: return with_number(source, [&]<class From>(From) { return conversion_from<From>(type); });
+    default:
+      return with_number(source, [&]<class From>(From) { return conversion_from<From>(type); });
   }
 }
 

@@ -61,12 +61,17 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
     for (const NodeId input : node.inputs) {
       if (kind == OpKind::update || kind == OpKind::large) break;
       // Setting a reader aside pays only if it is smaller than the copy that it saves.
-      const bool smaller = first_update[input] != never &&
-                           !ir::provably_le(ir::product(graph[input].type.shape),
-                                            ir::product(node.type.shape));
+      const bool smaller =
+          first_update[input] != never &&
+          !ir::provably_le(ir::product(graph[input].type.shape), ir::product(node.type.shape));
       for (const NodeId limit : {facts[input].deadline, smaller ? first_update[input] : never}) {
         if (limit > id) next.deadline = std::min(next.deadline, limit);
       }
+    }
+    if (kind == OpKind::reduction) next.reduction = id;
+    for (const NodeId input : node.inputs) {
+      if (kind == OpKind::elementwise)
+        next.reduction = std::max(next.reduction, facts[input].reduction);
     }
     facts.push_back(next);
   }

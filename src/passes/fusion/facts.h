@@ -13,6 +13,8 @@ struct Facts {
   /// The update that overwrites something that it reads. Were it computed after that, the update
   /// would have to work on a copy.
   ir::NodeId deadline = 0;
+  /// A reduction that it is, or is computed from element by element.
+  ir::NodeId reduction = ir::kNoNode;
 };
 
 std::vector<Facts> gather_facts(const ir::Graph& graph);

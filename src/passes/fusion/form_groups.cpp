@@ -106,7 +106,8 @@ class GroupFormer {
       Dim index = self.index;
       if (n.op == Op::view) index = locate(layout_of(n), index);
       if (kind_of(n.op) == OpKind::reduction) index = enter_row(need);
-      for (const NodeId input : n.inputs) operands.push_back(ask(need.group, input, index, self.guard));
+      for (const NodeId input : n.inputs)
+        operands.push_back(ask(need.group, input, index, self.guard));
     }
     element(need).source = Element::Source::computed;
     element(need).operands = std::move(operands);
@@ -127,19 +128,20 @@ class GroupFormer {
     return {lookup, ask(group, n.inputs[0], locate(others, self.index), lookup)};
   }
 
-  /// The axis along which a needed reduction could run without being repeated. One past the last
-  /// means a new axis.
+  /// The axis along which the reduction behind a needed element could run without being repeated.
+  /// One past the last means a new axis.
   int row_for(const Need& need) {
     const Group& group = groups_[need.group];
     const Element& self = element(need);
     if (self.guard != kNone || group.large != ir::kNoNode) return kNone;
-    const Dim& length = node(node(self.node).inputs[0]).type.shape.back();
+    const Dim& length = node(node(facts_[self.node].reduction).inputs[0]).type.shape.back();
     const auto rank = static_cast<int>(group.axes.size());
     for (int axis = rank; axis >= 0; --axis) {
       if (group.row != kNone && axis != group.row) continue;
       const bool free = axis == rank || (ir::same(group.extents[axis], length) &&
                                          !ir::mentions(self.index, group.axes[axis]));
-      if (free && ir::provably_le(count_without(group.extents, axis), count(self.node))) return axis;
+      if (free && ir::provably_le(count_without(group.extents, axis), count(self.node)))
+        return axis;
     }
     return kNone;
   }
@@ -164,7 +166,8 @@ class GroupFormer {
     const OpKind kind = kind_of(node(self.node).op);
     if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return true;
     if (!merge_ || group.elements.size() > kMostElements) return false;
-    if (kind == OpKind::reduction) return row_for(need) != kNone;
+    if (facts_[self.node].reduction != ir::kNoNode && row_for(need) != kNone) return true;
+    if (kind == OpKind::reduction) return false;
     if (self.guard != kNone || ir::provably_le(ir::product(group.extents), count(self.node))) {
       return true;
     }
@@ -247,7 +250,8 @@ class GroupFormer {
 
   /// Whether the one loop that reads a matmul can run on each of its tiles.
   bool has_epilogue(NodeId id) {
-    if (!merge_ || node(id).op != Op::matmul || buffer_due_[id] != kNever || needs_[id].size() != 1) {
+    if (!merge_ || node(id).op != Op::matmul || buffer_due_[id] != kNever ||
+        needs_[id].size() != 1) {
       return false;
     }
     const Need& need = needs_[id].front();
@@ -258,7 +262,8 @@ class GroupFormer {
   }
 
   void place_large(NodeId id) {
-    Group& group = has_epilogue(id) ? groups_[needs_[id].front().group] : groups_.emplace_back(Group{id});
+    Group& group =
+        has_epilogue(id) ? groups_[needs_[id].front().group] : groups_.emplace_back(Group{id});
     group.large = id;
     for (const NodeId input : node(id).inputs) {
       group.placements.push_back(place_operand(input, node(id).op == Op::matmul));

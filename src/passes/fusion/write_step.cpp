@@ -32,7 +32,8 @@ class StepWriter {
   lt_number number(const Dim& size) {
     if (size.is_constant()) return ir::known(size.value());
     std::vector<Dim>& arguments = step_.arguments;
-    const auto found = std::ranges::find_if(arguments, [&](const Dim& a) { return ir::same(a, size); });
+    const auto found =
+        std::ranges::find_if(arguments, [&](const Dim& a) { return ir::same(a, size); });
     const std::int64_t position = found - arguments.begin();
     if (found == arguments.end()) arguments.push_back(size);
     return {0, position};
@@ -62,7 +63,8 @@ class StepWriter {
     kernel.option = large.option;
     kernel.result = buffer(group_.large, /*written=*/true);
     for (const auto& [id, layout] : group_.placements) {
-      const bool constant = node(id).op == Op::parameter && graph_->parameters[node(id).option].constant;
+      const bool constant =
+          node(id).op == Op::parameter && graph_->parameters[node(id).option].constant;
       kernel.operands.push_back({buffer(id), node(id).type.dtype, constant, numbers(layout.sizes),
                                  numbers(layout.strides), number(layout.offset)});
     }
@@ -106,7 +108,8 @@ class StepWriter {
     }
     for (const Element& e : group_.elements) {
       const ir::TensorType& type = node(e.node).type;
-      if (e.source != Element::Source::loaded || size_of(type.dtype) != size_of(stored.type.dtype) ||
+      if (e.source != Element::Source::loaded ||
+          size_of(type.dtype) != size_of(stored.type.dtype) ||
           !ir::same(ir::product(type.shape), ir::product(stored.type.shape)) ||
           !only_read_in_step(e.node)) {
         continue;
@@ -147,7 +150,8 @@ class StepWriter {
     if (self.source == Element::Source::lookup) {
       const Dim& limit = node(n.inputs[0]).type.shape[n.option];
       const ValueId above = code_.apply(LT_OP_LE, size_value(0), in[0]);
-      const ValueId inside = code_.apply(LT_OP_AND, above, code_.apply(LT_OP_LT, in[0], size_value(limit)));
+      const ValueId inside =
+          code_.apply(LT_OP_AND, above, code_.apply(LT_OP_LT, in[0], size_value(limit)));
       check({ir::DataCheck::Kind::index, limit, n.origin}, inside, in[0], guard);
       guards_[id] = guard == LT_NONE ? inside : code_.apply(LT_OP_AND, guard, inside);
       return in[0];
@@ -161,7 +165,8 @@ class StepWriter {
       default: break;
     }
     if ((n.op == Op::div || n.op == Op::rem) && !is_floating(n.type.dtype)) {
-      const ValueId usable = code_.apply(LT_OP_NE, in[1], code_.constant(n.type.dtype, ir::known(0)));
+      const ValueId usable =
+          code_.apply(LT_OP_NE, in[1], code_.constant(n.type.dtype, ir::known(0)));
       check({ir::DataCheck::Kind::divisor, 0, n.origin}, usable, size_value(0), guard);
     }
     return code_.apply(primitive(n.op).opcode, in[0], in[1], in[2]);

@@ -1,0 +1,74 @@
+#include "support/tensors.h"
+
+namespace lt::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Tensor table() { return arange(0, 12).reshape({3, 4}); }
+
+TEST(Views, SplittingTheLastDimensionKeepsRowsApart) {
+  const Tensor x = table();
+  const std::vector<Tensor> parts = split(x, 3, -1);
+  ASSERT_EQ(parts.size(), 2U);
+  parts[1].add_(100);
+  EXPECT_THAT(values(parts[0]), ElementsAre(0, 1, 2, 4, 5, 6, 8, 9, 10));
+  EXPECT_THAT(values(x[-1]), ElementsAre(8, 9, 10, 111));
+}
+
+TEST(Views, SlicesClampAndCountFromTheEnd) {
+  const Tensor x = arange(0, 7);
+  EXPECT_THAT(values(x.slice(0, -5, INT64_MAX, 2)), ElementsAre(2, 4, 6));
+  EXPECT_THAT(values(x.slice(0, INT64_MIN, 2, INT64_MAX)), ElementsAre(0));
+  EXPECT_THAT(values(x.slice(0, 5, 2)), ElementsAre());
+  EXPECT_THAT(values(x.narrow(0, -3, 2)), ElementsAre(4, 5));
+}
+
+TEST(Views, ReshapeAliasesWhereStridesAllowAndCopiesElsewhere) {
+  const Tensor x = table();
+  x.slice(1, 0, 2).reshape({3, 1, -1}).fill_(0);
+  x.transpose(0, 1).reshape({12}).fill_(-1);
+  EXPECT_THAT(values(x.permute({1, 0}).flatten()),
+              ElementsAre(0, 0, 0, 0, 0, 0, 2, 6, 10, 3, 7, 11));
+  EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.transpose(0, 1).view({12}); }),
+              HasSubstr("reshape copies"));
+}
+
+TEST(Views, ChangeRank) {
+  EXPECT_THAT(table().unsqueeze(-1).unflatten(1, {2, -1}).expand({5, -1, -1, -1, 6}).sizes(),
+              ElementsAre(5, 3, 2, 2, 6));
+  EXPECT_THAT(zeros({1, 3, 1}).squeeze().sizes(), ElementsAre(3));
+  EXPECT_THAT(zeros({1, 3, 1}).squeeze(0).sizes(), ElementsAre(3, 1));
+  EXPECT_THAT(zeros({}).flatten().sizes(), ElementsAre(1));
+}
+
+TEST(Views, RejectWhatLiesOutside) {
+  const Tensor x = table();
+  EXPECT_THAT(error_from(ErrorKind::index, [&] { x[3]; }),
+              HasSubstr("got 3 in dimension 0 of i64[3, 4] (view_test.cpp:"));
+  EXPECT_THAT(error_from(ErrorKind::index, [&] { x.narrow(1, 2, 3); }), HasSubstr("3 from 2"));
+  EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.reshape({5, -1}); }),
+              HasSubstr("[5, -1] for [3, 4]"));
+  EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.transpose(0, 2); }),
+              HasSubstr("from -2 to 1, but got 2"));
+  EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.permute({0, 0}); }), HasSubstr("twice"));
+  EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.split_with_sizes({1, 1}); }),
+              HasSubstr("add up"));
+}
+
+TEST(Move, GathersByIndex) {
+  const Tensor x = table();
+  EXPECT_THAT(values(gather(x, 1, longs({3, 0, 1, 1}).view({2, 2}))), ElementsAre(3, 0, 5, 5));
+  EXPECT_THAT(values(index_select(x, -1, longs({2, 0}).to(i32))), ElementsAre(2, 0, 6, 4, 10, 8));
+  EXPECT_THAT(values(embedding(x, longs({2}).view({1, 1}))), ElementsAre(8, 9, 10, 11));
+  EXPECT_THAT(error_from(ErrorKind::index, [&] { eval(index_select(x, 1, longs({INT64_MAX}))); }),
+              HasSubstr("9223372036854775807"));
+  EXPECT_THAT(error_from(ErrorKind::index, [] { eval(embedding(zeros({0, 4}), longs({0}))); }),
+              HasSubstr("[0, 0)"));
+  EXPECT_THAT(error_from(ErrorKind::type, [&] { embedding(x, floats({0})); }),
+              HasSubstr("i64 or i32"));
+}
+
+}  // namespace
+}  // namespace lt::test
