@@ -31,7 +31,6 @@ class WorkloadBenchmark {
 
 }  // namespace
 
-// The analyser cannot see that the library owns what is registered.
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
