@@ -1,0 +1,139 @@
+#include "kernels/convolution/patch_product.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/convolution/patches.h"
+#include "kernels/machine.h"
+#include "kernels/matmul/microkernel.h"
+#include "kernels/memory.h"
+#include "kernels/threads.h"
+
+namespace lt::kernels {
+namespace {
+
+/// Tasks for each thread, so that one that starts late or is disturbed can be helped.
+constexpr std::int64_t kTasksPerThread = 4;
+/// Enough pixels in a tile to pay for fetching its filters from afar.
+constexpr std::int64_t kTileColumns = 256;
+/// Tiles that divide the filters each pack the same patches, which this many filters pay for.
+constexpr std::int64_t kLeastTileRows = 32;
+
+/// One of `parts` nearly equal parts of [0, size), cut at multiples of `unit`.
+Interval part_of(std::int64_t size, std::int64_t unit, std::int64_t parts, std::int64_t part) {
+  const std::int64_t units = divide_up(size, unit);
+  return {units * part / parts * unit, std::min(size, units * (part + 1) / parts * unit)};
+}
+
+/// For each group, [filters, depth] @ [depth, batch * pixels]. Columns run on from one image to the
+/// next, so that a batch of small maps still fills the lanes.
+template <class T>
+class PatchProduct {
+ public:
+  PatchProduct(const Convolution& problem, const MatrixView& filters)
+      : problem_(problem),
+        filters_(filters),
+        patches_(problem),
+        kernel_(microkernel(problem.dtype)),
+        pixels_(problem.out_size[0] * problem.out_size[1]),
+        m_(problem.out_channels / problem.groups),
+        n_(problem.batch * pixels_),
+        k_(problem.in_channels / problem.groups * problem.kernel[0] * problem.kernel[1]) {}
+
+  void run(int threads) const {
+    threads = threads_worth_using(nanoseconds(), threads);
+    const std::int64_t groups = problem_.groups;
+    const std::int64_t sharers = divide_up(threads, groups);
+    const std::int64_t wanted = threads == 1 ? 1 : divide_up(threads * kTasksPerThread, groups);
+    const std::int64_t panels = divide_up(n_, kernel_.panel_columns);
+    const std::int64_t across =
+        std::min(panels, round_up(std::max(divide_up(n_, kTileColumns), wanted), sharers));
+    // A block of the filters gets half of the cache. They are divided further only if the pixels
+    // do not go round.
+    const std::int64_t most_rows = std::max<std::int64_t>(
+        machine().l2_bytes / 2 / (kDepthBlock * std::int64_t{sizeof(T)}), kLeastTileRows);
+    const std::int64_t to_share = across >= wanted ? 1 : sharers / std::gcd(sharers, across);
+    const std::int64_t down =
+        std::min(round_up(divide_up(m_, most_rows), to_share), divide_up(m_, kLeastTileRows));
+    parallel_for(groups * down * across, threads, [&](std::int64_t task) {
+      finish_tile(task / across / down, part_of(m_, 1, down, task / across % down),
+                  part_of(n_, kernel_.panel_columns, across, task % across));
+    });
+  }
+
+ private:
+  /// Roughly what one core takes: two vector multiply-adds in a cycle, after packing.
+  double nanoseconds() const {
+    const auto vectors = static_cast<double>(problem_.groups * divide_up(n_, kernel_.lanes));
+    return vectors * static_cast<double>(k_) * (2 + 0.2 * static_cast<double>(m_));
+  }
+
+  T* result_at(std::int64_t channel, std::int64_t column) const {
+    return static_cast<T*>(problem_.out) +
+           (column / pixels_ * problem_.out_channels + channel) * pixels_ + column % pixels_;
+  }
+
+  void finish_tile(std::int64_t group, Interval rows, Interval columns) const {
+    const Interval channels{group * m_ + rows.begin, group * m_ + rows.end};
+    const std::int64_t width = kernel_.whole_vectors(columns.size());
+    if (width == columns.size() && columns.begin % pixels_ + width <= pixels_) {
+      multiply(group, channels, columns, result_at(channels.begin, columns.begin), pixels_);
+      return;
+    }
+    // The microkernel wants whole vectors in evenly spaced rows.
+    const std::int64_t stride = spread_row_bytes(width * sizeof(T)) / sizeof(T);
+    T* tile =
+        reinterpret_cast<T*>(thread_scratch(ScratchUse::loop, rows.size() * stride * sizeof(T)));
+    multiply(group, channels, columns, tile, stride);
+    for (std::int64_t column = columns.begin; column < columns.end;) {
+      const std::int64_t length = std::min(columns.end - column, pixels_ - column % pixels_);
+      copy_runs({tile + (column - columns.begin), stride, 1, result_at(channels.begin, column),
+                 pixels_, rows.size(), length});
+      column += length;
+    }
+  }
+
+  void multiply(std::int64_t group, Interval channels, Interval columns, T* c,
+                std::int64_t c_row_stride) const {
+    T* panel = reinterpret_cast<T*>(thread_scratch(
+        ScratchUse::product, std::min(k_, kDepthBlock) * kernel_.panel_columns * sizeof(T)));
+    BlockProduct block;
+    block.rows = channels.size();
+    block.a_row_stride = filters_.row_stride;
+    block.a_depth_stride = filters_.column_stride;
+    block.b = panel;
+    block.b_dtype = problem_.dtype;
+    block.c_row_stride = c_row_stride;
+    for (std::int64_t begin = 0; begin < k_; begin += kDepthBlock) {
+      block.depth = std::min(kDepthBlock, k_ - begin);
+      block.a = filters_.from(channels.begin, begin).data;
+      block.accumulate = begin > 0;
+      block.c_is_far = begin == 0;
+      for (std::int64_t at = columns.begin; at < columns.end; at += kernel_.panel_columns) {
+        const Interval part{at, std::min(columns.end, at + kernel_.panel_columns)};
+        block.columns = block.b_depth_stride = kernel_.whole_vectors(part.size());
+        block.c = c + (at - columns.begin);
+        patches_.pack(group, {begin, begin + block.depth}, part, panel, block.columns);
+        kernel_.multiply(block);
+      }
+    }
+  }
+
+  const Convolution& problem_;
+  MatrixView filters_;
+  Patches<T> patches_;
+  const Microkernel& kernel_;
+  std::int64_t pixels_, m_, n_, k_;
+};
+
+}  // namespace
+
+void multiply_patches(const Convolution& problem, const MatrixView& filters, int threads) {
+  if (problem.dtype == f64) {
+    PatchProduct<double>(problem, filters).run(threads);
+  } else {
+    PatchProduct<float>(problem, filters).run(threads);
+  }
+}
+
+}  // namespace lt::kernels

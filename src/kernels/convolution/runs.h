@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace lt::kernels {
+
+/// The same run of evenly spaced elements from each of several rows. Strides count elements.
+template <class T>
+struct Runs {
+  const T* from;
+  std::int64_t from_row_stride, step;
+  T* to;  ///< Here the elements of a run are adjacent.
+  std::int64_t to_row_stride;
+  std::int64_t rows, length;
+};
+
+/// Unlike `copy_block`, is quick on a step of 2 and on runs shorter than a vector.
+void copy_runs(const Runs<float>& runs);
+void copy_runs(const Runs<double>& runs);
+
+template <class T>
+void zero_runs(T* to, std::int64_t row_stride, std::int64_t rows, std::int64_t length) {
+  static constexpr T kZero = 0;
+  if (length > 0) copy_runs({&kZero, 0, 0, to, row_stride, rows, length});
+}
+
+struct Interval {
+  std::int64_t begin, end;
+
+  std::int64_t size() const { return end - begin; }
+  /// The part in `bounds`. It lies in them even when it is empty.
+  Interval within(Interval bounds) const {
+    return {std::clamp(begin, bounds.begin, bounds.end), std::clamp(end, bounds.begin, bounds.end)};
+  }
+};
+
+/// The `i >= 0` for which `first + i * stride` is in [0, size), and so is not padding.
+inline Interval unpadded(std::int64_t first, std::int64_t stride, std::int64_t size) {
+  const auto reaching = [&](std::int64_t at) {
+    return at <= first ? 0 : (at - first - 1) / stride + 1;
+  };
+  return {reaching(0), reaching(size)};
+}
+
+}  // namespace lt::kernels
