@@ -78,6 +78,20 @@ typedef enum lt_opcode {
   LT_OP_LOG,
   LT_OP_TANH,
   LT_OP_ERF,
+  LT_OP_EXP2,
+  LT_OP_LOG2,
+  LT_OP_LOG10,
+  LT_OP_SIN,
+  LT_OP_COS,
+  LT_OP_TAN,
+  LT_OP_ASIN,
+  LT_OP_ACOS,
+  LT_OP_ATAN,
+  LT_OP_SINH,
+  LT_OP_COSH,
+  LT_OP_ERFC,
+  LT_OP_ATAN2,
+  LT_OP_POW, /* Integers too, where a negative b gives 0 unless a is 1 or -1. */
 
   /* Integers and reals: a over the whole row, in any order. The last two give NaN if any a is. */
   LT_OP_REDUCE_SUM,

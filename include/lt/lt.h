@@ -8,9 +8,13 @@
 #include <lt/ops/create.h>
 #include <lt/ops/elementwise.h>
 #include <lt/ops/in_place.h>
+#include <lt/ops/index.h>
 #include <lt/ops/move.h>
 #include <lt/ops/nn.h>
+#include <lt/ops/random.h>
 #include <lt/ops/reduce.h>
+#include <lt/ops/sort.h>
+#include <lt/ops/spatial.h>
 #include <lt/ops/view.h>
 #include <lt/runtime.h>
 #include <lt/tensor.h>

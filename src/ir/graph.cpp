@@ -68,7 +68,7 @@ std::string to_string(const Graph& graph) {
     const Node& node = graph[id];
     out << '%' << id << " = " << primitive(node.op).name;
     list(node.inputs);
-    if (node.op == Op::parameter || node.op == Op::gather) out << " #" << node.option;
+    if (node.op == Op::parameter || kind_of(node.op) == OpKind::gather) out << " #" << node.option;
     if (node.op == Op::fill) out << ' ' << formula(node.value);
     if (node.op == Op::view || kind_of(node.op) == OpKind::update) {
       out << " at " << formula(node.value) << " by " << Shape(node.strides);

@@ -3,7 +3,7 @@
 namespace lt::ir {
 
 std::vector<std::int64_t> fingerprint(const Kernel& kernel) {
-  std::vector<std::int64_t> words = {static_cast<int>(kernel.kind),
+  std::vector<std::int64_t> words = {static_cast<int>(kernel.large.value_or(Op::parameter)),
                                      static_cast<int>(kernel.dtype),
                                      kernel.result,
                                      kernel.option,
@@ -15,6 +15,8 @@ std::vector<std::int64_t> fingerprint(const Kernel& kernel) {
       words.insert(words.end(), {number.value, number.argument});
   };
   add({kernel.value});
+  add(kernel.result_sizes);
+  add(kernel.strides);
   add(kernel.loop.extents);
   add(kernel.loop.forms);
   for (const lt_instruction& step : kernel.loop.instructions) {

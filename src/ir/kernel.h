@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "ir/loop_program.h"
@@ -21,17 +22,17 @@ struct KernelOperand {
 /// What a driver compiles and launches. It refers to buffers and run-time numbers by position, so
 /// the repeated layers of a model have equal kernels.
 struct Kernel {
-  enum class Kind : std::uint8_t { loop, matmul, attention };
-
-  Kind kind = Kind::loop;
-  /// The whole of a `loop`. For a `matmul`, the epilogue if it has instructions: its last axis is
+  std::optional<Op> large;  ///< The large primitive, if it is not just a loop.
+  /// The whole of a loop. For a `matmul`, the epilogue if it has instructions: its last axis is
   /// the product's columns, the others count its rows, and it loads the product from `result`.
   LoopProgram loop;
 
   // The rest is for large primitives, and means what it does in their `Operation`.
   DType dtype = f32;
   std::vector<KernelOperand> operands;
-  int result = 0;
+  int result = 0;  ///< A buffer. For a `scatter`, it begins as the first input, which is no operand.
+  std::vector<lt_number> result_sizes;
+  std::vector<lt_number> strides;
   lt_number value = known(0);
   std::int64_t option = 0;
 };

@@ -43,6 +43,9 @@ std::optional<Layout> inverse(const Layout& layout, const Shape& storage);
 /// of their matrix product.
 std::pair<Layout, Layout> product_terms(const Shape& a, const Shape& b);
 
+/// Whether two elements lie in one place. Empty if that depends on a symbol.
+std::optional<bool> overlaps_itself(const Layout& layout);
+
 /// The distance from the first element to the last. Meaningless if there are none.
 Dim reach(const Layout& layout);
 

@@ -15,6 +15,7 @@ namespace {
 bool is_any(DType /*type*/) { return true; }
 bool is_number(DType type) { return size_of(type) >= 4; }
 bool is_real(DType type) { return type == f32 || type == f64; }
+bool is_integer(DType type) { return type == i32 || type == i64; }
 bool is_bits(DType type) { return type == boolean || type == i32 || type == i64; }
 
 TensorType declared(const Operation& operation, OperandTypes operands) {
@@ -88,6 +89,42 @@ TensorType reduction(const Operation& operation, OperandTypes operands) {
   return type;
 }
 
+TensorType expect_rule(const Operation& /*operation*/, OperandTypes operands) {
+  ensure(operands.size() == 2 && same(*operands[1], {boolean, operands[0]->shape}), "an expectation needs a boolean condition of its own shape");
+  return *operands[0];
+}
+
+TensorType scan_rule(const Operation& operation, OperandTypes operands) {
+  reduction(operation, operands);
+  return *operands[0];
+}
+
+TensorType argsort_rule(const Operation& operation, OperandTypes operands) {
+  Shape shape = reduction(operation, operands).shape;
+  shape.back() = operation.type.shape.back();
+  return {i64, std::move(shape)};
+}
+
+TensorType scatter_rule(const Operation& /*operation*/, OperandTypes operands) {
+  ensure(operands.size() == 3 && operands[0]->dtype == operands[2]->dtype && same(*operands[1], {i64, operands[2]->shape}),
+         "a scatter needs an i64 position for each element of its source");
+  return *operands[0];
+}
+
+TensorType convolution_rule(const Operation& operation, OperandTypes operands) {
+  ensure(operands.size() == 2 && is_real(operands[0]->dtype) && operands[0]->dtype == operands[1]->dtype &&
+             operands[0]->shape.size() == 4 && operands[1]->shape.size() == 4 && operation.strides.size() == 6,
+         "a convolution takes two real operands of rank 4");
+  const Shape& weight = operands[1]->shape;
+  TensorType result = *operands[0];
+  result.shape[1] = weight[0];
+  for (std::size_t i = 0; i < 2; ++i) {
+    Dim& size = result.shape[2 + i];
+    size = window_count(size + operation.strides[2 + i] * 2, weight[2 + i], operation.strides[i], operation.strides[4 + i]);
+  }
+  return result;
+}
+
 TensorType matmul_rule(const Operation& /*operation*/, OperandTypes operands) {
   ensure(operands.size() == 2 && is_real(operands[0]->dtype), "a matmul has two real operands");
   TensorType result = *operands[0];
@@ -127,7 +164,8 @@ constexpr std::array kPrimitives = {
     Primitive{Op::write, "write", OpKind::update, update_rule},
     Primitive{Op::update, "update", OpKind::update, update_rule},
     Primitive{Op::gather, "gather", OpKind::gather, gather_rule},
-    Primitive{Op::cast, "cast", kEach, cast_rule, LT_OP_CAST},
+    Primitive{Op::pick, "pick", OpKind::gather, gather_rule},
+Primitive{Op::cast, "cast", kEach, cast_rule, LT_OP_CAST},
     Primitive{Op::select, "select", kEach, select_rule, LT_OP_SELECT},
     Primitive{Op::neg, "neg", kEach, uniform<1, is_number>, LT_OP_NEG},
     Primitive{Op::abs, "abs", kEach, uniform<1, is_number>, LT_OP_ABS},
@@ -145,7 +183,10 @@ constexpr std::array kPrimitives = {
     Primitive{Op::bit_and, "and", kEach, uniform<2, is_bits>, LT_OP_AND},
     Primitive{Op::bit_or, "or", kEach, uniform<2, is_bits>, LT_OP_OR},
     Primitive{Op::bit_xor, "xor", kEach, uniform<2, is_bits>, LT_OP_XOR},
-    Primitive{Op::fma, "fma", kEach, uniform<3, is_real>, LT_OP_FMA},
+    Primitive{Op::shl, "shl", kEach, uniform<2, is_integer>, LT_OP_SHL},
+Primitive{Op::shr, "shr", kEach, uniform<2, is_integer>, LT_OP_SHR},
+Primitive{Op::expect, "expect", kEach, expect_rule, LT_OP_CHECK},
+Primitive{Op::fma, "fma", kEach, uniform<3, is_real>, LT_OP_FMA},
     Primitive{Op::sqrt, "sqrt", kEach, uniform<1, is_real>, LT_OP_SQRT},
     Primitive{Op::floor, "floor", kEach, uniform<1, is_real>, LT_OP_FLOOR},
     Primitive{Op::ceil, "ceil", kEach, uniform<1, is_real>, LT_OP_CEIL},
@@ -155,11 +196,29 @@ constexpr std::array kPrimitives = {
     Primitive{Op::log, "log", kEach, uniform<1, is_real>, LT_OP_LOG},
     Primitive{Op::tanh, "tanh", kEach, uniform<1, is_real>, LT_OP_TANH},
     Primitive{Op::erf, "erf", kEach, uniform<1, is_real>, LT_OP_ERF},
-    Primitive{Op::reduce_sum, "reduce_sum", OpKind::reduction, reduction, LT_OP_REDUCE_SUM},
+    Primitive{Op::exp2, "exp2", kEach, uniform<1, is_real>, LT_OP_EXP2},
+Primitive{Op::log2, "log2", kEach, uniform<1, is_real>, LT_OP_LOG2},
+Primitive{Op::log10, "log10", kEach, uniform<1, is_real>, LT_OP_LOG10},
+Primitive{Op::sin, "sin", kEach, uniform<1, is_real>, LT_OP_SIN},
+Primitive{Op::cos, "cos", kEach, uniform<1, is_real>, LT_OP_COS},
+Primitive{Op::tan, "tan", kEach, uniform<1, is_real>, LT_OP_TAN},
+Primitive{Op::asin, "asin", kEach, uniform<1, is_real>, LT_OP_ASIN},
+Primitive{Op::acos, "acos", kEach, uniform<1, is_real>, LT_OP_ACOS},
+Primitive{Op::atan, "atan", kEach, uniform<1, is_real>, LT_OP_ATAN},
+Primitive{Op::sinh, "sinh", kEach, uniform<1, is_real>, LT_OP_SINH},
+Primitive{Op::cosh, "cosh", kEach, uniform<1, is_real>, LT_OP_COSH},
+Primitive{Op::erfc, "erfc", kEach, uniform<1, is_real>, LT_OP_ERFC},
+Primitive{Op::atan2, "atan2", kEach, uniform<2, is_real>, LT_OP_ATAN2},
+Primitive{Op::pow, "pow", kEach, uniform<2, is_number>, LT_OP_POW},
+Primitive{Op::reduce_sum, "reduce_sum", OpKind::reduction, reduction, LT_OP_REDUCE_SUM},
     Primitive{Op::reduce_prod, "reduce_prod", OpKind::reduction, reduction, LT_OP_REDUCE_PROD},
     Primitive{Op::reduce_min, "reduce_min", OpKind::reduction, reduction, LT_OP_REDUCE_MIN},
     Primitive{Op::reduce_max, "reduce_max", OpKind::reduction, reduction, LT_OP_REDUCE_MAX},
-    Primitive{Op::matmul, "matmul", OpKind::large, matmul_rule},
+    Primitive{Op::scan, "scan", OpKind::large, scan_rule},
+Primitive{Op::argsort, "argsort", OpKind::large, argsort_rule},
+Primitive{Op::scatter, "scatter", OpKind::large, scatter_rule},
+Primitive{Op::convolution, "convolution", OpKind::large, convolution_rule},
+Primitive{Op::matmul, "matmul", OpKind::large, matmul_rule},
     Primitive{Op::attention, "attention", OpKind::large, attention_rule},
 };
 

@@ -21,17 +21,18 @@ const Shape& shape_of(const Operand& operand) {
   return operand.is_tensor() ? View::of(operand.tensor()).layout.sizes : none;
 }
 
+}  // namespace
+
 double largest(DType type) {
   switch (type) {
     case f16: return 65504;
     case bf16: return 0x1.FEp127;
     case f32: return std::numeric_limits<float>::max();
+    case f64: return std::numeric_limits<double>::max();
     case u8: return 255;
     default: return std::ldexp(1, static_cast<int>((8 * size_of(type)) - 1)) - 1;
   }
 }
-
-}  // namespace
 
 std::int64_t axis_of(Axis axis, std::int64_t rank) {
   const std::int64_t count = std::max<std::int64_t>(rank, 1);

@@ -42,6 +42,9 @@ DType result_type(std::initializer_list<const Operand*> operands);
 /// `f32` for a type that is not real.
 constexpr DType as_real(DType type) { return is_floating(type) ? type : f32; }
 
+/// The largest finite number of a type other than `boolean`.
+double largest(DType type);
+
 void require_real(const Tensor& tensor);
 void require_same_type(const Tensor& a, const Tensor& b);
 void reject_boolean(DType type);

@@ -80,6 +80,28 @@ Expr floor_divide(const Expr& x, const Expr& y) {
   return select(y == zero, x / y, select(nearly == zero, zero * (x / y), whole));
 }
 
+Tensor shifted(std::string_view name, Op op, const Operand& x, const Operand& y) {
+  const Call call(name, x);
+  const Pair in = paired(x, y);
+  if (is_floating(in.type) || in.type == boolean) ops::fail(ErrorKind::type, "the types must be integers, but promote to " + std::string(to_string(in.type)));
+  // Too far, or by a negative distance, all bits are shifted out.
+  const Expr inside = (in.y.like(0) <= in.y) & (in.y < in.y.like(8 * size_of(in.type)));
+  const Expr moved = apply(op, in.x, select(inside, in.y, in.y.like((8 * size_of(in.y.dtype())) - 1)));
+  return (op == Op::shl ? select(inside, moved, moved.like(0)) : moved).tensor(in.type);
+}
+
+/// The powers that need no library call.
+std::optional<Expr> simple_power(const Expr& x, double exponent) {
+  if (exponent == 1) return x;
+  if (exponent == 2) return x * x;
+  if (exponent == 3) return x * x * x;
+  if (exponent == 0.5) return apply(Op::sqrt, x);
+  if (exponent == -0.5) return x.like(1) / apply(Op::sqrt, x);
+  if (exponent == -1) return x.like(1) / x;
+  if (exponent == -2) return x.like(1) / (x * x);
+  return std::nullopt;
+}
+
 Expr choose(const Tensor& condition, const Operand& x, const Operand& y, DType type) {
   const Operand test = condition;
   const Shape shape = ops::broadcast_shape({&test, &x, &y});
@@ -131,6 +153,34 @@ Tensor remainder(const Operand& x, const Operand& y) {
   const Expr rest = apply(Op::rem, in.x, in.y);
   return select(rounded_up(rest, in.y), rest + in.y, rest).tensor(in.type);
 }
+
+Tensor fmod(const Operand& x, const Operand& y) {
+  const Call call("fmod", x);
+  const Pair in = paired(x, y);
+  ops::reject_boolean(in.type);
+  return apply(Op::rem, in.x, in.y).tensor(in.type);
+}
+
+Tensor pow(const Operand& x, const Operand& y) {
+  const Call call("pow", x);
+  const Pair in = paired(x, y);
+  const std::optional<Scalar>& exponent = y.scalar();
+  if (!exponent) ops::reject_boolean(in.type);
+  if (exponent && exponent->integer().is_constant()) {
+    if (!is_floating(in.type) && exponent->real() < 0) ops::fail(ErrorKind::value, "an integer has no negative powers");
+    if (const std::optional<Expr> power = simple_power(in.x, exponent->real())) return power->tensor(in.type);
+  }
+  return apply(Op::pow, in.x, in.y).tensor(in.type);
+}
+
+Tensor atan2(const Operand& x, const Operand& y) {
+  const Call call("atan2", x);
+  const Pair in = paired(x, y, ops::as_real(ops::result_type({&x, &y})));
+  return apply(Op::atan2, in.x, in.y).tensor(in.type);
+}
+
+Tensor bitwise_left_shift(const Operand& x, const Operand& y) { return shifted("bitwise_left_shift", Op::shl, x, y); }
+Tensor bitwise_right_shift(const Operand& x, const Operand& y) { return shifted("bitwise_right_shift", Op::shr, x, y); }
 
 Tensor maximum(const Operand& x, const Operand& y) {
   const Call call("maximum", x);

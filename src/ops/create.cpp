@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string>
 
-#include "ops/arguments.h"
+#include "ops/indexing.h"
 #include "runtime/settings.h"
 
 namespace lt {
@@ -101,9 +101,30 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,
   const Shape shape = {arange_length(start, end, step, real)};
   runtime::check_limits(type, shape);
   const DType exact = real && is_floating(type) ? f64 : i64;
-  const Expr index = Expr({ops::Op::iota, {i64, shape}}, {}).to(exact);
+  const Expr index = ops::iota(shape[0]).to(exact);
   return (Expr::argument(start, exact, shape) + index * Expr::argument(step, exact, shape))
       .tensor(type);
+}
+
+Tensor linspace(Real start, Real end, const Dim& steps, std::optional<DType> dtype, Location where) {
+  const Call call("linspace", where);
+  const DType type = dtype.value_or(f32);
+  runtime::check_limits(type, {steps});
+  ops::reject_boolean(type);
+  const Expr i = ops::iota(steps).to(f64);
+  const Expr first = Expr::argument(start.value(), f64, {steps});
+  const Expr last = Expr::argument(end.value(), f64, {steps});
+  const Expr gaps = i.like(max(steps - 1, 1));
+  const Expr step = (last - first) / gaps;
+  // Each half counts from its own end, so that both ends are exact.
+  return select(i + i < gaps, first + step * i, last - step * (gaps - i)).tensor(type);
+}
+
+Tensor eye(const Dim& n, const std::optional<Dim>& m, std::optional<DType> dtype, Location where) {
+  const Call call("eye", where);
+  const Shape shape = {n, m.value_or(n)};
+  runtime::check_limits(dtype.value_or(f32), shape);
+  return (ops::coordinate(shape, 0) == ops::coordinate(shape, 1)).tensor(dtype.value_or(f32));
 }
 
 }  // namespace lt

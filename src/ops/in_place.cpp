@@ -18,19 +18,21 @@ Tensor assign(const Tensor& x, const Operand& source) {
   return x;
 }
 
-/// Writes `compute(x, y)` to `x`, which must be able to hold its shape and its kind of type.
+/// Writes an operator's result to `x`, which must be able to hold its kind of type.
+Tensor assign_result(const Tensor& x, const Tensor& result) {
+  const DType type = result.dtype();
+  if (is_floating(type) ? !is_floating(x.dtype()) : x.dtype() == boolean && type != boolean) {
+    ops::fail(ErrorKind::type, "a result of type " + std::string(to_string(type)) + " cannot be written to " + ops::describe(x));
+  }
+  return assign(x, result);
+}
+
 template <class Compute>
 Tensor update(std::string_view name, const Input& x, const Operand& y, const Compute& compute) {
   const Call call(name, x);
   // Expanding settles the shape, but would raise a 0-d tensor's say in the type.
   const bool shaped = y.is_tensor() && y.tensor().rank() > 0;
-  const Tensor result = compute(x, shaped ? Operand(expand(y.tensor(), x.shape())) : y);
-  const DType type = result.dtype();
-  if (is_floating(type) ? !is_floating(x.dtype()) : x.dtype() == boolean && type != boolean) {
-    ops::fail(ErrorKind::type, "a result of type " + std::string(to_string(type)) +
-                                   " cannot be written to " + ops::describe(x));
-  }
-  return assign(x, result);
+  return assign_result(x, compute(x, shaped ? Operand(expand(y.tensor(), x.shape())) : y));
 }
 
 }  // namespace
@@ -52,6 +54,16 @@ Tensor fill_(const Input& x, const Operand& value) {
   const Call call("fill_", x);
   ops::require_single(value, View::of(x).dtype);
   return assign(x, value);
+}
+
+Tensor clamp_(const Input& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
+  const Call call("clamp_", x);
+  return assign_result(x, clamp(x, min, max));
+}
+
+Tensor masked_fill_(const Input& x, const Tensor& mask, const Operand& value) {
+  const Call call("masked_fill_", x);
+  return assign(x, masked_fill(x, expand(mask, x.shape()), value));
 }
 
 }  // namespace lt

@@ -1,5 +1,6 @@
 // Matrix products.
 
+#include <lt/ops/elementwise.h>
 #include <lt/ops/nn.h>
 
 #include "ops/arguments.h"
@@ -75,6 +76,12 @@ Tensor linear(const Input& x, const Tensor& weight, const std::optional<Tensor>&
   ops::require_same_type(x, *bias);
   ops::require_broadcasts(bias->shape(), result.shape());
   return (result + Expr::widened(*bias).broadcast(result.shape())).tensor(x.dtype());
+}
+
+Tensor outer(const Input& x, const Tensor& y) {
+  const Call call("outer", x);
+  if (x.rank() != 1 || y.rank() != 1) ops::fail(ErrorKind::shape, "both tensors must have one dimension, but got " + describe(x) + " and " + describe(y));
+  return x.unsqueeze(1) * y;
 }
 
 }  // namespace lt

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "ops/arguments.h"
+#include "ops/indexing.h"
 
 namespace lt {
 
@@ -29,8 +29,7 @@ Expr norm(const Expr& rows, double p) {
   if (p == 1) return sizes.reduced(Op::reduce_sum);
   if (std::isinf(p)) return sizes.reduced(p > 0 ? Op::reduce_max : Op::reduce_min);
   const auto power = [](const Expr& base, double exponent) {
-    return apply(Op::exp,
-                 apply(Op::log, base) * Expr::argument(exponent, base.dtype(), base.shape()));
+    return apply(Op::pow, base, Expr::argument(exponent, base.dtype(), base.shape()));
   };
   return power(power(sizes, p).reduced(Op::reduce_sum), 1 / p);
 }
@@ -49,42 +48,85 @@ void require_ending(const Tensor& tensor, const Shape& ending, bool whole,
   }
 }
 
-}  // namespace
+Expr inverse_root(const Expr& squares, Real eps) {
+  return squares.like(1) / apply(Op::sqrt, squares + Expr::argument(eps.value(), squares.dtype(), squares.shape()));
+}
 
-Tensor layer_norm(const Input& x, const Shape& normalized_shape,
-                  const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
-                  Real eps) {
-  const Call call("layer_norm", x);
+/// Each row over the root of its mean square, after taking away its mean if `centre`.
+Expr standardized(const Expr& rows, Real eps, bool centre) {
+  const Expr centred = centre ? rows - row_mean(rows).broadcast(rows.shape()) : rows;
+  return centred * inverse_root(row_mean(centred * centred), eps).broadcast(rows.shape());
+}
+
+/// `shaped` gives a parameter at the shape of `values`. Those of a half tensor may be `f32`.
+template <class Shaped>
+Expr affine(const Tensor& x, const Expr& values, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, const Shaped& shaped) {
+  const auto parameter = [&](const Tensor& tensor) {
+    if (tensor.dtype() != values.dtype()) ops::require_same_type(x, tensor);
+    return shaped(tensor);
+  };
+  if (weight && bias) return apply(Op::fma, values, parameter(*weight), parameter(*bias));
+  if (weight) return values * parameter(*weight);
+  return bias ? values + parameter(*bias) : values;
+}
+
+Tensor over_last_sizes(const Tensor& x, const Shape& normalized_shape, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, Real eps, bool centre) {
   ops::require_real(x);
-  if (normalized_shape.empty())
-    ops::fail(ErrorKind::shape, "the normalized shape must have a dimension");
-  require_ending(x, normalized_shape, /*whole=*/false,
-                 "the tensor must end in the normalized shape");
+  if (normalized_shape.empty()) ops::fail(ErrorKind::shape, "the normalized shape must have a dimension");
+  require_ending(x, normalized_shape, /*whole=*/false, "the tensor must end in the normalized shape");
   const std::size_t kept = x.shape().size() - normalized_shape.size();
-  const Dim length = ir::product(std::span(x.shape()).subspan(kept));
   Shape shape = x.shape();
   shape.resize(kept);
-  shape.push_back(length);
-
-  const Expr rows = Expr::widened(x).reshaped(shape);
-  const Expr centred = rows - row_mean(rows).broadcast(shape);
-  const Expr variance = row_mean(centred * centred);
-  const Expr deviation =
-      apply(Op::sqrt, variance + Expr::argument(eps.value(), rows.dtype(), variance.shape()));
-  Expr result = centred * (deviation.like(1) / deviation).broadcast(shape);
-
-  const auto parameter = [&](const Tensor& tensor) {
-    if (tensor.dtype() != rows.dtype()) ops::require_same_type(x, tensor);
-    require_ending(tensor, normalized_shape, /*whole=*/true,
-                   "the weight and the bias must have the normalized shape");
-    return Expr::widened(tensor).reshaped({length}).broadcast(shape);
+  shape.push_back(ir::product(std::span(x.shape()).subspan(kept)));
+  const auto shaped = [&](const Tensor& tensor) {
+    require_ending(tensor, normalized_shape, /*whole=*/true, "the weight and the bias must have the normalized shape");
+    return Expr::widened(tensor).reshaped({shape.back()}).broadcast(shape);
   };
-  if (weight && bias) {
-    result = apply(Op::fma, result, parameter(*weight), parameter(*bias));
-  } else if (weight || bias) {
-    result = weight ? result * parameter(*weight) : result + parameter(*bias);
-  }
-  return result.reshaped(x.shape()).tensor(x.dtype());
+  return affine(x, standardized(Expr::widened(x).reshaped(shape), eps, centre), weight, bias, shaped).reshaped(x.shape()).tensor(x.dtype());
+}
+
+Expr with_channels(const Tensor& x) {
+  ops::require_real(x);
+  if (x.rank() < 2) ops::fail(ErrorKind::shape, "the tensor must be [batch, channels, ...], but got " + describe(x));
+  return Expr::widened(x);
+}
+
+Tensor channel_affine(const Tensor& x, const Expr& values, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias) {
+  const auto shaped = [&](const Tensor& tensor) { return ops::per_channel(tensor, values.dtype(), x.shape()); };
+  return affine(x, values, weight, bias, shaped).tensor(x.dtype());
+}
+
+}  // namespace
+
+Tensor layer_norm(const Input& x, const Shape& normalized_shape, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, Real eps) {
+  const Call call("layer_norm", x);
+  return over_last_sizes(x, normalized_shape, weight, bias, eps, /*centre=*/true);
+}
+
+Tensor rms_norm(const Input& x, const Shape& normalized_shape, const std::optional<Tensor>& weight, Real eps) {
+  const Call call("rms_norm", x);
+  return over_last_sizes(x, normalized_shape, weight, {}, eps, /*centre=*/false);
+}
+
+Tensor group_norm(const Input& x, const Dim& num_groups, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, Real eps) {
+  const Call call("group_norm", x);
+  const Expr values = with_channels(x);
+  constexpr std::string_view kDivides = "the groups must divide the channels";
+  const auto got = [&] { return to_string(num_groups) + " for " + describe(x); };
+  ops::require({ops::Relation::at_most, 1, num_groups, kDivides}, got);
+  ops::require({ops::Relation::equal, x.dim(1) % num_groups, 0, kDivides}, got);
+  const Shape groups = {x.dim(0), num_groups, x.dim(1) / num_groups * ir::product(std::span(x.shape()).subspan(2))};
+  return channel_affine(x, standardized(values.reshaped(groups), eps, /*centre=*/true).reshaped(x.shape()), weight, bias);
+}
+
+Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& running_var, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, Real eps) {
+  const Call call("batch_norm", x);
+  const Expr values = with_channels(x);
+  ops::require_real(running_mean);
+  ops::require_real(running_var);
+  const Tensor scale = inverse_root(Expr::of(running_var).to(values.dtype()), eps).tensor();
+  const auto shaped = [&](const Tensor& tensor) { return ops::per_channel(tensor, values.dtype(), x.shape()); };
+  return channel_affine(x, (values - shaped(running_mean)) * shaped(scale), weight, bias);
 }
 
 Tensor normalize(const Input& x, Real p, Axis dim, Real eps) {

@@ -17,6 +17,7 @@ namespace {
 /// Beyond this many elements, only the ends of each dimension are shown.
 constexpr std::int64_t kMostElements = 1000;
 constexpr std::int64_t kEnds = 3;
+constexpr std::size_t kLineWidth = 80;
 
 /// Reads a 0-d tensor in its own type, so that printing compiles nothing.
 template <class T>
@@ -64,7 +65,7 @@ std::vector<std::string> cells_of(const std::vector<Tensor>& elements) {
   return cells;
 }
 
-/// The brackets and commas, with a NUL for each element, and the elements that are shown.
+/// The brackets and commas, with a NUL for each element and a tab between those of a row, and the elements that are shown.
 struct Outline {
   // NOLINTNEXTLINE(misc-no-recursion): as deep as the rank.
   void add(const Tensor& part, std::size_t indent) {
@@ -75,7 +76,7 @@ struct Outline {
     }
     const std::int64_t size = part.size(0);
     const std::string gap =
-        part.rank() == 1 ? ", "
+        part.rank() == 1 ? ",\t"
                          : "," + std::string(part.rank() - 1, '\n') + std::string(indent + 1, ' ');
     text += '[';
     for (std::int64_t i = 0; i < size; ++i) {
@@ -94,6 +95,23 @@ struct Outline {
   std::vector<Tensor> elements{};
 };
 
+/// Rows are wrapped to the line's width, and go on below their first element.
+std::string filled_in(const std::string& outline, const std::vector<std::string>& cells, std::size_t indent) {
+  const std::size_t per_line = std::max<std::size_t>((kLineWidth - indent + 1) / (cells.front().size() + 2), 1);
+  std::string text;
+  std::size_t in_row = 0;
+  auto cell = cells.begin();
+  for (const char c : outline) {
+    if (c == '[') in_row = 0;
+    if (c == '\t') {
+      text += ++in_row % per_line == 0 ? "\n" + std::string(indent, ' ') : " ";
+    } else {
+      text += c == '\0' ? *cell++ : std::string(1, c);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const Input& tensor) {
@@ -107,8 +125,7 @@ std::ostream& operator<<(std::ostream& out, const Input& tensor) {
     Outline outline{tensor.numel() > kMostElements};
     outline.add(tensor, text.size());
     const std::vector<std::string> cells = cells_of(outline.elements);
-    auto cell = cells.begin();
-    for (const char c : outline.text) text += c == '\0' ? *cell++ : std::string(1, c);
+    text += filled_in(outline.text, cells, text.size() + tensor.rank());
   }
   const DType type = tensor.dtype();
   if (type != f32 && type != i64 && type != boolean)

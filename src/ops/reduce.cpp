@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/arguments.h"
+#include "ops/indexing.h"
+#include "ops/special.h"
 
 namespace lt {
 
@@ -78,6 +79,26 @@ Tensor truth(Op op, const Tensor& x, const Dims& dims, bool keepdim) {
   return (found.like(0) < found).tensor(x.dtype() == u8 ? u8 : boolean);
 }
 
+Expr variance(const Tensor& x, const Dims& dims, Real correction, bool keepdim) {
+  ops::require_real(x);
+  const Reduction reduce(x, dims, keepdim);
+  const Expr values = Expr::widened(x);
+  const Expr sums = Reduction(x, dims, /*keepdim=*/true)(Op::reduce_sum, values);
+  const Expr centred = values - (sums / sums.like(reduce.count())).broadcast(x.shape());
+  const Expr squares = reduce(Op::reduce_sum, centred * centred);
+  const Expr freedom = squares.like(reduce.count()) - Expr::argument(correction.value(), squares.dtype(), squares.shape());
+  return squares / apply(Op::max, freedom, squares.like(0));
+}
+
+Tensor running(const Tensor& x, Axis dim, bool multiply) {
+  const DType type = is_floating(x.dtype()) ? x.dtype() : i64;
+  const std::int64_t axis = ops::axis_of(dim, x.rank());
+  const Expr elements = at_least_1d(Expr::of(x).to(ir::arithmetic_type(type)));
+  const std::int64_t last = elements.rank() - 1;
+  const Expr rows({.op = Op::scan, .option = multiply ? 1 : 0}, {elements.transposed(axis, last)});
+  return rows.transposed(axis, last).reshaped(x.shape()).tensor(type);
+}
+
 Expr below_maximum(const Expr& rows) {
   return rows - rows.reduced(Op::reduce_max).broadcast(rows.shape());
 }
@@ -120,6 +141,41 @@ Tensor any(const Input& x, const Dims& dims, bool keepdim) {
 Tensor all(const Input& x, const Dims& dims, bool keepdim) {
   const Call call("all", x);
   return truth(Op::reduce_min, x, dims, keepdim);
+}
+
+Tensor count_nonzero(const Input& x, const Dims& dims) {
+  const Call call("count_nonzero", x);
+  return sum(x.to(boolean), dims);
+}
+
+Tensor logsumexp(const Input& x, const Dims& dims, bool keepdim) {
+  const Call call("logsumexp", x);
+  const DType type = ops::as_real(x.dtype());
+  const Expr values = Expr::of(x).to(ir::arithmetic_type(type));
+  const Expr peak = Reduction(x, dims, /*keepdim=*/true)(Op::reduce_max, values);
+  const Expr shift = select(apply(Op::abs, peak) == infinity_like(peak), peak.like(0), peak);
+  const Expr sums = Reduction(x, dims, keepdim)(Op::reduce_sum, apply(Op::exp, values - shift.broadcast(x.shape())));
+  return (apply(Op::log, sums) + shift.reshaped(sums.shape())).tensor(type);
+}
+
+Tensor var(const Input& x, const Dims& dims, Real correction, bool keepdim) {
+  const Call call("var", x);
+  return variance(x, dims, correction, keepdim).tensor(x.dtype());
+}
+
+Tensor std(const Input& x, const Dims& dims, Real correction, bool keepdim) {
+  const Call call("std", x);
+  return apply(Op::sqrt, variance(x, dims, correction, keepdim)).tensor(x.dtype());
+}
+
+Tensor cumsum(const Input& x, Axis dim) {
+  const Call call("cumsum", x);
+  return running(x, dim, /*multiply=*/false);
+}
+
+Tensor cumprod(const Input& x, Axis dim) {
+  const Call call("cumprod", x);
+  return running(x, dim, /*multiply=*/true);
 }
 
 Tensor softmax(const Input& x, Axis dim) {

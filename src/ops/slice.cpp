@@ -29,6 +29,13 @@ ir::Layout part(ir::Layout layout, std::int64_t axis, const Dim& start, const Di
   return layout;
 }
 
+/// A number of results, which a trace cannot leave open.
+std::int64_t part_count(const Dim& count) {
+  if (!count.is_constant()) fail(ErrorKind::trace, "the number of parts would depend on a symbol: " + to_string(count));
+  require({Relation::at_most, 1, count, "the number of parts must be positive", ErrorKind::value}, [&] { return to_string(count); });
+  return count.value();
+}
+
 }  // namespace
 
 Tensor narrow(const Input& x, Axis dim, const Dim& start, const Dim& length) {
@@ -106,12 +113,40 @@ std::vector<Tensor> split(const Input& x, const Dim& size, Axis dim) {
   require({Relation::at_most, min(length, 1), size, "the size of a part must be positive"},
           [&] { return to_string(size); });
   const Dim count = ir::same(length, 0) ? 1 : max(((length - 1) / size) + 1, 1);
-  if (!count.is_constant())
-    fail(ErrorKind::trace,
-         "the number of parts would depend on " + to_string(length) + " and " + to_string(size));
-  Shape sizes = std::vector<Dim>(count.value(), size);
+  Shape sizes = std::vector<Dim>(part_count(count), size);
   sizes.back() = length - size * (count - 1);
   return split_with_sizes(x, sizes, dim);
+}
+
+std::vector<Tensor> tensor_split(const Input& x, const Dim& sections, Axis dim) {
+  const Call call("tensor_split", x);
+  const Dim length = x.dim(dim);
+  Shape sizes;
+  for (std::int64_t i = part_count(sections); i-- > 0;) sizes.push_back((length + i) / sections);
+  return split_with_sizes(x, sizes, dim);
+}
+
+std::vector<Tensor> tensor_split(const Input& x, const Shape& indices, Axis dim) {
+  const Call call("tensor_split", x);
+  std::vector<Tensor> parts;
+  Dim start = 0;
+  for (const Dim& end : indices) parts.push_back(slice(x, dim, std::exchange(start, end), end));
+  parts.push_back(slice(x, dim, start));
+  return parts;
+}
+
+std::vector<Tensor> chunk(const Input& x, const Dim& chunks, Axis dim) {
+  const Call call("chunk", x);
+  const Dim length = x.dim(dim);
+  const Dim size = (length + chunks - 1) / part_count(chunks);
+  return ir::same(length, 0) ? tensor_split(x, chunks, dim) : split(x, size, dim);
+}
+
+std::vector<Tensor> unbind(const Input& x, Axis dim) {
+  const Call call("unbind", x);
+  std::vector<Tensor> parts(ir::same(x.dim(dim), 0) ? 0 : part_count(x.dim(dim)));
+  for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = select(x, dim, i);
+  return parts;
 }
 
 }  // namespace lt

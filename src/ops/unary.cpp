@@ -2,9 +2,8 @@
 
 #include <lt/ops/elementwise.h>
 
-#include <numbers>
-
 #include "ops/arguments.h"
+#include "ops/special.h"
 
 namespace lt {
 
@@ -41,9 +40,6 @@ auto rounded(Op op) {
   return [op](const Expr& x) { return is_floating(x.dtype()) ? apply(op, x) : x; };
 }
 
-/// x / (1 + e^t), which unlike a product with the sigmoid of -t rounds once.
-Expr gated(const Expr& x, const Expr& t) { return x / (apply(Op::exp, t) + x.like(1)); }
-
 }  // namespace
 
 Tensor abs(const Input& x) { return numeric("abs", x, just(Op::abs)); }
@@ -55,6 +51,20 @@ Tensor trunc(const Input& x) { return numeric("trunc", x, rounded(Op::trunc)); }
 Tensor sqrt(const Input& x) { return real("sqrt", x, just(Op::sqrt)); }
 Tensor exp(const Input& x) { return real("exp", x, just(Op::exp)); }
 Tensor log(const Input& x) { return real("log", x, just(Op::log)); }
+Tensor exp2(const Input& x) { return real("exp2", x, just(Op::exp2)); }
+Tensor log2(const Input& x) { return real("log2", x, just(Op::log2)); }
+Tensor log10(const Input& x) { return real("log10", x, just(Op::log10)); }
+Tensor sin(const Input& x) { return real("sin", x, just(Op::sin)); }
+Tensor cos(const Input& x) { return real("cos", x, just(Op::cos)); }
+Tensor tan(const Input& x) { return real("tan", x, just(Op::tan)); }
+Tensor asin(const Input& x) { return real("asin", x, just(Op::asin)); }
+Tensor acos(const Input& x) { return real("acos", x, just(Op::acos)); }
+Tensor atan(const Input& x) { return real("atan", x, just(Op::atan)); }
+Tensor sinh(const Input& x) { return real("sinh", x, just(Op::sinh)); }
+Tensor cosh(const Input& x) { return real("cosh", x, just(Op::cosh)); }
+Tensor erfc(const Input& x) { return real("erfc", x, just(Op::erfc)); }
+Tensor expm1(const Input& x) { return real("expm1", x, ops::expm1); }
+Tensor log1p(const Input& x) { return real("log1p", x, ops::log1p); }
 Tensor tanh(const Input& x) { return real("tanh", x, just(Op::tanh)); }
 Tensor erf(const Input& x) { return real("erf", x, just(Op::erf)); }
 
@@ -78,35 +88,37 @@ Tensor rsqrt(const Input& x) {
   return real("rsqrt", x, [](const Expr& v) { return v.like(1) / apply(Op::sqrt, v); });
 }
 
-Tensor sigmoid(const Input& x) {
-  return real("sigmoid", x, [](const Expr& v) { return gated(v.like(1), -v); });
-}
-
-Tensor silu(const Input& x) {
-  const Call call("silu", x);
-  ops::require_real(x);
-  const Expr v = Expr::widened(x);
-  return gated(v, -v).tensor(x.dtype());
-}
-
-Tensor gelu(const Input& x, Approximate approximate) {
-  const Call call("gelu", x);
-  ops::require_real(x);
-  const Expr v = Expr::widened(x);
-  if (approximate == Approximate::tanh) {
-    // (1 + tanh(u)) / 2 = 1 / (1 + e^-2u), with u = sqrt(2 / pi) * (x + 0.044715 x^3).
-    constexpr double kSlope = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    return gated(v, v * apply(Op::fma, v * v, v.like(kSlope * 0.044715), v.like(kSlope)))
-        .tensor(x.dtype());
-  }
-  const Expr error = apply(Op::erf, v * v.like(std::numbers::sqrt2 / 2));
-  return (v * apply(Op::fma, error, v.like(0.5), v.like(0.5))).tensor(x.dtype());
-}
-
 Tensor isnan(const Input& x) {
   const Call call("isnan", x);
   const Expr v = Expr::widened(x);
   return apply(Op::ne, v, v).tensor();
+}
+
+Tensor isinf(const Input& x) {
+  const Call call("isinf", x);
+  const Expr v = Expr::widened(x).to(ir::arithmetic_type(ops::as_real(x.dtype())));
+  return (apply(Op::abs, v) == infinity_like(v)).tensor();
+}
+
+Tensor isfinite(const Input& x) {
+  const Call call("isfinite", x);
+  return !(isnan(x) | isinf(x));
+}
+
+Tensor sign(const Input& x) {
+  const Call call("sign", x);
+  const Expr v = Expr::widened(x);
+  return ((v.like(0) < v).to(v.dtype()) - (v < v.like(0)).to(v.dtype())).tensor(x.dtype());
+}
+
+Tensor nan_to_num(const Input& x, Real nan, std::optional<Real> posinf, std::optional<Real> neginf) {
+  const Call call("nan_to_num", x);
+  const Expr v = Expr::widened(x);
+  if (!is_floating(x.dtype())) return v.tensor(x.dtype());
+  const auto number = [&](Real value) { return Expr::argument(value.value(), v.dtype(), v.shape()); };
+  const double most = ops::largest(x.dtype());
+  const Expr finite = select(v == infinity_like(v), number(posinf.value_or(most)), select(v == -infinity_like(v), number(neginf.value_or(-most)), v));
+  return select(apply(Op::ne, v, v), number(nan), finite).tensor(x.dtype());
 }
 
 Tensor logical_not(const Input& x) {

@@ -96,7 +96,7 @@ class Definition {
 
 ir::Graph decompose(const ir::Graph& graph, const Takes& takes) {
   return ir::rewrite(graph, [&](ir::Graph& result, ir::Node node, NodeId /*old_id*/) {
-    if (kind_of(node.op) != ir::OpKind::large || takes(node.op, node.type.dtype)) {
+    if ((node.op != Op::matmul && node.op != Op::attention) || takes(node.op, node.type.dtype)) {
       return keep(result, std::move(node));
     }
     Definition definition(result, node, takes);

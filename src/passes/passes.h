@@ -14,7 +14,7 @@ void verify(const ir::Graph& graph);
 /// Checks that each step reads only what has been written and not yet released.
 void verify(const ir::Plan& plan, std::size_t parameters);
 
-/// Replaces the large primitives that a driver does not take by their definitions.
+/// Replaces matmul and attention by their definitions, where a driver does not take them.
 using Takes = std::function<bool(ir::Op, DType)>;
 ir::Graph decompose(const ir::Graph& graph, const Takes& takes);
 

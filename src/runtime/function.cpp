@@ -42,7 +42,8 @@ class CompiledFunction {
   }
 
   std::vector<Tensor> call(const std::vector<Tensor>& arguments) const {
-    const std::vector<std::int64_t> slots = signature_.bind(arguments);
+    std::vector<std::int64_t> slots = signature_.bind(arguments);
+    for (const Draw& draw : traced_.draws) slots.push_back(draw.stream->reserve(ir::evaluate(draw.count, slots)));
     check_sharing(arguments);
     evaluate_together(arguments);
     Claims claims;
@@ -86,6 +87,7 @@ class CompiledFunction {
     {
       const SiteScope scope(call);
       slots = signature_.bind_symbolic(arguments);
+      for (const Draw& draw : traced_.draws) slots.push_back(reserve({draw.stream, with_slots(draw.count, slots)}));
       check_sharing(arguments);
       for (const Tensor& argument : arguments) inputs.push_back(View::of(argument).read());
     }

@@ -70,7 +70,7 @@ class Slots {
 };
 
 bool is_write(const Entry& entry) {
-  return !entry.buffer && entry.value->operation().op == ir::Op::write;
+  return !entry.buffer && edits_operand(entry.value->operation().op);
 }
 
 /// For each entry, whether anything but the snapshot and its own nodes refers to it.
@@ -134,7 +134,7 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
           node.op == ir::Op::view ? node.type.shape : graph[node.inputs[1]].type.shape;
       node.value = numbers.offset(value.provenance().tensor, {sizes, node.strides, node.value},
                                   storage.type.shape,
-                                  storage.op != ir::Op::parameter && storage.op != ir::Op::write);
+                                  storage.op != ir::Op::parameter && !edits_operand(storage.op));
     }
     keep(graph, std::move(node));
   }

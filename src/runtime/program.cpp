@@ -24,6 +24,9 @@ void check_sizes(const ir::Plan& plan, const Run& run) {
   const Site& site = run.site(check.origin);
   if (check.kind == ir::DataCheck::Kind::divisor)
     site.fail(ErrorKind::value, "an integer is divided by zero");
+  if (check.kind == ir::DataCheck::Kind::weights) {
+    site.fail(ErrorKind::value, "the weights must be finite and not negative, with enough of each row above 0");
+  }
   site.fail(ErrorKind::index, "an index must be in [0, " +
                                   std::to_string(ir::evaluate(check.limit, run.slots)) +
                                   "), but got " + std::to_string(value));

@@ -45,7 +45,7 @@ bool Signature::add_source(const Dim& size, std::size_t argument, std::size_t ax
 
 Dim Signature::in_slots(const Dim& size) const {
   return ir::substitute(size, [&](const ir::Factor& factor) -> std::optional<Dim> {
-    if (!factor.is_symbol()) return std::nullopt;
+    if (factor.kind != ir::Factor::Kind::declared) return std::nullopt;
     if (is_unbound(factor)) {
       fail(ErrorKind::trace, "the size " + factor.name +
                                  " cannot be worked out from the arguments: some spec must have "

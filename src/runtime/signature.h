@@ -18,6 +18,7 @@ class Signature {
 
   /// With slots for symbols.
   const std::vector<Spec>& specs() const { return specs_; }
+  std::int64_t slot_count() const { return std::ssize(sources_); }
   /// `size` with slots for symbols. Throws for a symbol that no spec has.
   Dim in_slots(const Dim& size) const;
 

@@ -12,10 +12,21 @@ std::atomic<TraceId> traces{0};
 
 }  // namespace
 
-Trace::Trace() : id_(++traces), enclosing_(std::exchange(innermost, this)) {}
+Trace::Trace(std::int64_t first_free_slot) : id_(++traces), first_free_slot_(first_free_slot), enclosing_(std::exchange(innermost, this)) {}
 Trace::~Trace() { innermost = enclosing_; }
 
 TraceId current_trace() { return innermost != nullptr ? innermost->id() : 0; }
+
+Dim Trace::add_draw(Draw draw) {
+  draws.push_back(std::move(draw));
+  return ir::slot_symbol(first_free_slot_ + std::ssize(draws) - 1, {});
+}
+
+Dim reserve(const Draw& draw) {
+  if (innermost != nullptr) return innermost->add_draw(draw);
+  if (!draw.count.is_constant()) fail_untraced(draw.count);
+  return draw.stream->reserve(draw.count.value());
+}
 
 void require(const ir::SizeCheck& check, const std::function<std::string()>& got) {
   if (const std::optional<bool> verdict = check.verdict()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/size_check.h"
+#include "runtime/random_stream.h"
 #include "runtime/site.h"
 
 namespace lt::runtime {
@@ -16,23 +17,31 @@ using TraceId = std::uint64_t;
 /// While one lives, this thread is tracing a function for `lt::compile`.
 class Trace {
  public:
-  Trace();
+  /// Slots from `first_free_slot` on are for random numbers.
+  explicit Trace(std::int64_t first_free_slot = 0);
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
   ~Trace();
 
   TraceId id() const { return id_; }
+  /// The slot that each call fills from the draw.
+  Dim add_draw(Draw draw);
 
   /// What each call must check. A check's origin is its position in `sites`.
   std::vector<ir::SizeCheck> checks;
   std::vector<Site> sites;
+  std::vector<Draw> draws;
 
  private:
   TraceId id_;
+  std::int64_t first_free_slot_;
   Trace* enclosing_;
 };
 
 TraceId current_trace();
+
+/// The start of the draw's range: a number, or while tracing a symbol that each call gives one.
+Dim reserve(const Draw& draw);
 
 /// Throws if the condition is known to fail, and leaves it to each call if it is open. The error
 /// reads "<expectation>, but got <got()>", or names the two sizes without `got`.

@@ -74,7 +74,7 @@ void require_divisors(const Dim& size) {
 
 TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& specs,
                          const Signature& signature, const Site& compile) {
-  Trace trace;  // NOLINT(misc-const-correctness): the body adds to its checks.
+  Trace trace(signature.slot_count());  // NOLINT(misc-const-correctness): the body adds to its checks.
   std::vector<Tensor> arguments;
   std::vector<ValueRef> parameters;
   for (const Spec& spec : specs) {
@@ -124,6 +124,10 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
     sites.push_back(entry.value->site());
   }
   graph.outputs = snapshot.roots;
+  for (const Draw& draw : trace.draws) {
+    const SiteScope scope(compile);
+    draws.push_back({draw.stream, signature.in_slots(draw.count)});
+  }
   for (ir::SizeCheck check : trace.checks) {
     const SiteScope scope(sites.emplace_back(trace.sites[check.origin]));
     check.a = signature.in_slots(check.a);

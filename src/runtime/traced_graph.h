@@ -22,6 +22,7 @@ struct TracedGraph {
   std::vector<device::BufferRef> constants;
   std::vector<Shape> result_shapes;
   std::vector<std::size_t> written;
+  std::vector<Draw> draws;  ///< They fill the slots after those of the signature.
 };
 
 /// Calls `visit` on each size of an operation.

@@ -28,7 +28,8 @@ struct View {
   static Tensor fresh(ValueRef value);
 
   /// Another tensor over the same cell.
-  Tensor with(ir::Layout other) const;
+  /// Only strides that were not derived from others can be `irregular`.
+  Tensor with(ir::Layout other, bool irregular = false) const;
   ir::TensorType type() const { return {dtype, layout.sizes}; }
   /// Whether this is the cell's whole value, in its order.
   bool is_whole() const { return is_identity(layout, ir::product(cell->value->type().shape)); }
@@ -37,6 +38,10 @@ struct View {
   ValueRef read() const;
   /// Replaces them by `source`, which has this view's type and shape.
   void write(ValueRef source) const;
+  /// As i64, where each element lies in the cell's value.
+  ValueRef positions() const;
+  /// Combines `source` into the elements at some of `positions()`.
+  void scatter(ValueRef where, ValueRef source, ir::Combine combine) const;
   void check_writable() const;
   /// The cell's value, for evaluating it. Throws while tracing.
   const ValueRef& outside_trace() const;
@@ -49,9 +54,10 @@ struct View {
   ir::Layout layout;
   DType dtype = f32;
   std::uint64_t id = 0;  ///< Tells apart the views that one thread has made.
+  bool may_overlap = false;  ///< Elements may coincide even where no stride is 0.
 
  private:
-  static Tensor make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype);
+  static Tensor make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype, bool may_overlap = false);
   const ValueRef& current() const;
 };
 

@@ -85,7 +85,7 @@ TEST(Decompose, ADriverWithoutMatmulGetsOneLoop) {
   const ir::Graph& graph = b.returning({b.apply(Op::matmul, {x, b.parameter({3, 7})})});
   const ir::Plan plan = passes::lower(graph, {true, [](Op, DType) { return false; }});
   ASSERT_EQ(plan.steps.size(), 1U);
-  EXPECT_EQ(plan.steps[0].kernel.kind, ir::Kernel::Kind::loop);
+  EXPECT_EQ(plan.steps[0].kernel.large, std::nullopt);
   EXPECT_EQ(plan.steps[0].kernel.loop.rank(), 3);
 }
 

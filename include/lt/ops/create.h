@@ -41,5 +41,8 @@ LT_API Tensor full_like(const Input& x, const Scalar& value);
 /// `start`, `start + step`, ... up to but without `end`. `i64` if all are integers, else `f32`.
 LT_API Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step = 1,
                      std::optional<DType> dtype = {}, Location where = Location::current());
+/// `steps` evenly spaced numbers, both ends included.
+LT_API Tensor linspace(Real start, Real end, const Dim& steps, std::optional<DType> dtype = {}, Location where = Location::current());
+LT_API Tensor eye(const Dim& n, const std::optional<Dim>& m = {}, std::optional<DType> dtype = {}, Location where = Location::current());
 
 }  // namespace lt

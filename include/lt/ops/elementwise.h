@@ -14,12 +14,27 @@ enum class Rounding : std::uint8_t { trunc, floor };
 
 LT_API Tensor abs(const Input& x);
 LT_API Tensor neg(const Input& x);
+LT_API Tensor sign(const Input& x);
 LT_API Tensor square(const Input& x);
 LT_API Tensor reciprocal(const Input& x);
 LT_API Tensor sqrt(const Input& x);
 LT_API Tensor rsqrt(const Input& x);
 LT_API Tensor exp(const Input& x);
 LT_API Tensor log(const Input& x);
+LT_API Tensor exp2(const Input& x);
+LT_API Tensor expm1(const Input& x);
+LT_API Tensor log2(const Input& x);
+LT_API Tensor log10(const Input& x);
+LT_API Tensor log1p(const Input& x);
+LT_API Tensor sin(const Input& x);
+LT_API Tensor cos(const Input& x);
+LT_API Tensor tan(const Input& x);
+LT_API Tensor asin(const Input& x);
+LT_API Tensor acos(const Input& x);
+LT_API Tensor atan(const Input& x);
+LT_API Tensor sinh(const Input& x);
+LT_API Tensor cosh(const Input& x);
+LT_API Tensor erfc(const Input& x);
 LT_API Tensor tanh(const Input& x);
 LT_API Tensor erf(const Input& x);
 LT_API Tensor sigmoid(const Input& x);
@@ -28,16 +43,27 @@ LT_API Tensor ceil(const Input& x);
 LT_API Tensor round(const Input& x);
 LT_API Tensor trunc(const Input& x);
 LT_API Tensor isnan(const Input& x);
+LT_API Tensor isinf(const Input& x);
+LT_API Tensor isfinite(const Input& x);
 LT_API Tensor logical_not(const Input& x);
 LT_API Tensor bitwise_not(const Input& x);
 LT_API Tensor relu(const Input& x);
 LT_API Tensor silu(const Input& x);
+LT_API Tensor mish(const Input& x);
+LT_API Tensor hardswish(const Input& x);
+LT_API Tensor hardsigmoid(const Input& x);
+LT_API Tensor leaky_relu(const Input& x, Real negative_slope = 0.01);
+LT_API Tensor elu(const Input& x, Real alpha = 1.0);
+LT_API Tensor softplus(const Input& x, Real beta = 1.0, Real threshold = 20.0);
 LT_API Tensor gelu(const Input& x, Approximate approximate = Approximate::none);
 
 LT_API Tensor add(const Operand& x, const Operand& y);
 LT_API Tensor sub(const Operand& x, const Operand& y);
 LT_API Tensor mul(const Operand& x, const Operand& y);
 LT_API Tensor remainder(const Operand& x, const Operand& y);
+LT_API Tensor fmod(const Operand& x, const Operand& y);
+LT_API Tensor pow(const Operand& x, const Operand& y);
+LT_API Tensor atan2(const Operand& x, const Operand& y);
 LT_API Tensor maximum(const Operand& x, const Operand& y);
 LT_API Tensor minimum(const Operand& x, const Operand& y);
 LT_API Tensor eq(const Operand& x, const Operand& y);
@@ -52,6 +78,8 @@ LT_API Tensor logical_xor(const Operand& x, const Operand& y);
 LT_API Tensor bitwise_and(const Operand& x, const Operand& y);
 LT_API Tensor bitwise_or(const Operand& x, const Operand& y);
 LT_API Tensor bitwise_xor(const Operand& x, const Operand& y);
+LT_API Tensor bitwise_left_shift(const Operand& x, const Operand& y);
+LT_API Tensor bitwise_right_shift(const Operand& x, const Operand& y);
 /// Without a rounding mode, integers divide to `f32`.
 LT_API Tensor div(const Operand& x, const Operand& y, std::optional<Rounding> rounding_mode = {});
 
@@ -59,6 +87,12 @@ LT_API Tensor clamp(const Input& x, const std::optional<Operand>& min = {},
                     const std::optional<Operand>& max = {});
 LT_API Tensor where(const Input& condition, const Operand& x, const Operand& y);
 LT_API Tensor masked_fill(const Input& x, const Tensor& mask, const Operand& value);
+/// Without a replacement, an infinity becomes the type's largest or lowest number.
+LT_API Tensor nan_to_num(const Input& x, Real nan = 0.0, std::optional<Real> posinf = {}, std::optional<Real> neginf = {});
+/// `|x - y| <= atol + rtol * |y|`.
+LT_API Tensor isclose(const Input& x, const Tensor& y, Real rtol = 1e-5, Real atol = 1e-8, bool equal_nan = false);
+/// Evaluates.
+LT_API bool allclose(const Input& x, const Tensor& y, Real rtol = 1e-5, Real atol = 1e-8, bool equal_nan = false);
 /// Returns `x` itself if it has that type already.
 LT_API Tensor to(const Input& x, DType dtype);
 
@@ -88,6 +122,8 @@ LT_BINARY_OPERATOR(>=, greater_equal)
 LT_BINARY_OPERATOR(&, bitwise_and)
 LT_BINARY_OPERATOR(|, bitwise_or)
 LT_BINARY_OPERATOR(^, bitwise_xor)
+LT_BINARY_OPERATOR(<<, bitwise_left_shift)
+LT_BINARY_OPERATOR(>>, bitwise_right_shift)
 #undef LT_BINARY_OPERATOR
 
 }  // namespace lt

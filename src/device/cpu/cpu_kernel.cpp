@@ -6,8 +6,11 @@
 
 #include "device/cpu/host_buffer.h"
 #include "kernels/attention/attention.h"
+#include "kernels/convolution/convolution.h"
 #include "kernels/loop/loop_kernel.h"
 #include "kernels/matmul/matmul.h"
+#include "kernels/rows/rows.h"
+#include "kernels/scatter.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -55,6 +58,7 @@ class Operand {
 
   /// Counts from the end: 1 is the last.
   std::int64_t size(std::size_t back) const { return sizes_[rank_ - back]; }
+  std::span<const std::int64_t> sizes() const { return {sizes_.data(), rank_}; }
   std::span<const std::int64_t> batch() const { return {sizes_.data(), rank_ - 2}; }
   kernels::Strided strided() const { return {data_, dtype_, {strides_.data(), rank_}}; }
   HostBuffer::MatrixKey key() const {
@@ -87,7 +91,7 @@ class CpuKernel final : public Executable {
  public:
   CpuKernel(const ir::Kernel& kernel, kernels::EngineChoice engine)
       : kernel_(kernel),
-        keeps_packed_(kernel.kind == ir::Kernel::Kind::matmul && is_weight(kernel.operands[1])) {
+        keeps_packed_(kernel.large == ir::Op::matmul && is_weight(kernel.operands[1])) {
     if (kernel.loop.size() > 0)
       loop_ = std::make_unique<kernels::LoopKernel>(kernel.loop.c_form(), engine);
     kernel_.loop = {};
@@ -102,11 +106,15 @@ class CpuKernel final : public Executable {
     std::ranges::transform(launch.buffers, pointers.begin(), [](const Binding& binding) {
       return on_host(*binding.buffer).data() + binding.offset;
     });
-    switch (kernel_.kind) {
-      case ir::Kernel::Kind::matmul: return matmul(launch, pointers);
-      case ir::Kernel::Kind::attention: return attention(launch, pointers);
-      default: return loop_->run({pointers, launch.arguments}, launch.threads);
+    if (!kernel_.large) return loop_->run({pointers, launch.arguments}, launch.threads);
+    switch (*kernel_.large) {
+      case ir::Op::matmul: return matmul(launch, pointers);
+      case ir::Op::attention: attention(launch, pointers); break;
+      case ir::Op::convolution: convolution(launch, pointers); break;
+      case ir::Op::scatter: scatter(launch, pointers); break;
+      default: over_rows(launch, pointers);
     }
+    return {LT_NONE, 0};
   }
 
  private:
@@ -140,7 +148,7 @@ class CpuKernel final : public Executable {
     return status.first();
   }
 
-  lt_status attention(const Launch& launch, std::span<std::byte* const> pointers) const {
+  void attention(const Launch& launch, std::span<std::byte* const> pointers) const {
     const Operand query(kernel_.operands[0], launch, pointers);
     const Operand key(kernel_.operands[1], launch, pointers);
     const Operand value(kernel_.operands[2], launch, pointers);
@@ -162,7 +170,39 @@ class CpuKernel final : public Executable {
          .scale = std::bit_cast<double>(ir::resolve(kernel_.value, launch.arguments)),
          .out = pointers[kernel_.result]},
         launch.threads);
-    return {LT_NONE, 0};
+  }
+
+  void convolution(const Launch& launch, std::span<std::byte* const> pointers) const {
+    const Operand input(kernel_.operands[0], launch, pointers);
+    const Operand weight(kernel_.operands[1], launch, pointers);
+    const auto pair = [&](const std::vector<lt_number>& numbers, std::size_t first) {
+      return kernels::Convolution::Pair{ir::resolve(numbers[first], launch.arguments), ir::resolve(numbers[first + 1], launch.arguments)};
+    };
+    kernels::convolution({.dtype = kernel_.dtype, .batch = input.size(4), .in_channels = input.size(3), .out_channels = weight.size(4), .groups = kernel_.option,
+                          .in_size = {input.size(2), input.size(1)}, .out_size = pair(kernel_.result_sizes, 2), .kernel = {weight.size(2), weight.size(1)},
+                          .stride = pair(kernel_.strides, 0), .padding = pair(kernel_.strides, 2), .dilation = pair(kernel_.strides, 4),
+                          .input = input.strided(), .weight = weight.strided(), .out = pointers[kernel_.result]},
+                         launch.threads);
+  }
+
+  void scatter(const Launch& launch, std::span<std::byte* const> pointers) const {
+    const Operand positions(kernel_.operands[0], launch, pointers);
+    const Operand source(kernel_.operands[1], launch, pointers);
+    std::size_t count = 1;
+    for (const std::int64_t size : positions.sizes()) count *= size;
+    kernels::scatter(kernel_.dtype, static_cast<ir::Combine>(kernel_.option), {static_cast<const std::int64_t*>(positions.strided().data), count},
+                     source.strided().data, pointers[kernel_.result]);
+  }
+
+  void over_rows(const Launch& launch, std::span<std::byte* const> pointers) const {
+    const Operand x(kernel_.operands[0], launch, pointers);
+    const kernels::Rows rows{x.strided(), x.sizes()};
+    std::byte* out = pointers[kernel_.result];
+    if (kernel_.large == ir::Op::scan) {
+      kernels::scan(rows, /*multiply=*/kernel_.option != 0, out, launch.threads);
+    } else {
+      kernels::argsort(rows, ir::resolve(kernel_.result_sizes.back(), launch.arguments), /*descending=*/kernel_.option != 0, reinterpret_cast<std::int64_t*>(out), launch.threads);
+    }
   }
 
   ir::Kernel kernel_;

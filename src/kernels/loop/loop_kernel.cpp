@@ -43,6 +43,7 @@ LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice)
   }
   for (const lt_instruction& step : schedule_.program.instructions) {
     if (step.opcode == LT_OP_CONSTANT) continue;
+    if (step.opcode >= LT_OP_EXP && step.opcode <= LT_OP_POW) nanoseconds_per_point_ += 10;
     nanoseconds_per_point_ += (step.buffer == LT_NONE ? 0.02 : 0.08) * (jitted_ ? 1 : 3);
   }
 }

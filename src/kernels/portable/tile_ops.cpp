@@ -12,6 +12,7 @@
 #include "ir/ensure.h"
 #include "ir/half.h"
 #include "ir/loop_program.h"
+#include "kernels/portable/library_ops.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/portable/tile_ops.cpp"
@@ -96,6 +97,14 @@ struct IntegerMath {
   static T shr(T a, T b) { return a >> distance(b); }
   static T select(Flag a, T b, T c) { return a != 0 ? b : c; }
   static T same(T a) { return a; }
+  static T pow(T a, T b) {
+    if (b < 0 && a != 1 && a != -1) return 0;
+    T result = 1;
+    for (auto bits = static_cast<Wrapping<T>>(b); bits != 0; bits >>= 1U, a = Math<T>::mul(a, a)) {
+      if ((bits & 1U) != 0) result = Math<T>::mul(result, a);
+    }
+    return result;
+  }
 };
 
 template <class T>
@@ -108,10 +117,6 @@ struct RealMath {
   static T ceil(T a) { return std::ceil(a); }
   static T trunc(T a) { return std::trunc(a); }
   static T round(T a) { return std::nearbyint(a); }
-  static T exp(T a) { return std::exp(a); }
-  static T log(T a) { return std::log(a); }
-  static T tanh(T a) { return std::tanh(a); }
-  static T erf(T a) { return std::erf(a); }
   static T fma(T a, T b, T c) { return std::fma(a, b, c); }
 };
 
@@ -187,6 +192,7 @@ TileOp own_op(int opcode) {
     case LT_OP_ABS: return tile<IntegerMath<T>::abs>;
     case LT_OP_DIV: return tile<IntegerMath<T>::div, true>;
     case LT_OP_REM: return tile<IntegerMath<T>::rem, true>;
+    case LT_OP_POW: return tile<IntegerMath<T>::pow, true>;
     case LT_OP_SHL: return tile<IntegerMath<T>::shl>;
     case LT_OP_SHR: return tile<IntegerMath<T>::shr>;
     default: return nullptr;
@@ -205,11 +211,7 @@ TileOp own_op(int opcode) {
     case LT_OP_CEIL: return tile<RealMath<T>::ceil>;
     case LT_OP_TRUNC: return tile<RealMath<T>::trunc>;
     case LT_OP_ROUND: return tile<RealMath<T>::round>;
-    case LT_OP_EXP: return tile<RealMath<T>::exp, true>;
-    case LT_OP_LOG: return tile<RealMath<T>::log, true>;
-    case LT_OP_TANH: return tile<RealMath<T>::tanh, true>;
-    case LT_OP_ERF: return tile<RealMath<T>::erf, true>;
-    default: return nullptr;
+    default: return find_library_op(opcode, dtype_of<T>());
   }
 }
 

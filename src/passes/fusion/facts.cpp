@@ -21,8 +21,7 @@ struct Cost {
 constexpr Cost kExpensive{100, 100};
 
 bool is_slow(Op op) {
-  return op == Op::div || op == Op::rem || op == Op::sqrt || op == Op::exp || op == Op::log ||
-         op == Op::tanh || op == Op::erf;
+  return op == Op::div || op == Op::rem || op == Op::sqrt || (op >= Op::exp && op <= Op::pow);
 }
 
 Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
@@ -47,7 +46,7 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
   const NodeId never = graph.size();
   std::vector<NodeId> first_update(graph.nodes.size(), never);
   for (NodeId id = graph.size(); id-- > 0;) {
-    if (graph[id].op == Op::update) first_update[graph[id].inputs[0]] = id;
+    if (edits_operand(graph[id].op)) first_update[graph[id].inputs[0]] = id;
   }
   std::vector<Cost> costs;
   std::vector<Facts> facts;

@@ -100,7 +100,7 @@ class GroupFormer {
     const Element self = element(need);
     const ir::Node& n = node(self.node);
     std::vector<int> operands;
-    if (n.op == Op::gather) {
+    if (kind_of(n.op) == OpKind::gather) {
       operands = gather_operands(need.group, self);
     } else {
       Dim index = self.index;
@@ -266,7 +266,8 @@ class GroupFormer {
         has_epilogue(id) ? groups_[needs_[id].front().group] : groups_.emplace_back(Group{id});
     group.large = id;
     for (const NodeId input : node(id).inputs) {
-      group.placements.push_back(place_operand(input, node(id).op == Op::matmul));
+      // A scatter's operands are dense, and so apart from the buffer that it changes.
+      group.placements.push_back(node(id).op == Op::scatter ? Placement{input, ir::row_major(node(input).type.shape)} : place_operand(input, node(id).op == Op::matmul));
       require_buffer(group.placements.back().node, id);
     }
   }

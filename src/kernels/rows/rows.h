@@ -1,0 +1,24 @@
+#pragma once
+
+// Kernels that take each row of a tensor as a whole. The type is `i32`, `i64`, `f32` or `f64`, and
+// the results are row-major.
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/strided.h"
+
+namespace lt::kernels {
+
+struct Rows {
+  Strided x;
+  std::span<const std::int64_t> sizes;
+};
+
+/// Running sums or products. Those of `f32` are kept in `f64`.
+void scan(const Rows& rows, bool multiply, void* out, int threads);
+
+/// The positions of each row's first `count` elements in a stable order. NaN is the largest.
+void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t* out, int threads);
+
+}  // namespace lt::kernels

@@ -1,0 +1,39 @@
+#pragma once
+
+// Index arithmetic, which the operators that move elements are made of. All of it fuses.
+
+#include "ops/arguments.h"
+
+namespace lt::ops {
+
+/// An index tensor as i64. Throws for any type but i64 and i32.
+Expr indices_of(const Tensor& index);
+inline Expr at_least_1d(const Expr& x) { return x.rank() == 0 ? x.reshaped({1}) : x; }
+
+/// 0, 1, ... below `count`.
+Expr iota(const Dim& count);
+/// A one-dimensional value laid along one axis of `shape`, and repeated along the others.
+Expr spread(const Expr& line, const Shape& shape, std::int64_t axis);
+inline Expr coordinate(const Shape& shape, std::int64_t axis) { return spread(iota(shape[axis]), shape, axis); }
+
+/// `op` is `Op::gather`, or `Op::pick` where indices need no check.
+inline Expr looked_up(Op op, const Expr& x, std::int64_t axis, const Expr& index) { return {{.op = op, .option = axis}, {x, index}}; }
+/// The entries along `axis` that the one-dimensional `index` names.
+Expr entries(Op op, const Expr& x, std::int64_t axis, const Expr& index);
+/// PyTorch's `gather` and `index_select` on a value with the shape of the tensor `x`.
+Expr gather_from(const Expr& values, const Tensor& x, Axis dim, const Tensor& index);
+Expr select_from(const Expr& values, const Tensor& x, Axis dim, const Tensor& index);
+
+/// `length` positions from the 0-d tensor `start` on.
+Expr range_from(const Tensor& start, const Dim& length);
+
+/// A tensor of one entry per channel, at the shape [batch, channels, ...].
+Expr per_channel(const Tensor& tensor, DType type, const Shape& shape);
+
+/// `index` itself. Evaluating it throws unless it is in [0, size).
+Expr checked(const Expr& index, const Dim& size);
+
+/// `length` entries along `axis`, with `x` starting at `before`, and `value` around it.
+Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length, const Scalar& value);
+
+}  // namespace lt::ops

@@ -1,0 +1,198 @@
+// Operators that copy elements to places which follow from their indices.
+
+#include <lt/lt.h>
+
+#include <algorithm>
+#include <string>
+
+#include "ops/indexing.h"
+
+namespace lt {
+
+using ops::Call;
+using ops::describe;
+using ops::Expr;
+using ops::fail;
+using ops::iota;
+using ops::Op;
+using ops::Relation;
+using ops::require;
+
+namespace {
+
+/// Up to this many parts, `cat` is a choice per element, which fuses. With more, that choice would
+/// cost more than writing each part to its place.
+constexpr std::size_t kMostFusedParts = 4;
+
+Expr rolled(const Expr& x, std::int64_t axis, const Dim& shift) {
+  const Dim& size = x.shape()[axis];
+  const Expr source = iota(size) - Expr::argument(shift % max(size, 1), i64, {size});
+  return entries(Op::pick, x, axis, select(source < source.like(0), source + source.like(size), source));
+}
+
+Expr edge_padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& after, Padding mode) {
+  const Dim& size = x.shape()[axis];
+  const auto got = [&] { return to_string(before) + " and " + to_string(after) + " around " + to_string(size); };
+  require({Relation::at_most, 1, min(size, size + before + after), "there must be elements before and after padding"}, got);
+  if (mode != Padding::replicate) {
+    require({Relation::at_most, max(before, after), mode == Padding::reflect ? size - 1 : size, "the padding must not wrap more than once"}, got);
+  }
+  const Expr i = iota(size + before + after) - Expr::argument(before, i64, {size + before + after});
+  const Expr last = i.like(size - 1);
+  if (mode == Padding::replicate) return entries(Op::pick, x, axis, apply(Op::min, apply(Op::max, i, i.like(0)), last));
+  if (mode == Padding::reflect) return entries(Op::pick, x, axis, last - apply(Op::abs, last - apply(Op::abs, i)));
+  return entries(Op::pick, x, axis, select(i < i.like(0), i + i.like(size), select(last < i, i - i.like(size), i)));
+}
+
+Tensor triangle(const Tensor& x, const Dim& diagonal, bool lower) {
+  const Expr values = Expr::of(x);
+  if (values.rank() < 2) fail(ErrorKind::shape, "the tensor must have two dimensions or more, but got " + describe(x));
+  const Expr above = ops::coordinate(x.shape(), x.rank() - 1) - ops::coordinate(x.shape(), x.rank() - 2);
+  const Expr limit = Expr::argument(diagonal, i64, x.shape());
+  return select(lower ? above <= limit : limit <= above, values, values.like(0)).tensor();
+}
+
+/// The shape of the whole, after checking that the parts agree in all other sizes.
+Shape joined_shape(const std::vector<Tensor>& parts, std::int64_t axis) {
+  Shape shape = parts.front().shape();
+  shape[axis] = 0;
+  for (const Tensor& part : parts) {
+    constexpr std::string_view kAgree = "the tensors must agree in all other sizes";
+    const auto got = [&] { return describe(parts.front()) + " and " + describe(part); };
+    require({Relation::equal, part.rank(), shape.size(), kAgree}, got);
+    for (std::int64_t i = 0; i < part.rank(); ++i) {
+      if (i != axis) require({Relation::equal, part.dim(i), shape[i], kAgree}, got);
+    }
+    shape[axis] = shape[axis] + part.dim(axis);
+  }
+  return shape;
+}
+
+}  // namespace
+
+Tensor clone(const Input& x) {
+  const Call call("clone", x);
+  return Expr::of(x).tensor();
+}
+
+Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
+  const Call call("cat", where);
+  if (tensors.empty()) fail(ErrorKind::argument, "there must be at least one tensor");
+  DType type = tensors.front().dtype();
+  std::vector<Tensor> parts;
+  for (const Tensor& tensor : tensors) {
+    type = ops::promote(type, tensor.dtype());
+    if (!ir::same(tensor.shape(), Shape{0})) parts.push_back(tensor);  // PyTorch lets [0] join anything.
+  }
+  if (parts.empty()) return zeros({0}, type);
+  const std::int64_t axis = ops::existing_axis(dim, parts.front());
+  const Shape shape = joined_shape(parts, axis);
+
+  Tensor result = zeros(shape, type);
+  Dim start = 0;
+  for (const Tensor& part : parts) {
+    Shape own = shape;
+    own[axis] = part.dim(axis);
+    const Expr values = Expr::of(part).to(type).reshaped(own);
+    if (parts.size() > kMostFusedParts) {
+      result.narrow(axis, start, own[axis]).copy_(values.tensor());
+    } else {
+      const Expr source = iota(shape[axis]) - Expr::literal(start, i64, {shape[axis]});
+      const Expr moved = entries(Op::pick, values, axis, source);
+      result = (&part == parts.data() ? moved : select(spread(source < source.like(0), shape, axis), Expr::of(result), moved)).tensor();
+    }
+    start = start + own[axis];
+  }
+  return result;
+}
+
+Tensor stack(const std::vector<Tensor>& tensors, Axis dim, Location where) {
+  const Call call("stack", where);
+  std::vector<Tensor> parts;
+  parts.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) parts.push_back(tensor.unsqueeze(dim));
+  return cat(parts, dim);
+}
+
+Tensor repeat(const Input& x, const Shape& repeats) {
+  const Call call("repeat", x);
+  require({Relation::at_most, x.rank(), repeats.size(), "there must be a count for each dimension"}, [&] { return to_string(repeats) + " for " + describe(x); });
+  runtime::check_limits(x.dtype(), repeats);
+  Shape shape = x.shape();
+  shape.insert(shape.begin(), repeats.size() - shape.size(), 1);
+  const std::vector<Dim> strides = ir::row_major(shape).strides;
+  ir::Layout tiles;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    tiles.sizes.insert(tiles.sizes.end(), {repeats[i], shape[i]});
+    tiles.strides.insert(tiles.strides.end(), {0, strides[i]});
+    shape[i] = shape[i] * repeats[i];
+  }
+  return Expr::of(x).viewed(std::move(tiles)).reshaped(shape).tensor();
+}
+
+Tensor flip(const Input& x, const Dims& dims) {
+  const Call call("flip", x);
+  const std::vector<bool> flipped = ops::axes_of(dims, x.rank());
+  Expr result = Expr::of(x);
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Expr position = iota(x.dim(axis));
+    if (flipped[axis]) result = entries(Op::pick, result, axis, position.like(x.dim(axis) - 1) - position);
+  }
+  return result.tensor();
+}
+
+Tensor roll(const Input& x, const Shape& shifts, const Dims& dims) {
+  const Call call("roll", x);
+  if (shifts.size() != std::max<std::size_t>(dims.size(), 1)) {
+    fail(ErrorKind::argument, "there must be a shift for each dimension, or one for none, but got " + std::to_string(shifts.size()) + " for " + std::to_string(dims.size()));
+  }
+  Expr result = Expr::of(x);
+  if (dims.empty()) result = rolled(result.reshaped({ir::product(x.shape())}), 0, shifts[0]).reshaped(x.shape());
+  for (std::size_t i = 0; i < dims.size(); ++i) result = rolled(result, ops::existing_axis(dims[i], x), shifts[i]);
+  return result.tensor();
+}
+
+Tensor pad(const Input& x, const Shape& pad, Padding mode, const std::optional<Scalar>& value) {
+  const Call call("pad", x);
+  const auto got = [&] { return to_string(pad) + " for " + describe(x); };
+  if (pad.size() % 2 != 0 || std::ssize(pad) > 2 * x.rank()) fail(ErrorKind::shape, "there must be two amounts for each padded dimension, but got " + got());
+  if (value) ops::require_fit(*value, x.dtype());
+  if (value && mode != Padding::constant && value->real() != 0) fail(ErrorKind::argument, "only constant padding takes a value");
+  Expr result = Expr::of(x);
+  for (std::int64_t i = 0; 2 * i < std::ssize(pad); ++i) {
+    const std::int64_t axis = x.rank() - 1 - i;
+    const Dim& before = pad[2 * i];
+    const Dim& after = pad[(2 * i) + 1];
+    require({Relation::at_most, 0, x.dim(axis) + min(before, 0) + min(after, 0), "negative padding must not remove more than there is"}, got);
+    result = mode == Padding::constant ? padded(result, axis, before, x.dim(axis) + before + after, value.value_or(0))
+                                       : edge_padded(result, axis, before, after, mode);
+  }
+  return result.tensor();
+}
+
+Tensor tril(const Input& x, const Dim& diagonal) {
+  const Call call("tril", x);
+  return triangle(x, diagonal, /*lower=*/true);
+}
+
+Tensor triu(const Input& x, const Dim& diagonal) {
+  const Call call("triu", x);
+  return triangle(x, diagonal, /*lower=*/false);
+}
+
+Tensor diag_embed(const Input& x, const Dim& offset, Axis dim1, Axis dim2) {
+  const Call call("diag_embed", x);
+  const Dim size = x.dim(-1) + max(offset, -offset);
+  const std::int64_t a = ops::axis_of(dim1, x.rank() + 1);
+  const std::int64_t b = ops::axis_of(dim2, x.rank() + 1);
+  if (a == b) fail(ErrorKind::shape, "the two dimensions must differ");
+  Shape shape = x.shape();
+  shape.pop_back();
+  shape.insert(shape.begin() + std::min(a, b), size);
+  shape.insert(shape.begin() + std::max(a, b), size);
+  Tensor result = zeros(shape, x.dtype());
+  result.diagonal(offset, a, b).copy_(x);
+  return result;
+}
+
+}  // namespace lt

@@ -1,0 +1,112 @@
+// Operators that write where a tensor of indices says. Each finds its targets by applying the
+// matching read to the positions of the tensor's elements.
+
+#include <lt/lt.h>
+
+#include "ops/indexing.h"
+
+namespace lt {
+
+using ir::Combine;
+using ops::Call;
+using ops::describe;
+using ops::Expr;
+using ops::Relation;
+using ops::View;
+
+namespace {
+
+Expr positions_in(const Tensor& x) { return Expr(View::of(x).positions()); }
+
+Tensor put(const Tensor& x, const Expr& where, const Expr& source, Combine combine) {
+  View::of(x).scatter(where.value(), source.value(), combine);
+  return x;
+}
+
+/// The corner of `source` that `index` covers.
+Expr covered(const Tensor& x, const Tensor& index, const Tensor& source) {
+  ops::require_same_type(x, source);
+  if (ir::same(ir::product(index.shape()), 0)) return Expr::literal(0, x.dtype(), index.shape());
+  const Expr values = at_least_1d(Expr::of(source));
+  const Shape shape = index.rank() == 0 ? Shape{1} : index.shape();
+  constexpr std::string_view kInside = "the index must have the source's rank, and be no larger";
+  const auto got = [&] { return describe(index) + " and " + describe(source); };
+  ops::require({Relation::equal, shape.size(), values.rank(), kInside}, got);
+  for (std::size_t i = 0; i < shape.size(); ++i) ops::require({Relation::at_most, shape[i], values.shape()[i], kInside}, got);
+  return values.viewed({shape, ir::row_major(values.shape()).strides, 0}).reshaped(index.shape());
+}
+
+Tensor put_elements(const Tensor& x, Axis dim, const Tensor& index, const Operand& source, Combine combine) {
+  const Expr where = gather_from(positions_in(x), x, dim, index);
+  if (source.is_tensor()) return put(x, where, covered(x, index, source.tensor()), combine);
+  ops::require_single(source, x.dtype());
+  return put(x, where, ops::operand_as(source, x.dtype(), x.dtype(), where.shape()), combine);
+}
+
+/// `source` must have the shape of `where`.
+Tensor put_entries(const Tensor& x, const Expr& where, const Tensor& source, Combine combine) {
+  ops::require_same_type(x, source);
+  const Shape wanted = at_least_1d(where).shape();
+  const Expr values = at_least_1d(Expr::of(source));
+  constexpr std::string_view kShape = "the source must have the shape of the entries that it goes to";
+  const auto got = [&] { return describe(source) + " for " + to_string(where.shape()); };
+  ops::require({Relation::equal, wanted.size(), values.rank(), kShape}, got);
+  for (std::size_t i = 0; i < wanted.size(); ++i) ops::require({Relation::equal, values.shape()[i], wanted[i], kShape}, got);
+  return put(x, where, values.reshaped(where.shape()), combine);
+}
+
+}  // namespace
+
+Tensor scatter(const Input& x, Axis dim, const Tensor& index, const Operand& source) {
+  const Call call("scatter", x);
+  return put_elements(clone(x), dim, index, source, Combine::replace);
+}
+
+Tensor scatter_add_(const Input& x, Axis dim, const Tensor& index, const Tensor& source) {
+  const Call call("scatter_add_", x);
+  return put_elements(x, dim, index, source, Combine::add);
+}
+
+Tensor scatter_add(const Input& x, Axis dim, const Tensor& index, const Tensor& source) {
+  const Call call("scatter_add", x);
+  return scatter_add_(clone(x), dim, index, source);
+}
+
+Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tensor& source, Reduce reduce, bool include_self) {
+  const Call call("scatter_reduce", x);
+  Combine combine = reduce == Reduce::prod ? Combine::multiply : Combine::add;
+  if (reduce == Reduce::amax) combine = Combine::maximum;
+  if (reduce == Reduce::amin) combine = Combine::minimum;
+  const Tensor result = clone(x);
+  if (!include_self) {
+    // Any of its own operands is a neutral start for a minimum or maximum.
+    const Operand start = combine >= Combine::minimum ? Operand(source) : Operand(combine == Combine::add ? 0 : 1);
+    put_elements(result, dim, index, start, Combine::replace);
+  }
+  put_elements(result, dim, index, source, combine);
+  if (reduce != Reduce::mean) return clone(result);
+  const Tensor counts = put_elements(full(x.shape(), include_self ? 1 : 0), dim, index, 1, Combine::add);
+  const Tensor divisor = maximum(counts, 1);
+  return (is_floating(x.dtype()) ? result / divisor : div(result.to(i64), divisor, Rounding::floor)).to(x.dtype());
+}
+
+Tensor index_add(const Input& x, Axis dim, const Tensor& index, const Tensor& source) {
+  const Call call("index_add", x);
+  const Tensor result = clone(x);
+  return put_entries(result, select_from(positions_in(result), x, dim, index), source, Combine::add);
+}
+
+Tensor index_copy_(const Input& x, Axis dim, const Tensor& index, const Tensor& source) {
+  const Call call("index_copy_", x);
+  return put_entries(x, select_from(positions_in(x), x, dim, index), source, Combine::replace);
+}
+
+Tensor dynamic_update_slice(const Input& x, Axis dim, const Tensor& start, const Tensor& update) {
+  const Call call("dynamic_update_slice", x);
+  const std::int64_t axis = ops::existing_axis(dim, x);
+  const Tensor result = clone(x);
+  const Expr where = entries(ops::Op::gather, positions_in(result), axis, ops::range_from(start, update.dim(axis)));
+  return put_entries(result, where, update, Combine::replace);
+}
+
+}  // namespace lt
