@@ -1,5 +1,7 @@
 // Whole random programs, on every engine, lazily and compiled, against a run without optimisation.
 
+#include <numeric>
+
 #include "support/random_program.h"
 #include "support/targets.h"
 
@@ -10,9 +12,8 @@ using Kind = RandomProgram::Kind;
 
 /// `--gtest_random_seed=N` runs another batch of programs.
 std::vector<std::uint64_t> seeds(std::uint64_t count) {
-  std::vector<std::uint64_t> list;
-  for (std::uint64_t i = 0; i < count; ++i)
-    list.push_back((GTEST_FLAG_GET(random_seed) * count) + i);
+  std::vector<std::uint64_t> list(count);
+  std::iota(list.begin(), list.end(), GTEST_FLAG_GET(random_seed) * count);
   return list;
 }
 

@@ -18,8 +18,8 @@ int main() try {
       {lt::Spec{lt::f32, {rows, 4}}});
 
   for (const int count : {1, 3}) {
-    std::vector<float> features;
-    for (int i = 0; i < 4 * count; ++i) features.push_back(static_cast<float>(i) / 8);
+    std::vector<float> features(4 * count);
+    for (int i = 0; i < 4 * count; ++i) features[i] = static_cast<float>(i) / 8;
     const lt::Tensor x = lt::tensor(features, {count, 4});
 
     const std::int64_t launched = lt::metrics().kernel_launches;

@@ -53,7 +53,8 @@ class LT_API Tensor {
   std::int64_t rank(Location where = Location::current()) const;
 
   /// Sizes that may be symbolic.
-  const Shape& shape(Location where = Location::current()) const;
+  const Shape& shape(Location where = Location::current()) const&;
+  Shape shape(Location where = Location::current()) const&& { return shape(where); }
   Dim dim(Axis axis, Location where = Location::current()) const;
 
   /// Sizes as numbers. Throws for a symbolic size while tracing.
@@ -93,7 +94,7 @@ class LT_API Tensor {
   Tensor reshape(const Shape& shape, Location where = Location::current()) const;
   Tensor flatten(Axis start_dim = 0, Axis end_dim = -1, Location where = Location::current()) const;
   Tensor unflatten(Axis dim, const Shape& sizes, Location where = Location::current()) const;
-  Tensor squeeze(const std::optional<Dims>& dim = {}, Location where = Location::current()) const;
+  Tensor squeeze(const Dims& dim = {}, Location where = Location::current()) const;
   Tensor unsqueeze(Axis dim, Location where = Location::current()) const;
   Tensor permute(const Dims& dims, Location where = Location::current()) const;
   Tensor transpose(Axis dim0, Axis dim1, Location where = Location::current()) const;

@@ -11,7 +11,6 @@ namespace lt {
 namespace ir {
 namespace {
 
-// NOLINTBEGIN(misc-no-recursion): over the nesting of one size expression.
 std::string grouped(const Dim& dim) {
   const Factor* factor = as_factor(dim);
   const bool plain = dim.is_constant() || (factor != nullptr && factor->is_symbol());
@@ -54,7 +53,6 @@ std::string formula(const Dim& dim) {
   }
   return text;
 }
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace ir
 
@@ -87,7 +85,7 @@ std::int64_t Dim::max() const { return expression_ ? expression_->range.max : va
 
 void Dim::throw_symbolic(Location where) const {
   throw Error(ErrorKind::trace, "Dim::value",
-              to_string(*this) + " has no number until the compiled function runs", where);
+              ir::formula(*this) + " has no number until the compiled function runs", where);
 }
 
 bool operator==(const Dim& a, const Dim& b) {

@@ -1,6 +1,5 @@
 #include "ir/primitives.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
@@ -26,24 +25,17 @@ TensorType iota_rule(const Operation& operation, OperandTypes operands) {
   return {i64, declared(operation, operands).shape};
 }
 
-void ensure_inside(const Layout& layout, const Shape& storage) {
-  ensure(layout.strides.size() == layout.sizes.size(), "a view needs a stride for each size");
-  const auto is_known = [](const Dim& size) { return size.is_constant() && size.value() > 0; };
-  if (!std::ranges::all_of(layout.sizes, is_known)) return;
-  ensure(layout.offset.max() >= 0 && (layout.offset + reach(layout)).min() < product(storage).max(),
-         "a view reaches outside its storage");
-}
-
 TensorType view_rule(const Operation& operation, OperandTypes operands) {
-  ensure(operands.size() == 1, "a view has one operand");
-  ensure_inside(layout_of(operation), operands[0]->shape);
+  ensure(operands.size() == 1 && operation.strides.size() == operation.type.shape.size(),
+         "a view has one operand, and a stride for each size");
   return {operands[0]->dtype, operation.type.shape};
 }
 
 TensorType update_rule(const Operation& operation, OperandTypes operands) {
   ensure(operands.size() == 2 && operands[0]->dtype == operands[1]->dtype,
          "an update has two operands of one type");
-  ensure_inside({operands[1]->shape, operation.strides, operation.value}, operands[0]->shape);
+  ensure(operation.strides.size() == operands[1]->shape.size(),
+         "an update has a stride for each size");
   return *operands[0];
 }
 

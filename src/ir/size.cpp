@@ -8,7 +8,6 @@
 #include "ir/ensure.h"
 #include "ir/integer.h"
 
-// NOLINTBEGIN(misc-no-recursion): over the nesting of one size expression, never over a graph.
 namespace lt::ir {
 namespace {
 
@@ -95,6 +94,8 @@ Dim Polynomial::sum(std::vector<Term> terms) {
                     add_bounds(result.range.max, range.max, kHighest)};
     result.hash = mix(result.hash, term.coefficient);
     for (const FactorRef& factor : term.factors) {
+      result.weight +=
+          1 + (factor->is_symbol() ? 0 : ir::weight(factor->a) + ir::weight(factor->b));
       result.hash = mix(mix(result.hash, (factor->id * 16) + static_cast<int>(factor->kind)),
                         mix(ir::hash(factor->a), ir::hash(factor->b)));
     }
@@ -142,7 +143,8 @@ std::strong_ordering compare(const Dim& a, const Dim& b) {
   const Polynomial* y = Polynomial::of(b);
   if (x == nullptr && y == nullptr) return a.value() <=> b.value();
   if (x == y) return std::strong_ordering::equal;
-  if (x == nullptr || y == nullptr) return a.is_constant() <=> b.is_constant();
+  if (x == nullptr || y == nullptr)
+    return x == nullptr ? std::strong_ordering::greater : std::strong_ordering::less;
   return std::lexicographical_compare_three_way(x->terms.begin(), x->terms.end(), y->terms.begin(),
                                                 y->terms.end(), [](const Term& s, const Term& t) {
                                                   return s.coefficient != t.coefficient
@@ -218,4 +220,3 @@ Dim product(std::span<const Dim> sizes) {
 }
 
 }  // namespace lt::ir
-// NOLINTEND(misc-no-recursion)

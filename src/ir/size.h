@@ -67,6 +67,7 @@ struct Polynomial {
   std::vector<Term> terms;
   Range range;
   std::uint64_t hash = 0;
+  std::int64_t weight = 0;
 };
 
 Dim to_dim(Factor factor);
@@ -88,6 +89,11 @@ inline bool same(const Dim& a, const Dim& b) {
 }
 bool same(std::span<const Dim> a, std::span<const Dim> b);
 std::uint64_t hash(const Dim& dim);
+
+/// How many factors a walk over `dim` meets.
+inline std::int64_t weight(const Dim& dim) {
+  return dim.is_constant() ? 0 : Polynomial::of(dim)->weight;
+}
 
 inline std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
   const std::uint64_t product = (seed ^ value) * 0x9E3779B97F4A7C15U;

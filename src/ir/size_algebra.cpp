@@ -8,7 +8,6 @@
 #include "ir/integer.h"
 #include "ir/size.h"
 
-// NOLINTBEGIN(misc-no-recursion): over the nesting of one size expression, never over a graph.
 namespace lt::ir {
 namespace {
 
@@ -133,7 +132,9 @@ Range remainder_range(const Dim& a, const Dim& b) {
 }
 
 Dim function_of(Kind kind, const Dim& a, const Dim& b, Range range) {
-  if (range.min == range.max) return range.min;
+  // A division by what may be 0 must stay visible, so that it can be checked.
+  const bool risky = (kind == Kind::quotient || kind == Kind::remainder) && b.min() <= 0;
+  if (range.min == range.max && !risky) return range.min;
   return to_dim({.kind = kind, .a = a, .b = b, .range = range});
 }
 
@@ -237,4 +238,3 @@ Dim max(const Dim& a, const Dim& b) {
 }
 
 }  // namespace lt
-// NOLINTEND(misc-no-recursion)

@@ -123,8 +123,16 @@ Block::~Block() {
 }
 
 std::byte* thread_scratch(ScratchUse use, std::size_t bytes) {
-  thread_local std::array<Block, 2> blocks;
-  Block& block = blocks[static_cast<std::size_t>(use)];
+  // The host's destructors may run kernels after `owner` is gone. Their blocks are never freed.
+  thread_local std::array<Block, 2>* blocks = nullptr;
+  struct Owner {
+    ~Owner() { delete std::exchange(blocks, nullptr); }
+  };
+  if (blocks == nullptr) {
+    blocks = new std::array<Block, 2>();
+    thread_local const Owner owner;
+  }
+  Block& block = (*blocks)[static_cast<std::size_t>(use)];
   if (block.size() < bytes) block = Block(bytes);
   return block.data();
 }

@@ -65,8 +65,7 @@ Tensor Expr::tensor() const { return runtime::View::fresh(value_); }
 Expr extreme(Op op, const Expr& x, const Expr& y) {
   // The primitive gives its second operand if either is NaN.
   const Expr chosen = apply(op, x, y);
-  return is_floating(x.dtype()) ? select(x == x, chosen, x)
-                                : chosen;  // NOLINT(misc-redundant-expression)
+  return is_floating(x.dtype()) ? select(apply(Op::ne, x, x), x, chosen) : chosen;
 }
 
 ir::Layout broadcast_layout(const ir::Layout& layout, const Shape& sizes) {

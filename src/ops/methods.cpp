@@ -32,7 +32,7 @@ Tensor Tensor::unflatten(Axis dim, const Shape& sizes, Location where) const {
   return lt::unflatten({*this, where}, dim, sizes);
 }
 
-Tensor Tensor::squeeze(const std::optional<Dims>& dim, Location where) const {
+Tensor Tensor::squeeze(const Dims& dim, Location where) const {
   return lt::squeeze({*this, where}, dim);
 }
 

@@ -66,7 +66,6 @@ std::vector<std::string> cells_of(const std::vector<Tensor>& elements) {
 
 /// The brackets and commas, with a NUL for each element, and the elements that are shown.
 struct Outline {
-  // NOLINTNEXTLINE(misc-no-recursion): as deep as the rank.
   void add(const Tensor& part, std::size_t indent) {
     if (part.rank() == 0) {
       elements.push_back(part);

@@ -93,11 +93,11 @@ Tensor unflatten(const Input& x, Axis dim, const Shape& sizes) {
   return View::of(x).with(std::move(layout));
 }
 
-Tensor squeeze(const Input& x, const std::optional<Dims>& dim) {
+Tensor squeeze(const Input& x, const Dims& dim) {
   const Call call("squeeze", x);
   const View& self = View::of(x);
   const std::vector<bool> named =
-      dim ? ops::axes_of(*dim, x.rank()) : std::vector<bool>(x.rank(), true);
+      dim.empty() ? std::vector<bool>(x.rank(), true) : ops::axes_of(dim, x.rank());
   ir::Layout layout{{}, {}, self.layout.offset};
   for (std::size_t i = 0; i < named.size(); ++i) {
     const Dim& size = self.layout.sizes[i];

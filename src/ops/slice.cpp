@@ -2,6 +2,7 @@
 
 #include <lt/ops/view.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -71,13 +72,13 @@ Tensor slice(const Input& x, Axis dim, const std::optional<Dim>& start,
   require({Relation::at_most, 1, step, "the step must be positive", ErrorKind::value},
           [&] { return to_string(step); });
   const Dim& size = x.shape()[axis];
-  const auto clamped = [&](const Dim& position) {
-    return min(max(from_start(position, size), 0), size);
-  };
-  const Dim first = start ? clamped(*start) : 0;
-  const Dim length = ((max((end ? clamped(*end) : size) - first, 0) - 1) / step) + 1;
-  ir::Layout layout = part(View::of(x).layout, axis, first, length);
-  if (step.min() <= size.max()) layout.strides[axis] = layout.strides[axis] * step;
+  // Each end is clamped on one side only, so that the length mentions a symbolic size once. Slices
+  // of slices would otherwise double the expression each time.
+  const Dim first = start ? min(max(from_start(*start, size), 0), size.max()) : 0;
+  const Dim last = end ? min(from_start(max(*end, -size.max()), size), size) : size;
+  const Dim gap = min(step, std::max<std::int64_t>(size.max(), 1));
+  ir::Layout layout = part(View::of(x).layout, axis, first, ((max(last - first, 0) - 1) / gap) + 1);
+  layout.strides[axis] = layout.strides[axis] * gap;
   return View::of(x).with(std::move(layout));
 }
 

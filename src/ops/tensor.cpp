@@ -35,7 +35,7 @@ DType Tensor::dtype(Location where) const { return view_of(*this, "dtype", where
 std::int64_t Tensor::rank(Location where) const {
   return std::ssize(view_of(*this, "rank", where).layout.sizes);
 }
-const Shape& Tensor::shape(Location where) const {
+const Shape& Tensor::shape(Location where) const& {
   return view_of(*this, "shape", where).layout.sizes;
 }
 bool Tensor::is_contiguous(Location where) const {

@@ -101,6 +101,7 @@ class CompiledFunction {
       const SiteScope scope(traced_.sites[node.origin]);
       for_each_size(node, bind);
       std::vector<ValueRef> operands;
+      operands.reserve(node.inputs.size());
       for (const ir::NodeId input : node.inputs) operands.push_back(values[input]);
       if (node.op != ir::Op::parameter) {
         values.push_back(std::make_shared<Value>(node, std::move(operands)));

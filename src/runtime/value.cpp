@@ -61,7 +61,13 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
       nodes_ = {nodes_.amount + input->nodes_.amount, std::min(nodes_.since, input->nodes_.since)};
       bytes_ = {bytes_.amount + input->bytes_.amount, std::min(bytes_.since, input->bytes_.since)};
     } else {
-      bytes_.amount += byte_count(input->type()).value();
+      const std::int64_t bytes = byte_count(input->type()).value();
+      bytes_.amount += bytes;
+      // A buffer that another thread made is new to the first thread that it is handed to.
+      const std::int64_t* maker = input->maker_clock_;
+      if (maker != nullptr && maker != &byte_clock &&
+          input->maker_clock_.exchange(nullptr) != nullptr)
+        byte_clock += bytes;
     }
   }
   operation_.type = ir::infer_type(operation_, types);
@@ -75,7 +81,7 @@ Value::Value(ir::TensorType type, device::BufferRef buffer)
       site_(current_site()),
       state_(State::ready),
       buffer_(std::move(buffer)) {
-  byte_clock += byte_count(operation_.type).value();
+  count_buffer();
 }
 
 Value::~Value() {
@@ -101,8 +107,13 @@ void Value::install(device::BufferRef buffer) {
     state_ = State::ready;
     dropped.swap(inputs_);
   }
-  byte_clock += byte_count(type()).value();
+  count_buffer();
   release(std::move(dropped));
+}
+
+void Value::count_buffer() {
+  byte_clock += byte_count(type()).value();
+  maker_clock_ = &byte_clock;
 }
 
 bool Value::claim() {

@@ -75,12 +75,15 @@ class Value {
     std::int64_t since = 0;
   };
 
+  void count_buffer();
+
   ir::Operation operation_;
   Site site_;
   Provenance provenance_;
   std::int64_t sequence_ = 0;
   Backlog nodes_;
   Backlog bytes_;
+  std::atomic<const std::int64_t*> maker_clock_{nullptr};  ///< Only identifies a thread.
 
   mutable std::mutex mutex_;
   std::atomic<State> state_;

@@ -76,9 +76,14 @@ void View::check_writable() const {
 
 void View::write(ValueRef source) const {
   check_writable();
-  cell->value =
-      std::make_shared<Value>(ir::Operation{ir::Op::write, {}, layout.strides, layout.offset},
-                              std::vector{current(), std::move(source)}, Provenance{.tensor = id});
+  // A write over everything needs nothing of the old value, which may even have been lost.
+  ValueRef old = is_whole()
+                     ? std::make_shared<Value>(ir::Operation{ir::Op::fill, cell->value->type()},
+                                               std::vector<ValueRef>())
+                     : current();
+  cell->value = std::make_shared<Value>(
+      ir::Operation{ir::Op::write, {}, layout.strides, layout.offset},
+      std::vector{std::move(old), std::move(source)}, Provenance{.tensor = id});
 }
 
 const ValueRef& View::outside_trace() const {

@@ -175,6 +175,7 @@ void check(const Shape& shape) {
 }
 
 class AttentionTest : public testing::TestWithParam<std::int64_t> {
+ protected:
   void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
 };

@@ -155,7 +155,7 @@ TEST(LoopEngines, ATailWritesNothingPastItsEnd) {
   }
 }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 TEST(LoopEngines, TheJitIsUsedWhereTheProcessorAllows) {
   const bool able = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   EXPECT_EQ(kernels::LoopKernel(copying(f32).c_form(), EngineChoice::jit_widest).is_jitted(), able);

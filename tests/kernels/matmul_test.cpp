@@ -177,6 +177,7 @@ void check_every_way(DType a_type, DType b_type, std::int64_t m, std::int64_t n,
 }
 
 class MatmulTest : public testing::TestWithParam<std::int64_t> {
+ protected:
   void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
 };

@@ -40,7 +40,9 @@ TEST(Views, ChangeRank) {
               ElementsAre(5, 3, 2, 2, 6));
   EXPECT_THAT(zeros({1, 3, 1}).squeeze().sizes(), ElementsAre(3));
   EXPECT_THAT(zeros({1, 3, 1}).squeeze(0).sizes(), ElementsAre(3, 1));
-  EXPECT_THAT(zeros({}).flatten().sizes(), ElementsAre(1));
+  EXPECT_THAT(zeros({1, 1, 1}).squeeze({0, 2}).sizes(), ElementsAre(1));
+  static_assert(!std::is_reference_v<decltype(table().shape())>, "it would dangle");
+  EXPECT_THAT(tensor(std::vector<float>{1}, {}).flatten().sizes(), ElementsAre(1));
 }
 
 TEST(Views, RejectWhatLiesOutside) {

@@ -122,6 +122,7 @@ TEST(Aliasing, AFailedWriteIsNeverHalfVisible) {
   table.slice(0, 1, 3).copy_(index_select(floats({5, 6}), 0, longs({0, 9})));
   EXPECT_THAT(error_from(ErrorKind::index, [&] { eval(table); }), testing::HasSubstr("got 9"));
   EXPECT_THAT(error_from(ErrorKind::value, [&] { values(table); }), testing::HasSubstr("lost"));
+  EXPECT_THAT(values(table.fill_(7)), testing::Each(7));
 }
 
 TEST(Aliasing, WritingThroughAViewThatOverlapsItselfThrows) {

@@ -61,7 +61,10 @@ TEST(Evaluate, ALoopThatNeverEvaluatesStaysBounded) {
   const std::int64_t before = metrics().live_bytes;
   Tensor total = zeros({1 << 18});
   for (int i = 0; i < 200; ++i) {
-    total = total + tensor(step);
+    Tensor frame;
+    const auto make = [&] { frame = tensor(step); };
+    i < 100 ? make() : std::thread(make).join();
+    total = total + frame;
     ASSERT_LT(metrics().live_bytes - before, 80 << 20);
   }
   EXPECT_EQ(total[5].item<float>(), 200);
@@ -85,6 +88,33 @@ TEST(Evaluate, ALongChainNeedsLittleStack) {
   pthread_join(thread, nullptr);
   pthread_attr_destroy(&attributes);
   EXPECT_EQ(result, 40000);
+}
+
+TEST(Evaluate, AChainOfShufflesIsCutBeforeItsIndexExplodes) {
+  Tensor x = arange(0, 210);
+  std::int64_t source = 1;
+  for (int i = 0; i < 40; ++i) {
+    x = x.reshape({6, 35}).transpose(0, 1).reshape({210});
+    source = source * 35 % 209;
+  }
+  EXPECT_EQ(x[1].item<std::int64_t>(), source);
+}
+
+TEST(Evaluate, WorksInADestructorAsTheThreadEnds) {
+  static int wrong = -1;
+  struct Late {
+    ~Late() {  // NOLINT(bugprone-exception-escape)
+      wrong = 0;
+      for (int n = 1; n < 4000; n += 61)
+        wrong += static_cast<int>(amin(softmax(floats(std::vector<float>(n)), 0)).item<float>() !=
+                                  1.0F / n);
+    }
+  };
+  std::thread([] {
+    thread_local const Late late;
+    eval(softmax(floats({1, 2}), 0));
+  }).join();
+  EXPECT_EQ(wrong, 0);
 }
 
 TEST(Evaluate, ThreadsMayEvaluateOnePendingWriteTogether) {
@@ -114,7 +144,7 @@ TEST(Evaluate, BadDataThrowsAndTheNextCallWorks) {
   EXPECT_THAT(values(embedding(table, longs({2}))), ElementsAre(4, 5));
 }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 TEST(Evaluate, IgnoresTheHostsRoundingMode) {
   const Tensor third = floats({1}) / floats({3});
   std::fesetround(FE_DOWNWARD);

@@ -32,6 +32,42 @@ TEST(Function, OneCompileServesEverySizeFromZeroToTheBound) {
   }
 }
 
+TEST(Function, AnEmptyRowTouchesNoMemoryAndChecksNothing) {
+  const Dim n = Dim::up_to(8);
+  const Function centred = compile([](const Tensor& x) { return sum(x - x.slice(0, 0, 1), 0) + 1; },
+                                   {{f32, {n, 1 << 22}}});
+  EXPECT_EQ(amin(centred({zeros({0, 1 << 22})})[0]).item<float>(), 1);
+  const Function divided = compile([](const Tensor& x, const Tensor& y) { return sum(y % x, 0); },
+                                   {{i64, {Dim::up_to(1), 2}}, {i64, {n, 2}}});
+  EXPECT_THAT(values(divided({zeros({0, 2}, i64), zeros({0, 2}, i64)})[0]), ElementsAre(0, 0));
+  EXPECT_THAT(values(divided({longs({3, 4}).view({1, 2}), full({2, 2}, 5)})[0]), ElementsAre(4, 2));
+}
+
+TEST(Function, SlicesOfSlicesKeepSimpleSizes) {
+  const auto differences = [](Tensor x) {
+    for (int i = 0; i < 12; ++i) x = x.slice(0, 1) - x.slice(0, 0, -1, 1);
+    EXPECT_LT(to_string(x.dim(0)).size(), 200U);
+    return x.slice(0, 0, {}, INT64_MAX);
+  };
+  const Function f = compile(differences, {{i64, {Dim::up_to(100)}}});
+  EXPECT_THAT(values(f({(arange(0, 14) == 11) * 1})[0]), ElementsAre(-12));
+  EXPECT_THAT(values(f({arange(0, 5)})[0]), ElementsAre());
+}
+
+TEST(Function, SizesThatCannotWorkThrowWhenItRuns) {
+  const Tensor w = zeros({10});
+  const auto call = [](const std::function<Tensor(const Tensor&)>& body, int most) {
+    return [=] { compile(body, {{f32, {Dim::up_to(most)}}})({zeros({0})}); };
+  };
+  EXPECT_THAT(
+      error_from(ErrorKind::index,
+                 call([&](const Tensor& x) { return w.narrow(0, 0, x.dim(0))[20] + 1; }, 100)),
+      HasSubstr("select: "));
+  EXPECT_THAT(
+      error_from(ErrorKind::value, call([](const Tensor& x) { return x + 5 % x.dim(0); }, 1)),
+      HasSubstr("must not be 0"));
+}
+
 TEST(Function, UnrelatedSymbolsBroadcastOrThrowAtRunTime) {
   const Function f = compile([](const Tensor& x, const Tensor& y) { return x + y; },
                              {{f32, {Dim::up_to(9, "n")}}, {f32, {Dim::up_to(9, "m")}}});

@@ -188,6 +188,7 @@ RandomProgram::RandomProgram(std::uint64_t seed, Kind kind) {
 
   runtime::Trace trace;  // NOLINT(misc-const-correctness): operators add to its checks.
   std::vector<Tensor> pool;
+  pool.reserve(specs_.size());
   for (const Spec& spec : specs_) pool.push_back(zeros(spec.shape, spec.dtype));
   Maker maker(random, kind);
   for (std::int64_t count = between(random, 3, 14); count > 0; --count) {

@@ -21,7 +21,7 @@ Tensor random_tensor(Random& random, const Shape& shape, DType dtype) {
   }
   const std::int64_t* choices = table.data();
   std::uint64_t state = random();
-  std::byte* const end = bytes.data() + bytes.size();
+  const std::byte* const end = bytes.data() + bytes.size();
   for (std::byte* next = bytes.data(); next != end; next += width) {
     state = (state * 6364136223846793005U) + 1442695040888963407U;
     std::memcpy(next, choices + ((state >> 33U) % 1021), width);

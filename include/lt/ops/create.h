@@ -26,10 +26,18 @@ Tensor tensor(const std::vector<T>& values, const Shape& shape,
   }
 }
 
+namespace detail {
+/// A `Location` that `{}`, the shape of a 0-d tensor, is not mistaken for.
+struct Here {
+  explicit Here(Location where) : where(where) {}
+  Location where;
+};
+}  // namespace detail
+
 /// Copies `values` into one dimension.
 template <Element T>
-Tensor tensor(const std::vector<T>& values, Location where = Location::current()) {
-  return tensor(values, Shape{values.size()}, where);
+Tensor tensor(const std::vector<T>& values, detail::Here here = detail::Here(Location::current())) {
+  return tensor(values, Shape{values.size()}, here.where);
 }
 
 LT_API Tensor zeros(const Shape& shape, DType dtype = f32, Location where = Location::current());

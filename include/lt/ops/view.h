@@ -15,7 +15,8 @@ LT_API Tensor view(const Input& x, const Shape& shape);
 LT_API Tensor reshape(const Input& x, const Shape& shape);
 LT_API Tensor flatten(const Input& x, Axis start_dim = 0, Axis end_dim = -1);
 LT_API Tensor unflatten(const Input& x, Axis dim, const Shape& sizes);
-LT_API Tensor squeeze(const Input& x, const std::optional<Dims>& dim = {});
+/// Without dimensions, all of size 1.
+LT_API Tensor squeeze(const Input& x, const Dims& dim = {});
 LT_API Tensor unsqueeze(const Input& x, Axis dim);
 LT_API Tensor permute(const Input& x, const Dims& dims);
 LT_API Tensor transpose(const Input& x, Axis dim0, Axis dim1);

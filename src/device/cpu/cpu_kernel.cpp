@@ -9,7 +9,7 @@
 #include "kernels/loop/loop_kernel.h"
 #include "kernels/matmul/matmul.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
@@ -18,7 +18,7 @@ namespace {
 
 /// Sets aside the host's rounding mode, traps and flush-to-zero, which worker threads do not share.
 class StandardFloats {
-#if defined(__x86_64__)
+#ifdef __x86_64__
  public:
   StandardFloats() {
     if (!is_standard()) _mm_setcsr(kStandard);

@@ -13,12 +13,12 @@ using Kind = Schedule::Action::Kind;
 using namespace Xbyak::util;
 
 // Only registers that the System V convention lets a function change.
-const Xbyak::Reg64 kFrame(Xbyak::Operand::RDI);
-const Xbyak::Reg64 kScratch(Xbyak::Operand::RSI);
-const Xbyak::Reg64 kStepsLeft(8);
-const Xbyak::Reg64 kLane(9);
-const Xbyak::Reg64 kSerial(10);
-const Xbyak::Reg64 kLanesLeft(11);
+constexpr Xbyak::Reg64 kFrame(Xbyak::Operand::RDI);
+constexpr Xbyak::Reg64 kScratch(Xbyak::Operand::RSI);
+constexpr Xbyak::Reg64 kStepsLeft(8);
+constexpr Xbyak::Reg64 kLane(9);
+constexpr Xbyak::Reg64 kSerial(10);
+constexpr Xbyak::Reg64 kLanesLeft(11);
 
 constexpr int kMostCopies = 4;
 constexpr int kVectorBytes = 64;

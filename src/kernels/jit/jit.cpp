@@ -1,6 +1,6 @@
 #include "kernels/jit/jit.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <sys/mman.h>
 #include <xbyak/xbyak_util.h>
 

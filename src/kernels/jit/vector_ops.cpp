@@ -15,7 +15,7 @@ Xbyak::Allocator* plain_memory() {
   struct Plain : Xbyak::Allocator {
     bool useProtect() const override { return false; }
   };
-  static Plain* const allocator = new Plain();
+  static auto* const allocator = new Plain();
   return allocator;
 }
 

@@ -102,7 +102,6 @@ LoopProgram LongRows::with_totals(int finished_passes) const {
   return part;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): see LoopKernel::run.
 lt_status LongRows::run(const LoopLaunch& launch, std::int64_t block, int threads) const {
   const int row = program_.rank() - 1;
   std::vector<std::int64_t> arguments(launch.arguments.begin(), launch.arguments.end());

@@ -53,7 +53,6 @@ std::int64_t LoopKernel::extent(const LoopLaunch& launch, int axis) const {
   return axis == LT_NONE ? 1 : ir::resolve(source_.extents[axis], launch.arguments);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): the blocks of a long row are far fewer than its elements.
 lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
   std::int64_t steps = 1;
   for (int axis = 0; axis <= schedule_.step_axis; ++axis) steps *= extent(launch, axis);

@@ -64,10 +64,10 @@ class PhaseBuilder {
 
   /// Whether an earlier loop has the value, and loading it again would be no cheaper.
   bool worth_restoring(ValueId v) const {
-    return !schedule_->columns && first_phase_[v] != LT_NONE &&
-           !(is(v, LT_OP_LOAD) &&
-             ir::is_known(schedule_->stride((*schedule_)[v].form, schedule_->lane_axis), 1) &&
-             (*schedule_)[v].operands[0] == LT_NONE);
+    const lt_instruction& step = (*schedule_)[v];
+    const bool plain_load = step.opcode == LT_OP_LOAD && step.operands[0] == LT_NONE &&
+                            ir::is_known(schedule_->stride(step.form, schedule_->lane_axis), 1);
+    return !schedule_->columns && first_phase_[v] != LT_NONE && !plain_load;
   }
 
   void save(ValueId v) {

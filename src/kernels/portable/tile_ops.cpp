@@ -26,8 +26,8 @@ using Flag = std::uint8_t;
 
 /// The type in which arithmetic on T wraps instead of overflowing.
 template <class T>
-using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,
-                                             std::type_identity<T>>::type;
+using Wrapping =
+    std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
 
 template <class T>
 HWY_INLINE const T* chunk_at(const TileOperand& operand, std::int64_t i) {

@@ -41,6 +41,13 @@ Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
   }
 }
 
+NodeId reduction_behind(const ir::Node& node, const std::vector<Facts>& facts) {
+  NodeId latest = ir::kNoNode;
+  if (kind_of(node.op) != OpKind::elementwise) return latest;
+  for (const NodeId input : node.inputs) latest = std::max(latest, facts[input].reduction);
+  return latest;
+}
+
 }  // namespace
 
 std::vector<Facts> gather_facts(const ir::Graph& graph) {
@@ -68,11 +75,7 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
         if (limit > id) next.deadline = std::min(next.deadline, limit);
       }
     }
-    if (kind == OpKind::reduction) next.reduction = id;
-    for (const NodeId input : node.inputs) {
-      if (kind == OpKind::elementwise)
-        next.reduction = std::max(next.reduction, facts[input].reduction);
-    }
+    next.reduction = kind == OpKind::reduction ? id : reduction_behind(node, facts);
     facts.push_back(next);
   }
   return facts;

@@ -17,6 +17,8 @@ using ir::OpKind;
 
 /// Beyond this, a loop's code and live values outgrow what fusing saves.
 constexpr std::size_t kMostElements = 256;
+/// A view that divides its index uses it twice, so a chain of them would double it at each step.
+constexpr std::int64_t kHeaviestIndex = 200;
 /// How often a costly node may be computed in one loop, at different indices.
 constexpr std::size_t kMostCopies = 2;
 /// A value that stays the same over this many steps of the inner loop costs next to nothing.
@@ -162,7 +164,8 @@ class GroupFormer {
   bool worth_computing(const Need& need) {
     const Group& group = groups_[need.group];
     const Element& self = element(need);
-    if (group.root > facts_[self.node].deadline) return false;
+    if (group.root > facts_[self.node].deadline || ir::weight(self.index) > kHeaviestIndex)
+      return false;
     const OpKind kind = kind_of(node(self.node).op);
     if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return true;
     if (!merge_ || group.elements.size() > kMostElements) return false;
@@ -227,7 +230,11 @@ class GroupFormer {
     const NodeId source = update.inputs[1];
     require_buffer(update.inputs[0], id);
     if (source_overlaps(*graph_, update)) require_buffer(source, id);
-    open_loop(id, source, {node(source).type.shape, update.strides, update.value});
+    ir::Layout target{node(source).type.shape, update.strides, update.value};
+    // Only a size of 0 or 1 can have a stride of 0 here. Without one, the store would run for both.
+    std::ranges::replace_if(
+        target.strides, [](const Dim& stride) { return ir::same(stride, 0); }, Dim(1));
+    open_loop(id, source, target);
   }
 
   /// Looks through the views, and for a matmul the widening, between an operand and a buffer.

@@ -14,6 +14,25 @@ using ir::NodeId;
 using ir::Op;
 using ir::ValueId;
 
+/// For each element, whether no store needs it except along the row or through a reduction.
+std::vector<bool> needed_only_in_row(const ir::Graph& graph, const Group& group) {
+  std::vector<bool> only(group.elements.size(), true);
+  std::vector<int> pending;
+  for (const Store& store : group.stores) {
+    if (!ir::mentions(store.index, group.axes[group.row])) pending.push_back(store.element);
+  }
+  while (!pending.empty()) {
+    const int id = pending.back();
+    pending.pop_back();
+    const Element& element = group.elements[id];
+    if (only[id] && kind_of(graph[element.node].op) != ir::OpKind::reduction) {
+      pending.insert(pending.end(), element.operands.begin(), element.operands.end());
+    }
+    only[id] = false;
+  }
+  return only;
+}
+
 class StepWriter {
  public:
   StepWriter(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers)
@@ -74,6 +93,8 @@ class StepWriter {
     arrange_axes(group_);
     values_.assign(group_.elements.size(), LT_NONE);
     guards_ = values_;
+    if (group_.row != kNone && group_.extents[group_.row].min() < 1)
+      in_row_ = needed_only_in_row(*graph_, group_);
     for (const Store& store : group_.stores) write_element(store.element);
     for (const Store& store : group_.stores) {
       lt_instruction next = access(LT_OP_STORE, store.node, store.index);
@@ -83,6 +104,7 @@ class StepWriter {
     }
     merge_axes(group_.extents, forms_, group_.row != kNone || group_.large != ir::kNoNode);
     ir::LoopProgram& loop = step_.kernel.loop;
+    loop = without_dead_code(std::move(loop));
     loop.has_row = group_.row != kNone;
     loop.extents = numbers(group_.extents);
     for (const ir::Affine& form : forms_) {
@@ -136,10 +158,21 @@ class StepWriter {
     }
   }
 
+  /// What does not vary along the row runs even if the row is empty, when it may not exist.
+  ValueId predicate_of(int id) {
+    const Element& self = group_.elements[id];
+    const ValueId guard = self.guard == kNone ? LT_NONE : guards_[self.guard];
+    const bool loads_along_row = self.source == Element::Source::loaded && !in_row_.empty() &&
+                                 ir::mentions(self.index, group_.axes[group_.row]);
+    if (in_row_.empty() || !in_row_[id] || loads_along_row) return guard;
+    return combine(LT_OP_AND, guard,
+                   code_.apply(LT_OP_LT, size_value(0), size_value(group_.extents[group_.row])));
+  }
+
   ValueId value_of(int id) {
     const Element& self = group_.elements[id];
     const ir::Node& n = node(self.node);
-    const ValueId guard = self.guard == kNone ? LT_NONE : guards_[self.guard];
+    const ValueId guard = predicate_of(id);
     if (self.source == Element::Source::loaded) {
       lt_instruction load = access(LT_OP_LOAD, self.node, self.index);
       load.predicate = guard;
@@ -199,7 +232,6 @@ class StepWriter {
 
   ValueId size_value(const Dim& size) { return code_.constant(i64, number(size)); }
 
-  // NOLINTBEGIN(misc-no-recursion): over the nesting of one index expression.
   ValueId index_value(const Dim& index) {
     const ir::Affine affine = ir::split_affine(index, group_.axes);
     if (ir::same(index, affine.offset)) return size_value(index);
@@ -238,7 +270,6 @@ class StepWriter {
     const ValueId floored = code_.apply(LT_OP_ADD, truncated, quotient ? size_value(-1) : b);
     return code_.apply(LT_OP_SELECT, negative, floored, truncated);
   }
-  // NOLINTEND(misc-no-recursion)
 
   ValueId combine(lt_opcode opcode, ValueId so_far, ValueId next) {
     return so_far == LT_NONE ? next : code_.apply(opcode, so_far, next);
@@ -250,6 +281,7 @@ class StepWriter {
   ir::Step step_;
   ir::LoopWriter code_{step_.kernel.loop.instructions};
   std::vector<ir::Affine> forms_;
+  std::vector<bool> in_row_;     ///< Of each element, if the row may be empty.
   std::vector<ValueId> values_;  ///< Of each element.
   std::vector<ValueId> guards_;  ///< Of each lookup: whether it and all before it succeeded.
 };
