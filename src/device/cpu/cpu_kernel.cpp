@@ -12,7 +12,7 @@
 #include "kernels/rows/rows.h"
 #include "kernels/scatter.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
@@ -21,7 +21,7 @@ namespace {
 
 /// Sets aside the host's rounding mode, traps and flush-to-zero, which worker threads do not share.
 class StandardFloats {
-#if defined(__x86_64__)
+#ifdef __x86_64__
  public:
   StandardFloats() {
     if (!is_standard()) _mm_setcsr(kStandard);
