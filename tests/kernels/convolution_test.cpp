@@ -149,7 +149,8 @@ void check_all(const std::vector<Case>& cases) {
   }
 }
 
-Case random_case(std::minstd_rand& random) {
+Case random_case(int seed) {
+  std::mt19937 random(seed);
   const auto up_to = [&](std::int64_t most) -> std::int64_t { return 1 + random() % most; };
   Case c{up_to(2), up_to(2), up_to(3), up_to(6), {up_to(6), up_to(40)}};
   for (const int axis : {0, 1}) {
@@ -164,12 +165,12 @@ Case random_case(std::minstd_rand& random) {
 }
 
 TEST(Convolution, MatchesItsDefinitionOnEveryInstructionSet) {
-  std::minstd_rand random(7);
+  int seed = 0;
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
     std::vector<Case> cases(60);
-    for (Case& c : cases) c = random_case(random);
+    for (Case& c : cases) c = random_case(++seed);
     check_all(cases);
   }
   hwy::SetSupportedTargetsForTest(0);

@@ -44,9 +44,9 @@ MatrixView filter_matrix(const Convolution& p, Block& storage) {
   const MatrixView kernel_rows{p.weight.data, p.dtype, strides[1], strides[3]};
   for (std::int64_t filter = 0; filter < p.out_channels; ++filter) {
     for (std::int64_t y = 0; y < p.kernel[0]; ++y) {
-      std::byte* to = storage.data() + (filter * depth + y * p.kernel[1]) * size;
+      const std::int64_t at = filter * depth + y * p.kernel[1];
       copy_block(kernel_rows.moved(filter * strides[0] + y * strides[2]), sizes[0], p.kernel[1],
-                 {to, p.dtype, taps, p.kernel[1]});
+                 {storage.data() + at * size, p.dtype, taps, p.kernel[1]});
     }
   }
   return {storage.data(), p.dtype, depth, 1};
