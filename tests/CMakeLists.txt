@@ -13,7 +13,7 @@ function(lt_add_test_program name)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^(examples|package)/")
+list(FILTER sources EXCLUDE REGEX "^(conformance|examples|package)/")
 lt_add_test_program(lt_tests ${sources})
 target_link_libraries(lt_tests PRIVATE lt_objects)
 add_test(NAME library COMMAND lt_tests --gtest_brief=1)
@@ -23,17 +23,28 @@ set_tests_properties(library_without_jit PROPERTIES ENVIRONMENT LT_JIT=0)
 if(TARGET quickstart)
   add_test(NAME quickstart COMMAND quickstart)
 endif()
-if(TARGET embed_support)
-  file(GLOB sources CONFIGURE_DEPENDS examples/*.cpp)
-  lt_add_test_program(lt_example_tests ${sources})
-  target_link_libraries(lt_example_tests PRIVATE embed_support)
+
+# A program for each example, since their headers share names.
+function(lt_add_example_tests example)
+  if(NOT TARGET ${example}_support)
+    return()
+  endif()
+  lt_add_test_program(lt_${example}_tests ${ARGN})
+  target_link_libraries(lt_${example}_tests PRIVATE ${example}_support)
   # Listed one by one, so that ctest's summary names those skipped for want of the model.
-  gtest_discover_tests(lt_example_tests TEST_PREFIX examples. DISCOVERY_MODE PRE_TEST)
-endif()
+  gtest_discover_tests(lt_${example}_tests TEST_PREFIX examples. DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+file(GLOB classify_sources CONFIGURE_DEPENDS examples/classify*.cpp)
+file(GLOB embed_sources CONFIGURE_DEPENDS examples/*.cpp)
+list(REMOVE_ITEM embed_sources ${classify_sources})
+lt_add_example_tests(classify ${classify_sources})
+lt_add_example_tests(embed ${embed_sources})
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 lt_add_doc_snippets(lt_doc_snippets ${pages})
 
+add_subdirectory(conformance)
 add_subdirectory(package)
 
 add_test(NAME include_check COMMAND ${PROJECT_SOURCE_DIR}/scripts/tests/check-includes.sh)

@@ -10,7 +10,7 @@ target_link_libraries(embed_support
   PUBLIC lt::lt nlohmann_json::nlohmann_json
   PRIVATE PkgConfig::utf8proc)
 target_compile_definitions(embed_support
-  PRIVATE "EMBED_DEFAULT_MODEL=\"${PROJECT_SOURCE_DIR}/models/all-MiniLM-L6-v2\"")
+  PRIVATE "EMBED_DEFAULT_MODELS=\"${PROJECT_SOURCE_DIR}/models\"")
 
 add_executable(embed main.cpp)
 target_link_libraries(embed PRIVATE embed_support)

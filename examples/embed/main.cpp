@@ -23,8 +23,9 @@ embed::Encoder load_encoder(const std::filesystem::path& folder) {
     return embed::Encoder(folder);
   } catch (const lt::Error& error) {
     if (error.kind() != lt::ErrorKind::file && error.kind() != lt::ErrorKind::format) throw;
-    throw std::runtime_error(std::string(error.what()) +
-                             "\nscripts/fetch-model [FOLDER] downloads or repairs the model.");
+    throw std::runtime_error(
+        std::string(error.what()) +
+        "\nscripts/fetch-model embed [FOLDER] downloads or repairs the model.");
   }
 }
 

@@ -7,8 +7,9 @@
 namespace embed {
 
 std::filesystem::path default_model_folder() {
-  const char* folder = std::getenv("LT_MODEL_DIR");
-  return folder != nullptr && *folder != '\0' ? folder : EMBED_DEFAULT_MODEL;
+  const char* chosen = std::getenv("LT_MODEL_DIR");
+  const char* models = chosen != nullptr && *chosen != '\0' ? chosen : EMBED_DEFAULT_MODELS;
+  return std::filesystem::path(models) / "all-MiniLM-L6-v2";
 }
 
 Options parse_options(std::span<const std::string> arguments) {
@@ -46,8 +47,8 @@ sentence-transformers/all-MiniLM-L6-v2. Without sentences, reads one per line fr
 input and skips blank lines. Text must be UTF-8. A sentence is cut to 512 tokens.
 
   --model FOLDER  where config.json, vocab.txt and model.safetensors are; scripts/fetch-model
-                  downloads them. The default is $LT_MODEL_DIR if set, or else
-                  )" EMBED_DEFAULT_MODEL R"(
+                  downloads them. The default is all-MiniLM-L6-v2 in $LT_MODEL_DIR if set, or
+                  else in )" EMBED_DEFAULT_MODELS R"(
   --full          print only the embeddings: all the values of one sentence on each line
   --help          print this text
   --              take the remaining arguments as sentences, even if they start with a dash

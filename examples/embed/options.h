@@ -14,7 +14,7 @@ struct Options {
   bool help = false;
 };
 
-/// `$LT_MODEL_DIR`, or else the folder that scripts/fetch-model fills.
+/// The folder that scripts/fetch-model fills: in `$LT_MODEL_DIR`, or else in the repository.
 std::filesystem::path default_model_folder();
 
 /// `arguments` excludes the program's name. Throws `std::invalid_argument` for a wrong option.

@@ -3,7 +3,6 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/lt
-default_model_dir=$root/models/all-MiniLM-L6-v2
 
 # Progress goes to standard error, which leaves standard output to the program being run.
 say() { printf '%s\n' "$*" >&2; }

@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2154  # Source common.sh first. The variable is for other scripts.
+# The models of the examples, as scripts/models.txt lists them.
+
+# Holds a folder for each model.
+model_dir=${LT_MODEL_DIR:-$root/models}
+
+# model_files EXAMPLE prints its lines, or for "" those of all.
+model_files() {
+  awk -v example="$1" '/^[^#]/ && (example == "" || $1 == example)' "$root/scripts/models.txt"
+}
