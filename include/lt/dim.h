@@ -16,6 +16,8 @@ namespace ir {
 struct Polynomial;
 }
 
+class Tensor;
+
 /// A size: a number, or an expression over symbols whose values are known only at run time.
 class LT_API Dim {
  public:
@@ -28,6 +30,10 @@ class LT_API Dim {
   /// A new symbol in [min, max].
   static Dim between(std::int64_t min, std::int64_t max, std::string name = "n",
                      Location where = Location::current());
+
+  /// The element of a one-element integer tensor, which must be in [0, max]. While tracing, that is
+  /// a new symbol. Lazy code evaluates the tensor.
+  static Dim from(const Tensor& tensor, std::int64_t max, Location where = Location::current());
 
   bool is_constant() const { return expression_ == nullptr; }
   /// The number. Throws if the size is symbolic.

@@ -111,14 +111,22 @@ class LT_API Tensor {
                             Location where = Location::current()) const;
   std::vector<Tensor> split_with_sizes(const Shape& sizes, Axis dim = 0,
                                        Location where = Location::current()) const;
-  std::vector<Tensor> tensor_split(const Dim& sections, Axis dim = 0, Location where = Location::current()) const;
-  std::vector<Tensor> tensor_split(const Shape& indices, Axis dim = 0, Location where = Location::current()) const;
-  std::vector<Tensor> tensor_split(std::initializer_list<Dim> indices, Axis dim = 0, Location where = Location::current()) const;
-  std::vector<Tensor> chunk(const Dim& chunks, Axis dim = 0, Location where = Location::current()) const;
+  std::vector<Tensor> tensor_split(const Dim& sections, Axis dim = 0,
+                                   Location where = Location::current()) const;
+  std::vector<Tensor> tensor_split(const Shape& indices, Axis dim = 0,
+                                   Location where = Location::current()) const;
+  std::vector<Tensor> tensor_split(std::initializer_list<Dim> indices, Axis dim = 0,
+                                   Location where = Location::current()) const;
+  std::vector<Tensor> chunk(const Dim& chunks, Axis dim = 0,
+                            Location where = Location::current()) const;
   std::vector<Tensor> unbind(Axis dim = 0, Location where = Location::current()) const;
-  Tensor diagonal(const Dim& offset = 0, Axis dim1 = 0, Axis dim2 = 1, Location where = Location::current()) const;
-  Tensor unfold(Axis dim, const Dim& size, const Dim& step, Location where = Location::current()) const;
-  Tensor as_strided(const Shape& shape, const Shape& strides, const std::optional<Dim>& storage_offset = {}, Location where = Location::current()) const;
+  Tensor diagonal(const Dim& offset = 0, Axis dim1 = 0, Axis dim2 = 1,
+                  Location where = Location::current()) const;
+  Tensor unfold(Axis dim, const Dim& size, const Dim& step,
+                Location where = Location::current()) const;
+  Tensor as_strided(const Shape& shape, const Shape& strides,
+                    const std::optional<Dim>& storage_offset = {},
+                    Location where = Location::current()) const;
   Tensor index(const IndexItems& items, Location where = Location::current()) const;
   Tensor contiguous(Location where = Location::current()) const;
 
@@ -129,15 +137,22 @@ class LT_API Tensor {
   Tensor div_(const Operand& y, Location where = Location::current()) const;
   Tensor copy_(const Tensor& y, Location where = Location::current()) const;
   Tensor fill_(const Operand& value, Location where = Location::current()) const;
-  Tensor clamp_(const std::optional<Operand>& min, const std::optional<Operand>& max, Location where = Location::current()) const;
+  Tensor clamp_(const std::optional<Operand>& min, const std::optional<Operand>& max,
+                Location where = Location::current()) const;
   Tensor clamp_(const Operand& min, Location where = Location::current()) const;
-  Tensor masked_fill_(const Tensor& mask, const Operand& value, Location where = Location::current()) const;
-  Tensor index_copy_(Axis dim, const Tensor& index, const Tensor& source, Location where = Location::current()) const;
-  Tensor scatter_add_(Axis dim, const Tensor& index, const Tensor& source, Location where = Location::current()) const;
-  Tensor index_put_(const IndexItems& items, const Operand& value, Location where = Location::current()) const;
+  Tensor masked_fill_(const Tensor& mask, const Operand& value,
+                      Location where = Location::current()) const;
+  Tensor index_copy_(Axis dim, const Tensor& index, const Tensor& source,
+                     Location where = Location::current()) const;
+  Tensor scatter_add_(Axis dim, const Tensor& index, const Tensor& source,
+                      Location where = Location::current()) const;
+  Tensor index_put_(const IndexItems& items, const Operand& value,
+                    Location where = Location::current()) const;
 
-  Tensor argmax(std::optional<Axis> dim = {}, bool keepdim = false, Location where = Location::current()) const;
-  Tensor argmin(std::optional<Axis> dim = {}, bool keepdim = false, Location where = Location::current()) const;
+  Tensor argmax(std::optional<Axis> dim = {}, bool keepdim = false,
+                Location where = Location::current()) const;
+  Tensor argmin(std::optional<Axis> dim = {}, bool keepdim = false,
+                Location where = Location::current()) const;
   Tensor sum(const Dims& dims = {}, bool keepdim = false,
              Location where = Location::current()) const;
   Tensor mean(const Dims& dims = {}, bool keepdim = false,

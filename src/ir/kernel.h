@@ -30,7 +30,8 @@ struct Kernel {
   // The rest is for large primitives, and means what it does in their `Operation`.
   DType dtype = f32;
   std::vector<KernelOperand> operands;
-  int result = 0;  ///< A buffer. For a `scatter`, it begins as the first input, which is no operand.
+  int result =
+      0;  ///< A buffer. For a `scatter`, it begins as the first input, which is no operand.
   std::vector<lt_number> result_sizes;
   std::vector<lt_number> strides;
   lt_number value = known(0);

@@ -115,7 +115,8 @@ std::optional<bool> overlaps_itself(const Layout& layout) {
   // No overlap is possible along a dimension whose steps clear all the others put together.
   Layout rest = coalesced(layout);
   for (auto i = std::ssize(rest.sizes); i-- > 0;) {
-    if (!provably_lt(reach(rest) - (rest.sizes[i] - 1) * rest.strides[i], rest.strides[i])) continue;
+    if (!provably_lt(reach(rest) - (rest.sizes[i] - 1) * rest.strides[i], rest.strides[i]))
+      continue;
     rest.sizes.erase(rest.sizes.begin() + i);
     rest.strides.erase(rest.strides.begin() + i);
     i = std::ssize(rest.sizes);
@@ -126,7 +127,8 @@ std::optional<bool> overlaps_itself(const Layout& layout) {
   std::vector<std::int64_t> places = {0};
   for (std::size_t i = 0; i < rest.sizes.size(); ++i) {
     const std::size_t so_far = places.size();
-    for (std::size_t k = 0; k < so_far * (rest.sizes[i].value() - 1); ++k) places.push_back(places[k] + rest.strides[i].value());
+    for (std::size_t k = 0; k < so_far * (rest.sizes[i].value() - 1); ++k)
+      places.push_back(places[k] + rest.strides[i].value());
   }
   std::ranges::sort(places);
   return std::ranges::adjacent_find(places) != places.end();

@@ -38,6 +38,9 @@ struct Step {
   std::vector<DataCheck> checks;
   int origin = 0;
 
+  /// For a `measure`, which needs no kernel: the slot that its operand fills.
+  Dim measured = 0;
+
   // Set by memory planning.
   std::vector<BufferId> allocate{};  ///< Before the launch.
   std::vector<BufferId> release{};   ///< After it.

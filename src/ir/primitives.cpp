@@ -82,7 +82,8 @@ TensorType reduction(const Operation& operation, OperandTypes operands) {
 }
 
 TensorType expect_rule(const Operation& /*operation*/, OperandTypes operands) {
-  ensure(operands.size() == 2 && same(*operands[1], {boolean, operands[0]->shape}), "an expectation needs a boolean condition of its own shape");
+  ensure(operands.size() == 2 && same(*operands[1], {boolean, operands[0]->shape}),
+         "an expectation needs a boolean condition of its own shape");
   return *operands[0];
 }
 
@@ -98,21 +99,24 @@ TensorType argsort_rule(const Operation& operation, OperandTypes operands) {
 }
 
 TensorType scatter_rule(const Operation& /*operation*/, OperandTypes operands) {
-  ensure(operands.size() == 3 && operands[0]->dtype == operands[2]->dtype && same(*operands[1], {i64, operands[2]->shape}),
+  ensure(operands.size() == 3 && operands[0]->dtype == operands[2]->dtype &&
+             same(*operands[1], {i64, operands[2]->shape}),
          "a scatter needs an i64 position for each element of its source");
   return *operands[0];
 }
 
 TensorType convolution_rule(const Operation& operation, OperandTypes operands) {
-  ensure(operands.size() == 2 && is_real(operands[0]->dtype) && operands[0]->dtype == operands[1]->dtype &&
-             operands[0]->shape.size() == 4 && operands[1]->shape.size() == 4 && operation.strides.size() == 6,
+  ensure(operands.size() == 2 && is_real(operands[0]->dtype) &&
+             operands[0]->dtype == operands[1]->dtype && operands[0]->shape.size() == 4 &&
+             operands[1]->shape.size() == 4 && operation.strides.size() == 6,
          "a convolution takes two real operands of rank 4");
   const Shape& weight = operands[1]->shape;
   TensorType result = *operands[0];
   result.shape[1] = weight[0];
   for (std::size_t i = 0; i < 2; ++i) {
     Dim& size = result.shape[2 + i];
-    size = window_count(size + operation.strides[2 + i] * 2, weight[2 + i], operation.strides[i], operation.strides[4 + i]);
+    size = window_count(size + operation.strides[2 + i] * 2, weight[2 + i], operation.strides[i],
+                        operation.strides[4 + i]);
   }
   return result;
 }
@@ -157,7 +161,7 @@ constexpr std::array kPrimitives = {
     Primitive{Op::update, "update", OpKind::update, update_rule},
     Primitive{Op::gather, "gather", OpKind::gather, gather_rule},
     Primitive{Op::pick, "pick", OpKind::gather, gather_rule},
-Primitive{Op::cast, "cast", kEach, cast_rule, LT_OP_CAST},
+    Primitive{Op::cast, "cast", kEach, cast_rule, LT_OP_CAST},
     Primitive{Op::select, "select", kEach, select_rule, LT_OP_SELECT},
     Primitive{Op::neg, "neg", kEach, uniform<1, is_number>, LT_OP_NEG},
     Primitive{Op::abs, "abs", kEach, uniform<1, is_number>, LT_OP_ABS},
@@ -176,9 +180,9 @@ Primitive{Op::cast, "cast", kEach, cast_rule, LT_OP_CAST},
     Primitive{Op::bit_or, "or", kEach, uniform<2, is_bits>, LT_OP_OR},
     Primitive{Op::bit_xor, "xor", kEach, uniform<2, is_bits>, LT_OP_XOR},
     Primitive{Op::shl, "shl", kEach, uniform<2, is_integer>, LT_OP_SHL},
-Primitive{Op::shr, "shr", kEach, uniform<2, is_integer>, LT_OP_SHR},
-Primitive{Op::expect, "expect", kEach, expect_rule, LT_OP_CHECK},
-Primitive{Op::fma, "fma", kEach, uniform<3, is_real>, LT_OP_FMA},
+    Primitive{Op::shr, "shr", kEach, uniform<2, is_integer>, LT_OP_SHR},
+    Primitive{Op::expect, "expect", kEach, expect_rule, LT_OP_CHECK},
+    Primitive{Op::fma, "fma", kEach, uniform<3, is_real>, LT_OP_FMA},
     Primitive{Op::sqrt, "sqrt", kEach, uniform<1, is_real>, LT_OP_SQRT},
     Primitive{Op::floor, "floor", kEach, uniform<1, is_real>, LT_OP_FLOOR},
     Primitive{Op::ceil, "ceil", kEach, uniform<1, is_real>, LT_OP_CEIL},
@@ -189,28 +193,29 @@ Primitive{Op::fma, "fma", kEach, uniform<3, is_real>, LT_OP_FMA},
     Primitive{Op::tanh, "tanh", kEach, uniform<1, is_real>, LT_OP_TANH},
     Primitive{Op::erf, "erf", kEach, uniform<1, is_real>, LT_OP_ERF},
     Primitive{Op::exp2, "exp2", kEach, uniform<1, is_real>, LT_OP_EXP2},
-Primitive{Op::log2, "log2", kEach, uniform<1, is_real>, LT_OP_LOG2},
-Primitive{Op::log10, "log10", kEach, uniform<1, is_real>, LT_OP_LOG10},
-Primitive{Op::sin, "sin", kEach, uniform<1, is_real>, LT_OP_SIN},
-Primitive{Op::cos, "cos", kEach, uniform<1, is_real>, LT_OP_COS},
-Primitive{Op::tan, "tan", kEach, uniform<1, is_real>, LT_OP_TAN},
-Primitive{Op::asin, "asin", kEach, uniform<1, is_real>, LT_OP_ASIN},
-Primitive{Op::acos, "acos", kEach, uniform<1, is_real>, LT_OP_ACOS},
-Primitive{Op::atan, "atan", kEach, uniform<1, is_real>, LT_OP_ATAN},
-Primitive{Op::sinh, "sinh", kEach, uniform<1, is_real>, LT_OP_SINH},
-Primitive{Op::cosh, "cosh", kEach, uniform<1, is_real>, LT_OP_COSH},
-Primitive{Op::erfc, "erfc", kEach, uniform<1, is_real>, LT_OP_ERFC},
-Primitive{Op::atan2, "atan2", kEach, uniform<2, is_real>, LT_OP_ATAN2},
-Primitive{Op::pow, "pow", kEach, uniform<2, is_number>, LT_OP_POW},
-Primitive{Op::reduce_sum, "reduce_sum", OpKind::reduction, reduction, LT_OP_REDUCE_SUM},
+    Primitive{Op::log2, "log2", kEach, uniform<1, is_real>, LT_OP_LOG2},
+    Primitive{Op::log10, "log10", kEach, uniform<1, is_real>, LT_OP_LOG10},
+    Primitive{Op::sin, "sin", kEach, uniform<1, is_real>, LT_OP_SIN},
+    Primitive{Op::cos, "cos", kEach, uniform<1, is_real>, LT_OP_COS},
+    Primitive{Op::tan, "tan", kEach, uniform<1, is_real>, LT_OP_TAN},
+    Primitive{Op::asin, "asin", kEach, uniform<1, is_real>, LT_OP_ASIN},
+    Primitive{Op::acos, "acos", kEach, uniform<1, is_real>, LT_OP_ACOS},
+    Primitive{Op::atan, "atan", kEach, uniform<1, is_real>, LT_OP_ATAN},
+    Primitive{Op::sinh, "sinh", kEach, uniform<1, is_real>, LT_OP_SINH},
+    Primitive{Op::cosh, "cosh", kEach, uniform<1, is_real>, LT_OP_COSH},
+    Primitive{Op::erfc, "erfc", kEach, uniform<1, is_real>, LT_OP_ERFC},
+    Primitive{Op::atan2, "atan2", kEach, uniform<2, is_real>, LT_OP_ATAN2},
+    Primitive{Op::pow, "pow", kEach, uniform<2, is_number>, LT_OP_POW},
+    Primitive{Op::reduce_sum, "reduce_sum", OpKind::reduction, reduction, LT_OP_REDUCE_SUM},
     Primitive{Op::reduce_prod, "reduce_prod", OpKind::reduction, reduction, LT_OP_REDUCE_PROD},
     Primitive{Op::reduce_min, "reduce_min", OpKind::reduction, reduction, LT_OP_REDUCE_MIN},
     Primitive{Op::reduce_max, "reduce_max", OpKind::reduction, reduction, LT_OP_REDUCE_MAX},
+    Primitive{Op::measure, "measure", OpKind::large, uniform<1, is_integer>},
     Primitive{Op::scan, "scan", OpKind::large, scan_rule},
-Primitive{Op::argsort, "argsort", OpKind::large, argsort_rule},
-Primitive{Op::scatter, "scatter", OpKind::large, scatter_rule},
-Primitive{Op::convolution, "convolution", OpKind::large, convolution_rule},
-Primitive{Op::matmul, "matmul", OpKind::large, matmul_rule},
+    Primitive{Op::argsort, "argsort", OpKind::large, argsort_rule},
+    Primitive{Op::scatter, "scatter", OpKind::large, scatter_rule},
+    Primitive{Op::convolution, "convolution", OpKind::large, convolution_rule},
+    Primitive{Op::matmul, "matmul", OpKind::large, matmul_rule},
     Primitive{Op::attention, "attention", OpKind::large, attention_rule},
 };
 

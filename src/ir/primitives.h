@@ -33,7 +33,7 @@ enum class Op : std::uint8_t {
   update,     ///< (x, y): x, with y in the place of the view at `strides` and `value`.
   gather,     ///< (x, index): x, with its coordinate `option` taken from the i64 index.
 
-  pick,       ///< As `gather`, but an index out of range is no error, and gives any value.
+  pick,  ///< As `gather`, but an index out of range is no error, and gives any value.
 
   // Element-wise, on operands of one shape. They mean what the opcodes in lt/driver.h mean.
   // Integer `div` and `rem` fail on a zero divisor.
@@ -55,9 +55,10 @@ enum class Op : std::uint8_t {
   bit_and,
   bit_or,
   bit_xor,
- shl,
- shr,
- expect, ///< (x, condition): x. Fails where the condition is false, as `DataCheck::Kind` `option`.
+  shl,
+  shr,
+  expect,  ///< (x, condition): x. Fails where the condition is false, as `DataCheck::Kind`
+           ///< `option`.
 
   fma,
   sqrt,
@@ -69,20 +70,20 @@ enum class Op : std::uint8_t {
   log,
   tanh,
   erf,
-exp2,
-log2,
-log10,
-sin,
-cos,
-tan,
-asin,
-acos,
-atan,
-sinh,
-cosh,
-erfc,
-atan2,
-pow,
+  exp2,
+  log2,
+  log10,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  erfc,
+  atan2,
+  pow,
 
   // Along the last dimension, which keeps a size of 1.
   reduce_sum,
@@ -90,16 +91,18 @@ pow,
   reduce_min,
   reduce_max,
 
+  measure,  ///< (x): the 0-d i64 x, which from here on is also the value of the symbol `value`.
   scan,     ///< Running sums along the last dimension, or products if `option` is 1.
   argsort,  ///< The i64 positions of each row's first elements in a stable order, as many as the
             ///< result's last size. NaN is the largest. Descending if `option` is 1.
   scatter,  ///< (x, positions, y): x, with each element of y in turn combined into it at the i64
             ///< position, which is in range, as `Combine` `option`.
   convolution,  ///< (input, weight), as in kernels/convolution/convolution.h. `strides` has the
-                ///< stride, padding and dilation, each in height and width, and `option` the groups.
-  matmul,     ///< ([batch..., m, k], [batch..., k, n])
-  attention,  ///< (query, key, value[, mask]), as in kernels/attention/attention.h. `value` holds
-              ///< the bits of the f64 scale, and `option` is 1 if it is causal.
+                ///< stride, padding and dilation, each in height and width, and `option` the
+                ///< groups.
+  matmul,       ///< ([batch..., m, k], [batch..., k, n])
+  attention,    ///< (query, key, value[, mask]), as in kernels/attention/attention.h. `value` holds
+                ///< the bits of the f64 scale, and `option` is 1 if it is causal.
 };
 
 enum class Combine : std::uint8_t { replace, add, multiply, minimum, maximum };
@@ -148,10 +151,13 @@ inline TensorType infer_type(const Operation& operation, OperandTypes operands) 
 }
 
 /// Whether the result is the first operand with some elements changed, and may take its memory.
-inline bool edits_operand(Op op) { return op == Op::write || op == Op::update || op == Op::scatter; }
+inline bool edits_operand(Op op) {
+  return op == Op::write || op == Op::update || op == Op::scatter;
+}
 
 /// How many windows of `size` taps, `dilation` apart, fit into `length` at this stride.
-inline Dim window_count(const Dim& length, const Dim& size, const Dim& stride, const Dim& dilation) {
+inline Dim window_count(const Dim& length, const Dim& size, const Dim& stride,
+                        const Dim& dilation) {
   return ((length - dilation * (size - 1) - 1) / stride) + 1;
 }
 

@@ -83,10 +83,13 @@ Expr floor_divide(const Expr& x, const Expr& y) {
 Tensor shifted(std::string_view name, Op op, const Operand& x, const Operand& y) {
   const Call call(name, x);
   const Pair in = paired(x, y);
-  if (is_floating(in.type) || in.type == boolean) ops::fail(ErrorKind::type, "the types must be integers, but promote to " + std::string(to_string(in.type)));
+  if (is_floating(in.type) || in.type == boolean)
+    ops::fail(ErrorKind::type,
+              "the types must be integers, but promote to " + std::string(to_string(in.type)));
   // Too far, or by a negative distance, all bits are shifted out.
   const Expr inside = (in.y.like(0) <= in.y) & (in.y < in.y.like(8 * size_of(in.type)));
-  const Expr moved = apply(op, in.x, select(inside, in.y, in.y.like((8 * size_of(in.y.dtype())) - 1)));
+  const Expr moved =
+      apply(op, in.x, select(inside, in.y, in.y.like((8 * size_of(in.y.dtype())) - 1)));
   return (op == Op::shl ? select(inside, moved, moved.like(0)) : moved).tensor(in.type);
 }
 
@@ -167,8 +170,10 @@ Tensor pow(const Operand& x, const Operand& y) {
   const std::optional<Scalar>& exponent = y.scalar();
   if (!exponent) ops::reject_boolean(in.type);
   if (exponent && exponent->integer().is_constant()) {
-    if (!is_floating(in.type) && exponent->real() < 0) ops::fail(ErrorKind::value, "an integer has no negative powers");
-    if (const std::optional<Expr> power = simple_power(in.x, exponent->real())) return power->tensor(in.type);
+    if (!is_floating(in.type) && exponent->real() < 0)
+      ops::fail(ErrorKind::value, "an integer has no negative powers");
+    if (const std::optional<Expr> power = simple_power(in.x, exponent->real()))
+      return power->tensor(in.type);
   }
   return apply(Op::pow, in.x, in.y).tensor(in.type);
 }
@@ -179,8 +184,12 @@ Tensor atan2(const Operand& x, const Operand& y) {
   return apply(Op::atan2, in.x, in.y).tensor(in.type);
 }
 
-Tensor bitwise_left_shift(const Operand& x, const Operand& y) { return shifted("bitwise_left_shift", Op::shl, x, y); }
-Tensor bitwise_right_shift(const Operand& x, const Operand& y) { return shifted("bitwise_right_shift", Op::shr, x, y); }
+Tensor bitwise_left_shift(const Operand& x, const Operand& y) {
+  return shifted("bitwise_left_shift", Op::shl, x, y);
+}
+Tensor bitwise_right_shift(const Operand& x, const Operand& y) {
+  return shifted("bitwise_right_shift", Op::shr, x, y);
+}
 
 Tensor maximum(const Operand& x, const Operand& y) {
   const Call call("maximum", x);

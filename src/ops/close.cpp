@@ -7,10 +7,12 @@ namespace lt {
 Tensor isclose(const Input& x, const Tensor& y, Real rtol, Real atol, bool equal_nan) {
   const ops::Call call("isclose", x);
   ops::require_same_type(x, y);
-  if (rtol.value() < 0 || atol.value() < 0) ops::fail(ErrorKind::value, "the tolerances must not be negative");
+  if (rtol.value() < 0 || atol.value() < 0)
+    ops::fail(ErrorKind::value, "the tolerances must not be negative");
   const Tensor wanted = y.to(ops::as_real(y.dtype()));
   const Tensor error = abs(x.to(wanted.dtype()) - wanted);
-  const Tensor close = (x == y) | (isfinite(error) & (error <= abs(wanted * rtol.value()) + atol.value()));
+  const Tensor close =
+      (x == y) | (isfinite(error) & (error <= abs(wanted * rtol.value()) + atol.value()));
   return equal_nan ? close | (isnan(x) & isnan(y)) : close;
 }
 

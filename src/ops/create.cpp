@@ -106,7 +106,8 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,
       .tensor(type);
 }
 
-Tensor linspace(Real start, Real end, const Dim& steps, std::optional<DType> dtype, Location where) {
+Tensor linspace(Real start, Real end, const Dim& steps, std::optional<DType> dtype,
+                Location where) {
   const Call call("linspace", where);
   const DType type = dtype.value_or(f32);
   runtime::check_limits(type, {steps});

@@ -30,12 +30,14 @@ Labels parse(std::string_view term, const Hidden& hidden) {
   Labels labels;
   for (std::size_t i = 0; i < term.size(); ++i) {
     if (i == dots) {
-      for (auto back = hidden(std::ssize(term) - 3); back > 0; --back) labels.push_back(static_cast<int>(-back));
+      for (auto back = hidden(std::ssize(term) - 3); back > 0; --back)
+        labels.push_back(static_cast<int>(-back));
       i += 2;
     } else if ((term[i] >= 'a' && term[i] <= 'z') || (term[i] >= 'A' && term[i] <= 'Z')) {
       labels.push_back(term[i]);
     } else {
-      fail(ErrorKind::argument, "a term may have only letters and one ellipsis, but got \"" + std::string(term) + "\"");
+      fail(ErrorKind::argument,
+           "a term may have only letters and one ellipsis, but got \"" + std::string(term) + "\"");
     }
   }
   return labels;
@@ -44,7 +46,9 @@ Labels parse(std::string_view term, const Hidden& hidden) {
 /// A label that occurs twice takes the diagonal.
 Factor make_factor(const Tensor& tensor, std::string_view term) {
   const Labels labels = parse(term, [&](std::int64_t letters) { return tensor.rank() - letters; });
-  if (std::ssize(labels) != tensor.rank()) fail(ErrorKind::shape, "the term \"" + std::string(term) + "\" does not fit " + ops::describe(tensor));
+  if (std::ssize(labels) != tensor.rank())
+    fail(ErrorKind::shape,
+         "the term \"" + std::string(term) + "\" does not fit " + ops::describe(tensor));
   const ops::View& view = ops::View::of(tensor);
   ir::Layout layout{{}, {}, view.layout.offset};
   Labels distinct;
@@ -55,7 +59,8 @@ Factor make_factor(const Tensor& tensor, std::string_view term) {
       layout.sizes.push_back(view.layout.sizes[i]);
       layout.strides.emplace_back(0);
     }
-    ops::require({ops::Relation::equal, layout.sizes[at], view.layout.sizes[i], "a repeated letter must stand for one size"});
+    ops::require({ops::Relation::equal, layout.sizes[at], view.layout.sizes[i],
+                  "a repeated letter must stand for one size"});
     layout.strides[at] = layout.strides[at] + view.layout.strides[i];
   }
   return {view.with(std::move(layout)).to(ir::arithmetic_type(view.dtype)), distinct};
@@ -84,7 +89,8 @@ class Contraction {
 
   /// The factor with these labels in this order, summed over its others.
   Tensor arranged(const Factor& factor, const Labels& wanted) const {
-    const Labels order = joined(wanted, those(factor.labels, [&](int label) { return !has(wanted, label); }));
+    const Labels order =
+        joined(wanted, those(factor.labels, [&](int label) { return !has(wanted, label); }));
     Dims axes;
     Dims summed;
     for (const int label : order) {
@@ -97,12 +103,17 @@ class Contraction {
 
   /// One batched matmul, over the shared labels that nothing later needs.
   Factor product(const Factor& a, const Factor& b, const Labels& needed) const {
-    const Labels batch = those(a.labels, [&](int label) { return has(b.labels, label) && has(needed, label); });
-    const Labels inner = those(a.labels, [&](int label) { return has(b.labels, label) && !has(needed, label); });
-    const Labels rows = those(a.labels, [&](int label) { return !has(b.labels, label) && has(needed, label); });
-    const Labels columns = those(b.labels, [&](int label) { return !has(a.labels, label) && has(needed, label); });
+    const Labels batch =
+        those(a.labels, [&](int label) { return has(b.labels, label) && has(needed, label); });
+    const Labels inner =
+        those(a.labels, [&](int label) { return has(b.labels, label) && !has(needed, label); });
+    const Labels rows =
+        those(a.labels, [&](int label) { return !has(b.labels, label) && has(needed, label); });
+    const Labels columns =
+        those(b.labels, [&](int label) { return !has(a.labels, label) && has(needed, label); });
     const auto matrices = [&](const Factor& factor, const Labels& first, const Labels& second) {
-      return arranged(factor, joined(joined(batch, first), second)).reshape({count(batch), count(first), count(second)});
+      return arranged(factor, joined(joined(batch, first), second))
+          .reshape({count(batch), count(first), count(second)});
     };
     const Tensor left = matrices(a, rows, inner);
     const Tensor right = matrices(b, inner, columns);
@@ -128,11 +139,16 @@ Labels output_labels(const std::string& text, const std::vector<Factor>& factors
   std::ranges::sort(all);
   all.erase(std::ranges::unique(all).begin(), all.end());
   const std::size_t arrow = text.find("->");
-  if (arrow == std::string::npos) return those(all, [&](int label) { return label < 0 || std::ranges::count(text, label) == 1; });
-  Labels labels = parse(std::string_view(text).substr(arrow + 2), [&](std::int64_t /*letters*/) { return std::ranges::count_if(all, [](int label) { return label < 0; }); });
+  if (arrow == std::string::npos)
+    return those(all, [&](int label) { return label < 0 || std::ranges::count(text, label) == 1; });
+  Labels labels = parse(std::string_view(text).substr(arrow + 2), [&](std::int64_t /*letters*/) {
+    return std::ranges::count_if(all, [](int label) { return label < 0; });
+  });
   for (const int label : labels) {
     if (has(all, label) && std::ranges::count(labels, label) == 1) continue;
-    fail(ErrorKind::argument, "each letter of the result must occur once there, and in some term, but got \"" + text + "\"");
+    fail(ErrorKind::argument,
+         "each letter of the result must occur once there, and in some term, but got \"" + text +
+             "\"");
   }
   return labels;
 }
@@ -145,7 +161,8 @@ Tensor einsum(const std::vector<Tensor>& tensors, std::string_view equation, Loc
   std::erase(text, ' ');
   std::string_view terms = std::string_view(text).substr(0, text.find("->"));
   if (std::ranges::count(terms, ',') + 1 != std::ssize(tensors)) {
-    fail(ErrorKind::argument, "there must be a term for each tensor, but got \"" + text + "\" for " + std::to_string(tensors.size()));
+    fail(ErrorKind::argument, "there must be a term for each tensor, but got \"" + text +
+                                  "\" for " + std::to_string(tensors.size()));
   }
   std::vector<Factor> factors;
   Contraction contraction;
@@ -159,7 +176,8 @@ Tensor einsum(const std::vector<Tensor>& tensors, std::string_view equation, Loc
   Factor result = factors.front();
   for (std::size_t i = 1; i < factors.size(); ++i) {
     Labels needed = output;
-    for (std::size_t later = i + 1; later < factors.size(); ++later) needed = joined(needed, factors[later].labels);
+    for (std::size_t later = i + 1; later < factors.size(); ++later)
+      needed = joined(needed, factors[later].labels);
     result = contraction.product(result, factors[i], needed);
   }
   return contraction.arranged(result, output).to(tensors.front().dtype()).clone();

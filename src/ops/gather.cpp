@@ -1,6 +1,9 @@
 // Operators that read where a tensor of indices says.
 
+#include <lt/ops/elementwise.h>
 #include <lt/ops/move.h>
+
+#include <limits>
 
 #include "ops/indexing.h"
 
@@ -25,17 +28,29 @@ Tensor index_select(const Input& x, Axis dim, const Tensor& index) {
 Tensor embedding(const Input& weight, const Tensor& indices) {
   const Call call("embedding", weight);
   const Expr table = Expr::of(weight);
-  if (table.rank() != 2) fail(ErrorKind::shape, "the weight must have two dimensions, but got " + describe(weight));
+  if (table.rank() != 2)
+    fail(ErrorKind::shape, "the weight must have two dimensions, but got " + describe(weight));
   const Expr positions = ops::indices_of(indices);
   Shape shape = positions.shape();
   shape.push_back(table.shape()[1]);
-  return entries(Op::gather, table, 0, positions.reshaped({ir::product(positions.shape())})).reshaped(shape).tensor();
+  return entries(Op::gather, table, 0, positions.reshaped({ir::product(positions.shape())}))
+      .reshaped(shape)
+      .tensor();
 }
 
-Tensor one_hot(const Input& x, const Dim& num_classes) {
+Tensor one_hot(const Input& x, const Dim& num_classes, const std::optional<Dim>& bound) {
   const Call call("one_hot", x);
   if (x.dtype() != i64) fail(ErrorKind::type, "the classes must be i64, but got " + describe(x));
-  ops::require({ops::Relation::at_most, 1, num_classes, "the number of classes must be positive", ErrorKind::value}, [&] { return to_string(num_classes); });
+  if (ir::same(num_classes, -1)) {
+    if (!bound && runtime::current_trace() != 0)
+      fail(ErrorKind::trace, "lt::compile needs the number of classes, or a bound on it");
+    // A negative class is named by the check of the classes.
+    return one_hot(x, Dim::from(maximum(x.amax(), 0) + 1,
+                                bound.value_or(std::numeric_limits<std::int64_t>::max()).max()));
+  }
+  ops::require({ops::Relation::at_most, 1, num_classes, "the number of classes must be positive",
+                ErrorKind::value},
+               [&] { return to_string(num_classes); });
   Shape shape = x.shape();
   shape.push_back(1);
   const Expr classes = checked(Expr::of(x), num_classes).reshaped(shape);
@@ -45,7 +60,9 @@ Tensor one_hot(const Input& x, const Dim& num_classes) {
 
 Tensor dynamic_slice(const Input& x, Axis dim, const Tensor& start, const Dim& length) {
   const Call call("dynamic_slice", x);
-  return entries(Op::gather, Expr::of(x), ops::existing_axis(dim, x), ops::range_from(start, length)).tensor();
+  return entries(Op::gather, Expr::of(x), ops::existing_axis(dim, x),
+                 ops::range_from(start, length))
+      .tensor();
 }
 
 }  // namespace lt

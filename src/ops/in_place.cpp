@@ -22,7 +22,8 @@ Tensor assign(const Tensor& x, const Operand& source) {
 Tensor assign_result(const Tensor& x, const Tensor& result) {
   const DType type = result.dtype();
   if (is_floating(type) ? !is_floating(x.dtype()) : x.dtype() == boolean && type != boolean) {
-    ops::fail(ErrorKind::type, "a result of type " + std::string(to_string(type)) + " cannot be written to " + ops::describe(x));
+    ops::fail(ErrorKind::type, "a result of type " + std::string(to_string(type)) +
+                                   " cannot be written to " + ops::describe(x));
   }
   return assign(x, result);
 }
@@ -56,7 +57,8 @@ Tensor fill_(const Input& x, const Operand& value) {
   return assign(x, value);
 }
 
-Tensor clamp_(const Input& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
+Tensor clamp_(const Input& x, const std::optional<Operand>& min,
+              const std::optional<Operand>& max) {
   const Call call("clamp_", x);
   return assign_result(x, clamp(x, min, max));
 }

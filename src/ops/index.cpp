@@ -13,19 +13,57 @@ using ops::fail;
 
 namespace {
 
+const Tensor* as_mask(const IndexItem& item) {
+  const auto* tensor = std::get_if<Tensor>(&item);
+  return tensor != nullptr && tensor->dtype() == boolean ? tensor : nullptr;
+}
+
+/// The row-major positions of the true elements. How many there are is known only from the data.
+Tensor true_positions(const Tensor& mask) {
+  const Tensor flags = flatten(mask);
+  const Dim size = flags.dim(0);
+  const Dim count = Dim::from(sum(flags), size.max());
+  // The false ones all go to a spare place at the end.
+  return scatter(zeros({count + 1}, i64), 0, where(flags, cumsum(flags, 0) - 1, count),
+                 arange(0, size))
+      .narrow(0, 0, count);
+}
+
+/// Requires that the mask has the sizes of `x` from `axis` on.
+void require_covers(const Tensor& mask, const Tensor& x, std::int64_t axis) {
+  for (std::int64_t i = 0; i < mask.rank(); ++i) {
+    ops::require({ops::Relation::equal, mask.dim(i), x.dim(axis + i),
+                  "a mask must have the sizes of the dimensions that it indexes", ErrorKind::index},
+                 [&] {
+                   return ops::describe(mask) + " at dimension " + std::to_string(axis) + " of " +
+                          ops::describe(x);
+                 });
+  }
+}
+
 /// A tensor with all items applied but the tensors, which are listed with their dimensions.
 struct Indexed {
   Indexed(const Tensor& x, const IndexItems& items) : view(x) {
-    const auto count = [&]<class T>(T /*kind*/) { return std::ranges::count_if(items, [](const IndexItem& item) { return std::holds_alternative<T>(item); }); };
-    const std::int64_t named = count(Dim()) + count(Slice()) + count(Tensor());
+    const auto count = [&]<class T>(T /*kind*/) {
+      return std::ranges::count_if(
+          items, [](const IndexItem& item) { return std::holds_alternative<T>(item); });
+    };
+    std::int64_t named = count(Dim()) + count(Slice()) + count(Tensor());
+    for (const IndexItem& item : items)
+      named += as_mask(item) != nullptr ? as_mask(item)->rank() - 1 : 0;
     if (count(ellipsis) > 1) fail(ErrorKind::index, "there may be only one ellipsis");
-    if (named > x.rank()) fail(ErrorKind::index, ops::describe(x) + " cannot take " + std::to_string(named) + " indices");
+    if (named > x.rank())
+      fail(ErrorKind::index,
+           ops::describe(x) + " cannot take " + std::to_string(named) + " indices");
     std::int64_t axis = 0;
     for (const IndexItem& item : items) {
       if (const auto* position = std::get_if<Dim>(&item)) {
         view = view.select(axis, *position);
       } else if (const auto* range = std::get_if<Slice>(&item)) {
         view = view.slice(axis++, range->start, range->end, range->step);
+      } else if (const Tensor* mask = as_mask(item)) {
+        add_mask(*mask, axis);
+        axis = axes.back() + 1;
       } else if (const auto* tensor = std::get_if<Tensor>(&item)) {
         axes.push_back(axis++);
         tensors.push_back(*tensor);
@@ -34,6 +72,20 @@ struct Indexed {
       } else {
         axis += x.rank() - named;
       }
+    }
+  }
+
+  /// A mask stands for the coordinates of its true elements. A 0-d one adds a dimension.
+  void add_mask(const Tensor& mask, std::int64_t axis) {
+    require_covers(mask, view, axis);
+    if (mask.rank() == 0) view = view.unsqueeze(axis);
+    const Tensor positions = true_positions(mask);
+    const Shape sizes = mask.rank() == 0 ? Shape{1} : mask.shape();
+    for (std::int64_t i = 0; i < std::ssize(sizes); ++i) {
+      const Dim unit = ir::product(std::span(sizes).subspan(i + 1));
+      const Tensor coarse = ir::same(unit, 1) ? positions : div(positions, unit, Rounding::trunc);
+      axes.push_back(axis + i);
+      tensors.push_back(i == 0 ? coarse : fmod(coarse, sizes[i]));
     }
   }
 
@@ -58,7 +110,8 @@ struct Indexed {
         others.strides.push_back(source.strides[axis]);
         continue;
       }
-      const Expr position = wrapped(tensors[found - axes.begin()], source.sizes[axis]).broadcast(common);
+      const Expr position =
+          wrapped(tensors[found - axes.begin()], source.sizes[axis]).broadcast(common);
       flat = flat * flat.like(source.sizes[axis]) + position;
       span = span * source.sizes[axis];
     }
@@ -71,7 +124,9 @@ struct Indexed {
     merged.insert(merged.begin() + first, span);
     Shape result = others.sizes;
     result.insert(result.begin() + first, common.begin(), common.end());
-    return entries(ops::Op::pick, values.viewed(std::move(gathered)).reshaped(merged), first, flat.reshaped({count})).reshaped(result);
+    return entries(ops::Op::pick, values.viewed(std::move(gathered)).reshaped(merged), first,
+                   flat.reshaped({count}))
+        .reshaped(result);
   }
 
   /// An index that is out of range stays as it is, so that the error names it.
@@ -99,11 +154,21 @@ Operand trimmed(const Operand& value, std::int64_t rank) {
 Tensor index(const Input& x, const IndexItems& items) {
   const Call call("index", x);
   const Indexed indexed(x, items);
-  return indexed.tensors.empty() ? indexed.view : indexed.applied_to(Expr::of(indexed.view)).tensor();
+  return indexed.tensors.empty() ? indexed.view
+                                 : indexed.applied_to(Expr::of(indexed.view)).tensor();
 }
 
 Tensor index_put_(const Input& x, const IndexItems& items, const Operand& value) {
   const Call call("index_put_", x);
+  const Tensor* mask = items.size() == 1 ? as_mask(items[0]) : nullptr;
+  if (mask != nullptr && mask->rank() <= x.rank() &&
+      (!value.is_tensor() || value.tensor().rank() == 0)) {
+    // One value for all needs no positions, and so no count of them.
+    require_covers(*mask, x, 0);
+    Shape shape = x.shape();
+    std::fill(shape.begin() + mask->rank(), shape.end(), 1);
+    return masked_fill_(x, Expr::of(*mask).reshaped(shape).tensor(), value);
+  }
   const Indexed indexed(x, items);
   if (indexed.tensors.empty()) {
     const Operand source = trimmed(value, indexed.view.rank());
@@ -113,8 +178,11 @@ Tensor index_put_(const Input& x, const IndexItems& items, const Operand& value)
   const ops::View& target = ops::View::of(indexed.view);
   const Expr where = indexed.applied_to(Expr(target.positions()));
   const Operand source = trimmed(value, where.rank());
-  source.is_tensor() ? ops::require_broadcasts(source.tensor().shape(), where.shape()) : ops::require_single(source, x.dtype());
-  target.scatter(where.value(), ops::operand_as(source, x.dtype(), x.dtype(), where.shape()).value(), ir::Combine::replace);
+  source.is_tensor() ? ops::require_broadcasts(source.tensor().shape(), where.shape())
+                     : ops::require_single(source, x.dtype());
+  target.scatter(where.value(),
+                 ops::operand_as(source, x.dtype(), x.dtype(), where.shape()).value(),
+                 ir::Combine::replace);
   return x;
 }
 

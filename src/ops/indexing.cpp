@@ -4,7 +4,8 @@ namespace lt::ops {
 
 Expr indices_of(const Tensor& index) {
   const Expr values = Expr::of(index);
-  if (values.dtype() != i64 && values.dtype() != i32) fail(ErrorKind::type, "the index must be i64 or i32, but got " + describe(index));
+  if (values.dtype() != i64 && values.dtype() != i32)
+    fail(ErrorKind::type, "the index must be i64 or i32, but got " + describe(index));
   return values.to(i64);
 }
 
@@ -26,28 +27,38 @@ Expr gather_from(const Expr& values, const Tensor& x, Axis dim, const Tensor& in
   const Expr source = at_least_1d(values);
   const Expr positions = at_least_1d(indices_of(index));
   const std::int64_t axis = axis_of(dim, x.rank());
-  if (ir::same(ir::product(index.shape()), 0)) return Expr::literal(0, values.dtype(), index.shape());
+  if (ir::same(ir::product(index.shape()), 0))
+    return Expr::literal(0, values.dtype(), index.shape());
   const auto got = [&] { return describe(x) + " and " + describe(index); };
-  require({Relation::equal, source.rank(), positions.rank(), "the tensor and the index must have one rank"}, got);
+  require({Relation::equal, source.rank(), positions.rank(),
+           "the tensor and the index must have one rank"},
+          got);
   ir::Layout corner = ir::row_major(source.shape());
   for (std::int64_t i = 0; i < source.rank(); ++i) {
     if (i == axis) continue;
-    require({Relation::at_most, positions.shape()[i], corner.sizes[i], "the index must not be larger than the tensor in the other dimensions"}, got);
+    require({Relation::at_most, positions.shape()[i], corner.sizes[i],
+             "the index must not be larger than the tensor in the other dimensions"},
+            got);
     corner.sizes[i] = positions.shape()[i];
   }
-  return looked_up(Op::gather, source.viewed(std::move(corner)), axis, positions).reshaped(index.shape());
+  return looked_up(Op::gather, source.viewed(std::move(corner)), axis, positions)
+      .reshaped(index.shape());
 }
 
 Expr select_from(const Expr& values, const Tensor& x, Axis dim, const Tensor& index) {
   const Expr positions = at_least_1d(indices_of(index));
-  if (positions.rank() != 1) fail(ErrorKind::shape, "the index must have at most one dimension, but got " + describe(index));
+  if (positions.rank() != 1)
+    fail(ErrorKind::shape, "the index must have at most one dimension, but got " + describe(index));
   const Expr result = entries(Op::gather, at_least_1d(values), axis_of(dim, x.rank()), positions);
-  if (x.rank() == 0) require({Relation::equal, positions.shape()[0], 1, "a 0-d tensor takes one index"}, [&] { return describe(index); });
+  if (x.rank() == 0)
+    require({Relation::equal, positions.shape()[0], 1, "a 0-d tensor takes one index"},
+            [&] { return describe(index); });
   return result.reshaped(x.rank() == 0 ? Shape() : result.shape());
 }
 
 Expr range_from(const Tensor& start, const Dim& length) {
-  if (start.rank() != 0) fail(ErrorKind::shape, "the start must be a 0-d tensor, but got " + describe(start));
+  if (start.rank() != 0)
+    fail(ErrorKind::shape, "the start must be a 0-d tensor, but got " + describe(start));
   runtime::check_limits(i64, {length});
   return indices_of(start).broadcast({length}) + iota(length);
 }
@@ -61,10 +72,12 @@ Expr per_channel(const Tensor& tensor, DType type, const Shape& shape) {
 }
 
 Expr checked(const Expr& index, const Dim& size) {
-  return looked_up(Op::gather, iota(size), 0, index.reshaped({ir::product(index.shape())})).reshaped(index.shape());
+  return looked_up(Op::gather, iota(size), 0, index.reshaped({ir::product(index.shape())}))
+      .reshaped(index.shape());
 }
 
-Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length, const Scalar& value) {
+Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length,
+            const Scalar& value) {
   const Dim& size = x.shape()[axis];
   if (ir::provably_le(before, 0) && ir::provably_le(length - before, size)) {
     ir::Layout part = ir::row_major(x.shape());
@@ -75,7 +88,8 @@ Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& leng
   const Expr source = iota(length) - Expr::argument(before, i64, {length});
   const Expr inside = (source.like(0) <= source) & (source < source.like(size));
   const Expr moved = entries(Op::pick, x, axis, source);
-  return select(spread(inside, moved.shape(), axis), moved, Expr::argument(value, x.dtype(), moved.shape()));
+  return select(spread(inside, moved.shape(), axis), moved,
+                Expr::argument(value, x.dtype(), moved.shape()));
 }
 
 }  // namespace lt::ops

@@ -14,10 +14,14 @@ inline Expr at_least_1d(const Expr& x) { return x.rank() == 0 ? x.reshaped({1}) 
 Expr iota(const Dim& count);
 /// A one-dimensional value laid along one axis of `shape`, and repeated along the others.
 Expr spread(const Expr& line, const Shape& shape, std::int64_t axis);
-inline Expr coordinate(const Shape& shape, std::int64_t axis) { return spread(iota(shape[axis]), shape, axis); }
+inline Expr coordinate(const Shape& shape, std::int64_t axis) {
+  return spread(iota(shape[axis]), shape, axis);
+}
 
 /// `op` is `Op::gather`, or `Op::pick` where indices need no check.
-inline Expr looked_up(Op op, const Expr& x, std::int64_t axis, const Expr& index) { return {{.op = op, .option = axis}, {x, index}}; }
+inline Expr looked_up(Op op, const Expr& x, std::int64_t axis, const Expr& index) {
+  return {{.op = op, .option = axis}, {x, index}};
+}
 /// The entries along `axis` that the one-dimensional `index` names.
 Expr entries(Op op, const Expr& x, std::int64_t axis, const Expr& index);
 /// PyTorch's `gather` and `index_select` on a value with the shape of the tensor `x`.
@@ -34,6 +38,7 @@ Expr per_channel(const Tensor& tensor, DType type, const Shape& shape);
 Expr checked(const Expr& index, const Dim& size);
 
 /// `length` entries along `axis`, with `x` starting at `before`, and `value` around it.
-Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length, const Scalar& value);
+Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length,
+            const Scalar& value);
 
 }  // namespace lt::ops

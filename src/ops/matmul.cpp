@@ -80,7 +80,9 @@ Tensor linear(const Input& x, const Tensor& weight, const std::optional<Tensor>&
 
 Tensor outer(const Input& x, const Tensor& y) {
   const Call call("outer", x);
-  if (x.rank() != 1 || y.rank() != 1) ops::fail(ErrorKind::shape, "both tensors must have one dimension, but got " + describe(x) + " and " + describe(y));
+  if (x.rank() != 1 || y.rank() != 1)
+    ops::fail(ErrorKind::shape, "both tensors must have one dimension, but got " + describe(x) +
+                                    " and " + describe(y));
   return x.unsqueeze(1) * y;
 }
 

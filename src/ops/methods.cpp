@@ -113,38 +113,77 @@ Tensor Tensor::all(const Dims& dims, bool keepdim, Location where) const {
   return lt::all({*this, where}, dims, keepdim);
 }
 
-std::vector<Tensor> Tensor::tensor_split(const Dim& sections, Axis dim, Location where) const { return lt::tensor_split({*this, where}, sections, dim); }
+std::vector<Tensor> Tensor::tensor_split(const Dim& sections, Axis dim, Location where) const {
+  return lt::tensor_split({*this, where}, sections, dim);
+}
 
-std::vector<Tensor> Tensor::tensor_split(const Shape& indices, Axis dim, Location where) const { return lt::tensor_split({*this, where}, indices, dim); }
+std::vector<Tensor> Tensor::tensor_split(const Shape& indices, Axis dim, Location where) const {
+  return lt::tensor_split({*this, where}, indices, dim);
+}
 
-std::vector<Tensor> Tensor::tensor_split(std::initializer_list<Dim> indices, Axis dim, Location where) const { return lt::tensor_split({*this, where}, indices, dim); }
+std::vector<Tensor> Tensor::tensor_split(std::initializer_list<Dim> indices, Axis dim,
+                                         Location where) const {
+  return lt::tensor_split({*this, where}, indices, dim);
+}
 
-std::vector<Tensor> Tensor::chunk(const Dim& chunks, Axis dim, Location where) const { return lt::chunk({*this, where}, chunks, dim); }
+std::vector<Tensor> Tensor::chunk(const Dim& chunks, Axis dim, Location where) const {
+  return lt::chunk({*this, where}, chunks, dim);
+}
 
-std::vector<Tensor> Tensor::unbind(Axis dim, Location where) const { return lt::unbind({*this, where}, dim); }
+std::vector<Tensor> Tensor::unbind(Axis dim, Location where) const {
+  return lt::unbind({*this, where}, dim);
+}
 
-Tensor Tensor::diagonal(const Dim& offset, Axis dim1, Axis dim2, Location where) const { return lt::diagonal({*this, where}, offset, dim1, dim2); }
+Tensor Tensor::diagonal(const Dim& offset, Axis dim1, Axis dim2, Location where) const {
+  return lt::diagonal({*this, where}, offset, dim1, dim2);
+}
 
-Tensor Tensor::unfold(Axis dim, const Dim& size, const Dim& step, Location where) const { return lt::unfold({*this, where}, dim, size, step); }
+Tensor Tensor::unfold(Axis dim, const Dim& size, const Dim& step, Location where) const {
+  return lt::unfold({*this, where}, dim, size, step);
+}
 
-Tensor Tensor::as_strided(const Shape& shape, const Shape& strides, const std::optional<Dim>& storage_offset, Location where) const { return lt::as_strided({*this, where}, shape, strides, storage_offset); }
+Tensor Tensor::as_strided(const Shape& shape, const Shape& strides,
+                          const std::optional<Dim>& storage_offset, Location where) const {
+  return lt::as_strided({*this, where}, shape, strides, storage_offset);
+}
 
-Tensor Tensor::index(const IndexItems& items, Location where) const { return lt::index({*this, where}, items); }
+Tensor Tensor::index(const IndexItems& items, Location where) const {
+  return lt::index({*this, where}, items);
+}
 
-Tensor Tensor::clamp_(const std::optional<Operand>& min, const std::optional<Operand>& max, Location where) const { return lt::clamp_({*this, where}, min, max); }
+Tensor Tensor::clamp_(const std::optional<Operand>& min, const std::optional<Operand>& max,
+                      Location where) const {
+  return lt::clamp_({*this, where}, min, max);
+}
 
-Tensor Tensor::clamp_(const Operand& min, Location where) const { return lt::clamp_({*this, where}, min); }
+Tensor Tensor::clamp_(const Operand& min, Location where) const {
+  return lt::clamp_({*this, where}, min);
+}
 
-Tensor Tensor::masked_fill_(const Tensor& mask, const Operand& value, Location where) const { return lt::masked_fill_({*this, where}, mask, value); }
+Tensor Tensor::masked_fill_(const Tensor& mask, const Operand& value, Location where) const {
+  return lt::masked_fill_({*this, where}, mask, value);
+}
 
-Tensor Tensor::index_copy_(Axis dim, const Tensor& index, const Tensor& source, Location where) const { return lt::index_copy_({*this, where}, dim, index, source); }
+Tensor Tensor::index_copy_(Axis dim, const Tensor& index, const Tensor& source,
+                           Location where) const {
+  return lt::index_copy_({*this, where}, dim, index, source);
+}
 
-Tensor Tensor::scatter_add_(Axis dim, const Tensor& index, const Tensor& source, Location where) const { return lt::scatter_add_({*this, where}, dim, index, source); }
+Tensor Tensor::scatter_add_(Axis dim, const Tensor& index, const Tensor& source,
+                            Location where) const {
+  return lt::scatter_add_({*this, where}, dim, index, source);
+}
 
-Tensor Tensor::index_put_(const IndexItems& items, const Operand& value, Location where) const { return lt::index_put_({*this, where}, items, value); }
+Tensor Tensor::index_put_(const IndexItems& items, const Operand& value, Location where) const {
+  return lt::index_put_({*this, where}, items, value);
+}
 
-Tensor Tensor::argmax(std::optional<Axis> dim, bool keepdim, Location where) const { return lt::argmax({*this, where}, dim, keepdim); }
+Tensor Tensor::argmax(std::optional<Axis> dim, bool keepdim, Location where) const {
+  return lt::argmax({*this, where}, dim, keepdim);
+}
 
-Tensor Tensor::argmin(std::optional<Axis> dim, bool keepdim, Location where) const { return lt::argmin({*this, where}, dim, keepdim); }
+Tensor Tensor::argmin(std::optional<Axis> dim, bool keepdim, Location where) const {
+  return lt::argmin({*this, where}, dim, keepdim);
+}
 
 }  // namespace lt

@@ -49,7 +49,8 @@ void require_ending(const Tensor& tensor, const Shape& ending, bool whole,
 }
 
 Expr inverse_root(const Expr& squares, Real eps) {
-  return squares.like(1) / apply(Op::sqrt, squares + Expr::argument(eps.value(), squares.dtype(), squares.shape()));
+  return squares.like(1) /
+         apply(Op::sqrt, squares + Expr::argument(eps.value(), squares.dtype(), squares.shape()));
 }
 
 /// Each row over the root of its mean square, after taking away its mean if `centre`.
@@ -60,7 +61,8 @@ Expr standardized(const Expr& rows, Real eps, bool centre) {
 
 /// `shaped` gives a parameter at the shape of `values`. Those of a half tensor may be `f32`.
 template <class Shaped>
-Expr affine(const Tensor& x, const Expr& values, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, const Shaped& shaped) {
+Expr affine(const Tensor& x, const Expr& values, const std::optional<Tensor>& weight,
+            const std::optional<Tensor>& bias, const Shaped& shaped) {
   const auto parameter = [&](const Tensor& tensor) {
     if (tensor.dtype() != values.dtype()) ops::require_same_type(x, tensor);
     return shaped(tensor);
@@ -70,62 +72,87 @@ Expr affine(const Tensor& x, const Expr& values, const std::optional<Tensor>& we
   return bias ? values + parameter(*bias) : values;
 }
 
-Tensor over_last_sizes(const Tensor& x, const Shape& normalized_shape, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, Real eps, bool centre) {
+Tensor over_last_sizes(const Tensor& x, const Shape& normalized_shape,
+                       const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
+                       Real eps, bool centre) {
   ops::require_real(x);
-  if (normalized_shape.empty()) ops::fail(ErrorKind::shape, "the normalized shape must have a dimension");
-  require_ending(x, normalized_shape, /*whole=*/false, "the tensor must end in the normalized shape");
+  if (normalized_shape.empty())
+    ops::fail(ErrorKind::shape, "the normalized shape must have a dimension");
+  require_ending(x, normalized_shape, /*whole=*/false,
+                 "the tensor must end in the normalized shape");
   const std::size_t kept = x.shape().size() - normalized_shape.size();
   Shape shape = x.shape();
   shape.resize(kept);
   shape.push_back(ir::product(std::span(x.shape()).subspan(kept)));
   const auto shaped = [&](const Tensor& tensor) {
-    require_ending(tensor, normalized_shape, /*whole=*/true, "the weight and the bias must have the normalized shape");
+    require_ending(tensor, normalized_shape, /*whole=*/true,
+                   "the weight and the bias must have the normalized shape");
     return Expr::widened(tensor).reshaped({shape.back()}).broadcast(shape);
   };
-  return affine(x, standardized(Expr::widened(x).reshaped(shape), eps, centre), weight, bias, shaped).reshaped(x.shape()).tensor(x.dtype());
+  return affine(x, standardized(Expr::widened(x).reshaped(shape), eps, centre), weight, bias,
+                shaped)
+      .reshaped(x.shape())
+      .tensor(x.dtype());
 }
 
 Expr with_channels(const Tensor& x) {
   ops::require_real(x);
-  if (x.rank() < 2) ops::fail(ErrorKind::shape, "the tensor must be [batch, channels, ...], but got " + describe(x));
+  if (x.rank() < 2)
+    ops::fail(ErrorKind::shape,
+              "the tensor must be [batch, channels, ...], but got " + describe(x));
   return Expr::widened(x);
 }
 
-Tensor channel_affine(const Tensor& x, const Expr& values, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias) {
-  const auto shaped = [&](const Tensor& tensor) { return ops::per_channel(tensor, values.dtype(), x.shape()); };
+Tensor channel_affine(const Tensor& x, const Expr& values, const std::optional<Tensor>& weight,
+                      const std::optional<Tensor>& bias) {
+  const auto shaped = [&](const Tensor& tensor) {
+    return ops::per_channel(tensor, values.dtype(), x.shape());
+  };
   return affine(x, values, weight, bias, shaped).tensor(x.dtype());
 }
 
 }  // namespace
 
-Tensor layer_norm(const Input& x, const Shape& normalized_shape, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, Real eps) {
+Tensor layer_norm(const Input& x, const Shape& normalized_shape,
+                  const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
+                  Real eps) {
   const Call call("layer_norm", x);
   return over_last_sizes(x, normalized_shape, weight, bias, eps, /*centre=*/true);
 }
 
-Tensor rms_norm(const Input& x, const Shape& normalized_shape, const std::optional<Tensor>& weight, Real eps) {
+Tensor rms_norm(const Input& x, const Shape& normalized_shape, const std::optional<Tensor>& weight,
+                Real eps) {
   const Call call("rms_norm", x);
   return over_last_sizes(x, normalized_shape, weight, {}, eps, /*centre=*/false);
 }
 
-Tensor group_norm(const Input& x, const Dim& num_groups, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, Real eps) {
+Tensor group_norm(const Input& x, const Dim& num_groups, const std::optional<Tensor>& weight,
+                  const std::optional<Tensor>& bias, Real eps) {
   const Call call("group_norm", x);
   const Expr values = with_channels(x);
   constexpr std::string_view kDivides = "the groups must divide the channels";
   const auto got = [&] { return to_string(num_groups) + " for " + describe(x); };
   ops::require({ops::Relation::at_most, 1, num_groups, kDivides}, got);
   ops::require({ops::Relation::equal, x.dim(1) % num_groups, 0, kDivides}, got);
-  const Shape groups = {x.dim(0), num_groups, x.dim(1) / num_groups * ir::product(std::span(x.shape()).subspan(2))};
-  return channel_affine(x, standardized(values.reshaped(groups), eps, /*centre=*/true).reshaped(x.shape()), weight, bias);
+  const Shape groups = {x.dim(0), num_groups,
+                        x.dim(1) / num_groups * ir::product(std::span(x.shape()).subspan(2))};
+  return channel_affine(
+      x, standardized(values.reshaped(groups), eps, /*centre=*/true).reshaped(x.shape()), weight,
+      bias);
 }
 
-Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& running_var, const std::optional<Tensor>& weight, const std::optional<Tensor>& bias, Real eps) {
+Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& running_var,
+                  const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
+                  Real eps) {
   const Call call("batch_norm", x);
+  if (ir::same(ir::product(x.shape()), 0)) return x.clone();
   const Expr values = with_channels(x);
   ops::require_real(running_mean);
   ops::require_real(running_var);
   const Tensor scale = inverse_root(Expr::of(running_var).to(values.dtype()), eps).tensor();
-  const auto shaped = [&](const Tensor& tensor) { return ops::per_channel(tensor, values.dtype(), x.shape()); };
+  const auto shaped = [&](const Tensor& tensor) {
+    return ops::per_channel(tensor, values.dtype(), x.shape());
+  };
   return channel_affine(x, (values - shaped(running_mean)) * shaped(scale), weight, bias);
 }
 

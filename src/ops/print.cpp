@@ -65,7 +65,8 @@ std::vector<std::string> cells_of(const std::vector<Tensor>& elements) {
   return cells;
 }
 
-/// The brackets and commas, with a NUL for each element and a tab between those of a row, and the elements that are shown.
+/// The brackets and commas, with a NUL for each element and a tab between those of a row, and the
+/// elements that are shown.
 struct Outline {
   void add(const Tensor& part, std::size_t indent) {
     if (part.rank() == 0) {
@@ -95,8 +96,10 @@ struct Outline {
 };
 
 /// Rows are wrapped to the line's width, and go on below their first element.
-std::string filled_in(const std::string& outline, const std::vector<std::string>& cells, std::size_t indent) {
-  const std::size_t per_line = std::max<std::size_t>((kLineWidth - indent + 1) / (cells.front().size() + 2), 1);
+std::string filled_in(const std::string& outline, const std::vector<std::string>& cells,
+                      std::size_t indent) {
+  const std::size_t per_line =
+      std::max<std::size_t>((kLineWidth - indent + 1) / (cells.front().size() + 2), 1);
   std::string text;
   std::size_t in_row = 0;
   auto cell = cells.begin();

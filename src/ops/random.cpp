@@ -33,7 +33,8 @@ Expr top_bits(const Expr& x, int count) {
 /// 64 random bits per element.
 Expr random_bits(const Shape& shape, const std::optional<Generator>& generator) {
   runtime::check_limits(i64, shape);
-  const Dim start = runtime::reserve({RandomStream::of(generator.value_or(default_generator())), ir::product(shape)});
+  const Dim start = runtime::reserve(
+      {RandomStream::of(generator.value_or(default_generator())), ir::product(shape)});
   Expr z({Op::iota, {i64, shape}}, {});
   z = Expr::argument(start, i64, shape) + z * z.like(RandomStream::kStep);
   z = (z ^ top_bits(z, 34)) * z.like(kFirstMultiplier);
@@ -43,7 +44,9 @@ Expr random_bits(const Shape& shape, const std::optional<Generator>& generator) 
 
 /// In [0, 1), with no more bits than `type` has, so that it never rounds up to 1.
 Expr uniform(const Shape& shape, DType type, const std::optional<Generator>& generator) {
-  if (!is_floating(type)) fail(ErrorKind::type, "the type must be floating-point, but got " + std::string(to_string(type)));
+  if (!is_floating(type))
+    fail(ErrorKind::type,
+         "the type must be floating-point, but got " + std::string(to_string(type)));
   const int bits = std::array{11, 8, 24, 53}[static_cast<int>(type) - static_cast<int>(f16)];
   const Expr whole = top_bits(random_bits(shape, generator), bits).to(ir::arithmetic_type(type));
   return whole * whole.like(1.0 / static_cast<double>(std::uint64_t{1} << bits));
@@ -51,9 +54,13 @@ Expr uniform(const Shape& shape, DType type, const std::optional<Generator>& gen
 
 }  // namespace
 
-const std::shared_ptr<RandomStream>& RandomStream::of(const Generator& generator) { return generator.stream_; }
+const std::shared_ptr<RandomStream>& RandomStream::of(const Generator& generator) {
+  return generator.stream_;
+}
 
-Generator::Generator(std::uint64_t seed) : stream_(std::make_shared<RandomStream>()) { manual_seed(seed); }
+Generator::Generator(std::uint64_t seed) : stream_(std::make_shared<RandomStream>()) {
+  manual_seed(seed);
+}
 
 void Generator::manual_seed(std::uint64_t seed) const {
   // Scrambled, so that no simple pair of seeds gives one sequence with a shift.
@@ -63,52 +70,69 @@ void Generator::manual_seed(std::uint64_t seed) const {
 
 void manual_seed(std::uint64_t seed) { default_generator().manual_seed(seed); }
 
-Tensor rand(const Shape& shape, DType dtype, const std::optional<Generator>& generator, Location where) {
+Tensor rand(const Shape& shape, DType dtype, const std::optional<Generator>& generator,
+            Location where) {
   const Call call("rand", where);
   runtime::check_limits(dtype, shape);
   return uniform(shape, dtype, generator).tensor(dtype);
 }
 
-Tensor randn(const Shape& shape, DType dtype, const std::optional<Generator>& generator, Location where) {
+Tensor randn(const Shape& shape, DType dtype, const std::optional<Generator>& generator,
+             Location where) {
   const Call call("randn", where);
   runtime::check_limits(dtype, shape);
   // Box and Muller's transform.
   const DType type = is_floating(dtype) ? ir::arithmetic_type(dtype) : dtype;
   const Expr u = uniform(shape, type, generator);
   const Expr angle = uniform(shape, type, generator) * u.like(2 * std::numbers::pi);
-  return (apply(Op::sqrt, apply(Op::log, u.like(1) - u) * u.like(-2)) * apply(Op::cos, angle)).tensor(dtype);
+  return (apply(Op::sqrt, apply(Op::log, u.like(1) - u) * u.like(-2)) * apply(Op::cos, angle))
+      .tensor(dtype);
 }
 
-Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype, const std::optional<Generator>& generator, Location where) {
+Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype,
+               const std::optional<Generator>& generator, Location where) {
   const Call call("randint", where);
   runtime::check_limits(dtype, shape);
-  ops::require({ops::Relation::at_most, low + 1, high, "low must be below high", ErrorKind::value}, [&] { return to_string(low) + " and " + to_string(high); });
+  ops::require({ops::Relation::at_most, low + 1, high, "low must be below high", ErrorKind::value},
+               [&] { return to_string(low) + " and " + to_string(high); });
   ops::require_fit(low, dtype);
   ops::require_fit(high - 1, dtype);
-  const Expr drawn = apply(Op::rem, top_bits(random_bits(shape, generator), 63), Expr::argument(high - low, i64, shape));
+  const Expr drawn = apply(Op::rem, top_bits(random_bits(shape, generator), 63),
+                           Expr::argument(high - low, i64, shape));
   return (drawn + Expr::argument(low, i64, shape)).tensor(dtype);
 }
 
-Tensor multinomial(const Input& weights, const Dim& num_samples, bool replacement, const std::optional<Generator>& generator) {
+Tensor multinomial(const Input& weights, const Dim& num_samples, bool replacement,
+                   const std::optional<Generator>& generator) {
   const Call call("multinomial", weights);
   ops::require_real(weights);
-  if (weights.rank() != 1 && weights.rank() != 2) fail(ErrorKind::shape, "the weights must have one or two dimensions, but got " + ops::describe(weights));
-  ops::require({ops::Relation::at_most, 1, num_samples, "the number of samples must be positive", ErrorKind::value}, [&] { return to_string(num_samples); });
-  ops::require({ops::Relation::at_most, replacement ? 1 : num_samples, weights.dim(-1), "there must be enough classes to draw from", ErrorKind::value},
+  if (weights.rank() != 1 && weights.rank() != 2)
+    fail(ErrorKind::shape,
+         "the weights must have one or two dimensions, but got " + ops::describe(weights));
+  ops::require({ops::Relation::at_most, 1, num_samples, "the number of samples must be positive",
+                ErrorKind::value},
+               [&] { return to_string(num_samples); });
+  ops::require({ops::Relation::at_most, replacement ? 1 : num_samples, weights.dim(-1),
+                "there must be enough classes to draw from", ErrorKind::value},
                [&] { return to_string(num_samples) + " samples of " + ops::describe(weights); });
   const Tensor usable = all(isfinite(weights) & (weights >= 0), -1, /*keepdim=*/true) &
                         (sum(weights > 0, -1, /*keepdim=*/true) >= (replacement ? 1 : num_samples));
-  const Tensor w = Expr({.op = Op::expect, .option = static_cast<int>(ir::DataCheck::Kind::weights)},
-                        {Expr::of(weights).to(f64), Expr::of(usable).broadcast(weights.shape())}).tensor();
+  const Tensor w =
+      Expr({.op = Op::expect, .option = static_cast<int>(ir::DataCheck::Kind::weights)},
+           {Expr::of(weights).to(f64), Expr::of(usable).broadcast(weights.shape())})
+          .tensor();
   if (!replacement) {
     // The class whose exponential clock, at the rate of its weight, rings first.
     const Tensor times = -log(rand(w.shape(), f64, generator)) / w;
-    return topk(where(w > 0, times, std::numeric_limits<double>::infinity()), num_samples, -1, /*largest=*/false).indices;
+    return topk(where(w > 0, times, std::numeric_limits<double>::infinity()), num_samples, -1,
+                /*largest=*/false)
+        .indices;
   }
   Shape shape = w.shape();
   shape.back() = num_samples;
   const Tensor totals = cumsum(w, -1);
-  return searchsorted(totals / totals.narrow(-1, -1, 1), rand(shape, f64, generator), /*right=*/true);
+  return searchsorted(totals / totals.narrow(-1, -1, 1), rand(shape, f64, generator),
+                      /*right=*/true);
 }
 
 }  // namespace lt

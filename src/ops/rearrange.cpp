@@ -27,27 +27,40 @@ constexpr std::size_t kMostFusedParts = 4;
 Expr rolled(const Expr& x, std::int64_t axis, const Dim& shift) {
   const Dim& size = x.shape()[axis];
   const Expr source = iota(size) - Expr::argument(shift % max(size, 1), i64, {size});
-  return entries(Op::pick, x, axis, select(source < source.like(0), source + source.like(size), source));
+  return entries(Op::pick, x, axis,
+                 select(source < source.like(0), source + source.like(size), source));
 }
 
-Expr edge_padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& after, Padding mode) {
+Expr edge_padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& after,
+                 Padding mode) {
   const Dim& size = x.shape()[axis];
-  const auto got = [&] { return to_string(before) + " and " + to_string(after) + " around " + to_string(size); };
-  require({Relation::at_most, 1, min(size, size + before + after), "there must be elements before and after padding"}, got);
+  const auto got = [&] {
+    return to_string(before) + " and " + to_string(after) + " around " + to_string(size);
+  };
+  require({Relation::at_most, 1, min(size, size + before + after),
+           "there must be elements before and after padding"},
+          got);
   if (mode != Padding::replicate) {
-    require({Relation::at_most, max(before, after), mode == Padding::reflect ? size - 1 : size, "the padding must not wrap more than once"}, got);
+    require({Relation::at_most, max(before, after), mode == Padding::reflect ? size - 1 : size,
+             "the padding must not wrap more than once"},
+            got);
   }
   const Expr i = iota(size + before + after) - Expr::argument(before, i64, {size + before + after});
   const Expr last = i.like(size - 1);
-  if (mode == Padding::replicate) return entries(Op::pick, x, axis, apply(Op::min, apply(Op::max, i, i.like(0)), last));
-  if (mode == Padding::reflect) return entries(Op::pick, x, axis, last - apply(Op::abs, last - apply(Op::abs, i)));
-  return entries(Op::pick, x, axis, select(i < i.like(0), i + i.like(size), select(last < i, i - i.like(size), i)));
+  if (mode == Padding::replicate)
+    return entries(Op::pick, x, axis, apply(Op::min, apply(Op::max, i, i.like(0)), last));
+  if (mode == Padding::reflect)
+    return entries(Op::pick, x, axis, last - apply(Op::abs, last - apply(Op::abs, i)));
+  return entries(Op::pick, x, axis,
+                 select(i < i.like(0), i + i.like(size), select(last < i, i - i.like(size), i)));
 }
 
 Tensor triangle(const Tensor& x, const Dim& diagonal, bool lower) {
   const Expr values = Expr::of(x);
-  if (values.rank() < 2) fail(ErrorKind::shape, "the tensor must have two dimensions or more, but got " + describe(x));
-  const Expr above = ops::coordinate(x.shape(), x.rank() - 1) - ops::coordinate(x.shape(), x.rank() - 2);
+  if (values.rank() < 2)
+    fail(ErrorKind::shape, "the tensor must have two dimensions or more, but got " + describe(x));
+  const Expr above =
+      ops::coordinate(x.shape(), x.rank() - 1) - ops::coordinate(x.shape(), x.rank() - 2);
   const Expr limit = Expr::argument(diagonal, i64, x.shape());
   return select(lower ? above <= limit : limit <= above, values, values.like(0)).tensor();
 }
@@ -82,7 +95,8 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
   std::vector<Tensor> parts;
   for (const Tensor& tensor : tensors) {
     type = ops::promote(type, tensor.dtype());
-    if (!ir::same(tensor.shape(), Shape{0})) parts.push_back(tensor);  // PyTorch lets [0] join anything.
+    if (!ir::same(tensor.shape(), Shape{0}))
+      parts.push_back(tensor);  // PyTorch lets [0] join anything.
   }
   if (parts.empty()) return zeros({0}, type);
   const std::int64_t axis = ops::existing_axis(dim, parts.front());
@@ -99,7 +113,10 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
     } else {
       const Expr source = iota(shape[axis]) - Expr::literal(start, i64, {shape[axis]});
       const Expr moved = entries(Op::pick, values, axis, source);
-      result = (&part == parts.data() ? moved : select(spread(source < source.like(0), shape, axis), Expr::of(result), moved)).tensor();
+      result = (&part == parts.data()
+                    ? moved
+                    : select(spread(source < source.like(0), shape, axis), Expr::of(result), moved))
+                   .tensor();
     }
     start = start + own[axis];
   }
@@ -116,7 +133,8 @@ Tensor stack(const std::vector<Tensor>& tensors, Axis dim, Location where) {
 
 Tensor repeat(const Input& x, const Shape& repeats) {
   const Call call("repeat", x);
-  require({Relation::at_most, x.rank(), repeats.size(), "there must be a count for each dimension"}, [&] { return to_string(repeats) + " for " + describe(x); });
+  require({Relation::at_most, x.rank(), repeats.size(), "there must be a count for each dimension"},
+          [&] { return to_string(repeats) + " for " + describe(x); });
   runtime::check_limits(x.dtype(), repeats);
   Shape shape = x.shape();
   shape.insert(shape.begin(), repeats.size() - shape.size(), 1);
@@ -136,7 +154,8 @@ Tensor flip(const Input& x, const Dims& dims) {
   Expr result = Expr::of(x);
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
     const Expr position = iota(x.dim(axis));
-    if (flipped[axis]) result = entries(Op::pick, result, axis, position.like(x.dim(axis) - 1) - position);
+    if (flipped[axis])
+      result = entries(Op::pick, result, axis, position.like(x.dim(axis) - 1) - position);
   }
   return result.tensor();
 }
@@ -144,28 +163,43 @@ Tensor flip(const Input& x, const Dims& dims) {
 Tensor roll(const Input& x, const Shape& shifts, const Dims& dims) {
   const Call call("roll", x);
   if (shifts.size() != std::max<std::size_t>(dims.size(), 1)) {
-    fail(ErrorKind::argument, "there must be a shift for each dimension, or one for none, but got " + std::to_string(shifts.size()) + " for " + std::to_string(dims.size()));
+    fail(ErrorKind::argument,
+         "there must be a shift for each dimension, or one for none, but got " +
+             std::to_string(shifts.size()) + " for " + std::to_string(dims.size()));
   }
   Expr result = Expr::of(x);
-  if (dims.empty()) result = rolled(result.reshaped({ir::product(x.shape())}), 0, shifts[0]).reshaped(x.shape());
-  for (std::size_t i = 0; i < dims.size(); ++i) result = rolled(result, ops::existing_axis(dims[i], x), shifts[i]);
+  if (dims.empty())
+    result = rolled(result.reshaped({ir::product(x.shape())}), 0, shifts[0]).reshaped(x.shape());
+  for (std::size_t i = 0; i < dims.size(); ++i)
+    result = rolled(result, ops::existing_axis(dims[i], x), shifts[i]);
   return result.tensor();
 }
 
 Tensor pad(const Input& x, const Shape& pad, Padding mode, const std::optional<Scalar>& value) {
   const Call call("pad", x);
   const auto got = [&] { return to_string(pad) + " for " + describe(x); };
-  if (pad.size() % 2 != 0 || std::ssize(pad) > 2 * x.rank()) fail(ErrorKind::shape, "there must be two amounts for each padded dimension, but got " + got());
+  if (pad.size() % 2 != 0 || std::ssize(pad) > 2 * x.rank())
+    fail(ErrorKind::shape, "there must be two amounts for each padded dimension, but got " + got());
   if (value) ops::require_fit(*value, x.dtype());
-  if (value && mode != Padding::constant && value->real() != 0) fail(ErrorKind::argument, "only constant padding takes a value");
+  if (value && mode != Padding::constant && value->real() != 0)
+    fail(ErrorKind::argument, "only constant padding takes a value");
   Expr result = Expr::of(x);
   for (std::int64_t i = 0; 2 * i < std::ssize(pad); ++i) {
     const std::int64_t axis = x.rank() - 1 - i;
     const Dim& before = pad[2 * i];
     const Dim& after = pad[(2 * i) + 1];
-    require({Relation::at_most, 0, x.dim(axis) + min(before, 0) + min(after, 0), "negative padding must not remove more than there is"}, got);
-    result = mode == Padding::constant ? padded(result, axis, before, x.dim(axis) + before + after, value.value_or(0))
-                                       : edge_padded(result, axis, before, after, mode);
+    require({Relation::at_most, 0, x.dim(axis) + min(before, 0) + min(after, 0),
+             "negative padding must not remove more than there is"},
+            got);
+    if (mode == Padding::constant) {
+      result = padded(result, axis, before, x.dim(axis) + before + after, value.value_or(0));
+    } else if (mode == Padding::circular) {  // What is cut off does not come round again.
+      result =
+          padded(result, axis, min(before, 0), x.dim(axis) + min(before, 0) + min(after, 0), 0);
+      result = edge_padded(result, axis, max(before, 0), max(after, 0), mode);
+    } else {
+      result = edge_padded(result, axis, before, after, mode);
+    }
   }
   return result.tensor();
 }

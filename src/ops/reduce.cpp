@@ -79,14 +79,16 @@ Tensor truth(Op op, const Tensor& x, const Dims& dims, bool keepdim) {
   return (found.like(0) < found).tensor(x.dtype() == u8 ? u8 : boolean);
 }
 
-Expr variance(const Tensor& x, const Dims& dims, Real correction, bool keepdim) {
+Expr variance(const Tensor& x, const Dims& dims, std::optional<Real> correction, bool keepdim) {
   ops::require_real(x);
   const Reduction reduce(x, dims, keepdim);
   const Expr values = Expr::widened(x);
   const Expr sums = Reduction(x, dims, /*keepdim=*/true)(Op::reduce_sum, values);
   const Expr centred = values - (sums / sums.like(reduce.count())).broadcast(x.shape());
   const Expr squares = reduce(Op::reduce_sum, centred * centred);
-  const Expr freedom = squares.like(reduce.count()) - Expr::argument(correction.value(), squares.dtype(), squares.shape());
+  const Expr freedom =
+      squares.like(reduce.count()) -
+      Expr::argument(correction.value_or(1).value(), squares.dtype(), squares.shape());
   return squares / apply(Op::max, freedom, squares.like(0));
 }
 
@@ -154,16 +156,17 @@ Tensor logsumexp(const Input& x, const Dims& dims, bool keepdim) {
   const Expr values = Expr::of(x).to(ir::arithmetic_type(type));
   const Expr peak = Reduction(x, dims, /*keepdim=*/true)(Op::reduce_max, values);
   const Expr shift = select(apply(Op::abs, peak) == infinity_like(peak), peak.like(0), peak);
-  const Expr sums = Reduction(x, dims, keepdim)(Op::reduce_sum, apply(Op::exp, values - shift.broadcast(x.shape())));
+  const Expr sums = Reduction(x, dims, keepdim)(
+      Op::reduce_sum, apply(Op::exp, values - shift.broadcast(x.shape())));
   return (apply(Op::log, sums) + shift.reshaped(sums.shape())).tensor(type);
 }
 
-Tensor var(const Input& x, const Dims& dims, Real correction, bool keepdim) {
+Tensor var(const Input& x, const Dims& dims, std::optional<Real> correction, bool keepdim) {
   const Call call("var", x);
   return variance(x, dims, correction, keepdim).tensor(x.dtype());
 }
 
-Tensor std(const Input& x, const Dims& dims, Real correction, bool keepdim) {
+Tensor std(const Input& x, const Dims& dims, std::optional<Real> correction, bool keepdim) {
   const Call call("std", x);
   return apply(Op::sqrt, variance(x, dims, correction, keepdim)).tensor(x.dtype());
 }

@@ -32,11 +32,13 @@ Expr covered(const Tensor& x, const Tensor& index, const Tensor& source) {
   constexpr std::string_view kInside = "the index must have the source's rank, and be no larger";
   const auto got = [&] { return describe(index) + " and " + describe(source); };
   ops::require({Relation::equal, shape.size(), values.rank(), kInside}, got);
-  for (std::size_t i = 0; i < shape.size(); ++i) ops::require({Relation::at_most, shape[i], values.shape()[i], kInside}, got);
+  for (std::size_t i = 0; i < shape.size(); ++i)
+    ops::require({Relation::at_most, shape[i], values.shape()[i], kInside}, got);
   return values.viewed({shape, ir::row_major(values.shape()).strides, 0}).reshaped(index.shape());
 }
 
-Tensor put_elements(const Tensor& x, Axis dim, const Tensor& index, const Operand& source, Combine combine) {
+Tensor put_elements(const Tensor& x, Axis dim, const Tensor& index, const Operand& source,
+                    Combine combine) {
   const Expr where = gather_from(positions_in(x), x, dim, index);
   if (source.is_tensor()) return put(x, where, covered(x, index, source.tensor()), combine);
   ops::require_single(source, x.dtype());
@@ -48,10 +50,12 @@ Tensor put_entries(const Tensor& x, const Expr& where, const Tensor& source, Com
   ops::require_same_type(x, source);
   const Shape wanted = at_least_1d(where).shape();
   const Expr values = at_least_1d(Expr::of(source));
-  constexpr std::string_view kShape = "the source must have the shape of the entries that it goes to";
+  constexpr std::string_view kShape =
+      "the source must have the shape of the entries that it goes to";
   const auto got = [&] { return describe(source) + " for " + to_string(where.shape()); };
   ops::require({Relation::equal, wanted.size(), values.rank(), kShape}, got);
-  for (std::size_t i = 0; i < wanted.size(); ++i) ops::require({Relation::equal, values.shape()[i], wanted[i], kShape}, got);
+  for (std::size_t i = 0; i < wanted.size(); ++i)
+    ops::require({Relation::equal, values.shape()[i], wanted[i], kShape}, got);
   return put(x, where, values.reshaped(where.shape()), combine);
 }
 
@@ -72,7 +76,8 @@ Tensor scatter_add(const Input& x, Axis dim, const Tensor& index, const Tensor& 
   return scatter_add_(clone(x), dim, index, source);
 }
 
-Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tensor& source, Reduce reduce, bool include_self) {
+Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tensor& source,
+                      Reduce reduce, bool include_self) {
   const Call call("scatter_reduce", x);
   Combine combine = reduce == Reduce::prod ? Combine::multiply : Combine::add;
   if (reduce == Reduce::amax) combine = Combine::maximum;
@@ -80,20 +85,24 @@ Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tenso
   const Tensor result = clone(x);
   if (!include_self) {
     // Any of its own operands is a neutral start for a minimum or maximum.
-    const Operand start = combine >= Combine::minimum ? Operand(source) : Operand(combine == Combine::add ? 0 : 1);
+    const Operand start =
+        combine >= Combine::minimum ? Operand(source) : Operand(combine == Combine::add ? 0 : 1);
     put_elements(result, dim, index, start, Combine::replace);
   }
   put_elements(result, dim, index, source, combine);
   if (reduce != Reduce::mean) return clone(result);
-  const Tensor counts = put_elements(full(x.shape(), include_self ? 1 : 0), dim, index, 1, Combine::add);
+  const Tensor counts =
+      put_elements(full(x.shape(), include_self ? 1 : 0), dim, index, 1, Combine::add);
   const Tensor divisor = maximum(counts, 1);
-  return (is_floating(x.dtype()) ? result / divisor : div(result.to(i64), divisor, Rounding::floor)).to(x.dtype());
+  return (is_floating(x.dtype()) ? result / divisor : div(result.to(i64), divisor, Rounding::floor))
+      .to(x.dtype());
 }
 
 Tensor index_add(const Input& x, Axis dim, const Tensor& index, const Tensor& source) {
   const Call call("index_add", x);
   const Tensor result = clone(x);
-  return put_entries(result, select_from(positions_in(result), x, dim, index), source, Combine::add);
+  return put_entries(result, select_from(positions_in(result), x, dim, index), source,
+                     Combine::add);
 }
 
 Tensor index_copy_(const Input& x, Axis dim, const Tensor& index, const Tensor& source) {
@@ -105,7 +114,8 @@ Tensor dynamic_update_slice(const Input& x, Axis dim, const Tensor& start, const
   const Call call("dynamic_update_slice", x);
   const std::int64_t axis = ops::existing_axis(dim, x);
   const Tensor result = clone(x);
-  const Expr where = entries(ops::Op::gather, positions_in(result), axis, ops::range_from(start, update.dim(axis)));
+  const Expr where = entries(ops::Op::gather, positions_in(result), axis,
+                             ops::range_from(start, update.dim(axis)));
   return put_entries(result, where, update, Combine::replace);
 }
 

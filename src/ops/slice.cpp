@@ -32,8 +32,10 @@ ir::Layout part(ir::Layout layout, std::int64_t axis, const Dim& start, const Di
 
 /// A number of results, which a trace cannot leave open.
 std::int64_t part_count(const Dim& count) {
-  if (!count.is_constant()) fail(ErrorKind::trace, "the number of parts would depend on a symbol: " + to_string(count));
-  require({Relation::at_most, 1, count, "the number of parts must be positive", ErrorKind::value}, [&] { return to_string(count); });
+  if (!count.is_constant())
+    fail(ErrorKind::trace, "the number of parts would depend on a symbol: " + to_string(count));
+  require({Relation::at_most, 1, count, "the number of parts must be positive", ErrorKind::value},
+          [&] { return to_string(count); });
   return count.value();
 }
 

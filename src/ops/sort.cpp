@@ -22,35 +22,47 @@ ValuesAndIndices find_extreme(Op reduction, const Tensor& x, Axis dim, bool keep
   const Expr elements = at_least_1d(Expr::widened(x));
   const std::int64_t last = elements.rank() - 1;
   const Expr rows = elements.transposed(axis, last);
-  ops::require({Relation::at_most, 1, rows.shape().back(), "the reduced dimension must not be empty"}, [&] { return describe(x); });
+  ops::require(
+      {Relation::at_most, 1, rows.shape().back(), "the reduced dimension must not be empty"},
+      [&] { return describe(x); });
   const Expr extreme = rows.reduced(reduction);
   const Expr found = (rows == extreme.broadcast(rows.shape())) | apply(Op::ne, rows, rows);
   const Expr position = ops::coordinate(rows.shape(), last);
-  const Expr first = select(found, position, position.like(std::numeric_limits<std::int64_t>::max())).reduced(Op::reduce_min);
+  const Expr first =
+      select(found, position, position.like(std::numeric_limits<std::int64_t>::max()))
+          .reduced(Op::reduce_min);
   Shape shape = x.shape();
   if (!shape.empty()) shape[axis] = 1;
   if (!shape.empty() && !keepdim) shape.erase(shape.begin() + axis);
-  return {extreme.transposed(axis, last).reshaped(shape).tensor(x.dtype()), first.transposed(axis, last).reshaped(shape).tensor()};
+  return {extreme.transposed(axis, last).reshaped(shape).tensor(x.dtype()),
+          first.transposed(axis, last).reshaped(shape).tensor()};
 }
 
 Tensor arg_extreme(Op reduction, const Tensor& x, std::optional<Axis> dim, bool keepdim) {
   ops::reject_boolean(x.dtype());
   if (dim) return find_extreme(reduction, x, *dim, keepdim).indices;
-  return find_extreme(reduction, flatten(x), 0, false).indices.view(std::vector<Dim>(keepdim ? x.rank() : 0, 1));
+  return find_extreme(reduction, flatten(x), 0, false)
+      .indices.view(std::vector<Dim>(keepdim ? x.rank() : 0, 1));
 }
 
-ValuesAndIndices first_in_order(const Tensor& x, Axis dim, const std::optional<Dim>& count, bool descending) {
+ValuesAndIndices first_in_order(const Tensor& x, Axis dim, const std::optional<Dim>& count,
+                                bool descending) {
   const std::int64_t axis = ops::axis_of(dim, x.rank());
   const Expr elements = at_least_1d(Expr::of(x));
   const std::int64_t last = elements.rank() - 1;
   const Dim k = count.value_or(elements.shape()[axis]);
   const auto got = [&] { return to_string(k) + " for " + describe(x); };
   ops::require({Relation::at_most, 0, k, "k must not be negative", ErrorKind::index}, got);
-  ops::require({Relation::at_most, k, elements.shape()[axis], "k must not exceed the dimension", ErrorKind::index}, got);
+  ops::require({Relation::at_most, k, elements.shape()[axis], "k must not exceed the dimension",
+                ErrorKind::index},
+               got);
   const Expr keys = elements.to(ir::arithmetic_type(x.dtype())).transposed(axis, last);
-  const Expr order = Expr({.op = Op::argsort, .type = {i64, {k}}, .option = descending ? 1 : 0}, {keys}).transposed(axis, last);
+  const Expr order =
+      Expr({.op = Op::argsort, .type = {i64, {k}}, .option = descending ? 1 : 0}, {keys})
+          .transposed(axis, last);
   const Shape shape = x.rank() == 0 && ir::same(k, 1) ? Shape() : order.shape();
-  return {looked_up(Op::pick, elements, axis, order).reshaped(shape).tensor(), order.reshaped(shape).tensor()};
+  return {looked_up(Op::pick, elements, axis, order).reshaped(shape).tensor(),
+          order.reshaped(shape).tensor()};
 }
 
 }  // namespace
@@ -103,7 +115,8 @@ Tensor searchsorted(const Input& sorted, const Operand& values, bool right) {
     constexpr std::string_view kAgree = "the tensors must agree in all sizes but the last";
     const auto got = [&] { return describe(sorted) + " and " + to_string(shape); };
     ops::require({Relation::equal, shape.size(), rows.size(), kAgree}, got);
-    for (std::size_t i = 0; i < rows.size(); ++i) ops::require({Relation::equal, shape[i], rows[i], kAgree}, got);
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      ops::require({Relation::equal, shape[i], rows[i], kAgree}, got);
   }
   const Expr known = ops::operand_as(table, type, ir::arithmetic_type(type), sorted.shape());
   const Expr wanted = ops::operand_as(values, type, known.dtype(), shape).reshaped(rows);

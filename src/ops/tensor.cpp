@@ -4,9 +4,11 @@
 #include <lt/tensor.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "ops/arguments.h"
 #include "runtime/evaluate.h"
+#include "runtime/program.h"
 #include "runtime/settings.h"
 
 namespace lt {
@@ -89,6 +91,20 @@ void Tensor::read(const char* operation, DType dtype, std::span<std::byte> out,
   const View& view = View::of(converted);
   runtime::current_driver().download(*view.storage(), view.region(), out);
   ++runtime::counters().host_syncs;
+}
+
+Dim Dim::from(const Tensor& tensor, std::int64_t max, Location where) {
+  const Call call("Dim::from", where);
+  if (is_floating(tensor.dtype()) || !ir::same(ir::product(tensor.shape()), 1)) {
+    ops::fail(ErrorKind::type,
+              "the tensor must hold one integer, but got " + ops::describe(tensor));
+  }
+  runtime::check_measured(runtime::current_site(), max, std::numeric_limits<std::int64_t>::max());
+  if (runtime::current_trace() != 0)
+    return runtime::measure(ops::Expr::of(tensor).to(i64).reshaped({}).value(), max);
+  const auto size = tensor.item<std::int64_t>();
+  runtime::check_measured(runtime::current_site(), size, max);
+  return size;
 }
 
 void eval(const std::vector<Tensor>& tensors, Location where) {

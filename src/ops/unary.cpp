@@ -111,13 +111,17 @@ Tensor sign(const Input& x) {
   return ((v.like(0) < v).to(v.dtype()) - (v < v.like(0)).to(v.dtype())).tensor(x.dtype());
 }
 
-Tensor nan_to_num(const Input& x, Real nan, std::optional<Real> posinf, std::optional<Real> neginf) {
+Tensor nan_to_num(const Input& x, Real nan, std::optional<Real> posinf,
+                  std::optional<Real> neginf) {
   const Call call("nan_to_num", x);
   const Expr v = Expr::widened(x);
   if (!is_floating(x.dtype())) return v.tensor(x.dtype());
-  const auto number = [&](Real value) { return Expr::argument(value.value(), v.dtype(), v.shape()); };
+  const auto number = [&](Real value) {
+    return Expr::argument(value.value(), v.dtype(), v.shape());
+  };
   const double most = ops::largest(x.dtype());
-  const Expr finite = select(v == infinity_like(v), number(posinf.value_or(most)), select(v == -infinity_like(v), number(neginf.value_or(-most)), v));
+  const Expr finite = select(v == infinity_like(v), number(posinf.value_or(most)),
+                             select(v == -infinity_like(v), number(neginf.value_or(-most)), v));
   return select(apply(Op::ne, v, v), number(nan), finite).tensor(x.dtype());
 }
 

@@ -53,7 +53,8 @@ ir::Graph functionalize(const ir::Graph& graph) {
       return result.add({Op::fill, node.type}, {}, node.origin);
     }
     if (node.op == Op::view) return add_view(result, node.inputs[0], layout_of(node), node.origin);
-    if (node.op == Op::scatter && is_empty(result[node.inputs[1]].type.shape)) return node.inputs[0];
+    if (node.op == Op::scatter && is_empty(result[node.inputs[1]].type.shape))
+      return node.inputs[0];
     if (node.op == Op::write) return add_write(result, std::move(node));
     return keep(result, std::move(node));
   });

@@ -43,7 +43,9 @@ class CompiledFunction {
 
   std::vector<Tensor> call(const std::vector<Tensor>& arguments) const {
     std::vector<std::int64_t> slots = signature_.bind(arguments);
-    for (const Draw& draw : traced_.draws) slots.push_back(draw.stream->reserve(ir::evaluate(draw.count, slots)));
+    for (const Draw& draw : traced_.draws)
+      slots.push_back(draw.stream->reserve(ir::evaluate(draw.count, slots)));
+    slots.resize(traced_.slot_count);
     check_sharing(arguments);
     evaluate_together(arguments);
     Claims claims;
@@ -87,20 +89,21 @@ class CompiledFunction {
     {
       const SiteScope scope(call);
       slots = signature_.bind_symbolic(arguments);
-      for (const Draw& draw : traced_.draws) slots.push_back(reserve({draw.stream, with_slots(draw.count, slots)}));
+      for (const Draw& draw : traced_.draws)
+        slots.push_back(reserve({draw.stream, with_slots(draw.count, slots)}));
       check_sharing(arguments);
       for (const Tensor& argument : arguments) inputs.push_back(View::of(argument).read());
     }
     const auto bind = [&](Dim& size) { size = with_slots(size, slots); };
-    for (ir::SizeCheck check : traced_.graph.checks) {
-      const SiteScope scope(traced_.sites[check.origin]);
-      bind(check.a);
-      bind(check.b);
-      require(check);
-    }
     std::vector<ValueRef> values;
     for (ir::Node node : traced_.graph.nodes) {
       const SiteScope scope(traced_.sites[node.origin]);
+      if (node.op == ir::Op::measure) {
+        // Measures come in the order of their slots.
+        slots.push_back(
+            measure(values.emplace_back(ValueRef(values[node.inputs[0]])), node.value.max()));
+        continue;
+      }
       for_each_size(node, bind);
       std::vector<ValueRef> operands;
       operands.reserve(node.inputs.size());
@@ -113,6 +116,12 @@ class CompiledFunction {
         values.push_back(
             std::make_shared<Value>(node.type, traced_.constants[node.option - inputs.size()]));
       }
+    }
+    for (ir::SizeCheck check : traced_.graph.checks) {
+      const SiteScope scope(traced_.sites[check.origin]);
+      bind(check.a);
+      bind(check.b);
+      require(check);
     }
     const SiteScope scope(call);
     std::vector<Tensor> results;

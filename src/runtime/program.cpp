@@ -9,8 +9,11 @@
 namespace lt::runtime {
 namespace {
 
-void check_sizes(const ir::Plan& plan, const Run& run) {
-  for (const ir::SizeCheck& check : plan.checks) {
+void check_sizes(const ir::Plan& plan, std::span<const std::size_t> due, std::size_t steps_done,
+                 const Run& run) {
+  for (std::size_t i = 0; i < due.size(); ++i) {
+    if (due[i] != steps_done) continue;
+    const ir::SizeCheck& check = plan.checks[i];
     const std::int64_t a = ir::evaluate(check.a, run.slots);
     const std::int64_t b = ir::evaluate(check.b, run.slots);
     if (ir::SizeCheck{check.relation, a, b, {}}.verdict() == true) continue;
@@ -25,7 +28,8 @@ void check_sizes(const ir::Plan& plan, const Run& run) {
   if (check.kind == ir::DataCheck::Kind::divisor)
     site.fail(ErrorKind::value, "an integer is divided by zero");
   if (check.kind == ir::DataCheck::Kind::weights) {
-    site.fail(ErrorKind::value, "the weights must be finite and not negative, with enough of each row above 0");
+    site.fail(ErrorKind::value,
+              "the weights must be finite and not negative, with enough of each row above 0");
   }
   site.fail(ErrorKind::index, "an index must be in [0, " +
                                   std::to_string(ir::evaluate(check.limit, run.slots)) +
@@ -40,7 +44,17 @@ Program::Program(const ir::Graph& graph, const Target& target) : driver_(target.
   };
   plan_ = passes::lower(graph, {target.optimize, takes});
   std::map<std::vector<std::int64_t>, std::shared_ptr<const device::Executable>> distinct;
+  checked_after_.resize(plan_.checks.size());
   for (ir::Step& step : plan_.steps) {
+    if (!step.measured.is_constant()) {
+      kernels_.emplace_back();
+      for (std::size_t i = 0; i < plan_.checks.size(); ++i) {
+        if (ir::mentions(plan_.checks[i].a, step.measured) ||
+            ir::mentions(plan_.checks[i].b, step.measured))
+          checked_after_[i] = kernels_.size();
+      }
+      continue;
+    }
     auto& kernel = distinct[fingerprint(step.kernel)];
     if (!kernel) kernel = driver_->compile(step.kernel);
     kernels_.push_back(kernel);
@@ -70,8 +84,24 @@ void Program::prepare_buffers(const ir::Step& step, Run& run,
   }
 }
 
+void Program::measure(const ir::Step& step, Run& run) const {
+  const Storage& from = run.storage[step.accesses.back().buffer];
+  std::int64_t size = 0;
+  driver_->download(*from.buffer, device::Region::of_bytes(from.offset, sizeof size),
+                    std::as_writable_bytes(std::span(&size, 1)));
+  ++counters().host_syncs;
+  check_measured(run.site(step.origin), size, step.measured.max());
+  run.slots[ir::as_factor(step.measured)->id] = size;
+}
+
+void check_measured(const Site& site, std::int64_t size, std::int64_t most) {
+  if (size >= 0 && size <= most) return;
+  site.fail(ErrorKind::bound, "a size that comes from data must be from 0 to " +
+                                  std::to_string(most) + ", but got " + std::to_string(size));
+}
+
 void Program::execute(Run& run) const {
-  check_sizes(plan_, run);
+  check_sizes(plan_, checked_after_, 0, run);
   run.storage.resize(plan_.buffer_bytes.size());
   std::vector<ir::BufferId> unclaimed = plan_.overwritten;
   std::vector<device::Binding> bindings;
@@ -79,7 +109,7 @@ void Program::execute(Run& run) const {
   bindings.reserve(8);
   for (std::size_t s = 0; s < plan_.steps.size(); ++s) {
     const ir::Step& step = plan_.steps[s];
-    lt_status status{};
+    lt_status status{LT_NONE, 0};
     try {
       prepare_buffers(step, run, unclaimed);
       bindings.clear();
@@ -90,15 +120,19 @@ void Program::execute(Run& run) const {
       arguments.clear();
       for (const Dim& argument : step.arguments)
         arguments.push_back(ir::evaluate(argument, run.slots));
-      status = kernels_[s]->launch({bindings, arguments, run.threads});
+      if (kernels_[s]) status = kernels_[s]->launch({bindings, arguments, run.threads});
     } catch (const Error& error) {
       // The layers below know nothing of the user's code.
       run.site(step.origin).fail(error.kind(), error.what());
     }
     if (status.check != LT_NONE) report(step.checks[status.check], status.value, run);
+    if (!kernels_[s]) {
+      measure(step, run);
+      check_sizes(plan_, checked_after_, s + 1, run);
+    }
     for (const ir::BufferId id : step.release) run.storage[id] = {};
   }
-  counters().kernel_launches += std::ssize(plan_.steps);
+  counters().kernel_launches += std::ssize(kernels_) - std::ranges::count(kernels_, nullptr);
 }
 
 device::BufferRef copy_of(const device::Driver& driver, const Storage& from, std::int64_t bytes) {

@@ -24,7 +24,7 @@ struct Storage {
 struct Run {
   /// The parameters on entry. On return, the plan's results too, by their `BufferId`.
   std::vector<Storage> storage;
-  std::span<const std::int64_t> slots;
+  std::span<std::int64_t> slots;  ///< The plan fills those that it measures.
   /// Gives the user's call behind an origin.
   std::function<const Site&(int)> site;
   /// Is called just before the plan begins to overwrite a parameter. False asks for a copy instead.
@@ -44,10 +44,17 @@ class Program {
  private:
   void prepare_buffers(const ir::Step& step, Run& run, std::vector<ir::BufferId>& unclaimed) const;
 
+  void measure(const ir::Step& step, Run& run) const;
+
   const device::Driver* driver_;
   ir::Plan plan_;
   std::vector<std::shared_ptr<const device::Executable>> kernels_;  ///< For each step.
+  std::vector<std::size_t>
+      checked_after_;  ///< For each size check, how many steps it must wait for.
 };
+
+/// Throws unless a size read from a tensor is within its bound.
+void check_measured(const Site& site, std::int64_t size, std::int64_t most);
 
 /// A buffer of its own with the first `bytes` of `from`.
 device::BufferRef copy_of(const device::Driver& driver, const Storage& from, std::int64_t bytes);

@@ -24,6 +24,12 @@ Signature::Signature(const std::vector<Spec>& specs) : specs_(specs) {
   }
 }
 
+void Signature::add_symbol(const Dim& symbol, std::int64_t slot) {
+  const ir::Factor& factor = *ir::as_factor(symbol);
+  sources_.push_back(
+      {factor.id, factor.range, ir::slot_symbol(slot, factor.range, factor.name), 0, 0, 1, 0});
+}
+
 bool Signature::is_unbound(const ir::Factor& factor) const {
   return factor.is_symbol() && std::ranges::count(sources_, factor.id, &Source::symbol) == 0;
 }

@@ -19,6 +19,8 @@ class Signature {
   /// With slots for symbols.
   const std::vector<Spec>& specs() const { return specs_; }
   std::int64_t slot_count() const { return std::ssize(sources_); }
+  /// Lets `in_slots` take a symbol that no argument settles. Such a copy cannot `bind`.
+  void add_symbol(const Dim& symbol, std::int64_t slot);
   /// `size` with slots for symbols. Throws for a symbol that no spec has.
   Dim in_slots(const Dim& size) const;
 

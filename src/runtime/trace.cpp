@@ -12,7 +12,10 @@ std::atomic<TraceId> traces{0};
 
 }  // namespace
 
-Trace::Trace(std::int64_t first_free_slot) : id_(++traces), first_free_slot_(first_free_slot), enclosing_(std::exchange(innermost, this)) {}
+Trace::Trace(std::int64_t first_free_slot)
+    : id_(++traces),
+      first_free_slot_(first_free_slot),
+      enclosing_(std::exchange(innermost, this)) {}
 Trace::~Trace() { innermost = enclosing_; }
 
 TraceId current_trace() { return innermost != nullptr ? innermost->id() : 0; }
@@ -26,6 +29,13 @@ Dim reserve(const Draw& draw) {
   if (innermost != nullptr) return innermost->add_draw(draw);
   if (!draw.count.is_constant()) fail_untraced(draw.count);
   return draw.stream->reserve(draw.count.value());
+}
+
+Dim measure(ValueRef size, std::int64_t most) {
+  Dim symbol = Dim::up_to(most);
+  innermost->measures.push_back(std::make_shared<Value>(
+      ir::Operation{.op = ir::Op::measure, .value = symbol}, std::vector{std::move(size)}));
+  return symbol;
 }
 
 void require(const ir::SizeCheck& check, const std::function<std::string()>& got) {

@@ -8,6 +8,7 @@
 #include "ir/size_check.h"
 #include "runtime/random_stream.h"
 #include "runtime/site.h"
+#include "runtime/value.h"
 
 namespace lt::runtime {
 
@@ -31,6 +32,8 @@ class Trace {
   std::vector<ir::SizeCheck> checks;
   std::vector<Site> sites;
   std::vector<Draw> draws;
+  std::vector<ValueRef>
+      measures;  ///< Each call computes these, whether or not a result needs them.
 
  private:
   TraceId id_;
@@ -46,6 +49,9 @@ Dim reserve(const Draw& draw);
 /// Throws if the condition is known to fail, and leaves it to each call if it is open. The error
 /// reads "<expectation>, but got <got()>", or names the two sizes without `got`.
 void require(const ir::SizeCheck& check, const std::function<std::string()>& got = {});
+
+/// While tracing: a new symbol in [0, most], for the value of the 0-d i64 `size`.
+Dim measure(ValueRef size, std::int64_t most);
 
 /// For a symbol met outside `lt::compile`.
 [[noreturn]] void fail_untraced(const Dim& size);

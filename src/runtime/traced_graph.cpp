@@ -73,8 +73,9 @@ void require_divisors(const Dim& size) {
 }  // namespace
 
 TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& specs,
-                         const Signature& signature, const Site& compile) {
-  Trace trace(signature.slot_count());  // NOLINT(misc-const-correctness): the body adds to its checks.
+                         Signature signature, const Site& compile) {
+  Trace trace(
+      signature.slot_count());  // NOLINT(misc-const-correctness): the body adds to its checks.
   std::vector<Tensor> arguments;
   std::vector<ValueRef> parameters;
   for (const Spec& spec : specs) {
@@ -85,6 +86,10 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
         parameters.emplace_back(std::make_shared<Value>(parameter, std::vector<ValueRef>()))));
   }
   const std::vector<Tensor> results = body(arguments);
+  slot_count = signature.slot_count() + std::ssize(trace.draws);
+  const std::int64_t first_measure = slot_count;
+  for (const ValueRef& measure : trace.measures)
+    signature.add_symbol(measure->operation().value, slot_count++);
 
   std::vector<ValueRef> roots;
   {
@@ -102,6 +107,7 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
       written.push_back(i);
       roots.push_back(View::of(arguments[i]).cell->value);
     }
+    roots.insert(roots.end(), trace.measures.begin(), trace.measures.end());
     fold_constants(roots);
   }
 
@@ -126,7 +132,11 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
   graph.outputs = snapshot.roots;
   for (const Draw& draw : trace.draws) {
     const SiteScope scope(compile);
-    draws.push_back({draw.stream, signature.in_slots(draw.count)});
+    // Ranges are reserved before the plan runs, so a count that depends on data reserves its most.
+    const Dim count = signature.in_slots(draw.count);
+    const bool late =
+        ir::any_factor(count, [&](const ir::Factor& factor) { return factor.id >= first_measure; });
+    draws.push_back({draw.stream, late ? count.max() : count});
   }
   for (ir::SizeCheck check : trace.checks) {
     const SiteScope scope(sites.emplace_back(trace.sites[check.origin]));

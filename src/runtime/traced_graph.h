@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "runtime/random_stream.h"
 #include "runtime/signature.h"
 #include "runtime/value.h"
 
@@ -12,17 +13,18 @@ namespace lt::runtime {
 
 /// What tracing a function's body gives.
 struct TracedGraph {
-  TracedGraph(const Function::Body& body, const std::vector<Spec>& specs,
-              const Signature& signature, const Site& compile);
+  TracedGraph(const Function::Body& body, const std::vector<Spec>& specs, Signature signature,
+              const Site& compile);
 
   /// Its parameters are the arguments and then `constants`. Its outputs are the results and then
-  /// the new value of each argument in `written`.
+  /// the new value of each argument in `written`, and last its measures.
   ir::Graph graph;
   std::vector<Site> sites;  ///< By origin.
   std::vector<device::BufferRef> constants;
   std::vector<Shape> result_shapes;
   std::vector<std::size_t> written;
-  std::vector<Draw> draws;  ///< They fill the slots after those of the signature.
+  std::vector<Draw> draws;      ///< They fill the slots after those of the signature.
+  std::int64_t slot_count = 0;  ///< With those of the measures, which come last.
 };
 
 /// Calls `visit` on each size of an operation.

@@ -25,8 +25,8 @@ const View& View::of(const Tensor& tensor) {
 Tensor View::make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype, bool may_overlap) {
   thread_local std::uint64_t views = 0;
   Tensor tensor;
-  tensor.view_ =
-      std::make_shared<const View>(View{std::move(cell), std::move(layout), dtype, ++views, may_overlap});
+  tensor.view_ = std::make_shared<const View>(
+      View{std::move(cell), std::move(layout), dtype, ++views, may_overlap});
   return tensor;
 }
 
@@ -63,30 +63,39 @@ void View::check_writable() const {
          "argument");
   }
   if (is_contiguous(layout)) return;
-  constexpr std::string_view kDistinct = "the tensor written to must not show one element in several places";
-  const auto got = [&] { return to_string(type()) + " with strides " + to_string(Shape(layout.strides)); };
+  constexpr std::string_view kDistinct =
+      "the tensor written to must not show one element in several places";
+  const auto got = [&] {
+    return to_string(type()) + " with strides " + to_string(Shape(layout.strides));
+  };
   if (may_overlap) {
     const std::optional<bool> overlap = overlaps_itself(layout);
-    if (!overlap) fail(ErrorKind::trace, "whether elements coincide depends on a symbol in " + got());
+    if (!overlap)
+      fail(ErrorKind::trace, "whether elements coincide depends on a symbol in " + got());
     require({ir::SizeCheck::Relation::equal, *overlap ? 1 : 0, 0, kDistinct}, got);
   }
   for (std::size_t i = 0; i < layout.sizes.size(); ++i) {
     // A stride that is symbolic may be 0 too, after a broadcast that is decided at run time.
     if (layout.strides[i].min() > 0 || layout.sizes[i].max() <= 1) continue;
     const Dim repeats = max(layout.sizes[i] - 1, 0) * max(1 - layout.strides[i], 0);
-    require({ir::SizeCheck::Relation::at_most, repeats * min(ir::product(layout.sizes), 1), 0, kDistinct}, got);
+    require({ir::SizeCheck::Relation::at_most, repeats * min(ir::product(layout.sizes), 1), 0,
+             kDistinct},
+            got);
   }
 }
 
 ValueRef View::positions() const {
   const ir::Operation all{ir::Op::iota, {i64, {ir::product(cell->value->type().shape)}}};
-  return std::make_shared<Value>(view_operation(layout), std::vector{std::make_shared<Value>(all, std::vector<ValueRef>())}, Provenance{.tensor = id});
+  return std::make_shared<Value>(view_operation(layout),
+                                 std::vector{std::make_shared<Value>(all, std::vector<ValueRef>())},
+                                 Provenance{.tensor = id});
 }
 
 void View::scatter(ValueRef where, ValueRef source, ir::Combine combine) const {
   check_writable();
-  cell->value = std::make_shared<Value>(ir::Operation{.op = ir::Op::scatter, .option = static_cast<int>(combine)},
-                                        std::vector{current(), std::move(where), std::move(source)});
+  cell->value = std::make_shared<Value>(
+      ir::Operation{.op = ir::Op::scatter, .option = static_cast<int>(combine)},
+      std::vector{current(), std::move(where), std::move(source)});
 }
 
 void View::write(ValueRef source) const {

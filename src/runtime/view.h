@@ -53,11 +53,12 @@ struct View {
   std::shared_ptr<Cell> cell;
   ir::Layout layout;
   DType dtype = f32;
-  std::uint64_t id = 0;  ///< Tells apart the views that one thread has made.
+  std::uint64_t id = 0;      ///< Tells apart the views that one thread has made.
   bool may_overlap = false;  ///< Elements may coincide even where no stride is 0.
 
  private:
-  static Tensor make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype, bool may_overlap = false);
+  static Tensor make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype,
+                     bool may_overlap = false);
   const ValueRef& current() const;
 };
 

@@ -1,9 +1,9 @@
 #include <hwy/highway.h>
 
-#include <bit>
 #include <cmath>
 #include <limits>
 
+#include "ir/half.h"
 #include "kernels/loop/loop_kernel.h"
 #include "support/targets.h"
 #include "support/tensors.h"
@@ -16,61 +16,44 @@ using kernels::EngineChoice;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
-/// Every 4099th bit pattern, which covers all exponents, and the special values.
-std::vector<float> float_sweep() {
-  std::vector<float> sweep = {kInfinity, -kInfinity, kNan,   0.0F,   -0.0F,  1,
-                              -1,        0x1p-149F,  88.72F, 88.73F, -103.9F};
-  for (std::uint64_t bits = 1; bits <= UINT32_MAX; bits += 4099)
-    sweep.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
-  return sweep;
-}
-
-double ulps_off(float got, double want) {
-  const auto rounded = static_cast<float>(want);
-  if (std::isnan(rounded) || std::isnan(got))
-    return std::isnan(rounded) == std::isnan(got) ? 0 : kInfinity;
-  if (std::isinf(rounded) || want == 0)
-    return std::bit_cast<int>(got) == std::bit_cast<int>(rounded) ? 0 : kInfinity;
-  return std::abs(got - want) / std::ldexp(1.0, std::max(std::ilogb(want), -126) - 23);
-}
-
-void expect_accurate(Tensor (*function)(const Input&), double (*exact)(double), double most_ulps) {
-  const std::vector<float> sweep = float_sweep();
-  const Tensor x = tensor(sweep);
-  const Tensor result = function(x);
-  const std::vector<float> got = result.to_vector<float>();
-  for (std::size_t i = 0; i < sweep.size(); ++i) {
-    if (const double error = ulps_off(got[i], exact(sweep[i])); error > most_ulps) {
-      FAIL() << error << " ULP at " << sweep[i] << ", which gave " << got[i];
-    }
+/// Each number of a half type, the midpoint to the next, and the floats on either side of that.
+void expect_nearest_even(DType type, float (*widen)(std::uint16_t), int last_finite) {
+  std::vector<float> inputs = {kNan, kInfinity};
+  std::vector<float> wanted = inputs;
+  for (int bits = 0; bits <= last_finite; ++bits) {
+    const float below = widen(bits);
+    const float above = widen(bits + 1);
+    const float middle =
+        below + ((bits == last_finite ? below - widen(bits - 1) : above - below) / 2);
+    inputs.insert(inputs.end(), {-below, std::nextafter(middle, 0.0F), middle,
+                                 std::nextafter(middle, kInfinity)});
+    wanted.insert(wanted.end(), {-below, below, bits % 2 == 0 ? below : above, above});
   }
+  const Tensor x = tensor(inputs);
+  const auto rounded = [&] {
+    return compile([&](const Tensor& v) { return v.to(type).to(f32); }, {{f32, x.shape()}})({x})[0];
+  };
   for (const auto& [name, target] : engines()) {
     const runtime::TargetScope scope(target);
-    EXPECT_TRUE(matches(function(x), result)) << name;
+    EXPECT_TRUE(matches(rounded(), tensor(wanted))) << name;
   }
+  const runtime::TargetScope scope(engines()[0].target);
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    EXPECT_TRUE(matches(rounded(), tensor(wanted))) << hwy::TargetName(target);
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
-
-TEST(LoopMath, Exp) { expect_accurate(exp, std::exp, 1.5); }
-TEST(LoopMath, Log) { expect_accurate(log, std::log, 1.5); }
-TEST(LoopMath, Tanh) { expect_accurate(tanh, std::tanh, 2); }
-TEST(LoopMath, Erf) { expect_accurate(erf, std::erf, 2); }
 
 TEST(LoopEngines, HalfTypesRoundToNearestEven) {
-  const Tensor x = floats({1 + 0x1p-11F, 1 + 0x3p-11F, 65519, 65520, 0x1p-25F, 0x3p-25F,
-                           1 + 0x1p-8F, 1 + 0x3p-8F, kNan});
-  for (const auto& [name, target] : engines()) {
-    const runtime::TargetScope scope(target);
-    EXPECT_TRUE(matches(x.to(f16).to(f32), floats({1, 1 + 0x1p-9F, 65504, kInfinity, 0, 0x1p-23F,
-                                                   1 + 0x1p-8F, 1 + 0x3p-8F, kNan})))
-        << name;
-    EXPECT_TRUE(matches(x.to(bf16).to(f32),
-                        floats({1, 1, 65536, 65536, 0x1p-25F, 0x3p-25F, 1, 1 + 0x1p-6F, kNan})))
-        << name;
-  }
+  EXPECT_EQ(ir::f16_to_float(1), 0x1p-24F);
+  EXPECT_EQ(ir::f16_to_float(0x7BFF), 65504);
+  expect_nearest_even(f16, ir::f16_to_float, 0x7BFF);
+  expect_nearest_even(bf16, ir::bf16_to_float, 0x7F7F);
 }
 
 TEST(LoopEngines, EveryHighwayTargetGivesTheSameBits) {
-  const Tensor x = tensor(float_sweep()).slice(0, {}, {}, 37).contiguous();
+  const Tensor x = tensor(float_sweep(150001));
   const auto body = [](const Tensor& v) {
     return std::vector{erf(v) + round(v), v.to(f16), v.to(bf16).to(i16), v.to(i64) % 7,
                        maximum(v, 2).to(f64)};

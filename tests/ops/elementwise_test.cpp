@@ -85,6 +85,24 @@ TEST(Elementwise, ActivationsMatchTheirFormulas) {
          [](double v) { return 1 / std::hypot(v, 1) - 1 / (std::abs(v) + 1); });
 }
 
+TEST(Elementwise, PowersShiftsAndSpecialValues) {
+  EXPECT_THAT(values(pow(longs({3, -1, 2, 0}), longs({5, -3, -1, 0}))), ElementsAre(243, -1, 0, 1));
+  EXPECT_THAT(values(pow(longs({4}), longs({8})) + (longs({1}) << longs({2}))), ElementsAre(65540));
+  EXPECT_THAT(values(pow(longs({4}), longs({8}))), ElementsAre(65536));
+  EXPECT_THAT(error_from(ErrorKind::value, [] { pow(longs({2}), -1); }),
+              HasSubstr("negative powers"));
+  EXPECT_THAT(values(full({3}, -96, i8) >> longs({4, 8, -1}).to(i8)), ElementsAre(-6, -1, -1));
+  EXPECT_THAT(values(1 << longs({3, 64})), ElementsAre(8, 0));
+  EXPECT_THAT(values(fmod(longs({-7}), 2)), ElementsAre(-1));
+  const Tensor x = floats({kNan, -kInfinity, -2});
+  EXPECT_THAT(values(nan_to_num(x.to(f16), 1)), ElementsAre(1, -65504, -2));
+  EXPECT_THAT(values(sign(x) + isinf(x) * 10 + isfinite(x) * 100), ElementsAre(0, 9, 99));
+  EXPECT_FALSE(allclose(x, x));
+  EXPECT_TRUE(allclose(x, x * 1.000001, 1e-5, 0, /*equal_nan=*/true));
+  EXPECT_THAT(values(x.slice(0, 1).clamp_(-5).masked_fill_(x.slice(0, 1) == -2, 4)),
+              ElementsAre(-5, 4));
+}
+
 TEST(Elementwise, LogicAndBits) {
   const Tensor x = longs({0, 6, 5});
   const Tensor y = longs({0, 0, 3});
@@ -132,6 +150,9 @@ TEST(Print, ShowsElementsAndShortensLongTensors) {
             "tensor([[ 1.0000, -2.5000],\n        [    nan,  4.0000]])");
   EXPECT_EQ(printed(arange(0, 2000).to(i16)),
             "tensor([   0,    1,    2, ..., 1997, 1998, 1999], dtype=i16)");
+  EXPECT_EQ(printed(arange(0, 20)),
+            "tensor([ 0,  1,  2,  3,  4,  5,  6,  7,  8,  9, 10, 11, 12, 13, 14, 15, 16, 17,\n"
+            "        18, 19])");
   EXPECT_EQ(printed(ones({}) > 0), "tensor(True)");
   EXPECT_EQ(printed(ones({0, 3})), "tensor([], shape=[0, 3])");
 }

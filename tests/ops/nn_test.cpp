@@ -30,6 +30,27 @@ TEST(Reduce, OverNothing) {
   EXPECT_THAT(error_from(ErrorKind::shape, [&] { amax(none, 1); }), HasSubstr("must not be empty"));
 }
 
+TEST(Reduce, RunningTotalsAndStatistics) {
+  const Tensor x = floats({1, 2, 3, 0, 4, 8}).view({2, 3});
+  EXPECT_THAT(values(cumsum(x, 0)), ElementsAre(1, 2, 3, 1, 6, 11));
+  EXPECT_THAT(values(cumprod(x.to(u8), 1)), ElementsAre(1, 2, 6, 0, 0, 0));
+  EXPECT_THAT(values(var(x + 1e6, 1)), ElementsAre(1, 16));
+  EXPECT_THAT(values(lt::std(x, 0, 0)), ElementsAre(0.5, 1, 2.5));
+  EXPECT_THAT(values(count_nonzero(x, 1)), ElementsAre(3, 2));
+  EXPECT_TRUE(matches(logsumexp(x + 1000, 1), log(sum(exp(x), 1)) + 1000, 1e-6));
+}
+
+TEST(Einsum, TakesDiagonalsEllipsesAndImplicitResults) {
+  const Tensor a = arange(0.0, 8.0).view({2, 2, 2});
+  EXPECT_THAT(values(einsum({a}, "iji->j")), ElementsAre(5, 9));
+  EXPECT_TRUE(matches(einsum({a, a[0], a[1]}, "...ij,jk,kl"), matmul(matmul(a, a[0]), a[1])));
+  EXPECT_TRUE(matches(einsum({a[0][0], a[1][1]}, "j,i"), outer(a[1][1], a[0][0])));
+  EXPECT_THAT(error_from(ErrorKind::argument, [&] { einsum({a}, "ijk->x"); }),
+              HasSubstr("\"ijk->x\""));
+  EXPECT_THAT(error_from(ErrorKind::argument, [&] { einsum({a}, "i.k"); }),
+              HasSubstr("only letters"));
+}
+
 TEST(Reduce, SoftmaxSurvivesLargeScores) {
   const Tensor x = floats({1000, 1000 + std::log(3.0F), -INFINITY});
   EXPECT_TRUE(matches(softmax(x, 0), floats({0.25F, 0.75F, 0}), 1e-4));
@@ -64,6 +85,10 @@ TEST(Norms, MatchTheirDefinitions) {
   EXPECT_TRUE(matches(layer_norm(x, {2, 2}), (x - 11) / std::sqrt(131.5), 1e-6));
   EXPECT_TRUE(matches(normalize(floats({3, 4, 0, 0}).view({2, 2})),
                       floats({0.6F, 0.8F, 0, 0}).view({2, 2}), 1e-6));
+  EXPECT_TRUE(matches(rms_norm(x, {2}, {}, 0)[1], x[0] / std::sqrt(5.0), 1e-6));
+  EXPECT_TRUE(matches(group_norm(x, 1, x[0]), layer_norm(x, {2}, x[0]), 1e-6));
+  EXPECT_THAT(values(batch_norm(x, x[0], floats({4, 16}), {}, x[1], 0)[1]),
+              ElementsAre(14.5, 36.75));
   EXPECT_TRUE(matches(normalize(x, 3, 0)[0], floats({1, 1}) / std::cbrt(1001.0), 1e-6));
   EXPECT_THAT(error_from(ErrorKind::shape, [&] { layer_norm(x, {3}); }),
               HasSubstr("f32[2, 2] and [3]"));

@@ -45,6 +45,23 @@ TEST(Views, ChangeRank) {
   EXPECT_THAT(tensor(std::vector<float>{1}, {}).flatten().sizes(), ElementsAre(1));
 }
 
+TEST(Views, SplitEveryWay) {
+  const Tensor x = arange(0, 7);
+  EXPECT_THAT(values(x.tensor_split(3)[1]), ElementsAre(3, 4));
+  EXPECT_THAT(values(x.tensor_split({3})[1]), ElementsAre(3, 4, 5, 6));
+  EXPECT_THAT(values(x.chunk(3)[2]), ElementsAre(6));
+  EXPECT_THAT(values(table().unbind(1)[2]), ElementsAre(2, 6, 10));
+}
+
+TEST(Views, TakeAnyStrides) {
+  const Tensor x = table();
+  x.diagonal(1).mul_(10);
+  EXPECT_THAT(values(x[1].unfold(0, 3, 1)), ElementsAre(4, 5, 60, 5, 60, 7));
+  EXPECT_THAT(values(x[1].as_strided({2, 2}, {0, 7})), ElementsAre(4, 110, 4, 110));
+  EXPECT_THAT(error_from(ErrorKind::index, [&] { x[1].as_strided({2}, {8}); }),
+              HasSubstr("inside the storage"));
+}
+
 TEST(Views, RejectWhatLiesOutside) {
   const Tensor x = table();
   EXPECT_THAT(error_from(ErrorKind::index, [&] { x[3]; }),
@@ -57,19 +74,6 @@ TEST(Views, RejectWhatLiesOutside) {
   EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.permute({0, 0}); }), HasSubstr("twice"));
   EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.split_with_sizes({1, 1}); }),
               HasSubstr("add up"));
-}
-
-TEST(Move, GathersByIndex) {
-  const Tensor x = table();
-  EXPECT_THAT(values(gather(x, 1, longs({3, 0, 1, 1}).view({2, 2}))), ElementsAre(3, 0, 5, 5));
-  EXPECT_THAT(values(index_select(x, -1, longs({2, 0}).to(i32))), ElementsAre(2, 0, 6, 4, 10, 8));
-  EXPECT_THAT(values(embedding(x, longs({2}).view({1, 1}))), ElementsAre(8, 9, 10, 11));
-  EXPECT_THAT(error_from(ErrorKind::index, [&] { eval(index_select(x, 1, longs({INT64_MAX}))); }),
-              HasSubstr("9223372036854775807"));
-  EXPECT_THAT(error_from(ErrorKind::index, [] { eval(embedding(zeros({0, 4}), longs({0}))); }),
-              HasSubstr("[0, 0)"));
-  EXPECT_THAT(error_from(ErrorKind::type, [&] { embedding(x, floats({0})); }),
-              HasSubstr("i64 or i32"));
 }
 
 }  // namespace

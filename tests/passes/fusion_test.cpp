@@ -71,6 +71,14 @@ TEST(Fusion, GathersFuseIntoTheirReaders) {
   });
 }
 
+TEST(Fusion, MovingElementsIsIndexArithmetic) {
+  expect_kernels(1, {{f32, {kRows, 8}}, {f32, {kRows, 5}}}, [](const Tensors& t) {
+    return flip(pad(roll(cat({t[0], t[1]}, 1), 3, 0), {1, 2}), 1) * 2;
+  });
+  expect_kernels(1, {{u8, {kRows, 8}}},
+                 [](const Tensors& t) { return tril(one_hot(t[0].to(i64), 256)).to(f32); });
+}
+
 TEST(Fusion, AReductionTakesWhatComesBeforeAndAfterIt) {
   expect_kernels(1, {{f32, {kRows, 11, 50}}},
                  [](const Tensors& t) { return sqrt(mean(square(t[0]), 1)) + 1; });

@@ -87,19 +87,45 @@ void take_step(Random& random, std::vector<Pair>& pool) {
   }
 }
 
+void run_random_program(Random& random, const Shape& shape, int steps) {
+  std::vector<Pair> pool;
+  {
+    const Tensor start = random_tensor(random, shape, i32);
+    pool.push_back(fresh(start, start.to_vector<std::int32_t>()));
+  }
+  for (int step = 0; step < steps; ++step) take_step(random, pool);
+  for (const Pair& pair : pool)
+    EXPECT_TRUE(pair.tensor.to_vector<std::int32_t>() == pair.elements());
+}
+
 TEST(Aliasing, RandomViewsAndWritesMatchPlainArrays) {
   for (std::uint64_t seed = 0; seed < 400 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    std::vector<Pair> pool;
-    {
-      const Tensor start =
-          random_tensor(random, {between(random, 1, 9), between(random, 1, 20)}, i32);
-      pool.push_back(fresh(start, start.to_vector<std::int32_t>()));
-    }
-    for (int step = 0; step < 24; ++step) take_step(random, pool);
-    for (const Pair& pair : pool) EXPECT_EQ(pair.tensor.to_vector<std::int32_t>(), pair.elements());
+    run_random_program(random, {between(random, 1, 9), between(random, 1, 20)}, 24);
   }
+}
+
+TEST(Aliasing, AndSoTheyDoOnMillionsOfElementsAndSeveralThreads) {
+  const Threads several(3);
+  Random random(5);
+  for (const Shape& shape : {Shape{1500, 1401}, Shape{301, 517}, Shape{3, 70001}})
+    run_random_program(random, shape, 16);
+}
+
+TEST(Aliasing, AnIndexedWriteCostsNoCopyAndABadOneChangesNothing) {
+  const Tensor table = zeros({4096, 1024});
+  eval(table);
+  const auto write_rows = [&] {
+    for (int i = 0; i < 20; ++i) eval(table.index_copy_(0, longs({i}), full({1, 1024}, i, f32)));
+  };
+  EXPECT_EQ(counted(&Metrics::compiles, [&] { EXPECT_LT(extra_bytes(write_rows), 1 << 20); }), 1);
+  const Function put = compile([](const Tensor& x, const Tensor& row) { x.index_put_({row}, -1); },
+                               {{f32, table.shape()}, {i64, {1}}});
+  EXPECT_THAT(error_from(ErrorKind::index, [&] { put({table, longs({4096})}); }),
+              testing::HasSubstr("got 4096"));
+  EXPECT_LT(extra_bytes([&] { put({table, longs({-4095})}); }), 1 << 20);
+  EXPECT_THAT(values(table.select(1, 5).slice(0, 0, 4)), testing::ElementsAre(0, -1, 2, 3));
 }
 
 TEST(Aliasing, ASmallWriteCostsNoCopyAndOneCompile) {
@@ -130,6 +156,11 @@ TEST(Aliasing, WritingThroughAViewThatOverlapsItselfThrows) {
   EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.expand({3, 2}).add_(1); }),
               testing::HasSubstr("add_: "));
   EXPECT_THAT(values(x.expand({3, 2})[1].add_(1)), testing::ElementsAre(2, 3));
+  const Tensor y = zeros({9}, i64);
+  EXPECT_THAT(error_from(ErrorKind::shape, [&] { y.unfold(0, 3, 2).fill_(1); }),
+              testing::HasSubstr("several places"));
+  y.as_strided({3, 2}, {2, 3}).copy_(arange(1, 7).view({3, 2}));  // Interleaved, but apart.
+  EXPECT_THAT(values(y), testing::ElementsAre(1, 0, 3, 2, 5, 4, 0, 6, 0));
 }
 
 }  // namespace

@@ -68,6 +68,30 @@ TEST(Function, SizesThatCannotWorkThrowWhenItRuns) {
       HasSubstr("must not be 0"));
 }
 
+TEST(Function, ASizeMayComeFromData) {
+  const auto kept = [](const Tensor& x) {
+    const Tensor positive = index(x, {x > 0});
+    return std::vector{positive + rand(positive.shape()) * 0, amax(positive),
+                       one_hot(positive.to(i64), -1, 5).sum(0)};
+  };
+  const Function inner = compile(kept, {{f32, {Dim::up_to(6)}}});
+  const Function outer = compile([&](const Tensor& x) { return inner({x}); }, {{f32, {4}}});
+  for (const Function& f : {inner, outer}) {
+    std::vector<Tensor> results;
+    EXPECT_EQ(counted(&Metrics::compiles, [&] { results = f({floats({3, -1, 1, 3})}); }), 0);
+    EXPECT_THAT(values(results[0]), ElementsAre(3, 1, 3));
+    EXPECT_THAT(values(results[2]), ElementsAre(0, 1, 0, 2));
+    EXPECT_THAT(values(f({floats({0, 0, 1, 0})})[2]), ElementsAre(0, 1));
+    EXPECT_THAT(error_from(ErrorKind::shape, [&] { f({floats({0, 0, 0, 0})}); }),
+                HasSubstr("amax: "));
+    EXPECT_THAT(error_from(ErrorKind::bound, [&] { f({floats({0, 0, 5, 0})}); }),
+                HasSubstr("one_hot: a size that comes from data must be from 0 to 5, but got 6"));
+  }
+  EXPECT_THAT(error_from(ErrorKind::trace,
+                         [] { compile([](const Tensor& x) { return one_hot(x); }, {{i64, {2}}}); }),
+              HasSubstr("a bound"));
+}
+
 TEST(Function, UnrelatedSymbolsBroadcastOrThrowAtRunTime) {
   const Function f = compile([](const Tensor& x, const Tensor& y) { return x + y; },
                              {{f32, {Dim::up_to(9, "n")}}, {f32, {Dim::up_to(9, "m")}}});

@@ -1,5 +1,6 @@
 #include "support/tensors.h"
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <span>
@@ -27,6 +28,14 @@ Tensor random_tensor(Random& random, const Shape& shape, DType dtype) {
     std::memcpy(next, choices + ((state >> 33U) % 1021), width);
   }
   return from_bytes(bytes, dtype, shape);
+}
+
+std::vector<float> float_sweep(std::uint64_t step) {
+  std::vector<float> sweep = {INFINITY, -INFINITY, NAN,    0.0F,   -0.0F,  1,
+                              -1,       0x1p-149F, 88.72F, 88.73F, -103.9F};
+  for (std::uint64_t bits = 1; bits <= UINT32_MAX; bits += step)
+    sweep.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  return sweep;
 }
 
 testing::AssertionResult matches(const Tensor& got, const Tensor& want, double tolerance) {

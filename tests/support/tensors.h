@@ -21,6 +21,9 @@ inline std::int64_t between(Random& random, std::int64_t low, std::int64_t high)
 /// Evaluated. Reals lie in [-2, 2), and integers in [-100, 100) before they wrap to their type.
 Tensor random_tensor(Random& random, const Shape& shape, DType dtype = f32);
 
+/// The special values, and every `step`th bit pattern, which covers all exponents.
+std::vector<float> float_sweep(std::uint64_t step);
+
 inline Tensor floats(const std::vector<float>& values) { return tensor(values); }
 inline Tensor longs(const std::vector<std::int64_t>& values) { return tensor(values); }
 inline std::vector<double> values(const Tensor& x) { return x.to_vector<double>(); }

@@ -50,7 +50,9 @@ LT_API Tensor full_like(const Input& x, const Scalar& value);
 LT_API Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step = 1,
                      std::optional<DType> dtype = {}, Location where = Location::current());
 /// `steps` evenly spaced numbers, both ends included.
-LT_API Tensor linspace(Real start, Real end, const Dim& steps, std::optional<DType> dtype = {}, Location where = Location::current());
-LT_API Tensor eye(const Dim& n, const std::optional<Dim>& m = {}, std::optional<DType> dtype = {}, Location where = Location::current());
+LT_API Tensor linspace(Real start, Real end, const Dim& steps, std::optional<DType> dtype = {},
+                       Location where = Location::current());
+LT_API Tensor eye(const Dim& n, const std::optional<Dim>& m = {}, std::optional<DType> dtype = {},
+                  Location where = Location::current());
 
 }  // namespace lt

@@ -88,11 +88,14 @@ LT_API Tensor clamp(const Input& x, const std::optional<Operand>& min = {},
 LT_API Tensor where(const Input& condition, const Operand& x, const Operand& y);
 LT_API Tensor masked_fill(const Input& x, const Tensor& mask, const Operand& value);
 /// Without a replacement, an infinity becomes the type's largest or lowest number.
-LT_API Tensor nan_to_num(const Input& x, Real nan = 0.0, std::optional<Real> posinf = {}, std::optional<Real> neginf = {});
+LT_API Tensor nan_to_num(const Input& x, Real nan = 0.0, std::optional<Real> posinf = {},
+                         std::optional<Real> neginf = {});
 /// `|x - y| <= atol + rtol * |y|`.
-LT_API Tensor isclose(const Input& x, const Tensor& y, Real rtol = 1e-5, Real atol = 1e-8, bool equal_nan = false);
+LT_API Tensor isclose(const Input& x, const Tensor& y, Real rtol = 1e-5, Real atol = 1e-8,
+                      bool equal_nan = false);
 /// Evaluates.
-LT_API bool allclose(const Input& x, const Tensor& y, Real rtol = 1e-5, Real atol = 1e-8, bool equal_nan = false);
+LT_API bool allclose(const Input& x, const Tensor& y, Real rtol = 1e-5, Real atol = 1e-8,
+                     bool equal_nan = false);
 /// Returns `x` itself if it has that type already.
 LT_API Tensor to(const Input& x, DType dtype);
 

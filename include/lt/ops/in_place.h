@@ -15,7 +15,8 @@ LT_API Tensor copy_(const Input& x, const Tensor& y);
 /// `value` is a number or a 0-d tensor.
 LT_API Tensor fill_(const Input& x, const Operand& value);
 
-LT_API Tensor clamp_(const Input& x, const std::optional<Operand>& min = {}, const std::optional<Operand>& max = {});
+LT_API Tensor clamp_(const Input& x, const std::optional<Operand>& min = {},
+                     const std::optional<Operand>& max = {});
 LT_API Tensor masked_fill_(const Input& x, const Tensor& mask, const Operand& value);
 LT_API Tensor index_copy_(const Input& x, Axis dim, const Tensor& index, const Tensor& source);
 LT_API Tensor scatter_add_(const Input& x, Axis dim, const Tensor& index, const Tensor& source);

@@ -25,7 +25,7 @@ inline constexpr Ellipsis ellipsis;
 /// `None`
 inline constexpr NewAxis newaxis;
 
-/// An integer, a `Slice`, a tensor of integers, `ellipsis` or `newaxis`.
+/// An integer, a `Slice`, a tensor of integers, a mask, `ellipsis` or `newaxis`.
 using IndexItem = std::variant<Dim, Slice, Tensor, Ellipsis, NewAxis>;
 
 /// A list of items. `{0}` is the one item 0.

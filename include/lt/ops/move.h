@@ -5,8 +5,8 @@
 
 #include <lt/tensor.h>
 
-#include <cstdint>
 #include <concepts>
+#include <cstdint>
 
 #include <optional>
 #include <utility>
@@ -18,8 +18,10 @@ enum class Padding : std::uint8_t { constant, reflect, replicate, circular };
 enum class Reduce : std::uint8_t { sum, prod, mean, amax, amin };
 
 LT_API Tensor clone(const Input& x);
-LT_API Tensor cat(const std::vector<Tensor>& tensors, Axis dim = 0, Location where = Location::current());
-LT_API Tensor stack(const std::vector<Tensor>& tensors, Axis dim = 0, Location where = Location::current());
+LT_API Tensor cat(const std::vector<Tensor>& tensors, Axis dim = 0,
+                  Location where = Location::current());
+LT_API Tensor stack(const std::vector<Tensor>& tensors, Axis dim = 0,
+                    Location where = Location::current());
 LT_API Tensor repeat(const Input& x, const Shape& repeats);
 LT_API Tensor flip(const Input& x, const Dims& dims);
 /// Without `dims`, through all elements in row-major order.
@@ -28,7 +30,8 @@ inline Tensor roll(const Input& x, std::convertible_to<Dim> auto shift, const Di
   return roll(x, Shape{Dim(std::move(shift))}, dims);
 }
 /// `pad` has the amounts before and after the last dimension, then the one before it, and so on.
-LT_API Tensor pad(const Input& x, const Shape& pad, Padding mode = Padding::constant, const std::optional<Scalar>& value = {});
+LT_API Tensor pad(const Input& x, const Shape& pad, Padding mode = Padding::constant,
+                  const std::optional<Scalar>& value = {});
 LT_API Tensor tril(const Input& x, const Dim& diagonal = 0);
 LT_API Tensor triu(const Input& x, const Dim& diagonal = 0);
 LT_API Tensor diag_embed(const Input& x, const Dim& offset = 0, Axis dim1 = -2, Axis dim2 = -1);
@@ -37,18 +40,22 @@ LT_API Tensor gather(const Input& x, Axis dim, const Tensor& index);
 LT_API Tensor index_select(const Input& x, Axis dim, const Tensor& index);
 /// The rows of `weight` that `indices` names.
 LT_API Tensor embedding(const Input& weight, const Tensor& indices);
-/// `i64` zeros with a 1 at each class, in a new last dimension.
-LT_API Tensor one_hot(const Input& x, const Dim& num_classes);
+/// `i64` zeros with a 1 at each class, in a new last dimension. With -1, there are as many classes
+/// as the largest needs; `lt::compile` then needs a `bound` on them.
+LT_API Tensor one_hot(const Input& x, const Dim& num_classes = -1,
+                      const std::optional<Dim>& bound = {});
 
 /// Of several writes to one element, the last stays.
 LT_API Tensor scatter(const Input& x, Axis dim, const Tensor& index, const Operand& source);
 LT_API Tensor scatter_add(const Input& x, Axis dim, const Tensor& index, const Tensor& source);
-LT_API Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tensor& source, Reduce reduce, bool include_self = true);
+LT_API Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tensor& source,
+                             Reduce reduce, bool include_self = true);
 LT_API Tensor index_add(const Input& x, Axis dim, const Tensor& index, const Tensor& source);
 
 /// A copy of `length` entries from the 0-d tensor `start` on. Another start needs no other compile.
 LT_API Tensor dynamic_slice(const Input& x, Axis dim, const Tensor& start, const Dim& length);
 /// A copy of `x` with `update` placed from the 0-d tensor `start` on.
-LT_API Tensor dynamic_update_slice(const Input& x, Axis dim, const Tensor& start, const Tensor& update);
+LT_API Tensor dynamic_update_slice(const Input& x, Axis dim, const Tensor& start,
+                                   const Tensor& update);
 
 }  // namespace lt

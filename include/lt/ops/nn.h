@@ -13,16 +13,22 @@ namespace lt {
 LT_API Tensor matmul(const Input& x, const Tensor& y);
 LT_API Tensor outer(const Input& x, const Tensor& y);
 /// As in `einsum({a, b}, "bij,bjk->bik")`. The tensors are contracted from left to right.
-LT_API Tensor einsum(const std::vector<Tensor>& tensors, std::string_view equation, Location where = Location::current());
+LT_API Tensor einsum(const std::vector<Tensor>& tensors, std::string_view equation,
+                     Location where = Location::current());
 /// `x @ weight.T + bias`.
 LT_API Tensor linear(const Input& x, const Tensor& weight, const std::optional<Tensor>& bias = {});
 LT_API Tensor layer_norm(const Input& x, const Shape& normalized_shape,
                          const std::optional<Tensor>& weight = {},
                          const std::optional<Tensor>& bias = {}, Real eps = 1e-5);
-LT_API Tensor rms_norm(const Input& x, const Shape& normalized_shape, const std::optional<Tensor>& weight = {}, Real eps = 1e-6);
-LT_API Tensor group_norm(const Input& x, const Dim& num_groups, const std::optional<Tensor>& weight = {}, const std::optional<Tensor>& bias = {}, Real eps = 1e-5);
+LT_API Tensor rms_norm(const Input& x, const Shape& normalized_shape,
+                       const std::optional<Tensor>& weight = {}, Real eps = 1e-6);
+LT_API Tensor group_norm(const Input& x, const Dim& num_groups,
+                         const std::optional<Tensor>& weight = {},
+                         const std::optional<Tensor>& bias = {}, Real eps = 1e-5);
 /// For inference: with the statistics given.
-LT_API Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& running_var, const std::optional<Tensor>& weight = {}, const std::optional<Tensor>& bias = {}, Real eps = 1e-5);
+LT_API Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& running_var,
+                         const std::optional<Tensor>& weight = {},
+                         const std::optional<Tensor>& bias = {}, Real eps = 1e-5);
 /// `x` over its `p`-norm along `dim`, or over `eps` where that is larger.
 LT_API Tensor normalize(const Input& x, Real p = 2.0, Axis dim = 1, Real eps = 1e-12);
 /// Operands are [..., heads, tokens, width]. A boolean mask is true where a key takes part; any

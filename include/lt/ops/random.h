@@ -1,7 +1,7 @@
 #pragma once
 
-// Random tensors. An operator reserves a range of its generator's counter when it is called, and its
-// elements are a pure function of the seed and that range. In a compiled function, each call
+// Random tensors. An operator reserves a range of its generator's counter when it is called, and
+// its elements are a pure function of the seed and that range. In a compiled function, each call
 // reserves anew. The numbers differ from PyTorch's for the same seed.
 
 #include <lt/tensor.h>
@@ -33,14 +33,17 @@ class LT_API Generator {
 LT_API void manual_seed(std::uint64_t seed);
 
 /// Uniform in [0, 1).
-LT_API Tensor rand(const Shape& shape, DType dtype = f32, const std::optional<Generator>& generator = {},
+LT_API Tensor rand(const Shape& shape, DType dtype = f32,
+                   const std::optional<Generator>& generator = {},
                    Location where = Location::current());
 /// Standard normal.
-LT_API Tensor randn(const Shape& shape, DType dtype = f32, const std::optional<Generator>& generator = {},
+LT_API Tensor randn(const Shape& shape, DType dtype = f32,
+                    const std::optional<Generator>& generator = {},
                     Location where = Location::current());
 /// Uniform in [low, high).
 LT_API Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype = i64,
-                      const std::optional<Generator>& generator = {}, Location where = Location::current());
+                      const std::optional<Generator>& generator = {},
+                      Location where = Location::current());
 /// Indices drawn from each row of `weights`, which need not sum to 1.
 LT_API Tensor multinomial(const Input& weights, const Dim& num_samples, bool replacement = false,
                           const std::optional<Generator>& generator = {});

@@ -19,8 +19,10 @@ LT_API Tensor all(const Input& x, const Dims& dims = {}, bool keepdim = false);
 LT_API Tensor count_nonzero(const Input& x, const Dims& dims = {});
 LT_API Tensor logsumexp(const Input& x, const Dims& dims = {}, bool keepdim = false);
 /// The squares are divided by their count less `correction`.
-LT_API Tensor var(const Input& x, const Dims& dims = {}, Real correction = 1, bool keepdim = false);
-LT_API Tensor std(const Input& x, const Dims& dims = {}, Real correction = 1, bool keepdim = false);
+LT_API Tensor var(const Input& x, const Dims& dims = {}, std::optional<Real> correction = 1,
+                  bool keepdim = false);
+LT_API Tensor std(const Input& x, const Dims& dims = {}, std::optional<Real> correction = 1,
+                  bool keepdim = false);
 LT_API Tensor cumsum(const Input& x, Axis dim);
 LT_API Tensor cumprod(const Input& x, Axis dim);
 LT_API Tensor softmax(const Input& x, Axis dim);

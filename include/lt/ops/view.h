@@ -33,7 +33,8 @@ LT_API std::vector<Tensor> tensor_split(const Input& x, const Dim& sections, Axi
 /// Before each of `indices`.
 LT_API std::vector<Tensor> tensor_split(const Input& x, const Shape& indices, Axis dim = 0);
 /// Keeps `{2}` a list of indices.
-inline std::vector<Tensor> tensor_split(const Input& x, std::initializer_list<Dim> indices, Axis dim = 0) {
+inline std::vector<Tensor> tensor_split(const Input& x, std::initializer_list<Dim> indices,
+                                        Axis dim = 0) {
   return tensor_split(x, Shape(indices), dim);
 }
 /// Into at most `chunks` parts of one size, but for the last.
@@ -43,7 +44,8 @@ LT_API Tensor diagonal(const Input& x, const Dim& offset = 0, Axis dim1 = 0, Axi
 /// Windows of `size`, `step` apart, in a new last dimension.
 LT_API Tensor unfold(const Input& x, Axis dim, const Dim& size, const Dim& step);
 /// Any elements of the storage behind `x`. Without an offset, from the first element of `x`.
-LT_API Tensor as_strided(const Input& x, const Shape& shape, const Shape& strides, const std::optional<Dim>& storage_offset = {});
+LT_API Tensor as_strided(const Input& x, const Shape& shape, const Shape& strides,
+                         const std::optional<Dim>& storage_offset = {});
 /// `x` itself if it is row-major, else a copy.
 LT_API Tensor contiguous(const Input& x);
 

@@ -176,12 +176,23 @@ class CpuKernel final : public Executable {
     const Operand input(kernel_.operands[0], launch, pointers);
     const Operand weight(kernel_.operands[1], launch, pointers);
     const auto pair = [&](const std::vector<lt_number>& numbers, std::size_t first) {
-      return kernels::Convolution::Pair{ir::resolve(numbers[first], launch.arguments), ir::resolve(numbers[first + 1], launch.arguments)};
+      return kernels::Convolution::Pair{ir::resolve(numbers[first], launch.arguments),
+                                        ir::resolve(numbers[first + 1], launch.arguments)};
     };
-    kernels::convolution({.dtype = kernel_.dtype, .batch = input.size(4), .in_channels = input.size(3), .out_channels = weight.size(4), .groups = kernel_.option,
-                          .in_size = {input.size(2), input.size(1)}, .out_size = pair(kernel_.result_sizes, 2), .kernel = {weight.size(2), weight.size(1)},
-                          .stride = pair(kernel_.strides, 0), .padding = pair(kernel_.strides, 2), .dilation = pair(kernel_.strides, 4),
-                          .input = input.strided(), .weight = weight.strided(), .out = pointers[kernel_.result]},
+    kernels::convolution({.dtype = kernel_.dtype,
+                          .batch = input.size(4),
+                          .in_channels = input.size(3),
+                          .out_channels = weight.size(4),
+                          .groups = kernel_.option,
+                          .in_size = {input.size(2), input.size(1)},
+                          .out_size = pair(kernel_.result_sizes, 2),
+                          .kernel = {weight.size(2), weight.size(1)},
+                          .stride = pair(kernel_.strides, 0),
+                          .padding = pair(kernel_.strides, 2),
+                          .dilation = pair(kernel_.strides, 4),
+                          .input = input.strided(),
+                          .weight = weight.strided(),
+                          .out = pointers[kernel_.result]},
                          launch.threads);
   }
 
@@ -190,7 +201,8 @@ class CpuKernel final : public Executable {
     const Operand source(kernel_.operands[1], launch, pointers);
     std::size_t count = 1;
     for (const std::int64_t size : positions.sizes()) count *= size;
-    kernels::scatter(kernel_.dtype, static_cast<ir::Combine>(kernel_.option), {static_cast<const std::int64_t*>(positions.strided().data), count},
+    kernels::scatter(kernel_.dtype, static_cast<ir::Combine>(kernel_.option),
+                     {static_cast<const std::int64_t*>(positions.strided().data), count},
                      source.strided().data, pointers[kernel_.result]);
   }
 
@@ -201,7 +213,9 @@ class CpuKernel final : public Executable {
     if (kernel_.large == ir::Op::scan) {
       kernels::scan(rows, /*multiply=*/kernel_.option != 0, out, launch.threads);
     } else {
-      kernels::argsort(rows, ir::resolve(kernel_.result_sizes.back(), launch.arguments), /*descending=*/kernel_.option != 0, reinterpret_cast<std::int64_t*>(out), launch.threads);
+      kernels::argsort(rows, ir::resolve(kernel_.result_sizes.back(), launch.arguments),
+                       /*descending=*/kernel_.option != 0, reinterpret_cast<std::int64_t*>(out),
+                       launch.threads);
     }
   }
 

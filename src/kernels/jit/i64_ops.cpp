@@ -4,9 +4,7 @@
 
 namespace lt::kernels {
 
-bool Assembler::has_i64_op(const lt_instruction& step) {
-  return !ir::is_reduction(step) && step.opcode != LT_OP_SHL && step.opcode != LT_OP_SHR;
-}
+bool Assembler::has_i64_op(const lt_instruction& step) { return step.opcode <= LT_OP_XOR; }
 
 void Assembler::i64_op(const lt_instruction& step, DType source,
                        const std::array<Xbyak::RegExp, 3>& in) {

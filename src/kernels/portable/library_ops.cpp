@@ -17,7 +17,8 @@ void unary(std::byte* out, const TileOperands& in, std::int64_t count) {
 
 template <class T, T (*F)(T, T)>
 void binary(std::byte* out, const TileOperands& in, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) reinterpret_cast<T*>(out)[i] = F(lane<T>(in[0], i), lane<T>(in[1], i));
+  for (std::int64_t i = 0; i < count; ++i)
+    reinterpret_cast<T*>(out)[i] = F(lane<T>(in[0], i), lane<T>(in[1], i));
 }
 
 template <class T>
@@ -47,6 +48,8 @@ TileOp library_op(int opcode) {
 
 }  // namespace
 
-TileOp find_library_op(int opcode, DType type) { return type == f32 ? library_op<float>(opcode) : library_op<double>(opcode); }
+TileOp find_library_op(int opcode, DType type) {
+  return type == f32 ? library_op<float>(opcode) : library_op<double>(opcode);
+}
 
 }  // namespace lt::kernels

@@ -18,7 +18,9 @@ struct Entry {
   std::uint64_t key;
   std::int64_t position;
 
-  bool operator<(const Entry& other) const { return key != other.key ? key < other.key : position < other.position; }
+  bool operator<(const Entry& other) const {
+    return key != other.key ? key < other.key : position < other.position;
+  }
 };
 
 /// An unsigned number of the same width that orders as the element does.
@@ -65,19 +67,22 @@ void write_order(std::span<Entry> entries, std::span<Entry> spare, std::span<std
 
 }  // namespace
 
-void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t* out, int threads) {
+void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t* out,
+             int threads) {
   const auto length = static_cast<std::size_t>(rows.sizes.back());
   const std::int64_t stride = rows.x.strides.back();
   for_each_row(rows, 20, threads, [&]<class T>(const T* in, std::int64_t row) {
     // A thread keeps its scratch memory for good, so a long row takes its own.
     const std::size_t bytes = 2 * length * sizeof(Entry);
     const Block own = length > 32768 ? Block(bytes) : Block();
-    auto* entries = reinterpret_cast<Entry*>(own.size() != 0 ? own.data() : thread_scratch(ScratchUse::loop, bytes));
+    auto* entries = reinterpret_cast<Entry*>(
+        own.size() != 0 ? own.data() : thread_scratch(ScratchUse::loop, bytes));
     for (std::int64_t i = 0; std::cmp_less(i, length); ++i) {
       const auto key = key_of(in[i * stride]);
       entries[i] = {descending ? ~key : key, i};
     }
-    write_order({entries, length}, {entries + length, length}, {out + (row * count), static_cast<std::size_t>(count)});
+    write_order({entries, length}, {entries + length, length},
+                {out + (row * count), static_cast<std::size_t>(count)});
   });
 }
 

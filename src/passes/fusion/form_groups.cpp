@@ -273,8 +273,10 @@ class GroupFormer {
         has_epilogue(id) ? groups_[needs_[id].front().group] : groups_.emplace_back(Group{id});
     group.large = id;
     for (const NodeId input : node(id).inputs) {
-      // A scatter's operands are dense, and so apart from the buffer that it changes.
-      group.placements.push_back(node(id).op == Op::scatter ? Placement{input, ir::row_major(node(input).type.shape)} : place_operand(input, node(id).op == Op::matmul));
+      // These take whole buffers. That keeps a scatter's operands apart from what it changes.
+      const bool whole = node(id).op == Op::scatter || node(id).op == Op::measure;
+      group.placements.push_back(whole ? Placement{input, ir::row_major(node(input).type.shape)}
+                                       : place_operand(input, node(id).op == Op::matmul));
       require_buffer(group.placements.back().node, id);
     }
   }

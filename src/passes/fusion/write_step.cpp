@@ -80,14 +80,19 @@ class StepWriter {
     kernel.result_sizes = numbers(large.type.shape);
     kernel.strides = numbers(large.strides);
     kernel.dtype = large.type.dtype;
-    kernel.value = number(large.value);
+    if (large.op == Op::measure) {
+      step_.measured = large.value;
+    } else {
+      kernel.value = number(large.value);
+    }
     kernel.option = large.option;
     kernel.result = buffer(group_.large, /*written=*/true);
     if (large.op == Op::scatter) {
       ir::Access& target = step_.accesses[kernel.result];
       target.starts_as = (*buffers_)[large.inputs[0]];
       group_.placements.erase(group_.placements.begin());
-      if (std::ranges::count(large.inputs, large.inputs[0]) == 1) target.may_replace = {target.starts_as};
+      if (std::ranges::count(large.inputs, large.inputs[0]) == 1)
+        target.may_replace = {target.starts_as};
     }
     for (const auto& [id, layout] : group_.placements) {
       const bool constant =
@@ -193,7 +198,8 @@ class StepWriter {
       const ValueId above = code_.apply(LT_OP_LE, size_value(0), in[0]);
       const ValueId inside =
           code_.apply(LT_OP_AND, above, code_.apply(LT_OP_LT, in[0], size_value(limit)));
-      if (n.op == Op::gather) check({ir::DataCheck::Kind::index, limit, n.origin}, inside, in[0], guard);
+      if (n.op == Op::gather)
+        check({ir::DataCheck::Kind::index, limit, n.origin}, inside, in[0], guard);
       guards_[id] = guard == LT_NONE ? inside : code_.apply(LT_OP_AND, guard, inside);
       return in[0];
     }
@@ -204,7 +210,8 @@ class StepWriter {
       case Op::gather:
       case Op::pick: return in[1];
       case Op::expect:
-        check({static_cast<ir::DataCheck::Kind>(n.option), 0, n.origin}, in[1], size_value(0), guard);
+        check({static_cast<ir::DataCheck::Kind>(n.option), 0, n.origin}, in[1], size_value(0),
+              guard);
         return in[0];
       case Op::cast: return code_.cast(in[0], n.type.dtype);
       default: break;
