@@ -44,7 +44,7 @@ void require_covers(const Tensor& mask, const Tensor& x, std::int64_t axis) {
 /// A tensor with all items applied but the tensors, which are listed with their dimensions.
 struct Indexed {
   Indexed(const Tensor& x, const IndexItems& items) : view(x) {
-    const auto count = [&]<class T>(T /*kind*/) {
+    const auto count = [&]<class T>(const T& /*kind*/) {
       return std::ranges::count_if(
           items, [](const IndexItem& item) { return std::holds_alternative<T>(item); });
     };
@@ -161,13 +161,11 @@ Tensor index(const Input& x, const IndexItems& items) {
 Tensor index_put_(const Input& x, const IndexItems& items, const Operand& value) {
   const Call call("index_put_", x);
   const Tensor* mask = items.size() == 1 ? as_mask(items[0]) : nullptr;
-  if (mask != nullptr && mask->rank() <= x.rank() &&
+  if (mask != nullptr && mask->rank() == x.rank() &&
       (!value.is_tensor() || value.tensor().rank() == 0)) {
     // One value for all needs no positions, and so no count of them.
     require_covers(*mask, x, 0);
-    Shape shape = x.shape();
-    std::fill(shape.begin() + mask->rank(), shape.end(), 1);
-    return masked_fill_(x, Expr::of(*mask).reshaped(shape).tensor(), value);
+    return masked_fill_(x, Expr::of(*mask).reshaped(x.shape()).tensor(), value);
   }
   const Indexed indexed(x, items);
   if (indexed.tensors.empty()) {

@@ -42,12 +42,16 @@ Expr random_bits(const Shape& shape, const std::optional<Generator>& generator) 
   return z ^ top_bits(z, 33);
 }
 
+int significant_bits(DType real) {
+  return std::array{11, 8, 24, 53}[static_cast<int>(real) - static_cast<int>(f16)];
+}
+
 /// In [0, 1), with no more bits than `type` has, so that it never rounds up to 1.
 Expr uniform(const Shape& shape, DType type, const std::optional<Generator>& generator) {
   if (!is_floating(type))
     fail(ErrorKind::type,
          "the type must be floating-point, but got " + std::string(to_string(type)));
-  const int bits = std::array{11, 8, 24, 53}[static_cast<int>(type) - static_cast<int>(f16)];
+  const int bits = significant_bits(type);
   const Expr whole = top_bits(random_bits(shape, generator), bits).to(ir::arithmetic_type(type));
   return whole * whole.like(1.0 / static_cast<double>(std::uint64_t{1} << bits));
 }
@@ -97,6 +101,14 @@ Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype,
                [&] { return to_string(low) + " and " + to_string(high); });
   ops::require_fit(low, dtype);
   ops::require_fit(high - 1, dtype);
+  if (is_floating(dtype)) {
+    ops::require(
+        {ops::Relation::at_most, max(-low, high - 1), std::int64_t{1} << significant_bits(dtype),
+         "the type must hold every integer of the range", ErrorKind::value},
+        [&] {
+          return to_string(low) + " to " + to_string(high) + " in " + std::string(to_string(dtype));
+        });
+  }
   const Expr drawn = apply(Op::rem, top_bits(random_bits(shape, generator), 63),
                            Expr::argument(high - low, i64, shape));
   return (drawn + Expr::argument(low, i64, shape)).tensor(dtype);
@@ -123,14 +135,14 @@ Tensor multinomial(const Input& weights, const Dim& num_samples, bool replacemen
           .tensor();
   if (!replacement) {
     // The class whose exponential clock, at the rate of its weight, rings first.
-    const Tensor times = -log(rand(w.shape(), f64, generator)) / w;
+    const Tensor times = log(-log(rand(w.shape(), f64, generator))) - log(w);
     return topk(where(w > 0, times, std::numeric_limits<double>::infinity()), num_samples, -1,
                 /*largest=*/false)
         .indices;
   }
   Shape shape = w.shape();
   shape.back() = num_samples;
-  const Tensor totals = cumsum(w, -1);
+  const Tensor totals = cumsum(w / amax(w, -1, /*keepdim=*/true), -1);
   return searchsorted(totals / totals.narrow(-1, -1, 1), rand(shape, f64, generator),
                       /*right=*/true);
 }

@@ -106,7 +106,10 @@ ValuesAndIndices topk(const Input& x, const Dim& k, Axis dim, bool largest) {
 Tensor searchsorted(const Input& sorted, const Operand& values, bool right) {
   const Call call("searchsorted", sorted);
   const Operand table = sorted;
-  const DType type = ops::result_type({&table, &values});
+  const DType promoted = ops::result_type({&table, &values});
+  // A number must not wrap into a narrow table's type.
+  const DType type =
+      is_floating(promoted) || (values.is_tensor() && values.tensor().rank() > 0) ? promoted : i64;
   const Shape shape = ops::broadcast_shape({&values});
   const Dim length = sorted.dim(-1);
   Shape rows = sorted.shape();

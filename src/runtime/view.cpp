@@ -93,6 +93,11 @@ ValueRef View::positions() const {
 
 void View::scatter(ValueRef where, ValueRef source, ir::Combine combine) const {
   check_writable();
+  // An empty result is never computed, and neither would the check of its indices be.
+  require({ir::SizeCheck::Relation::at_most, min(ir::product(where->type().shape), 1),
+           ir::product(cell->value->type().shape), "the tensor must have elements to write to",
+           ErrorKind::index},
+          [&] { return to_string(type()); });
   cell->value = std::make_shared<Value>(
       ir::Operation{.op = ir::Op::scatter, .option = static_cast<int>(combine)},
       std::vector{current(), std::move(where), std::move(source)});

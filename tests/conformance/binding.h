@@ -84,7 +84,7 @@ inline std::vector<Tensor> convert(As<std::vector<Tensor>> /*type*/, const Argum
 /// The enumerator whose spelling in Python is the argument.
 template <class Enum>
 Enum spelt(const Argument& a, std::initializer_list<const char*> spellings) {
-  const auto found = std::ranges::find(spellings, a.text);
+  const auto* const found = std::ranges::find(spellings, a.text);
   if (found == spellings.end())
     throw Error(ErrorKind::argument, "no enumerator is called " + a.text);
   return static_cast<Enum>(found - spellings.begin());

@@ -50,6 +50,8 @@ TEST(Move, Scatters) {
   EXPECT_THAT(values(scatter_reduce(x, 0, at, source, Reduce::amin, /*include_self=*/false)),
               ElementsAre(4, 2, 1));
   EXPECT_THAT(values(index_add(table(), 1, at, table().slice(1, 1))[1]), ElementsAre(15, 5, 13, 7));
+  EXPECT_THAT(error_from(ErrorKind::index, [&] { index_put_(zeros({0, 3}), {at}, 1); }),
+              HasSubstr("f32[0, 3]"));
   EXPECT_THAT(values(x.scatter_add_(0, at, x)), ElementsAre(4, 2, 6));
   EXPECT_THAT(error_from(ErrorKind::index, [&] { eval(scatter(x, 0, longs({3}), 0)); }),
               HasSubstr("scatter: an index must be in [0, 3), but got 3"));

@@ -16,6 +16,8 @@ TEST(RandomTensors, HaveTheirDistributions) {
   EXPECT_NEAR(mean(z).item<double>(), 0, 0.012);
   EXPECT_NEAR(var(z).item<double>(), 1, 0.018);
   EXPECT_NEAR(mean(pow(z, 4)).item<double>(), 3, 0.12);
+  EXPECT_THAT(error_from(ErrorKind::value, [] { randint(0, 1000, {1}, bf16); }),
+              HasSubstr("every integer"));
   const Tensor dice = randint(-1, 3, {40000}, i64, generator);
   EXPECT_THAT(values(mean(one_hot(dice + 1, 4).to(f32), 0)),
               testing::Each(testing::DoubleNear(0.25, 0.009)));
@@ -51,6 +53,9 @@ TEST(Multinomial, FollowsItsWeightsAndRejectsBadOnes) {
   EXPECT_TRUE(
       matches(shares(multinomial(weights, 20000, /*replacement=*/true)), weights / 4, 0.01));
   EXPECT_TRUE(matches(shares(multinomial(weights.expand({20000, 4}), 1)), weights / 4, 0.01));
+  EXPECT_THAT(values(multinomial(tensor(std::vector{0.0, 1e-320}), 1)), ElementsAre(1));
+  EXPECT_THAT(values(multinomial(tensor(std::vector{1e308, 1e308}), 9, true)),
+              testing::Each(testing::Lt(2)));
   EXPECT_THAT(values(sort(multinomial(weights, 2)).values), ElementsAre(0, 2));
   EXPECT_THAT(error_from(ErrorKind::value, [&] { eval(multinomial(weights, 3)); }),
               HasSubstr("multinomial: the weights"));

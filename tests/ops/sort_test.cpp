@@ -38,6 +38,7 @@ TEST(Sort, TakesNanAsTheLargestAndZerosAsEqual) {
 TEST(Sort, Searches) {
   const Tensor sorted = longs({1, 3, 3, 8});
   EXPECT_THAT(values(searchsorted(sorted, longs({0, 3, 4, 9}))), ElementsAre(0, 1, 3, 4));
+  EXPECT_THAT(values(searchsorted(sorted.to(u8), 256)), ElementsAre(4));
   EXPECT_THAT(values(searchsorted(sorted, 3, /*right=*/true)), ElementsAre(3));
 }
 

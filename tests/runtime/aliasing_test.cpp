@@ -143,6 +143,20 @@ TEST(Aliasing, ASmallWriteCostsNoCopyAndOneCompile) {
   EXPECT_EQ(table[50][7].item<float>(), 49);
 }
 
+TEST(Aliasing, MovingARowOrFillingMaskedRowsCostsNoCopy) {
+  const Tensor table = ones({4096, 1024});
+  eval(table);
+  {
+    const Tensor row = table[5].clone();
+    table.index_put_({longs({5})}, 0);
+    table.index_put_({longs({6})}, row * 2);
+    table.index_copy_(0, longs({7}), row.unsqueeze(0));
+  }
+  EXPECT_LT(extra_bytes([&] { eval(table); }), 1 << 20);
+  EXPECT_LT(extra_bytes([&] { eval(table.index_put_({arange(0, 4096) == 8}, 3)); }), 1 << 20);
+  EXPECT_THAT(values(table.select(1, 9).slice(0, 5, 9)), testing::ElementsAre(0, 2, 1, 3));
+}
+
 TEST(Aliasing, AFailedWriteIsNeverHalfVisible) {
   const Tensor table = floats({1, 2, 3, 4});
   table.slice(0, 1, 3).copy_(index_select(floats({5, 6}), 0, longs({0, 9})));
