@@ -23,6 +23,10 @@ add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${LT_WERROR}>:-Werror>)
 include(cmake/ccache.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+# At -O3, GCC 12 sees an overlap in every `"literal" + std::string`.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options($<$<CONFIG:Release>:-Wno-restrict>)
+endif()
 
 add_subdirectory(src)
 if(LT_BUILD_EXAMPLES)
