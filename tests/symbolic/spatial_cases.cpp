@@ -1,0 +1,43 @@
+#include "symbolic/case.h"
+
+namespace lt::test::symbolic {
+
+void spatial_cases(Table& table) {
+  table.on_each({{reals(N, 2, 6), reals(3, 2, 3), reals(3)},
+                 {reals(2, N), reals(3, 2, 3), reals(3)},
+                 {reals(1, N, 6), reals(3, M, 2), reals(3)},
+                 {reals(1, 2, 6), reals(N, 2, 3), reals(N)},
+                 {reals(1, 2, kBound - 1), reals(3, 2, N), reals(3)}},
+                {NEAR(conv1d(x, y)), NEAR(conv1d(x, y, z, 2, 2, 2))});
+  table.on_each({{reals(N, 2, 5, 5), reals(3, 2, 3, 3), reals(3)},
+                 {reals(1, 2, N, M), reals(3, 2, 3, 3), reals(3)},
+                 {reals(N, 4, 6), reals(N, N, 3, 3), reals(N)},
+                 {reals(1, 2, 4, N), reals(3, 2, 1, 1), reals(3)},
+                 {reals(1, 1, N, 4), reals(2, 1, N, 2), reals(2)}},
+                {NEAR(relu(conv2d(x, y, z, 1, 1))), NEAR(conv2d(x, y, {}, {2, 1}, 0, {1, 2}))});
+  table.on_each({{reals(1, N, 4, 4), reals(N, 1, 3, 3)},
+                 {reals(1, 2 * N, 3, 3), reals(3 * N, 2, 2, 2)},
+                 {reals(1, kBound - 1, 3, 3), reals(kBound - 1, 1, 2, 2)}},
+                {NEAR(conv2d(x, y, {}, 1, 1, 1, n))});
+  table.on({reals(2, N, 5), reals(N, 1, 3)}, {NEAR(conv1d(x, y, {}, 1, 1, 1, n))});
+  table.on({reals(1, 4, N, 3), reals(4, 2, 2, 2)}, {NEAR(conv2d(x, y, {}, 1, 1, 1, 2))});
+
+  table.on_each(
+      {{reals(N, 2, 5, 4)}, {reals(1, N, 5, 4)}, {reals(1, 1, N, M)}},
+      {SAME(max_pool2d(x, 2)), SAME(max_pool2d(x, 3, 2, 1, {1, 2}, true)), NEAR(avg_pool2d(x, 2)),
+       NEAR({avg_pool2d(x, 3, 2, 1, true), avg_pool2d(x, 3, 2, 1, true, false)}),
+       NEAR(adaptive_avg_pool2d(x, 1)), NEAR(adaptive_avg_pool2d(x, {3, 2})),
+       SAME(interpolate(x, {7, 3})), SAME(interpolate(x, {2 * n, 5})),
+       NEAR(interpolate(x, {7, 3}, Interpolation::bilinear)),
+       NEAR(interpolate(x, {3, n}, Interpolation::bilinear, true))});
+  table.on({reals(1, 2, N)}, {SAME(interpolate(x, {m})), SAME(max_pool2d(x, {1, 2}))});
+  table.on({reals(1, 1, 3, 5)}, {NEAR(interpolate(x, {n, m}, Interpolation::bilinear))});
+  // Enough channels for the fast algorithms, and an input with gaps between its rows.
+  table.on({reals(1, 32, N, 8).below(1), reals(32, 32, 3, 3).below(1)},
+           {NEAR(conv2d(x, y, {}, 1, 1))});
+  table.on(
+      {reals(1, 2, 4, kBound), reals(3, 2, 3, 3)},
+      {NEAR(conv2d(narrow(x, 3, 0, n), y, {}, 1, 1)), SAME(max_pool2d(narrow(x, 3, 0, n), 2))});
+}
+
+}  // namespace lt::test::symbolic
