@@ -7,6 +7,7 @@
 #include <exception>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -22,17 +23,28 @@ bench::Call prepare(const std::string& row, bench::Data data) {
   throw std::runtime_error("bench/workloads.cpp has no row " + row);
 }
 
+/// Returns the layout of what it wrote, as JSON.
+template <class Element>
+std::string write_as(const lt::Tensor& result, std::ostream& file) {
+  const std::vector<Element> values = result.to_vector<Element>();
+  file.write(reinterpret_cast<const char*>(values.data()),
+             static_cast<std::streamsize>(values.size() * sizeof(Element)));
+  std::ostringstream layout;
+  layout << R"({"dtype": ")" << lt::dtype_of<Element>() << R"(", "shape": )" << result.shape()
+         << '}';
+  return layout.str();
+}
+
 void report_results(const std::vector<lt::Tensor>& results, const std::string& path) {
   std::ofstream file(path, std::ios::binary);
-  std::string shapes;
+  std::string layouts;
   for (const lt::Tensor& result : results) {
-    const std::vector<float> values = result.to_vector<float>();
-    file.write(reinterpret_cast<const char*>(values.data()),
-               static_cast<std::streamsize>(values.size() * sizeof(float)));
-    shapes += (shapes.empty() ? "" : ", ") + lt::to_string(result.shape());
+    if (!layouts.empty()) layouts += ", ";
+    layouts += lt::is_floating(result.dtype()) ? write_as<float>(result, file)
+                                               : write_as<std::int64_t>(result, file);
   }
   if (!file.flush()) throw std::runtime_error("cannot write " + path);
-  std::cout << R"({"version": ")" << LT_VERSION << R"(", "shapes": [)" << shapes << "]}\n";
+  std::cout << R"({"version": ")" << LT_VERSION << R"(", "layouts": [)" << layouts << "]}\n";
 }
 
 double seconds_per_call(const bench::Call& call, std::int64_t calls) {

@@ -109,6 +109,20 @@ Call tiny(Data& data) {
   });
 }
 
+Call filter(Data& data) {
+  constexpr std::int64_t rows = 65536;
+  return {compile_filter(data, rows),
+          {data.normal("x", {rows, filter_width}), data.uniform("score", {rows})}};
+}
+
+Call unique(Data& data) {
+  constexpr std::int64_t limit = 1000;
+  return compile_for({data.integers("x", {1 << 20}, limit)}, [&](const Tensor& x) {
+    const lt::Unique found = lt::unique(x);
+    return std::vector{found.values, found.counts, lt::bincount(x, {}, 0, limit)};
+  });
+}
+
 Call encoder(Data& data, std::int64_t batch, std::int64_t tokens) {
   constexpr int depth = 6;
   std::vector<EncoderLayer> layers;
@@ -122,6 +136,16 @@ Call encoder(Data& data, std::int64_t batch, std::int64_t tokens) {
 
 }  // namespace
 
+lt::Function compile_filter(Data& data, const lt::Dim& rows) {
+  const Tensor weight = data.normal("weight", {filter_width, filter_width},
+                                    1 / std::sqrt(static_cast<float>(filter_width)));
+  return lt::compile(
+      [&](const Tensor& x, const Tensor& score) {
+        return lt::mean(lt::relu(lt::linear(x.index({score > 0.95}), weight)), 0);
+      },
+      {{lt::f32, {rows, filter_width}}, {lt::f32, {rows}}});
+}
+
 std::vector<Workload> workloads() {
   return {
       {"chain_small", [](Data& data) { return chain(data, 128, 1536); }},
@@ -129,6 +153,8 @@ std::vector<Workload> workloads() {
       {"layer_norm", layer_norm},
       {"softmax", softmax},
       {"tiny", tiny},
+      {"filter", filter},
+      {"unique", unique},
       {"encoder_1x16", [](Data& data) { return encoder(data, 1, 16); }},
       {"encoder_1x128", [](Data& data) { return encoder(data, 1, 128); }},
       {"encoder_8x128", [](Data& data) { return encoder(data, 8, 128); }},

@@ -2,6 +2,7 @@
 
 #include <lt/compile.h>
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -25,5 +26,10 @@ struct Workload {
 
 /// The rows of the speed table. Each has its twin in peers/workloads.py.
 std::vector<Workload> workloads();
+
+inline constexpr std::int64_t filter_width = 64;
+
+/// The function of the row `filter`, on `f32[rows, filter_width]` and a score for each row.
+lt::Function compile_filter(Data& data, const lt::Dim& rows);
 
 }  // namespace bench

@@ -1,7 +1,6 @@
 """Checks and times lt and its peers. bench/compare runs this, and describes the options."""
 
 import argparse
-import math
 import os
 import sys
 from contextlib import ExitStack
@@ -9,17 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import machine
-import numpy as np
+import results
 import table
 import timing
 from peer import PEERS
 from process import Contender, ContenderError, start
 from safetensors.numpy import save_file
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Workload
 
 REFERENCE = "eager"
-# As a share of a result's largest value: tight enough to tell exact GELU from its approximation.
-TOLERANCE = 2e-5
 
 
 def parse_options() -> argparse.Namespace:
@@ -62,39 +59,36 @@ def environment_for(name: str, threads: int) -> dict[str, str]:
     return environment
 
 
-def check_results(contender: Contender, reference: Contender, folder: Path) -> None:
-    if contender.shapes != reference.shapes:
-        raise ContenderError(
-            f"{contender.name} gave shapes {contender.shapes}, {REFERENCE} {reference.shapes}"
-        )
-    starts = np.cumsum([math.prod(shape) for shape in reference.shapes])[:-1]
-    results, expected = (
-        np.split(np.fromfile(folder / name, np.float32), starts)
-        for name in (contender.name, REFERENCE)
+def check_results(
+    workload: Workload, contender: Contender, reference: Contender, folder: Path
+) -> None:
+    got, expected = (
+        results.read(each.layouts, folder / each.name) for each in (contender, reference)
     )
-    for got, wanted in zip(results, expected, strict=True):
-        error, allowed = np.abs(got - wanted).max(), TOLERANCE * np.abs(wanted).max()
-        if not error <= allowed:  # Written so that NaN fails.
-            raise ContenderError(
-                f"{contender.name} is off from {REFERENCE} by {error:.3g}; {allowed:.3g} is allowed"
-            )
+    try:
+        results.check_layouts(got, expected)
+        workload.check(got, expected)
+    except results.MismatchError as error:
+        raise ContenderError(f"{contender.name} disagrees with {REFERENCE}: {error}") from error
 
 
 def start_contenders(row: str, options: argparse.Namespace, stack: ExitStack) -> list[Contender]:
     """Fresh processes, so that no row's times depend on the rows before it."""
+    workload = WORKLOADS[row]
+    names = [name for name in options.contenders if name not in workload.absent]
     script = str(Path(__file__).with_name("contender.py"))
     started: dict[str, Contender] = {}
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         data = str(folder / "data.safetensors")
-        save_file(WORKLOADS[row].generate(), data)
-        for name in dict.fromkeys([REFERENCE, *options.contenders]):
+        save_file(workload.generate(), data)
+        for name in dict.fromkeys([REFERENCE, *names]):
             program = [options.lt] if name == "lt" else [sys.executable, "-E", "-s", script, name]
             command = [*program, row, str(options.threads), data, str(folder / name)]
             environment = environment_for(name, options.threads)
             started[name] = stack.enter_context(start(name, command, environment))
-            check_results(started[name], started[REFERENCE], folder)
-    return [started[name] for name in options.contenders]
+            check_results(workload, started[name], started[REFERENCE], folder)
+    return [started[name] for name in names]
 
 
 def main() -> None:
@@ -118,7 +112,7 @@ def main() -> None:
             print(*(f"- {each.name}: {each.version}\n" for each in contenders), sep="")
             table.print_header(options.contenders)
         warning = "UNRELIABLE: other programs were running" if disturbed else ""
-        table.print_row(row, times, [WORKLOADS[row].note, warning])
+        table.print_row(row, options.contenders, times, [WORKLOADS[row].note, warning])
 
 
 if __name__ == "__main__":

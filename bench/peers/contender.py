@@ -10,18 +10,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import results
 from peer import PEERS, Prepared
 from safetensors.numpy import load_file
 from workloads import WORKLOADS
 
 
-def write_results(prepared: Prepared, path: Path) -> list[tuple[int, ...]]:
-    results = prepared.call()
-    if not isinstance(results, list | tuple):
-        results = [results]
-    arrays = [np.asarray(result, np.float32) for result in results]
-    path.write_bytes(b"".join(array.tobytes() for array in arrays))
-    return [array.shape for array in arrays]
+def compute_results(prepared: Prepared) -> results.Results:
+    values = prepared.call()
+    if not isinstance(values, list | tuple):
+        values = [values]
+    return [np.asarray(prepared.trim(value)) for value in values]
 
 
 def seconds_per_call(call: Callable[[], object], calls: int) -> float:
@@ -31,7 +30,7 @@ def seconds_per_call(call: Callable[[], object], calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def main(peer: str, row: str, threads: str, data: str, results: str) -> None:
+def main(peer: str, row: str, threads: str, data: str, output: str) -> None:
     # Whatever a framework prints must not end up among the answers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -39,9 +38,9 @@ def main(peer: str, row: str, threads: str, data: str, results: str) -> None:
     module, function = PEERS[peer]
     prepare = getattr(importlib.import_module(module), function)
     prepared: Prepared = prepare(WORKLOADS[row], load_file(data), int(threads))
-    shapes = write_results(prepared, Path(results))
+    layouts = results.write(compute_results(prepared), Path(output))
     gc.freeze()  # Keeps the collector from walking the framework's own objects while timing.
-    print(json.dumps({"version": prepared.version, "shapes": shapes}), file=answers)
+    print(json.dumps({"version": prepared.version, "layouts": layouts}), file=answers)
 
     for request in sys.stdin:
         samples, calls = map(int, request.split())

@@ -1,10 +1,23 @@
 """JAX's jit, which is XLA."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import jax
 from peer import Prepared
 from workloads import Arrays, Value, Workload
+
+
+class Padded(NamedTuple):
+    """Under jit, no size can depend on the data."""
+
+    array: Value
+    length: Value
+
+
+def trim(result: Value) -> Value:
+    return result.array[: result.length] if isinstance(result, Padded) else result
 
 
 class JaxOps:
@@ -12,8 +25,9 @@ class JaxOps:
     softmax = staticmethod(jax.nn.softmax)
     mean = staticmethod(jax.numpy.mean)
 
-    def linear(self, x: Value, weight: Value, bias: Value) -> Value:
-        return x @ weight.T.copy() + bias  # The weight is NumPy's: it is transposed only once.
+    def linear(self, x: Value, weight: Value, bias: Value | None = None) -> Value:
+        product = x @ weight.T.copy()  # The weight is NumPy's: it is transposed only once.
+        return product if bias is None else product + bias
 
     def gelu(self, x: Value, *, approximate: str) -> Value:
         return jax.nn.gelu(x, approximate=approximate == "tanh")
@@ -25,6 +39,23 @@ class JaxOps:
         by_head = [x.reshape(*x.shape[:2], heads, -1) for x in (query, key, value)]
         return jax.nn.dot_product_attention(*by_head).reshape(query.shape)
 
+    def mean_of_selected(
+        self, function: Callable[[Value], Value], x: Value, mask: Value, capacity: int
+    ) -> Value:
+        # This beats nonzero(size=...) by a little, and a masked mean over all rows by far.
+        passed = mask.cumsum()
+        ranks = jax.numpy.arange(1, capacity + 1)
+        rows = x[jax.numpy.searchsorted(passed, ranks)]
+        return function(rows).mean(0, where=(ranks <= passed[-1])[:, None])
+
+    def unique(self, x: Value, capacity: int) -> tuple[Value, Value]:
+        values, counts = jax.numpy.unique(x, return_counts=True, size=capacity)
+        length = jax.numpy.count_nonzero(counts)
+        return Padded(values, length), Padded(counts, length)
+
+    def bincount(self, x: Value, length: int) -> Value:
+        return jax.numpy.bincount(x, length=length)
+
 
 def prepare(workload: Workload, data: Arrays, threads: int) -> Prepared:
     """XLA takes no number of threads: it starts one for each core that the process may use."""
@@ -35,7 +66,11 @@ def prepare(workload: Workload, data: Arrays, threads: int) -> Prepared:
     inputs = [jax.numpy.array(data[name]) for name in workload.inputs]
     function = jax.jit(partial(workload.compute, JaxOps(), weights))
 
-    def call() -> Value:
-        return function(*inputs).block_until_ready()
+    # The general way to wait is slow enough to show in the smallest rows.
+    is_array = isinstance(function(*inputs), jax.Array)
 
-    return Prepared(f"JAX {jax.__version__}", call)
+    def call() -> Value:
+        result = function(*inputs)
+        return result.block_until_ready() if is_array else jax.block_until_ready(result)
+
+    return Prepared(f"JAX {jax.__version__}", call, trim)

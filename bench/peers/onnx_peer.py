@@ -1,21 +1,25 @@
 """ONNX Runtime with full graph optimisation, on two forms of each workload.
 
-One has standard operators, as an exporter writes them. The other has the fused operators that
-ONNX Runtime's offline optimiser for transformers puts in. Neither is always the faster.
+One has standard operators, as an exporter writes them. The other has ONNX Runtime's own operators
+too, such as the fused ones that its offline optimiser for transformers puts in. Neither is always
+the faster.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import onnxruntime
+from onnx import TensorProto
 from onnx_graph import CONTRIB, Constant, Input, Node, integers, serialise
 from peer import Prepared
 from workloads import Arrays, Ops, Value, Workload
 
 
 class StandardOps:
-    def linear(self, x: Value, weight: Value, bias: Value) -> Value:
-        return Node("MatMul", x, Constant(weight.array.T)) + bias
+    def linear(self, x: Value, weight: Value, bias: Value | None = None) -> Value:
+        product = Node("MatMul", x, Constant(weight.array.T))
+        return product if bias is None else product + bias
 
     def relu(self, x: Value) -> Value:
         return Node("Relu", x)
@@ -41,6 +45,21 @@ class StandardOps:
         shares = self.softmax(scores * (bias.array.size / heads) ** -0.5)
         context = Node("MatMul", shares, by_head(value, [0, 2, 1, 3]))
         return Node("Reshape", Node("Transpose", context, perm=[0, 2, 1, 3]), integers(0, 0, -1))
+
+    def mean_of_selected(
+        self, function: Callable[[Value], Value], x: Value, mask: Value, capacity: int
+    ) -> Value:
+        return self.mean(
+            function(Node("Compress", x, mask, axis=0)), 0
+        )  # Beats NonZero and Gather.
+
+    def unique(self, x: Value, capacity: int) -> tuple[Value, Value]:
+        values, _, _, counts = Node("Unique", x).with_outputs(4)
+        return values, counts
+
+    def bincount(self, x: Value, length: int) -> Value:
+        zeros, ones = Constant(np.zeros(length, np.int64)), Constant(np.ones(x.shape, np.int64))
+        return Node("ScatterElements", zeros, x, ones, reduction="add")  # Beats ScatterND.
 
 
 def is_sum(x: Value) -> bool:
@@ -73,15 +92,23 @@ class FusedOps(StandardOps):
         bias = Constant(np.hstack([bias.array for bias in biases]))
         return Node("Attention", x, weight, bias, domain=CONTRIB, num_heads=heads)
 
+    def unique(self, x: Value, capacity: int) -> tuple[Value, Value]:
+        """ONNX Runtime's own Unique is much faster, but takes only floats and does not sort."""
+        floats = Node("Cast", x, to=TensorProto.FLOAT)
+        found, _, counts = Node("Unique", floats, domain=CONTRIB).with_outputs(3)
+        values, order = Node("TopK", found, Node("Shape", found), largest=0).with_outputs(2)
+        return Node("Cast", values, to=TensorProto.INT64), Node("Gather", counts, order)
+
 
 def prepare(ops: Ops, form: str, workload: Workload, data: Arrays, threads: int) -> Prepared:
     weights = {name: Constant(data[name]) for name in workload.weights}
-    inputs = [Input(name, data[name].shape) for name in workload.inputs]
+    inputs = [Input(name, data[name]) for name in workload.inputs]
+    results = workload.compute(ops, weights, *inputs)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(
-        serialise(inputs, workload.compute(ops, weights, *inputs)),
+        serialise(inputs, results if isinstance(results, tuple) else [results]),
         options,
         providers=["CPUExecutionProvider"],
     )

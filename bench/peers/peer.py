@@ -19,3 +19,4 @@ PEERS = {
 class Prepared:
     version: str
     call: Callable[[], Any]  # Returns a finished result, or a list or tuple of them.
+    trim: Callable[[Any], Any] = lambda result: result  # Takes off any padding. It is not timed.

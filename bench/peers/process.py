@@ -1,9 +1,10 @@
 """A contender in a process of its own, which is stopped whenever it is not being timed.
 
 The process gets the arguments ROW THREADS DATA RESULTS. It computes the row once on the
-safetensors file DATA, writes its results to RESULTS as raw f32, and prints a line of JSON with
-its "version" and the results' "shapes". Then, for each line "SAMPLES CALLS" that it reads, it
-prints a line of SAMPLES times, each the seconds per call over CALLS calls.
+safetensors file DATA, writes its results to RESULTS as raw f32 or i64, and prints a line of JSON
+with its "version" and the "layouts" of the results, each a "dtype" and a "shape". Then, for each
+line "SAMPLES CALLS" that it reads, it prints a line of SAMPLES times, each the seconds per call
+over CALLS calls.
 """
 
 import json
@@ -12,6 +13,8 @@ import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+
+from results import Layout
 
 
 class ContenderError(Exception):
@@ -24,7 +27,7 @@ class Contender:
         self._process = process
         greeting = json.loads(self._answer())
         self.version: str = greeting["version"]
-        self.shapes: list[list[int]] = greeting["shapes"]
+        self.layouts: list[Layout] = greeting["layouts"]
         self._stop()
 
     @contextmanager

@@ -15,17 +15,24 @@ def print_header(names: Sequence[str]) -> None:
     print_line("---", ["---:"] * len(names), "---")
 
 
-def print_row(row: str, times: dict[str, Rounds], notes: Sequence[str]) -> None:
-    medians = {name: median(rounds) for name, rounds in times.items()}
-    fastest = min((name for name in medians if name != "lt"), key=medians.__getitem__)
+def describe_ratio(times: dict[str, Rounds]) -> str:
+    peers = [name for name in times if name != "lt"]
+    if not peers:
+        return "n/a"
+    fastest = min(peers, key=lambda name: median(times[name]))
     by_round = [
         median([peer]) / median([ours])
         for peer, ours in zip(times[fastest], times["lt"], strict=True)
     ]
-    ratio = medians[fastest] / medians["lt"]
+    ratio = median(times[fastest]) / median(times["lt"])
+    return f"{ratio:.2f} ({min(by_round):.2f} to {max(by_round):.2f}), against {fastest}"
+
+
+def print_row(
+    row: str, names: Sequence[str], times: dict[str, Rounds], notes: Sequence[str]
+) -> None:
     print_line(
         row,
-        [f"{seconds * 1e3:.4g}" for seconds in medians.values()],
-        f"{ratio:.2f} ({min(by_round):.2f} to {max(by_round):.2f}), against {fastest}"
-        + "".join(f"; {note}" for note in notes if note),
+        [f"{median(times[name]) * 1e3:.4g}" if name in times else "n/a" for name in names],
+        "; ".join(filter(None, [describe_ratio(times), *notes])),
     )

@@ -1,5 +1,6 @@
 """PyTorch, eager and through torch.compile."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -24,6 +25,19 @@ class TorchOps:
     def attention(self, query: Value, key: Value, value: Value, heads: int) -> Value:
         by_head = [x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value)]
         return functional.scaled_dot_product_attention(*by_head).transpose(1, 2).flatten(2)
+
+    def mean_of_selected(
+        self, function: Callable[[Value], Value], x: Value, mask: Value, capacity: int
+    ) -> Value:
+        rows = mask.nonzero().squeeze(1)  # With index_select, this beats x[mask].
+        return function(x.index_select(0, rows)).mean(0)
+
+    def unique(self, x: Value, capacity: int) -> tuple[Value, Value]:
+        values, counts = torch.unique(x, return_counts=True)
+        return values, counts
+
+    def bincount(self, x: Value, length: int) -> Value:
+        return torch.bincount(x, minlength=length)
 
 
 class Model(torch.nn.Module):
@@ -66,6 +80,8 @@ def prepare_compiled(workload: Workload, data: Arrays, threads: int) -> Prepared
         raise RuntimeError("torch.compile would not vectorise here, so its times would mislead")
     config.freezing = True
     weights, inputs = set_up(workload, data, threads)
-    model = torch.compile(Model(workload, weights).eval(), fullgraph=True, dynamic=False)
+    # Freezing fails to pack weights for a size that comes from the data, unless the graph breaks.
+    fullgraph = not workload.sizes_from_data
+    model = torch.compile(Model(workload, weights).eval(), fullgraph=fullgraph, dynamic=False)
     version = f"torch.compile {torch.__version__}, frozen, {str(isa).split()[0]}"
     return Prepared(version, partial(model, *inputs))

@@ -6,16 +6,20 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from results import Results, check_elements
 
-Value = Any  # A peer's own tensor, which has + and *.
+Value = Any  # A peer's own tensor, which has +, * and >.
 Weights = Mapping[str, Value]
-Arrays = dict[str, NDArray[np.float32]]
+Arrays = dict[str, NDArray[Any]]
 
 
 class Ops(Protocol):
-    """What a peer supplies. Norms and softmax work along the last dimension."""
+    """What a peer supplies. Norms and softmax work along the last dimension.
 
-    def linear(self, x: Value, weight: Value, bias: Value, /) -> Value: ...
+    A `capacity` is room for a size that depends on the data, for a peer whose sizes are fixed.
+    """
+
+    def linear(self, x: Value, weight: Value, bias: Value | None = None, /) -> Value: ...
     def relu(self, x: Value, /) -> Value: ...
     def gelu(self, x: Value, /, *, approximate: str) -> Value: ...
     def layer_norm(self, x: Value, weight: Value, bias: Value, /) -> Value: ...
@@ -24,25 +28,64 @@ class Ops(Protocol):
     def attention(self, query: Value, key: Value, value: Value, heads: int, /) -> Value:
         """The operands and the result are [batch, tokens, width]."""
 
+    def mean_of_selected(
+        self, function: Callable[[Value], Value], x: Value, mask: Value, capacity: int, /
+    ) -> Value:
+        """`mean(function(x[mask]), 0)`, for a function that treats each row by itself."""
+
+    def unique(self, x: Value, capacity: int, /) -> tuple[Value, Value]:
+        """The distinct integers in rising order, and their counts. They are below 2**24."""
+
+    def bincount(self, x: Value, length: int, /) -> Value: ...
+
+
+class Distribution(Protocol):
+    def draw(self, generator: np.random.Generator) -> NDArray[Any]: ...
+
 
 @dataclass(frozen=True)
 class Normal:
     shape: tuple[int, ...]
     deviation: float = 1.0
 
+    def draw(self, generator: np.random.Generator) -> NDArray[np.float32]:
+        return generator.standard_normal(self.shape, np.float32) * np.float32(self.deviation)
+
+
+@dataclass(frozen=True)
+class Uniform:
+    shape: tuple[int, ...]
+
+    def draw(self, generator: np.random.Generator) -> NDArray[np.float32]:
+        return generator.random(self.shape, np.float32)
+
+
+@dataclass(frozen=True)
+class Integers:
+    shape: tuple[int, ...]
+    limit: int
+
+    def draw(self, generator: np.random.Generator) -> NDArray[np.int64]:
+        return generator.integers(self.limit, size=self.shape, dtype=np.int64)
+
 
 @dataclass(frozen=True)
 class Workload:
-    compute: Callable[..., Value]  # Takes the ops, the weights, and then the inputs in order.
-    inputs: dict[str, Normal]
-    weights: dict[str, Normal] = field(default_factory=dict)
+    # Takes the ops, the weights, and then the inputs in order. Returns a value or a tuple of them.
+    compute: Callable[..., Value]
+    inputs: Mapping[str, Distribution]
+    weights: Mapping[str, Distribution] = field(default_factory=dict)
     note: str = ""
+    sizes_from_data: bool = False
+    # Takes a contender's results and eager's, of the same shapes, and raises MismatchError.
+    check: Callable[[Results, Results], None] = check_elements
+    # Peers that cannot express the row. Eager must, since it is the reference.
+    absent: tuple[str, ...] = ()
 
     def generate(self) -> Arrays:
         generator = np.random.default_rng(0)
         return {
-            name: generator.standard_normal(spec.shape, np.float32) * np.float32(spec.deviation)
-            for name, spec in (self.inputs | self.weights).items()
+            name: each.draw(generator) for name, each in {**self.inputs, **self.weights}.items()
         }
 
 
@@ -96,6 +139,32 @@ def tiny() -> Workload:
     )
 
 
+def filter_rows() -> Workload:
+    rows, width = 65536, 64
+    capacity = 4096  # About 3,277 rows pass.
+
+    def compute(ops: Ops, w: Weights, x: Value, score: Value) -> Value:
+        return ops.mean_of_selected(
+            lambda kept: ops.relu(ops.linear(kept, w["weight"])), x, score > 0.95, capacity
+        )
+
+    return Workload(
+        compute,
+        {"x": Normal((rows, width)), "score": Uniform((rows,))},
+        {"weight": Normal((width, width), width**-0.5)},
+        sizes_from_data=True,
+    )
+
+
+def unique() -> Workload:
+    limit = 1000
+    return Workload(
+        lambda ops, w, x: (*ops.unique(x, limit), ops.bincount(x, limit)),
+        {"x": Integers((2**20,), limit)},
+        sizes_from_data=True,
+    )
+
+
 def encoder(batch: int, tokens: int) -> Workload:
     width, heads, hidden = 384, 12, 1536
     layers = [f"layer{i}" for i in range(6)]
@@ -132,6 +201,8 @@ WORKLOADS = {
     "layer_norm": layer_norm(),
     "softmax": softmax(),
     "tiny": tiny(),
+    "filter": filter_rows(),
+    "unique": unique(),
     "encoder_1x16": encoder(1, 16),
     "encoder_1x128": encoder(1, 128),
     "encoder_8x128": encoder(8, 128),

@@ -1,0 +1,68 @@
+"""A contender's results: how they travel between processes, and how they are compared."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+Results = Sequence[NDArray[Any]]
+
+# As a share of a result's largest value: tight enough to tell exact GELU from its approximation.
+TOLERANCE = 2e-5
+
+# The width of an integer is left to the contender, since JAX's have 32 bits.
+STORED = {"f32": np.float32, "i64": np.int64}
+
+
+class Layout(TypedDict):
+    dtype: str  # A key of STORED.
+    shape: Sequence[int]
+
+
+class MismatchError(Exception):
+    pass
+
+
+def write(results: Results, path: Path) -> list[Layout]:
+    layouts: list[Layout] = []
+    with path.open("wb") as file:
+        for result in results:
+            dtype = "f32" if result.dtype.kind == "f" else "i64"
+            result.astype(STORED[dtype]).tofile(file)
+            layouts.append({"dtype": dtype, "shape": result.shape})
+    return layouts
+
+
+def read(layouts: Sequence[Layout], path: Path) -> Results:
+    with path.open("rb") as file:
+        return [
+            np.fromfile(file, STORED[each["dtype"]], math.prod(each["shape"])).reshape(
+                each["shape"]
+            )
+            for each in layouts
+        ]
+
+
+def check_layouts(results: Results, expected: Results) -> None:
+    got, wanted = (
+        ", ".join(f"{array.dtype}{list(array.shape)}" for array in arrays)
+        for arrays in (results, expected)
+    )
+    if got != wanted:
+        raise MismatchError(f"the results are {got} instead of {wanted}")
+
+
+def check_elements(results: Results, expected: Results) -> None:
+    """Floats must be close, and integers equal."""
+    for index, (got, wanted) in enumerate(zip(results, expected, strict=True)):
+        if wanted.dtype.kind != "f":
+            if wrong := np.count_nonzero(got != wanted):
+                raise MismatchError(f"result {index} differs in {wrong} of {got.size} integers")
+            continue
+        error = np.abs(got - wanted).max(initial=0)
+        allowed = TOLERANCE * np.abs(wanted).max(initial=0)
+        if not error <= allowed:  # Written so that NaN fails.
+            raise MismatchError(f"result {index} is off by {error:.3g}; {allowed:.3g} is allowed")
