@@ -9,3 +9,6 @@ target_link_libraries(lt_bench PRIVATE bench_workloads benchmark::benchmark)
 add_executable(lt_contender contender.cpp)
 target_link_libraries(lt_contender PRIVATE bench_workloads)
 target_compile_definitions(lt_contender PRIVATE "LT_VERSION=\"${PROJECT_VERSION}\"")
+
+add_executable(lt_bound bound.cpp)
+target_link_libraries(lt_bound PRIVATE bench_workloads)
