@@ -24,22 +24,19 @@ if(TARGET quickstart)
   add_test(NAME quickstart COMMAND quickstart)
 endif()
 
-# A program for each example, since their headers share names.
-function(lt_add_example_tests example)
-  if(NOT TARGET ${example}_support)
-    return()
-  endif()
-  lt_add_test_program(lt_${example}_tests ${ARGN})
-  target_link_libraries(lt_${example}_tests PRIVATE ${example}_support)
-  # Listed one by one, so that ctest's summary names those skipped for want of the model.
-  gtest_discover_tests(lt_${example}_tests TEST_PREFIX examples. DISCOVERY_MODE PRE_TEST)
-endfunction()
-
-file(GLOB classify_sources CONFIGURE_DEPENDS examples/classify*.cpp)
-file(GLOB embed_sources CONFIGURE_DEPENDS examples/*.cpp)
-list(REMOVE_ITEM embed_sources ${classify_sources})
-lt_add_example_tests(classify ${classify_sources})
-lt_add_example_tests(embed ${embed_sources})
+# A program for each example, since their headers share names. examples/NAME_*.cpp tests NAME.
+if(LT_BUILD_EXAMPLES)
+  file(GLOB examples CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/examples examples/*.cpp)
+  list(TRANSFORM examples REPLACE "_.*" "")
+  list(REMOVE_DUPLICATES examples)
+  foreach(example IN LISTS examples)
+    file(GLOB sources CONFIGURE_DEPENDS examples/${example}_*.cpp)
+    lt_add_test_program(lt_${example}_tests ${sources})
+    target_link_libraries(lt_${example}_tests PRIVATE ${example}_support)
+    # Listed one by one, so that ctest's summary names those skipped for want of the model.
+    gtest_discover_tests(lt_${example}_tests TEST_PREFIX examples. DISCOVERY_MODE PRE_TEST)
+  endforeach()
+endif()
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 lt_add_doc_snippets(lt_doc_snippets ${pages})
