@@ -46,6 +46,10 @@ class LT_API Function {
   std::vector<Tensor> operator()(const std::vector<Tensor>& arguments,
                                  Location where = Location::current()) const;
 
+  /// The most memory that one call can need for its results and temporaries, with every size at
+  /// its bound; `INT64_MAX` if that is more. A call allocates for the real sizes alone.
+  std::int64_t max_bytes(Location where = Location::current()) const;
+
  private:
   std::shared_ptr<const runtime::CompiledFunction> compiled_;
 };

@@ -31,15 +31,13 @@ class LT_API Dim {
   static Dim between(std::int64_t min, std::int64_t max, std::string name = "n",
                      Location where = Location::current());
 
-  /// The element of a one-element integer tensor, which must be in [0, max]. While tracing, that is
-  /// a new symbol. Lazy code evaluates the tensor.
+  /// The element of a one-element integer tensor, which must be in [0, max], as a new symbol.
   static Dim from(const Tensor& tensor, std::int64_t max, Location where = Location::current());
 
   bool is_constant() const { return expression_ == nullptr; }
-  /// The number. Throws if the size is symbolic.
+  /// The number. Lazy code evaluates it if need be; a symbol of a trace has none, and throws.
   std::int64_t value(Location where = Location::current()) const {
-    if (expression_) throw_symbolic(where);
-    return value_;
+    return expression_ ? symbolic_value(where) : value_;
   }
   /// Bounds that hold for every value of the symbols.
   std::int64_t min() const;
@@ -47,7 +45,7 @@ class LT_API Dim {
 
  private:
   friend struct ir::Polynomial;
-  [[noreturn]] void throw_symbolic(Location where) const;
+  std::int64_t symbolic_value(Location where) const;
 
   std::int64_t value_ = 0;
   std::shared_ptr<const ir::Polynomial> expression_;
@@ -64,14 +62,15 @@ LT_API Dim operator%(const Dim& a, const Dim& b);
 LT_API Dim min(const Dim& a, const Dim& b);
 LT_API Dim max(const Dim& a, const Dim& b);
 
-/// Comparisons throw when the answer depends on a symbol: a trace never freezes a guess.
+/// If the answer depends on a symbol, lazy code evaluates it. A trace throws, and never freezes a
+/// guess.
 LT_API bool operator==(const Dim& a, const Dim& b);
 LT_API bool operator<(const Dim& a, const Dim& b);
 inline bool operator>(const Dim& a, const Dim& b) { return b < a; }
 inline bool operator<=(const Dim& a, const Dim& b) { return !(b < a); }
 inline bool operator>=(const Dim& a, const Dim& b) { return !(a < b); }
 
-/// "384", "tokens<=512" or "(2*n + 1)<=9".
+/// "384", "tokens<=512" or "(2*n + 1)<=9". A size that has been evaluated is its number.
 LT_API std::string to_string(const Dim& dim);
 LT_API std::ostream& operator<<(std::ostream& out, const Dim& dim);
 

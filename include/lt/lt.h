@@ -6,6 +6,7 @@
 #include <lt/device.h>
 #include <lt/io.h>
 #include <lt/ops/create.h>
+#include <lt/ops/dynamic.h>
 #include <lt/ops/elementwise.h>
 #include <lt/ops/in_place.h>
 #include <lt/ops/index.h>

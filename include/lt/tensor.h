@@ -59,7 +59,7 @@ class LT_API Tensor {
   Shape shape(Location where = Location::current()) const&& { return shape(where); }
   Dim dim(Axis axis, Location where = Location::current()) const;
 
-  /// Sizes as numbers. Throws for a symbolic size while tracing.
+  /// Sizes as numbers, evaluating if need be. Throws for a symbolic size while tracing.
   std::int64_t size(Axis axis, Location where = Location::current()) const;
   std::vector<std::int64_t> sizes(Location where = Location::current()) const;
   std::int64_t numel(Location where = Location::current()) const;

@@ -58,6 +58,8 @@ struct Launch {
 class Executable : public Interface {
  public:
   virtual lt_status launch(const Launch& launch) const = 0;
+  /// The most that a launch allocates for itself, if no argument is larger than these.
+  virtual double working_bytes(std::span<const std::int64_t> arguments, int threads) const = 0;
 };
 
 class Driver : public Interface {

@@ -58,7 +58,11 @@ std::string formula(const Dim& dim) {
 
 namespace {
 
-[[noreturn]] void throw_undecided(const Dim& a, const Dim& b) {
+/// The numbers of two sizes whose order does not follow from their form.
+std::pair<std::int64_t, std::int64_t> numbers_of(const Dim& a, const Dim& b) {
+  const Dim first = ir::settled(a);
+  const Dim second = ir::settled(b);
+  if (first.is_constant() && second.is_constant()) return {first.value(), second.value()};
   throw Error(ErrorKind::trace, "the comparison of " + to_string(a) + " with " + to_string(b) +
                                     " depends on sizes that are known only at run time");
 }
@@ -83,7 +87,8 @@ Dim Dim::between(std::int64_t min, std::int64_t max, std::string name, Location 
 std::int64_t Dim::min() const { return expression_ ? expression_->range.min : value_; }
 std::int64_t Dim::max() const { return expression_ ? expression_->range.max : value_; }
 
-void Dim::throw_symbolic(Location where) const {
+std::int64_t Dim::symbolic_value(Location where) const {
+  if (const Dim number = ir::settled(*this); number.is_constant()) return number.value_;
   throw Error(ErrorKind::trace, "Dim::value",
               ir::formula(*this) + " has no number until the compiled function runs", where);
 }
@@ -92,19 +97,22 @@ bool operator==(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return a.value() == b.value();
   if (ir::provably_le(a, b) && ir::provably_le(b, a)) return true;
   if (ir::provably_lt(a, b) || ir::provably_lt(b, a)) return false;
-  throw_undecided(a, b);
+  const auto [first, second] = numbers_of(a, b);
+  return first == second;
 }
 
 bool operator<(const Dim& a, const Dim& b) {
   if (ir::provably_le(b, a)) return false;
   if (ir::provably_lt(a, b)) return true;
-  throw_undecided(a, b);
+  const auto [first, second] = numbers_of(a, b);
+  return first < second;
 }
 
 std::string to_string(const Dim& dim) {
-  if (dim.is_constant() || dim.max() == ir::kHighest) return ir::formula(dim);
-  const bool sum = ir::Polynomial::of(dim)->terms.size() > 1;
-  return (sum ? ir::grouped(dim) : ir::formula(dim)) + "<=" + std::to_string(dim.max());
+  const Dim shown = ir::with_known(dim);
+  if (shown.is_constant() || shown.max() == ir::kHighest) return ir::formula(shown);
+  const bool sum = ir::Polynomial::of(shown)->terms.size() > 1;
+  return (sum ? ir::grouped(shown) : ir::formula(shown)) + "<=" + std::to_string(shown.max());
 }
 
 std::string to_string(const Shape& shape) {

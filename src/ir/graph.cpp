@@ -24,8 +24,7 @@ bool same(const Graph& a, const Graph& b) {
     return x.inputs == y.inputs && x.origin == y.origin && same(x, y);
   };
   const auto same_check = [](const SizeCheck& x, const SizeCheck& y) {
-    return x.relation == y.relation && same(x.a, y.a) && same(x.b, y.b) &&
-           x.expectation == y.expectation && x.origin == y.origin;
+    return same(x, y) && x.expectation == y.expectation && x.origin == y.origin;
   };
   return a.outputs == b.outputs && a.held == b.held && a.parameters == b.parameters &&
          std::ranges::equal(a.nodes, b.nodes, same_node) &&
@@ -68,7 +67,8 @@ std::string to_string(const Graph& graph) {
     const Node& node = graph[id];
     out << '%' << id << " = " << primitive(node.op).name;
     list(node.inputs);
-    if (node.op == Op::parameter || kind_of(node.op) == OpKind::gather) out << " #" << node.option;
+    if (node.op == Op::parameter || node.op == Op::result || kind_of(node.op) == OpKind::gather)
+      out << " #" << node.option;
     if (node.op == Op::fill) out << ' ' << formula(node.value);
     if (node.op == Op::view || kind_of(node.op) == OpKind::update) {
       out << " at " << formula(node.value) << " by " << Shape(node.strides);

@@ -14,6 +14,8 @@ std::vector<std::int64_t> fingerprint(const Kernel& kernel) {
     for (const lt_number& number : numbers)
       words.insert(words.end(), {number.value, number.argument});
   };
+  words.push_back(std::ssize(kernel.results));
+  words.insert(words.end(), kernel.results.begin(), kernel.results.end());
   add({kernel.value});
   add(kernel.result_sizes);
   add(kernel.strides);

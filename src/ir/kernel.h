@@ -32,6 +32,8 @@ struct Kernel {
   std::vector<KernelOperand> operands;
   int result =
       0;  ///< A buffer. For a `scatter`, it begins as the first input, which is no operand.
+  /// Instead, for a primitive with several: the buffer of each, or LT_NONE if it is not needed.
+  std::vector<int> results;
   std::vector<lt_number> result_sizes;
   std::vector<lt_number> strides;
   lt_number value = known(0);

@@ -12,6 +12,16 @@ bool varies_in_loop(const Factor& factor) {
 
 }  // namespace
 
+Layout settled(Layout layout) {
+  for_each_size(layout, [](Dim& size) { size = settled(size); });
+  return layout;
+}
+
+Shape settled(Shape sizes) {
+  for (Dim& size : sizes) size = settled(size);
+  return sizes;
+}
+
 Layout row_major(const Shape& sizes) {
   Layout layout{sizes, std::vector<Dim>(sizes.size()), 0};
   Dim stride = 1;

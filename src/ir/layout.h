@@ -19,6 +19,19 @@ struct Layout {
   Dim offset = 0;
 };
 
+/// Calls `visit` on each size, stride and offset.
+template <class Self, class Visit>
+  requires std::same_as<std::remove_const_t<Self>, Layout>
+void for_each_size(Self& layout, const Visit& visit) {
+  for (auto& size : layout.sizes) visit(size);
+  for (auto& stride : layout.strides) visit(stride);
+  visit(layout.offset);
+}
+
+/// As `settled` for a size.
+Layout settled(Layout layout);
+Shape settled(Shape sizes);
+
 Layout row_major(const Shape& sizes);
 
 Layout transposed(Layout layout, std::int64_t a, std::int64_t b);

@@ -13,7 +13,7 @@ inline constexpr BufferId kNoBuffer = -1;
 
 /// What an LT_OP_CHECK stands for.
 struct DataCheck {
-  enum class Kind : std::uint8_t { index, divisor, weights };
+  enum class Kind : std::uint8_t { index, divisor, weights, count };
 
   Kind kind = Kind::index;
   Dim limit = 0;  ///< The size that an index must stay below.

@@ -12,6 +12,7 @@ namespace lt::ir {
 namespace {
 
 bool is_any(DType /*type*/) { return true; }
+bool is_flag(DType type) { return type == boolean; }
 bool is_number(DType type) { return size_of(type) >= 4; }
 bool is_real(DType type) { return type == f32 || type == f64; }
 bool is_integer(DType type) { return type == i32 || type == i64; }
@@ -85,6 +86,48 @@ TensorType expect_rule(const Operation& /*operation*/, OperandTypes operands) {
   ensure(operands.size() == 2 && same(*operands[1], {boolean, operands[0]->shape}),
          "an expectation needs a boolean condition of its own shape");
   return *operands[0];
+}
+
+TensorType result_rule(const Operation& operation, OperandTypes operands) {
+  ensure(operands.size() == 1, "a result has one operand");
+  return operation.type;
+}
+
+/// For a primitive with several results, whose own type only says what it computes in.
+template <bool (*Takes)(DType)>
+TensorType results_rule(const Operation& /*operation*/, OperandTypes operands) {
+  ensure(!operands.empty() && Takes(operands[0]->dtype), "wrong operands for a primitive");
+  return {operands[0]->dtype, {}};
+}
+
+TensorType count_rule(const Operation& operation, OperandTypes operands) {
+  uniform<1, is_flag>(operation, operands);
+  return {i64, {}};
+}
+
+TensorType nonzero_rule(const Operation& operation, OperandTypes operands) {
+  return {i64, {operation.type.shape.at(0), uniform<1, is_flag>(operation, operands).shape.size()}};
+}
+
+TensorType histogram_rule(const Operation& operation, OperandTypes operands) {
+  uniform<1, is_integer>(operation, operands);
+  return {i64, {operation.type.shape.at(0)}};
+}
+
+TensorType suppress_rule(const Operation& operation, OperandTypes operands) {
+  const Shape boxes = uniform<1, is_real>(operation, operands).shape;
+  ensure(boxes.size() == 2 && same(boxes[1], 4), "a box has four coordinates");
+  return {boolean, {boxes[0]}};
+}
+
+TensorType search_rule(const Operation& /*operation*/, OperandTypes operands) {
+  ensure(operands.size() == 2 && is_number(operands[0]->dtype) && !operands[0]->shape.empty() &&
+             !operands[1]->shape.empty(),
+         "a search takes rows of numbers");
+  TensorType wanted = *operands[0];
+  wanted.shape.back() = operands[1]->shape.back();
+  ensure(same(wanted, *operands[1]), "a search's operands do not fit");
+  return {i64, std::move(wanted.shape)};
 }
 
 TensorType scan_rule(const Operation& operation, OperandTypes operands) {
@@ -211,6 +254,13 @@ constexpr std::array kPrimitives = {
     Primitive{Op::reduce_min, "reduce_min", OpKind::reduction, reduction, LT_OP_REDUCE_MIN},
     Primitive{Op::reduce_max, "reduce_max", OpKind::reduction, reduction, LT_OP_REDUCE_MAX},
     Primitive{Op::measure, "measure", OpKind::large, uniform<1, is_integer>},
+    Primitive{Op::result, "result", OpKind::large, result_rule},
+    Primitive{Op::count, "count", OpKind::large, count_rule},
+    Primitive{Op::nonzero, "nonzero", OpKind::large, nonzero_rule},
+    Primitive{Op::histogram, "histogram", OpKind::large, histogram_rule},
+    Primitive{Op::unique, "unique", OpKind::large, results_rule<is_number>},
+    Primitive{Op::suppress, "suppress", OpKind::large, suppress_rule},
+    Primitive{Op::search, "search", OpKind::large, search_rule},
     Primitive{Op::scan, "scan", OpKind::large, scan_rule},
     Primitive{Op::argsort, "argsort", OpKind::large, argsort_rule},
     Primitive{Op::scatter, "scatter", OpKind::large, scatter_rule},

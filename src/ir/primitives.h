@@ -59,7 +59,6 @@ enum class Op : std::uint8_t {
   shr,
   expect,  ///< (x, condition): x. Fails where the condition is false, as `DataCheck::Kind`
            ///< `option`.
-
   fma,
   sqrt,
   floor,
@@ -92,18 +91,33 @@ enum class Op : std::uint8_t {
   reduce_max,
 
   measure,  ///< (x): the 0-d i64 x, which from here on is also the value of the symbol `value`.
+  result,  ///< (x): the `option`th result of a primitive that has several, and is itself no tensor.
+           ///< Only results that are needed get computed. Lazy code stores along with one its
+           ///< siblings whose `value` is no higher, as they cost little more.
+  count,   ///< (mask): how many elements are true, as a 0-d i64.
+  nonzero,    ///< (mask): i64[size, rank], the coordinates of the first true elements in row-major
+              ///< order, and then rows of `value`.
+  histogram,  ///< (x): i64[bins], how often each integer below `bins` occurs. Others do not count.
+  unique,     ///< (x): has the results of `UniqueResult`.
+  suppress,   ///< (boxes[n, 4]): for each, whether it overlaps no earlier one that is kept by more
+              ///< than the f64 whose bits are `value`.
+  search,   ///< (sorted[..., k], x[..., m]): the i64 place of each x in its row, before its equals
+            ///< or, if `option` is 1, after them.
   scan,     ///< Running sums along the last dimension, or products if `option` is 1.
   argsort,  ///< The i64 positions of each row's first elements in a stable order, as many as the
             ///< result's last size. NaN is the largest. Descending if `option` is 1.
   scatter,  ///< (x, positions, y): x, with each element of y in turn combined into it at the i64
             ///< position, which is in range, as `Combine` `option`.
   convolution,  ///< (input, weight), as in kernels/convolution/convolution.h. `strides` has the
-                ///< stride, padding and dilation, each in height and width, and `option` the
+                ///< stride, padding and dilation, each in height and width, and `value` the
                 ///< groups.
   matmul,       ///< ([batch..., m, k], [batch..., k, n])
   attention,    ///< (query, key, value[, mask]), as in kernels/attention/attention.h. `value` holds
                 ///< the bits of the f64 scale, and `option` is 1 if it is causal.
 };
+
+/// `values` and `counts` have room for as many as there are elements, of which `count` are set.
+enum class UniqueResult : std::uint8_t { count, values, counts, inverse };
 
 enum class Combine : std::uint8_t { replace, add, multiply, minimum, maximum };
 
@@ -128,6 +142,14 @@ struct Operation {
   Dim value = 0;
   std::int64_t option = 0;
 };
+template <class Self, class Visit>
+  requires std::derived_from<std::remove_const_t<Self>, Operation>
+void for_each_size(Self& operation, const Visit& visit) {
+  for (auto& size : operation.type.shape) visit(size);
+  for (auto& stride : operation.strides) visit(stride);
+  visit(operation.value);
+}
+
 bool same(const Operation& a, const Operation& b);
 std::uint64_t hash(const Operation& operation);
 
@@ -154,6 +176,12 @@ inline TensorType infer_type(const Operation& operation, OperandTypes operands) 
 inline bool edits_operand(Op op) {
   return op == Op::write || op == Op::update || op == Op::scatter;
 }
+
+/// Whether the primitive is read through `result` nodes alone.
+inline bool has_results(Op op) { return op == Op::unique; }
+
+/// Whether the primitive's kernel wants its operands row-major, without gaps.
+inline bool reads_dense(Op op) { return op >= Op::count && op <= Op::search; }
 
 /// How many windows of `size` taps, `dilation` apart, fit into `length` at this stride.
 inline Dim window_count(const Dim& length, const Dim& size, const Dim& stride,

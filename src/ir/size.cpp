@@ -201,6 +201,20 @@ Dim substitute(const Dim& dim, const Replacement& replacement) {
   return sum;
 }
 
+Dim settled(const Dim& dim) {
+  if (dim.is_constant()) return dim;
+  return substitute(dim, [](const Factor& factor) -> std::optional<Dim> {
+    return factor.source ? std::optional(factor.source->evaluate()) : std::nullopt;
+  });
+}
+
+Dim with_known(const Dim& dim) {
+  if (dim.is_constant()) return dim;
+  return substitute(dim, [](const Factor& factor) -> std::optional<Dim> {
+    return factor.source ? factor.source->known() : std::nullopt;
+  });
+}
+
 std::int64_t evaluate(const Polynomial& size, std::span<const std::int64_t> slots) {
   std::int64_t sum = 0;
   for (const Term& term : size.terms) {

@@ -26,10 +26,23 @@ struct Range {
   auto operator<=>(const Range&) const = default;
 };
 
+/// Where a symbol that lazy code took from data gets its number.
+class SizeSource {
+ public:
+  SizeSource() = default;
+  SizeSource(const SizeSource&) = delete;
+  SizeSource& operator=(const SizeSource&) = delete;
+  virtual ~SizeSource() = default;
+
+  /// Empty until it has been evaluated.
+  virtual std::optional<std::int64_t> known() const = 0;
+  virtual std::int64_t evaluate() const = 0;
+};
+
 /// Something that a polynomial cannot see into: a symbol, or a function of two sizes.
 struct Factor {
   enum class Kind : std::uint8_t {
-    declared,   ///< A symbol made by the user. `id` is unique in the process.
+    declared,   ///< A symbol made by the user or taken from data. `id` is unique in the process.
     slot,       ///< The `id`th run-time number of a graph.
     axis,       ///< The position along a loop's axis, in [0, a).
     looked_up,  ///< An index that a loop has read from a tensor, in [0, a).
@@ -48,6 +61,7 @@ struct Factor {
   Dim b{};
   Range range{};
   std::string name{};
+  std::shared_ptr<const SizeSource> source{};
 };
 using FactorRef = std::shared_ptr<const Factor>;
 
@@ -102,7 +116,7 @@ inline std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
 
 /// True only if `a <= b` for every value of the symbols. False means "not known".
 bool provably_le(const Dim& a, const Dim& b);
-inline bool provably_lt(const Dim& a, const Dim& b) { return provably_le(a + 1, b); }
+bool provably_lt(const Dim& a, const Dim& b);
 
 struct Division {
   Dim quotient;
@@ -117,6 +131,12 @@ bool mentions(const Dim& dim, const Dim& symbol);
 /// Replaces each factor for which `replacement` gives a size, and simplifies.
 using Replacement = std::function<std::optional<Dim>(const Factor&)>;
 Dim substitute(const Dim& dim, const Replacement& replacement);
+
+/// With numbers for the symbols that have a source, which evaluates those. Lazy code is left with a
+/// number, and a trace with its own symbols.
+Dim settled(const Dim& dim);
+/// With numbers for the symbols that have been evaluated already.
+Dim with_known(const Dim& dim);
 
 /// The value of a size whose symbols are all slots. A division by zero gives 0.
 std::int64_t evaluate(const Polynomial& size, std::span<const std::int64_t> slots);

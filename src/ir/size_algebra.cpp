@@ -68,6 +68,16 @@ bool nonnegative(const Dim& dim, int& steps) {
   return false;
 }
 
+/// Whether `a + gap <= b` can be proved.
+bool provably_apart(const Dim& a, const Dim& b, std::int64_t gap) {
+  int steps = kProofSteps;
+  try {
+    return nonnegative(b - a - gap, steps);
+  } catch (const Error&) {
+    return false;  // Bounds near the end of `int64_t` overflow in the proof, not in the sizes.
+  }
+}
+
 /// Some q and r with a = q * b + r, where r is as small as algebra alone makes it.
 Division long_division(const Dim& a, const Dim& b) {
   const Term leading = Polynomial::terms_of(b).front();
@@ -149,8 +159,14 @@ bool provably_le(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return a.value() <= b.value();
   if (a.max() != kHighest && b.min() != kLowest && a.max() <= b.min()) return true;
   if (a.min() > b.max()) return false;
-  int steps = kProofSteps;
-  return nonnegative(b - a, steps);
+  if (b.min() == kHighest && as_factor(a) != nullptr) return true;
+  return provably_apart(a, b, 0);
+}
+
+bool provably_lt(const Dim& a, const Dim& b) {
+  if (a.is_constant() && b.is_constant()) return a.value() < b.value();
+  if (a.max() < b.min()) return true;
+  return a.min() < b.max() && provably_apart(a, b, 1);
 }
 
 Division divide(const Dim& a, const Dim& b) {

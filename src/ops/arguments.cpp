@@ -103,12 +103,19 @@ void reject_boolean(DType type) {
 }
 
 void require_fit(const Scalar& value, DType type) {
-  if (type == boolean || type == f64 || !value.integer().is_constant()) return;
-  if (type == i64 && value.dtype() != f64) return;
-  const double number = value.real();
+  if (type == boolean || type == f64) return;
+  if (value.dtype() != f64 && largest(type) >= 0x1p62) return;
   // As in PyTorch, a negative integer may wrap into u8.
   const double lowest_u8 = value.dtype() == f64 ? 0 : -255;
-  const double lowest = type == u8 ? lowest_u8 : -largest(type) - 1;
+  const double lowest = type == u8 ? lowest_u8 : -largest(type) - (is_floating(type) ? 0 : 1);
+  if (const Dim& size = value.integer(); !size.is_constant()) {
+    constexpr std::string_view kFit = "the value must fit the type";
+    require({Relation::at_most, static_cast<std::int64_t>(lowest), size, kFit, ErrorKind::value});
+    require({Relation::at_most, size, static_cast<std::int64_t>(largest(type)), kFit,
+             ErrorKind::value});
+    return;
+  }
+  const double number = value.real();
   const bool fits = is_floating(type) ? !std::isfinite(number) || std::abs(number) <= largest(type)
                                       : number >= lowest && number < largest(type) + 1;
   if (fits) return;
@@ -125,6 +132,11 @@ void require_single(const Operand& value, DType type) {
   }
 }
 
+Dim kept_simple(const Dim& size) {
+  constexpr std::int64_t kHeaviest = 32;
+  return ir::weight(size) > kHeaviest ? ir::settled(size) : size;
+}
+
 Shape broadcast_shape(const Shape& a, const Shape& b) {
   Shape result = a.size() >= b.size() ? a : b;
   const Shape& shorter = a.size() >= b.size() ? b : a;
@@ -136,7 +148,7 @@ Shape broadcast_shape(const Shape& a, const Shape& b) {
       require({Relation::one_or_equal, side, both, "the sizes must match or be 1"},
               [&] { return to_string(a) + " and " + to_string(b); });
     }
-    size = both;
+    size = kept_simple(both);
   }
   return result;
 }

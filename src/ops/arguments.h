@@ -53,6 +53,9 @@ void require_fit(const Scalar& value, DType type);
 /// Requires a number that fits `type`, or a 0-d tensor.
 void require_single(const Operand& value, DType type);
 
+/// For a size that a loop could make ever more involved: past some point, lazy code evaluates it.
+Dim kept_simple(const Dim& size);
+
 Shape broadcast_shape(const Shape& a, const Shape& b);
 Shape broadcast_shape(std::initializer_list<const Operand*> operands);
 /// Requires that `from` broadcasts to `to` without changing it.

@@ -32,7 +32,7 @@ Tensor convolve(std::int64_t count, const Tensor& x, const Tensor& weight,
            "the channels must match the weight"},
           got);
 
-  ir::Operation operation{.op = ops::Op::convolution, .option = groups.value()};
+  ir::Operation operation{.op = ops::Op::convolution, .value = groups};
   for (std::size_t i = 0; i < options.size(); ++i) {
     const std::int64_t least = i == 1 ? 0 : 1;
     if (count == 1) operation.strides.emplace_back(least);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string>
 
+#include "ops/data_sizes.h"
 #include "ops/indexing.h"
 #include "runtime/settings.h"
 
@@ -15,20 +16,47 @@ using ops::fail;
 
 namespace {
 
+constexpr std::string_view kDirection = "the step must lead from the start towards the end";
+
 /// How many of `start`, `start + step`, ... come before `end`.
-Dim arange_length(const Scalar& start, const Scalar& end, const Scalar& step, bool real) {
-  constexpr std::string_view kDirection = "the step must lead from the start towards the end";
-  if (step.real() == 0) fail(ErrorKind::value, "the step must not be 0");
-  if (!real) {
-    const Dim sign = step.real() < 0 ? -1 : 1;
-    ops::require({ops::Relation::at_most, start.integer() * sign, end.integer() * sign, kDirection,
-                  ErrorKind::value},
-                 [&] {
-                   return to_string(start.integer()) + " to " + to_string(end.integer()) + " by " +
-                          to_string(step.integer());
-                 });
-    return -((start.integer() - end.integer()) / step.integer());
-  }
+Dim integer_length(const Dim& start, const Dim& end, const Dim& step) {
+  const auto got = [&] {
+    return to_string(start) + " to " + to_string(end) + " by " + to_string(step);
+  };
+  ops::require({ops::Relation::unequal, step, 0, "the step must not be 0", ErrorKind::value}, got);
+  const Dim sign = step.min() >= 0 ? 1 : min(max(step, -1), 1);
+  ops::require({ops::Relation::at_most, start * sign, end * sign, kDirection, ErrorKind::value},
+               got);
+  return step.is_constant() ? -((start - end) / step)
+                            : (((end - start) * sign - 1) / max(step * sign, 1)) + 1;
+}
+
+/// The same where some are real and some symbols, which takes a kernel to work out.
+Dim measured_length(const Scalar& start, const Scalar& end, const Scalar& step) {
+  const auto largest = [](const Scalar& x) {
+    return x.dtype() == f64 ? std::abs(x.real())
+                            : std::max(-static_cast<double>(x.integer().min()),
+                                       static_cast<double>(x.integer().max()));
+  };
+  if (step.dtype() != f64)
+    ops::require(
+        {ops::Relation::unequal, step.integer(), 0, "the step must not be 0", ErrorKind::value});
+  const double most =
+      std::ceil((largest(start) + largest(end)) / (step.dtype() == f64 ? largest(step) : 1));
+  const auto real = [](const Scalar& x) { return Expr::argument(x, f64, {}); };
+  const Expr steps = (real(end) - real(start)) / real(step);
+  // Rounded away from 0, so that a step in the wrong direction gives a size that is refused.
+  const Expr count =
+      select(steps < steps.like(0), apply(ops::Op::floor, steps), apply(ops::Op::ceil, steps));
+  return measured(count.to(i64), 0, static_cast<std::int64_t>(most < 0x1p62 ? most : 0x1p62));
+}
+
+Dim real_length(const Scalar& start, const Scalar& end, const Scalar& step) {
+  if (step.integer().is_constant() && step.real() == 0)
+    fail(ErrorKind::value, "the step must not be 0");
+  if (!start.integer().is_constant() || !end.integer().is_constant() ||
+      !step.integer().is_constant())
+    return measured_length(start, end, step);
   const double steps = (end.real() - start.real()) / step.real();
   if (steps < 0) fail(ErrorKind::value, kDirection);
   if (!std::isfinite(steps) || steps >= 0x1p62)
@@ -44,13 +72,16 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
   runtime::check_limits(dtype, shape);
   const ir::TensorType type{dtype, shape};
   const Dim count = ir::product(shape);
-  if (!count.is_constant())
-    fail(ErrorKind::trace, "the shape must have no symbols, but got " + to_string(shape));
-  if (byte_count(type).value() != std::ssize(bytes)) {
+  const std::size_t given = bytes.size() / size_of(dtype);
+  if (bytes.size() % size_of(dtype) != 0 || (count.is_constant() && count != given)) {
     const bool whole = bytes.size() % size_of(dtype) == 0;
-    fail(ErrorKind::shape, to_string(type) + " needs " + to_string(count) + " elements, but got " +
-                               (whole ? std::to_string(bytes.size() / size_of(dtype))
-                                      : std::to_string(bytes.size()) + " bytes"));
+    fail(ErrorKind::shape,
+         to_string(type) + " needs " + to_string(count) + " elements, but got " +
+             (whole ? std::to_string(given) : std::to_string(bytes.size()) + " bytes"));
+  }
+  if (!std::ranges::all_of(shape, &Dim::is_constant)) {
+    ops::require({ops::Relation::equal, count, given, "the shape must hold the elements given"});
+    return Expr::of(from_bytes(bytes, dtype, {given})).reshaped(shape).tensor();
   }
   std::vector<std::byte> flags;
   if (dtype == boolean) {  // Kernels rely on 0 and 1.
@@ -94,11 +125,8 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,
   const bool real = start.dtype() == f64 || end.dtype() == f64 || step.dtype() == f64;
   const DType type = dtype.value_or(real ? f32 : i64);
   ops::reject_boolean(type);
-  if (!step.integer().is_constant() ||
-      (real && !(start.integer().is_constant() && end.integer().is_constant()))) {
-    fail(ErrorKind::trace, "a symbolic range needs integer ends and a step that is a number");
-  }
-  const Shape shape = {arange_length(start, end, step, real)};
+  const Shape shape = {real ? real_length(start, end, step)
+                            : integer_length(start.integer(), end.integer(), step.integer())};
   runtime::check_limits(type, shape);
   const DType exact = real && is_floating(type) ? f64 : i64;
   const Expr index = ops::iota(shape[0]).to(exact);

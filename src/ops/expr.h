@@ -75,6 +75,9 @@ inline Expr select(const Expr& condition, const Expr& x, const Expr& y) {
   return apply(Op::select, condition, x, y);
 }
 
+/// All elements in one dimension.
+inline Expr flat(const Expr& x) { return x.reshaped({ir::product(x.shape())}); }
+
 /// `Op::min` or `Op::max`, and NaN if either side is.
 Expr extreme(Op op, const Expr& x, const Expr& y);
 

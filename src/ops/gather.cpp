@@ -5,6 +5,8 @@
 
 #include <limits>
 
+#include "ir/integer.h"
+#include "ops/data_sizes.h"
 #include "ops/indexing.h"
 
 namespace lt {
@@ -42,11 +44,8 @@ Tensor one_hot(const Input& x, const Dim& num_classes, const std::optional<Dim>&
   const Call call("one_hot", x);
   if (x.dtype() != i64) fail(ErrorKind::type, "the classes must be i64, but got " + describe(x));
   if (ir::same(num_classes, -1)) {
-    if (!bound && runtime::current_trace() != 0)
-      fail(ErrorKind::trace, "lt::compile needs the number of classes, or a bound on it");
     // A negative class is named by the check of the classes.
-    return one_hot(x, Dim::from(maximum(x.amax(), 0) + 1,
-                                bound.value_or(std::numeric_limits<std::int64_t>::max()).max()));
+    return one_hot(x, measured(Expr::of(clamp(x.amax(), 0, ir::kHighest - 1) + 1), 1, bound));
   }
   ops::require({ops::Relation::at_most, 1, num_classes, "the number of classes must be positive",
                 ErrorKind::value},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "ops/data_sizes.h"
 #include "ops/indexing.h"
 
 namespace lt {
@@ -16,17 +17,6 @@ namespace {
 const Tensor* as_mask(const IndexItem& item) {
   const auto* tensor = std::get_if<Tensor>(&item);
   return tensor != nullptr && tensor->dtype() == boolean ? tensor : nullptr;
-}
-
-/// The row-major positions of the true elements. How many there are is known only from the data.
-Tensor true_positions(const Tensor& mask) {
-  const Tensor flags = flatten(mask);
-  const Dim size = flags.dim(0);
-  const Dim count = Dim::from(sum(flags), size.max());
-  // The false ones all go to a spare place at the end.
-  return scatter(zeros({count + 1}, i64), 0, where(flags, cumsum(flags, 0) - 1, count),
-                 arange(0, size))
-      .narrow(0, 0, count);
 }
 
 /// Requires that the mask has the sizes of `x` from `axis` on.
@@ -65,8 +55,8 @@ struct Indexed {
         add_mask(*mask, axis);
         axis = axes.back() + 1;
       } else if (const auto* tensor = std::get_if<Tensor>(&item)) {
+        lookups.push_back({ops::indices_of(*tensor), view.dim(axis), /*in_range=*/false});
         axes.push_back(axis++);
-        tensors.push_back(*tensor);
       } else if (std::holds_alternative<NewAxis>(item)) {
         view = view.unsqueeze(axis++);
       } else {
@@ -75,25 +65,24 @@ struct Indexed {
     }
   }
 
-  /// A mask stands for the coordinates of its true elements. A 0-d one adds a dimension.
+  /// A mask stands for the positions of its true elements. A 0-d one adds a dimension.
   void add_mask(const Tensor& mask, std::int64_t axis) {
     require_covers(mask, view, axis);
     if (mask.rank() == 0) view = view.unsqueeze(axis);
-    const Tensor positions = true_positions(mask);
-    const Shape sizes = mask.rank() == 0 ? Shape{1} : mask.shape();
-    for (std::int64_t i = 0; i < std::ssize(sizes); ++i) {
-      const Dim unit = ir::product(std::span(sizes).subspan(i + 1));
-      const Tensor coarse = ir::same(unit, 1) ? positions : div(positions, unit, Rounding::trunc);
+    Dim span = 1;
+    for (std::int64_t i = 0; i < std::max<std::int64_t>(mask.rank(), 1); ++i) {
       axes.push_back(axis + i);
-      tensors.push_back(i == 0 ? coarse : fmod(coarse, sizes[i]));
+      span = span * view.dim(axis + i);
     }
+    lookups.push_back({true_positions(Expr::of(mask)), span, /*in_range=*/true});
   }
 
   /// Applies the tensors to a value with the shape of `view`. Their broadcast shape takes the place
   /// of their dimensions if those are adjacent, and otherwise comes first.
   Expr applied_to(const Expr& values) const {
     Shape common;
-    for (const Tensor& tensor : tensors) common = ops::broadcast_shape(common, tensor.shape());
+    for (const Lookup& lookup : lookups)
+      common = ops::broadcast_shape(common, lookup.index.shape());
     const Dim count = ir::product(common);
     const bool adjacent = axes.back() - axes.front() + 1 == std::ssize(axes);
     const std::int64_t first = adjacent ? axes.front() : 0;
@@ -101,19 +90,16 @@ struct Indexed {
     // All indexed dimensions become one, and the tensors one index into it.
     const ir::Layout source = ir::row_major(values.shape());
     ir::Layout others;
-    Dim span = 1;
-    Expr flat = Expr::literal(0, i64, common);
     for (std::int64_t axis = 0; axis < values.rank(); ++axis) {
-      const auto found = std::ranges::find(axes, axis);
-      if (found == axes.end()) {
-        others.sizes.push_back(source.sizes[axis]);
-        others.strides.push_back(source.strides[axis]);
-        continue;
-      }
-      const Expr position =
-          wrapped(tensors[found - axes.begin()], source.sizes[axis]).broadcast(common);
-      flat = flat * flat.like(source.sizes[axis]) + position;
-      span = span * source.sizes[axis];
+      if (std::ranges::count(axes, axis) != 0) continue;
+      others.sizes.push_back(source.sizes[axis]);
+      others.strides.push_back(source.strides[axis]);
+    }
+    Dim span = lookups.front().span;
+    Expr flat = lookups.front().positions(common);
+    for (const Lookup& lookup : std::span(lookups).subspan(1)) {
+      flat = flat * flat.like(lookup.span) + lookup.positions(common);
+      span = span * lookup.span;
     }
     ir::Layout gathered = others;
     for (std::int64_t i = 0; i < std::ssize(axes); ++i) {
@@ -129,23 +115,37 @@ struct Indexed {
         .reshaped(result);
   }
 
-  /// An index that is out of range stays as it is, so that the error names it.
-  static Expr wrapped(const Tensor& tensor, const Dim& size) {
-    const Expr index = ops::indices_of(tensor);
-    const Expr from_end = (index < index.like(0)) & (index.like(-size) <= index);
-    return checked(select(from_end, index + index.like(size), index), size);
-  }
+  /// An index into one dimension, or into the several that a mask covers.
+  struct Lookup {
+    /// An index that is out of range stays as it is, so that the error names it.
+    Expr positions(const Shape& shape) const {
+      const Expr given = index.broadcast(shape);
+      if (in_range) return given;
+      const Expr from_end = (given < given.like(0)) & (given.like(-span) <= given);
+      return checked(select(from_end, given + given.like(span), given), span);
+    }
+
+    Expr index;
+    Dim span;
+    bool in_range;
+  };
 
   Tensor view;
   std::vector<std::int64_t> axes;
-  std::vector<Tensor> tensors;
+  std::vector<Lookup> lookups;
 };
 
 /// Without leading sizes of 1 beyond `rank`, which an assignment ignores.
 Operand trimmed(const Operand& value, std::int64_t rank) {
   if (!value.is_tensor()) return value;
   Tensor tensor = value.tensor();
-  while (tensor.rank() > rank && ir::same(tensor.dim(0), 1)) tensor = tensor[0];
+  while (tensor.rank() > rank) {
+    ops::require(
+        {ops::Relation::equal, tensor.dim(0), 1,
+         "the value must not have more dimensions than its place, beyond leading sizes of 1"},
+        [&] { return ops::describe(value.tensor()) + " for " + std::to_string(rank); });
+    tensor = tensor[0];
+  }
   return tensor;
 }
 
@@ -154,7 +154,7 @@ Operand trimmed(const Operand& value, std::int64_t rank) {
 Tensor index(const Input& x, const IndexItems& items) {
   const Call call("index", x);
   const Indexed indexed(x, items);
-  return indexed.tensors.empty() ? indexed.view
+  return indexed.lookups.empty() ? indexed.view
                                  : indexed.applied_to(Expr::of(indexed.view)).tensor();
 }
 
@@ -168,7 +168,7 @@ Tensor index_put_(const Input& x, const IndexItems& items, const Operand& value)
     return masked_fill_(x, Expr::of(*mask).reshaped(x.shape()).tensor(), value);
   }
   const Indexed indexed(x, items);
-  if (indexed.tensors.empty()) {
+  if (indexed.lookups.empty()) {
     const Operand source = trimmed(value, indexed.view.rank());
     source.is_tensor() ? copy_(indexed.view, source.tensor()) : fill_(indexed.view, source);
     return x;

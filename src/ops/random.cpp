@@ -30,12 +30,17 @@ Expr top_bits(const Expr& x, int count) {
   return apply(Op::shr, x, x.like(64 - count)) & x.like(~std::uint64_t{0} >> (64 - count));
 }
 
-/// 64 random bits per element.
-Expr random_bits(const Shape& shape, const std::optional<Generator>& generator) {
+/// The start of a range with `each` numbers for every element.
+Dim reserve(const Shape& shape, int each, const std::optional<Generator>& generator) {
   runtime::check_limits(i64, shape);
-  const Dim start = runtime::reserve(
-      {RandomStream::of(generator.value_or(default_generator())), ir::product(shape)});
+  return runtime::reserve(
+      {RandomStream::of(generator.value_or(default_generator())), ir::product(shape) * each});
+}
+
+/// 64 random bits per element: number `which` of its `each`.
+Expr random_bits(const Shape& shape, const Dim& start, int which = 0, int each = 1) {
   Expr z({Op::iota, {i64, shape}}, {});
+  if (each > 1) z = z * z.like(each) + z.like(which);
   z = Expr::argument(start, i64, shape) + z * z.like(RandomStream::kStep);
   z = (z ^ top_bits(z, 34)) * z.like(kFirstMultiplier);
   z = (z ^ top_bits(z, 37)) * z.like(kSecondMultiplier);
@@ -47,12 +52,12 @@ int significant_bits(DType real) {
 }
 
 /// In [0, 1), with no more bits than `type` has, so that it never rounds up to 1.
-Expr uniform(const Shape& shape, DType type, const std::optional<Generator>& generator) {
+Expr uniform(const Expr& random, DType type) {
   if (!is_floating(type))
     fail(ErrorKind::type,
          "the type must be floating-point, but got " + std::string(to_string(type)));
   const int bits = significant_bits(type);
-  const Expr whole = top_bits(random_bits(shape, generator), bits).to(ir::arithmetic_type(type));
+  const Expr whole = top_bits(random, bits).to(ir::arithmetic_type(type));
   return whole * whole.like(1.0 / static_cast<double>(std::uint64_t{1} << bits));
 }
 
@@ -78,7 +83,7 @@ Tensor rand(const Shape& shape, DType dtype, const std::optional<Generator>& gen
             Location where) {
   const Call call("rand", where);
   runtime::check_limits(dtype, shape);
-  return uniform(shape, dtype, generator).tensor(dtype);
+  return uniform(random_bits(shape, reserve(shape, 1, generator)), dtype).tensor(dtype);
 }
 
 Tensor randn(const Shape& shape, DType dtype, const std::optional<Generator>& generator,
@@ -87,8 +92,9 @@ Tensor randn(const Shape& shape, DType dtype, const std::optional<Generator>& ge
   runtime::check_limits(dtype, shape);
   // Box and Muller's transform.
   const DType type = is_floating(dtype) ? ir::arithmetic_type(dtype) : dtype;
-  const Expr u = uniform(shape, type, generator);
-  const Expr angle = uniform(shape, type, generator) * u.like(2 * std::numbers::pi);
+  const Dim start = reserve(shape, 2, generator);
+  const Expr u = uniform(random_bits(shape, start, 0, 2), type);
+  const Expr angle = uniform(random_bits(shape, start, 1, 2), type) * u.like(2 * std::numbers::pi);
   return (apply(Op::sqrt, apply(Op::log, u.like(1) - u) * u.like(-2)) * apply(Op::cos, angle))
       .tensor(dtype);
 }
@@ -109,7 +115,7 @@ Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype,
           return to_string(low) + " to " + to_string(high) + " in " + std::string(to_string(dtype));
         });
   }
-  const Expr drawn = apply(Op::rem, top_bits(random_bits(shape, generator), 63),
+  const Expr drawn = apply(Op::rem, top_bits(random_bits(shape, reserve(shape, 1, generator)), 63),
                            Expr::argument(high - low, i64, shape));
   return (drawn + Expr::argument(low, i64, shape)).tensor(dtype);
 }

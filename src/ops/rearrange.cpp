@@ -78,6 +78,7 @@ Shape joined_shape(const std::vector<Tensor>& parts, std::int64_t axis) {
     }
     shape[axis] = shape[axis] + part.dim(axis);
   }
+  shape[axis] = ops::kept_simple(shape[axis]);
   return shape;
 }
 
@@ -92,11 +93,18 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
   const Call call("cat", where);
   if (tensors.empty()) fail(ErrorKind::argument, "there must be at least one tensor");
   DType type = tensors.front().dtype();
+  const bool all_lines =
+      std::ranges::all_of(tensors, [](const Tensor& t) { return t.rank() == 1; });
   std::vector<Tensor> parts;
   for (const Tensor& tensor : tensors) {
     type = ops::promote(type, tensor.dtype());
-    if (!ir::same(tensor.shape(), Shape{0}))
-      parts.push_back(tensor);  // PyTorch lets [0] join anything.
+    // PyTorch lets [0] join anything.
+    if (tensor.rank() == 1 && tensor.dim(0).min() <= 0 &&
+        (!all_lines || tensor.dim(0).max() == 0)) {
+      require({Relation::equal, tensor.dim(0), 0, "a tensor of another rank must be empty"});
+    } else {
+      parts.push_back(tensor);
+    }
   }
   if (parts.empty()) return zeros({0}, type);
   const std::int64_t axis = ops::existing_axis(dim, parts.front());

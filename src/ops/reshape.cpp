@@ -32,8 +32,9 @@ Shape fitted(Shape wanted, const Shape& sizes) {
   const Dim count = ir::product(sizes);
   if (open != wanted.end()) {
     const Dim others = ir::product(wanted);
-    if (ir::same(others, 0))
-      fail(ErrorKind::shape, "a size of -1 beside a size of 0 could be anything, but got " + got());
+    ops::require({Relation::at_most, 1, others,
+                  "the sizes beside a -1 must not be 0, or it could be anything"},
+                 got);
     *open = count / others;
   }
   ops::require(
@@ -42,16 +43,25 @@ Shape fitted(Shape wanted, const Shape& sizes) {
   return wanted;
 }
 
+/// Where it depends on a symbol whether strides can show the shape, lazy code evaluates that.
+std::optional<ir::Layout> viewed_as(const ir::Layout& layout, const Shape& sizes) {
+  std::optional<ir::Layout> always = reshaped(layout, sizes);
+  return always ? always : reshaped(ir::settled(layout), ir::settled(sizes));
+}
+
 }  // namespace
 
 Tensor view(const Input& x, const Shape& shape) {
   const Call call("view", x);
   const View& self = View::of(x);
-  std::optional<ir::Layout> layout = reshaped(self.layout, fitted(shape, self.layout.sizes));
+  std::optional<ir::Layout> layout = viewed_as(self.layout, fitted(shape, self.layout.sizes));
   if (!layout) {
-    fail(ErrorKind::shape, "the strides " + to_string(Shape(self.layout.strides)) + " of " +
-                               ops::describe(x) + " cannot show it as " + to_string(shape) +
-                               ": reshape copies where it must");
+    const std::string strides =
+        "the strides " + to_string(Shape(self.layout.strides)) + " of " + ops::describe(x);
+    const bool open = View::of(self.with(ir::settled(self.layout))).is_symbolic();
+    fail(open ? ErrorKind::trace : ErrorKind::shape,
+         (open ? "it would depend on a symbol whether " + strides + " can" : strides + " cannot") +
+             " show it as " + to_string(shape) + ": reshape copies where it must");
   }
   return self.with(std::move(*layout));
 }
@@ -60,7 +70,7 @@ Tensor reshape(const Input& x, const Shape& shape) {
   const Call call("reshape", x);
   const View& self = View::of(x);
   const Shape sizes = fitted(shape, self.layout.sizes);
-  std::optional<ir::Layout> layout = reshaped(self.layout, sizes);
+  std::optional<ir::Layout> layout = viewed_as(self.layout, sizes);
   return layout ? self.with(std::move(*layout)) : View::of(clone(x)).with(ir::row_major(sizes));
 }
 
@@ -101,10 +111,13 @@ Tensor squeeze(const Input& x, const Dims& dim) {
   ir::Layout layout{{}, {}, self.layout.offset};
   for (std::size_t i = 0; i < named.size(); ++i) {
     const Dim& size = self.layout.sizes[i];
-    if (named[i] && size.min() == 1 && size.max() == 1) continue;
     if (named[i] && size.min() <= 1 && size.max() >= 1) {
-      fail(ErrorKind::trace,
-           "the result's rank would depend on whether " + to_string(size) + " is 1");
+      const Dim number = ir::settled(size);
+      if (number.min() == 1 && number.max() == 1) continue;
+      if (!number.is_constant()) {
+        fail(ErrorKind::trace,
+             "the result's rank would depend on whether " + to_string(size) + " is 1");
+      }
     }
     layout.sizes.push_back(size);
     layout.strides.push_back(self.layout.strides[i]);
@@ -160,7 +173,7 @@ Tensor expand(const Input& x, const Shape& shape) {
 
 Tensor contiguous(const Input& x) {
   const Call call("contiguous", x);
-  return is_contiguous(View::of(x).layout) ? Tensor(x) : clone(x);
+  return x.is_contiguous() ? Tensor(x) : clone(x);
 }
 
 }  // namespace lt

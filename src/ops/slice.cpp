@@ -18,6 +18,8 @@ using ops::View;
 
 namespace {
 
+constexpr std::int64_t kLongStep = std::int64_t{1} << 31;
+
 /// A negative position counts from the end.
 Dim from_start(const Dim& position, const Dim& size) {
   if (position.is_constant()) return position.value() < 0 ? position + size : position;
@@ -30,8 +32,9 @@ ir::Layout part(ir::Layout layout, std::int64_t axis, const Dim& start, const Di
   return layout;
 }
 
-/// A number of results, which a trace cannot leave open.
-std::int64_t part_count(const Dim& count) {
+/// A number of results, which lazy code evaluates and a trace cannot leave open.
+std::int64_t part_count(const Dim& parts) {
+  const Dim count = ir::settled(parts);
   if (!count.is_constant())
     fail(ErrorKind::trace, "the number of parts would depend on a symbol: " + to_string(count));
   require({Relation::at_most, 1, count, "the number of parts must be positive", ErrorKind::value},
@@ -85,8 +88,12 @@ Tensor slice(const Input& x, Axis dim, const std::optional<Dim>& start,
   // of slices would otherwise double the expression each time.
   const Dim first = start ? min(max(from_start(*start, size), 0), size.max()) : 0;
   const Dim last = end ? min(from_start(max(*end, -size.max()), size), size) : size;
-  const Dim gap = min(step, std::max<std::int64_t>(size.max(), 1));
-  ir::Layout layout = part(View::of(x).layout, axis, first, ((max(last - first, 0) - 1) / gap) + 1);
+  // A step beyond the size changes nothing, but could overflow a stride.
+  const Dim gap =
+      min(step, step.max() < kLongStep ? std::max<std::int64_t>(size.max(), 1) : max(size, 1));
+  ir::Layout layout = part(View::of(x).layout, axis, first,
+                           ops::kept_simple(((max(last - first, 0) - 1) / gap) + 1));
+  layout.offset = ops::kept_simple(layout.offset);
   layout.strides[axis] = layout.strides[axis] * gap;
   return View::of(x).with(std::move(layout));
 }
@@ -115,9 +122,8 @@ std::vector<Tensor> split(const Input& x, const Dim& size, Axis dim) {
   const Dim& length = x.shape()[ops::existing_axis(dim, x)];
   require({Relation::at_most, min(length, 1), size, "the size of a part must be positive"},
           [&] { return to_string(size); });
-  const Dim count = ir::same(length, 0) ? 1 : max(((length - 1) / size) + 1, 1);
-  Shape sizes = std::vector<Dim>(part_count(count), size);
-  sizes.back() = length - size * (count - 1);
+  Shape sizes = std::vector<Dim>(part_count(max(((length - 1) / max(size, 1)) + 1, 1)), size);
+  sizes.back() = length - size * (sizes.size() - 1);
   return split_with_sizes(x, sizes, dim);
 }
 
@@ -141,13 +147,20 @@ std::vector<Tensor> tensor_split(const Input& x, const Shape& indices, Axis dim)
 std::vector<Tensor> chunk(const Input& x, const Dim& chunks, Axis dim) {
   const Call call("chunk", x);
   const Dim length = x.dim(dim);
-  const Dim size = (length + chunks - 1) / part_count(chunks);
-  return ir::same(length, 0) ? tensor_split(x, chunks, dim) : split(x, size, dim);
+  const std::int64_t count = part_count(chunks);
+  const Dim size = (length + count - 1) / count;
+  // In these cases there are `count` parts for every value of the symbols.
+  if (ir::same(length % count, 0) || ir::provably_lt(size * (count - 1), length)) {
+    Shape sizes = std::vector<Dim>(count, size);
+    sizes.back() = length - size * (count - 1);
+    return split_with_sizes(x, sizes, dim);
+  }
+  return ir::same(ir::settled(length), 0) ? tensor_split(x, count, dim) : split(x, size, dim);
 }
 
 std::vector<Tensor> unbind(const Input& x, Axis dim) {
   const Call call("unbind", x);
-  std::vector<Tensor> parts(ir::same(x.dim(dim), 0) ? 0 : part_count(x.dim(dim)));
+  std::vector<Tensor> parts(ir::same(ir::settled(x.dim(dim)), 0) ? 0 : part_count(x.dim(dim)));
   for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = select(x, dim, i);
   return parts;
 }

@@ -41,7 +41,7 @@ ValuesAndIndices find_extreme(Op reduction, const Tensor& x, Axis dim, bool keep
 Tensor arg_extreme(Op reduction, const Tensor& x, std::optional<Axis> dim, bool keepdim) {
   ops::reject_boolean(x.dtype());
   if (dim) return find_extreme(reduction, x, *dim, keepdim).indices;
-  return find_extreme(reduction, flatten(x), 0, false)
+  return find_extreme(reduction, flat(Expr::of(x)).tensor(), 0, false)
       .indices.view(std::vector<Dim>(keepdim ? x.rank() : 0, 1));
 }
 
@@ -111,7 +111,7 @@ Tensor searchsorted(const Input& sorted, const Operand& values, bool right) {
   const DType type =
       is_floating(promoted) || (values.is_tensor() && values.tensor().rank() > 0) ? promoted : i64;
   const Shape shape = ops::broadcast_shape({&values});
-  const Dim length = sorted.dim(-1);
+  ops::existing_axis(-1, sorted);
   Shape rows = sorted.shape();
   rows.back() = sorted.rank() == 1 || shape.empty() ? ir::product(shape) : shape.back();
   if (sorted.rank() > 1) {
@@ -123,17 +123,9 @@ Tensor searchsorted(const Input& sorted, const Operand& values, bool right) {
   }
   const Expr known = ops::operand_as(table, type, ir::arithmetic_type(type), sorted.shape());
   const Expr wanted = ops::operand_as(values, type, known.dtype(), shape).reshaped(rows);
-  // A binary search, unrolled for the longest row there can be.
-  Expr low = Expr::literal(0, i64, rows);
-  Expr high = low.like(length);
-  for (auto steps = std::bit_width(static_cast<std::uint64_t>(length.max())); steps > 0; --steps) {
-    const Expr middle = apply(Op::shr, low + high, low.like(1));
-    const Expr probe = looked_up(Op::pick, known, known.rank() - 1, middle);
-    const Expr stops = (right ? wanted < probe : wanted <= probe) | (high <= low);
-    low = select(stops, low, middle + low.like(1));
-    high = select(stops, middle, high);
-  }
-  return low.reshaped(shape).tensor();
+  return Expr({.op = Op::search, .option = right ? 1 : 0}, {known, wanted})
+      .reshaped(shape)
+      .tensor();
 }
 
 }  // namespace lt

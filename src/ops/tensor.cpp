@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "ops/arguments.h"
+#include "ops/data_sizes.h"
 #include "runtime/evaluate.h"
 #include "runtime/program.h"
 #include "runtime/settings.h"
@@ -19,11 +20,12 @@ using ops::View;
 namespace {
 
 std::int64_t number_of(const Dim& size) {
-  if (!size.is_constant()) {
+  const Dim number = ir::settled(size);
+  if (!number.is_constant()) {
     ops::fail(ErrorKind::trace,
               to_string(size) + " has no number while lt::compile traces: use dim() or shape()");
   }
-  return size.value();
+  return number.value();
 }
 
 const View& view_of(const Tensor& tensor, std::string_view method, Location where) {
@@ -41,7 +43,9 @@ const Shape& Tensor::shape(Location where) const& {
   return view_of(*this, "shape", where).layout.sizes;
 }
 bool Tensor::is_contiguous(Location where) const {
-  return ir::is_contiguous(view_of(*this, "is_contiguous", where).layout);
+  const Call call("is_contiguous", where);
+  const ir::Layout& layout = View::of(*this).layout;
+  return ir::is_contiguous(layout) || ir::is_contiguous(ir::settled(layout));
 }
 
 Device Tensor::device(Location where) const {
@@ -74,6 +78,7 @@ std::int64_t Tensor::numel(Location where) const {
 std::size_t Tensor::element_count(const char* operation, Location where) const {
   const Call call(operation, where);
   View::of(*this).outside_trace();
+  if (View::of(*this).is_symbolic()) runtime::evaluate_views({*this});
   return numel();
 }
 
@@ -95,24 +100,17 @@ void Tensor::read(const char* operation, DType dtype, std::span<std::byte> out,
 
 Dim Dim::from(const Tensor& tensor, std::int64_t max, Location where) {
   const Call call("Dim::from", where);
-  if (is_floating(tensor.dtype()) || !ir::same(ir::product(tensor.shape()), 1)) {
-    ops::fail(ErrorKind::type,
-              "the tensor must hold one integer, but got " + ops::describe(tensor));
-  }
-  runtime::check_measured(runtime::current_site(), max, std::numeric_limits<std::int64_t>::max());
-  if (runtime::current_trace() != 0)
-    return runtime::measure(ops::Expr::of(tensor).to(i64).reshaped({}).value(), max);
-  const auto size = tensor.item<std::int64_t>();
-  runtime::check_measured(runtime::current_site(), size, max);
-  return size;
+  constexpr std::string_view kOne = "the tensor must hold one integer";
+  const auto got = [&] { return ops::describe(tensor); };
+  ops::require({ops::Relation::equal, is_floating(tensor.dtype()) ? 0 : ir::product(tensor.shape()),
+                1, kOne, ErrorKind::type},
+               got);
+  return ops::measured(ops::Expr::of(tensor).to(i64), 0, max);
 }
 
 void eval(const std::vector<Tensor>& tensors, Location where) {
   const Call call("eval", where);
-  std::vector<runtime::ValueRef> values;
-  values.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) values.push_back(View::of(tensor).outside_trace());
-  runtime::evaluate(values);
+  runtime::evaluate_views(tensors);
 }
 
 }  // namespace lt

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include <algorithm>
 #include "passes/fusion/group.h"
 #include "passes/passes.h"
 
@@ -22,7 +23,8 @@ ir::Plan fuse(const ir::Graph& graph, bool merge) {
   for (Group& group : form_groups(graph, merge)) {
     const ir::NodeId large = group.large;
     const bool has_epilogue = large != ir::kNoNode && !group.stores.empty();
-    if (large != ir::kNoNode) give_buffer(large);
+    if (large != ir::kNoNode && group.results.empty()) give_buffer(large);
+    std::ranges::for_each(group.results, give_buffer);
     for (const Store& store : group.stores) give_buffer(store.node);
     plan.steps.push_back(write_step(graph, std::move(group), buffers));
     // Such a product is the kernel's own business, and is not kept even if somebody holds it.

@@ -27,7 +27,7 @@ void evaluate(const std::vector<ValueRef>& values, Caching caching) {
   if (std::ranges::all_of(values,
                           [](const ValueRef& v) { return v->state() == Value::State::ready; }))
     return;
-  Snapshot snapshot(values);
+  Snapshot snapshot(values, Snapshot::Reach::evaluation);
   LazyGraph lazy(snapshot);
   const std::vector<ir::NodeId> outputs = lazy.graph.outputs;
   const std::vector<ir::NodeId> held = lazy.graph.held;
@@ -45,6 +45,9 @@ void evaluate(const std::vector<ValueRef>& values, Caching caching) {
   for (const int entry : lazy.parameters) run.storage.push_back({std::move(entries[entry].buffer)});
   program->execute(run);
 
+  // A measure is installed before anything that mentions it, as it comes first in the graph.
+  for (const auto& [entry, slot] : lazy.measures)
+    entries[entry].value->set_measured(lazy.slots[slot]);
   const auto install = [&](const std::vector<ir::NodeId>& nodes,
                            const std::vector<ir::BufferId>& buffers) {
     for (std::size_t i = 0; i < nodes.size(); ++i) {

@@ -5,8 +5,10 @@
 #include <string>
 #include <utility>
 
+#include "ir/integer.h"
 #include "runtime/claims.h"
 #include "runtime/evaluate.h"
+#include "runtime/measure.h"
 #include "runtime/program.h"
 #include "runtime/traced_graph.h"
 #include "runtime/view.h"
@@ -20,6 +22,11 @@ constexpr std::string_view kCall = "Function";
 Signature signature_of(const std::vector<Spec>& specs, const Site& site) {
   const SiteScope scope(site);
   return Signature(specs);
+}
+
+void require_compiled(bool compiled, const Site& site) {
+  if (!compiled)
+    site.fail(ErrorKind::argument, "the function is empty: assign the result of lt::compile to it");
 }
 
 ValueRef with_shape(ValueRef value, const Shape& shape) {
@@ -42,12 +49,15 @@ class CompiledFunction {
   }
 
   std::vector<Tensor> call(const std::vector<Tensor>& arguments) const {
+    // A size from data is evaluated along with the elements, which saves a plan.
+    if (std::ranges::any_of(arguments, [](const Tensor& t) { return View::of(t).is_symbolic(); }))
+      evaluate_views(arguments);
     std::vector<std::int64_t> slots = signature_.bind(arguments);
     for (const Draw& draw : traced_.draws)
       slots.push_back(draw.stream->reserve(ir::evaluate(draw.count, slots)));
     slots.resize(traced_.slot_count);
     check_sharing(arguments);
-    evaluate_together(arguments);
+    evaluate_views(arguments);
     Claims claims;
     Run run{{},
             slots,
@@ -58,7 +68,7 @@ class CompiledFunction {
               return !view.is_whole() ||
                      (view.cell->value.use_count() == 1 && claims.add(view.cell->value));
             },
-            threads_ != 0 ? threads_ : num_threads()};
+            threads()};
     run.storage.reserve(program_.plan().buffer_bytes.size());
     for (std::size_t i = 0; i < arguments.size(); ++i)
       run.storage.push_back(pass_in(View::of(arguments[i]), i));
@@ -100,8 +110,8 @@ class CompiledFunction {
       const SiteScope scope(traced_.sites[node.origin]);
       if (node.op == ir::Op::measure) {
         // Measures come in the order of their slots.
-        slots.push_back(
-            measure(values.emplace_back(ValueRef(values[node.inputs[0]])), node.value.max()));
+        slots.push_back(measure(values.emplace_back(ValueRef(values[node.inputs[0]])),
+                                {node.value.min(), node.value.max()}));
         continue;
       }
       for_each_size(node, bind);
@@ -119,8 +129,7 @@ class CompiledFunction {
     }
     for (ir::SizeCheck check : traced_.graph.checks) {
       const SiteScope scope(traced_.sites[check.origin]);
-      bind(check.a);
-      bind(check.b);
+      for_each_size(check, bind);
       require(check);
     }
     const SiteScope scope(call);
@@ -139,7 +148,19 @@ class CompiledFunction {
     return results;
   }
 
+  std::int64_t max_bytes() const {
+    double bytes = program_.most_bytes(threads());
+    for (std::size_t i = 0; i < program_.plan().outputs.size(); ++i) {
+      if (is_copied_out(i))
+        bytes +=
+            static_cast<double>(program_.plan().buffer_bytes[program_.plan().outputs[i]].max());
+    }
+    return bytes < 0x1p63 ? static_cast<std::int64_t>(bytes) : ir::kHighest;
+  }
+
  private:
+  int threads() const { return threads_ != 0 ? threads_ : num_threads(); }
+
   void check_sharing(const std::vector<Tensor>& arguments) const {
     for (const std::size_t i : traced_.written) {
       View::of(arguments[i]).check_writable();
@@ -150,15 +171,6 @@ class CompiledFunction {
                                       std::to_string(other));
       }
     }
-  }
-
-  static void evaluate_together(const std::vector<Tensor>& arguments) {
-    std::vector<ValueRef> pending;
-    for (const Tensor& argument : arguments) {
-      const ValueRef& value = View::of(argument).outside_trace();
-      if (value->state() != Value::State::ready) pending.push_back(value);
-    }
-    evaluate(pending);
   }
 
   Storage pass_in(const View& view, std::size_t i) const {
@@ -172,18 +184,23 @@ class CompiledFunction {
     return {std::move(dense)};
   }
 
-  /// The `i`th output, in a buffer that nothing else has.
-  ValueRef output(const Run& run, std::size_t i, Shape shape) const {
+  /// Whether the `i`th output's buffer is also an argument, a constant or a later output.
+  bool is_copied_out(std::size_t i) const {
     const ir::Plan& plan = program_.plan();
     const ir::BufferId id = plan.outputs[i];
     const bool borrowed =
         id < std::ssize(traced_.graph.parameters) && std::ranges::count(plan.overwritten, id) == 0;
-    const bool shared =
-        std::find(plan.outputs.begin() + i + 1, plan.outputs.end(), id) != plan.outputs.end();
+    return borrowed ||
+           std::find(plan.outputs.begin() + i + 1, plan.outputs.end(), id) != plan.outputs.end();
+  }
+
+  /// The `i`th output, in a buffer that nothing else has.
+  ValueRef output(const Run& run, std::size_t i, Shape shape) const {
+    const Storage& storage = run.storage[program_.plan().outputs[i]];
     ir::TensorType type{traced_.graph[traced_.graph.outputs[i]].type.dtype, std::move(shape)};
-    device::BufferRef buffer =
-        borrowed || shared ? copy_of(program_.driver(), run.storage[id], byte_count(type).value())
-                           : run.storage[id].buffer;
+    device::BufferRef buffer = is_copied_out(i)
+                                   ? copy_of(program_.driver(), storage, byte_count(type).value())
+                                   : storage.buffer;
     return std::make_shared<Value>(std::move(type), std::move(buffer));
   }
 
@@ -202,14 +219,20 @@ Function::Function(const Body& body, const std::vector<Spec>& specs, const Compi
     site.fail(ErrorKind::argument,
               "the thread count must not be negative, but got " + std::to_string(options.threads));
   }
-  compiled_ = std::make_shared<const runtime::CompiledFunction>(body, specs, options.threads, site);
+  std::vector<Spec> fixed = specs;
+  for (Spec& spec : fixed) spec.shape = ir::settled(spec.shape);
+  compiled_ = std::make_shared<const runtime::CompiledFunction>(body, fixed, options.threads, site);
+}
+
+std::int64_t Function::max_bytes(Location where) const {
+  runtime::require_compiled(compiled_ != nullptr, {"max_bytes", where});
+  return compiled_->max_bytes();
 }
 
 std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments,
                                          Location where) const {
   const runtime::Site site{runtime::kCall, where};
-  if (!compiled_)
-    site.fail(ErrorKind::argument, "the function is empty: assign the result of lt::compile to it");
+  runtime::require_compiled(compiled_ != nullptr, site);
   if (runtime::current_trace() != 0) return compiled_->replay(arguments, site);
   const runtime::SiteScope scope(site);
   return compiled_->call(arguments);

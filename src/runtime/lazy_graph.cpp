@@ -4,6 +4,7 @@
 #include <atomic>
 #include <unordered_map>
 #include <utility>
+#include "ir/integer.h"
 
 namespace lt::runtime {
 namespace {
@@ -17,16 +18,37 @@ class Slots {
 
   Dim scalar(std::int64_t bits) { return make(bits, {}); }
 
+  /// With a slot for each symbol. It holds the number if that is known, and else the plan fills it.
+  Dim size(const Dim& size) {
+    return ir::substitute(size, [&](const ir::Factor& factor) -> std::optional<Dim> {
+      if (!factor.is_symbol()) return std::nullopt;
+      const auto [entry, fresh] = by_symbol_.try_emplace(factor.id);
+      if (fresh) {
+        values_->push_back(factor.source ? factor.source->known().value_or(0) : 0);
+        entry->second = ir::slot_symbol(std::ssize(*values_) - 1, factor.range);
+      }
+      return entry->second;
+    });
+  }
+
   /// Uses of one tensor share a slot, so the compiler sees that `x[i] += 1` reads what it writes.
-  Dim offset(std::uint64_t tensor, const ir::Layout& layout, const Shape& storage, bool fusable) {
-    const std::int64_t room = (ir::product(storage) - 1 - reach(layout)).value();
-    if (room <= 0 || ir::same(ir::product(layout.sizes), 0)) return 0;
+  /// `layout` and `storage` have slots already, and `number` is the offset if that is known.
+  Dim offset(std::uint64_t tensor, const ir::Layout& layout, const Dim& number,
+             const Shape& storage, bool fusable) {
+    const Dim room = ir::product(storage) - 1 - reach(layout);
+    if (room.max() <= 0 || ir::same(ir::product(layout.sizes), 0)) return 0;
+    bool fixed = std::ranges::all_of(storage, &Dim::is_constant);
+    for_each_size(layout, [&](const Dim& size) { fixed = fixed && size.is_constant(); });
+    // Whether a symbolic view has room to move is not known, and most at 0 are mere reshapes.
+    if (!number.is_constant() || (!fixed && ir::same(layout.offset, 0))) return layout.offset;
+
     Known& known = by_tensor_[tensor];
     if (!ir::same(known.layout.offset, layout.offset) ||
         !ir::same(known.layout.sizes, layout.sizes) ||
         !ir::same(known.layout.strides, layout.strides) || known.symbolic.is_constant()) {
-      known = {layout, fusable ? by_dimension(layout, storage) : 0};
-      if (known.symbolic.is_constant()) known.symbolic = make(layout.offset.value(), {0, room});
+      known = {layout, fixed && fusable ? by_dimension(layout, storage) : 0};
+      if (known.symbolic.is_constant())
+        known.symbolic = make(number.value(), {0, fixed ? room.value() : ir::kHighest});
     }
     return known.symbolic;
   }
@@ -67,6 +89,7 @@ class Slots {
 
   std::vector<std::int64_t>* values_;
   std::unordered_map<std::uint64_t, Known> by_tensor_;
+  std::unordered_map<std::int64_t, Dim> by_symbol_;
 };
 
 bool is_write(const Entry& entry) {
@@ -121,19 +144,27 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
   graph.nodes.reserve(snapshot.entries.size());
   for (const Entry& entry : snapshot.entries) {
     const Value& value = *entry.value;
+    ir::Node node{entry.buffer
+                      ? ir::Operation{.type = value.type(), .option = std::ssize(parameters)}
+                      : value.operation(),
+                  entry.inputs, graph.size()};
+    for_each_size(node, [&](Dim& size) {
+      if (!size.is_constant()) size = numbers.size(size);
+    });
     if (entry.buffer) {
-      keep(graph, {{.type = value.type(), .option = std::ssize(parameters)}, {}, graph.size()});
-      parameters.push_back(graph.size() - 1);
+      parameters.push_back(keep(graph, std::move(node)));
       continue;
     }
-    ir::Node node{value.operation(), entry.inputs, graph.size()};
-    if (value.provenance().from_caller) node.value = numbers.scalar(node.value.value());
+    if (node.op == ir::Op::measure)
+      measures.emplace_back(node.origin, ir::as_factor(node.value)->id);
+    if (value.provenance().from_caller && node.value.is_constant())
+      node.value = numbers.scalar(node.value.value());
     if (value.provenance().tensor != 0) {
       const ir::Node& storage = graph[node.inputs[0]];
       const Shape& sizes =
           node.op == ir::Op::view ? node.type.shape : graph[node.inputs[1]].type.shape;
       node.value = numbers.offset(value.provenance().tensor, {sizes, node.strides, node.value},
-                                  storage.type.shape,
+                                  ir::with_known(value.operation().value), storage.type.shape,
                                   storage.op != ir::Op::parameter && !edits_operand(storage.op));
     }
     keep(graph, std::move(node));

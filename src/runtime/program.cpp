@@ -5,6 +5,7 @@
 #include <string>
 
 #include "passes/passes.h"
+#include "runtime/measure.h"
 
 namespace lt::runtime {
 namespace {
@@ -13,13 +14,11 @@ void check_sizes(const ir::Plan& plan, std::span<const std::size_t> due, std::si
                  const Run& run) {
   for (std::size_t i = 0; i < due.size(); ++i) {
     if (due[i] != steps_done) continue;
-    const ir::SizeCheck& check = plan.checks[i];
-    const std::int64_t a = ir::evaluate(check.a, run.slots);
-    const std::int64_t b = ir::evaluate(check.b, run.slots);
-    if (ir::SizeCheck{check.relation, a, b, {}}.verdict() == true) continue;
+    ir::SizeCheck check = plan.checks[i];
+    for_each_size(check, [&](Dim& size) { size = ir::evaluate(size, run.slots); });
+    if (check.verdict() == true) continue;
     run.site(check.origin)
-        .fail(check.kind, std::string(check.expectation) + ", but got " + std::to_string(a) +
-                              " and " + std::to_string(b));
+        .fail(check.kind, std::string(check.expectation) + ", but got " + check.offenders());
   }
 }
 
@@ -27,6 +26,10 @@ void check_sizes(const ir::Plan& plan, std::span<const std::size_t> due, std::si
   const Site& site = run.site(check.origin);
   if (check.kind == ir::DataCheck::Kind::divisor)
     site.fail(ErrorKind::value, "an integer is divided by zero");
+  if (check.kind == ir::DataCheck::Kind::count) {
+    site.fail(ErrorKind::value,
+              "the integers must not be negative, but got " + std::to_string(value));
+  }
   if (check.kind == ir::DataCheck::Kind::weights) {
     site.fail(ErrorKind::value,
               "the weights must be finite and not negative, with enough of each row above 0");
@@ -49,9 +52,9 @@ Program::Program(const ir::Graph& graph, const Target& target) : driver_(target.
     if (!step.measured.is_constant()) {
       kernels_.emplace_back();
       for (std::size_t i = 0; i < plan_.checks.size(); ++i) {
-        if (ir::mentions(plan_.checks[i].a, step.measured) ||
-            ir::mentions(plan_.checks[i].b, step.measured))
-          checked_after_[i] = kernels_.size();
+        for_each_size(plan_.checks[i], [&](const Dim& size) {
+          if (ir::mentions(size, step.measured)) checked_after_[i] = kernels_.size();
+        });
       }
       continue;
     }
@@ -90,14 +93,28 @@ void Program::measure(const ir::Step& step, Run& run) const {
   driver_->download(*from.buffer, device::Region::of_bytes(from.offset, sizeof size),
                     std::as_writable_bytes(std::span(&size, 1)));
   ++counters().host_syncs;
-  check_measured(run.site(step.origin), size, step.measured.max());
+  check_measured(run.site(step.origin), size, {step.measured.min(), step.measured.max()});
   run.slots[ir::as_factor(step.measured)->id] = size;
 }
 
-void check_measured(const Site& site, std::int64_t size, std::int64_t most) {
-  if (size >= 0 && size <= most) return;
-  site.fail(ErrorKind::bound, "a size that comes from data must be from 0 to " +
-                                  std::to_string(most) + ", but got " + std::to_string(size));
+double Program::most_bytes(int threads) const {
+  const auto bytes = [&](ir::BufferId id) {
+    return static_cast<double>(plan_.buffer_bytes[id].max());
+  };
+  double live = 0;
+  // A parameter that cannot be claimed is copied.
+  for (const ir::BufferId id : plan_.overwritten) live += bytes(id);
+  double most = live;
+  for (std::size_t s = 0; s < plan_.steps.size(); ++s) {
+    const ir::Step& step = plan_.steps[s];
+    for (const ir::BufferId id : step.allocate) live += bytes(id);
+    std::vector<std::int64_t> arguments(step.arguments.size());
+    std::ranges::transform(step.arguments, arguments.begin(), [](const Dim& a) { return a.max(); });
+    most =
+        std::max(most, live + (kernels_[s] ? kernels_[s]->working_bytes(arguments, threads) : 0));
+    for (const ir::BufferId id : step.release) live -= bytes(id);
+  }
+  return most;
 }
 
 void Program::execute(Run& run) const {

@@ -41,6 +41,9 @@ class Program {
   const device::Driver& driver() const { return *driver_; }
   void execute(Run& run) const;
 
+  /// The most memory that a run allocates and has in use at once, with each slot at its bound.
+  double most_bytes(int threads) const;
+
  private:
   void prepare_buffers(const ir::Step& step, Run& run, std::vector<ir::BufferId>& unclaimed) const;
 
@@ -52,9 +55,6 @@ class Program {
   std::vector<std::size_t>
       checked_after_;  ///< For each size check, how many steps it must wait for.
 };
-
-/// Throws unless a size read from a tensor is within its bound.
-void check_measured(const Site& site, std::int64_t size, std::int64_t most);
 
 /// A buffer of its own with the first `bytes` of `from`.
 device::BufferRef copy_of(const device::Driver& driver, const Storage& from, std::int64_t bytes);

@@ -52,6 +52,7 @@ bool Signature::add_source(const Dim& size, std::size_t argument, std::size_t ax
 Dim Signature::in_slots(const Dim& size) const {
   return ir::substitute(size, [&](const ir::Factor& factor) -> std::optional<Dim> {
     if (factor.kind != ir::Factor::Kind::declared) return std::nullopt;
+    if (factor.source) return factor.source->evaluate();  // Frozen, like the tensor that has it.
     if (is_unbound(factor)) {
       fail(ErrorKind::trace, "the size " + factor.name +
                                  " cannot be worked out from the arguments: some spec must have "
@@ -84,7 +85,7 @@ void Signature::check_types(std::span<const Tensor> arguments) const {
 std::vector<std::int64_t> Signature::bind(std::span<const Tensor> arguments) const {
   check_types(arguments);
   const auto size_at = [&](std::size_t argument, std::size_t axis) {
-    const Dim& size = View::of(arguments[argument]).layout.sizes[axis];
+    const Dim size = ir::settled(View::of(arguments[argument]).layout.sizes[axis]);
     if (!size.is_constant()) fail_untraced(size);
     return size.value();
   };

@@ -5,16 +5,31 @@
 #include <utility>
 
 #include "ir/ensure.h"
+#include "runtime/measure.h"
 
 namespace lt::runtime {
 namespace {
 
 using Entry = Snapshot::Entry;
 
+/// Calls `visit` with what `Reach::evaluation` adds for a pending value.
+template <class Visit>
+void for_each_companion(const ir::Operation& operation, std::span<const ValueRef> inputs,
+                        const Visit& visit) {
+  for_each_size(operation, [&](const Dim& size) {
+    if (!size.is_constant()) for_each_pending_measure(size, visit);
+  });
+  if (operation.op != ir::Op::result) return;
+  for (const ValueRef& sibling : inputs[0]->derived()) {
+    if (sibling->state() == Value::State::pending && sibling->operation().value <= operation.value)
+      visit(sibling);
+  }
+}
+
 /// Everything reachable, in no useful order. If another evaluation has taken a buffer from under
 /// this one, that value is put in `taken` and the result is useless.
-std::vector<Entry> reach(std::span<const ValueRef> wanted, std::vector<int>& roots,
-                         ValueRef& taken) {
+std::vector<Entry> explore(std::span<const ValueRef> wanted, Snapshot::Reach reach,
+                           std::vector<int>& roots, ValueRef& taken) {
   std::vector<Entry> found;
   std::unordered_map<const Value*, int> positions;
   const auto position_of = [&](const ValueRef& value) {
@@ -36,6 +51,10 @@ std::vector<Entry> reach(std::span<const ValueRef> wanted, std::vector<int>& roo
     }
     std::vector<int> inputs(contents.inputs.size());
     std::ranges::transform(contents.inputs, inputs.begin(), position_of);
+    if (reach == Snapshot::Reach::evaluation && contents.state == Value::State::pending) {
+      for_each_companion(found[i].value->operation(), contents.inputs,
+                         [&](const ValueRef& value) { roots.push_back(position_of(value)); });
+    }
     found[i].inputs = std::move(inputs);
     found[i].buffer = std::move(contents.buffer);
   }
@@ -44,11 +63,11 @@ std::vector<Entry> reach(std::span<const ValueRef> wanted, std::vector<int>& roo
 
 }  // namespace
 
-Snapshot::Snapshot(std::span<const ValueRef> wanted) {
+Snapshot::Snapshot(std::span<const ValueRef> wanted, Reach reach) {
   std::vector<Entry> found;
   for (ValueRef earlier;;) {
     ValueRef taken;
-    found = reach(wanted, roots, taken);
+    found = explore(wanted, reach, roots, taken);
     if (!taken) break;
     ir::ensure(taken != earlier, "a buffer was overwritten while something still needed it");
     taken->wait_for_claim();

@@ -16,8 +16,15 @@ struct Snapshot {
     device::BufferRef buffer{};  ///< Set if the value needs no computing.
   };
 
+  enum class Reach : std::uint8_t {
+    inputs,
+    /// Also, as further roots, what an evaluation must or should store on the way: the measures of
+    /// symbols, and the results that come with a wanted one.
+    evaluation,
+  };
+
   /// Throws if a value that is needed was lost to a failed write.
-  explicit Snapshot(std::span<const ValueRef> wanted);
+  explicit Snapshot(std::span<const ValueRef> wanted, Reach reach = Reach::inputs);
 
   /// In the order of recording, with each buffer just before its first reader. That is the same
   /// for every turn of a loop, and has readers before the writes that follow them.

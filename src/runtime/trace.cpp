@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <utility>
+#include "ir/ensure.h"
 
 namespace lt::runtime {
 namespace {
@@ -18,6 +19,8 @@ Trace::Trace(std::int64_t first_free_slot)
       enclosing_(std::exchange(innermost, this)) {}
 Trace::~Trace() { innermost = enclosing_; }
 
+Trace* innermost_trace() { return innermost; }
+
 TraceId current_trace() { return innermost != nullptr ? innermost->id() : 0; }
 
 Dim Trace::add_draw(Draw draw) {
@@ -27,32 +30,45 @@ Dim Trace::add_draw(Draw draw) {
 
 Dim reserve(const Draw& draw) {
   if (innermost != nullptr) return innermost->add_draw(draw);
-  if (!draw.count.is_constant()) fail_untraced(draw.count);
-  return draw.stream->reserve(draw.count.value());
-}
-
-Dim measure(ValueRef size, std::int64_t most) {
-  Dim symbol = Dim::up_to(most);
-  innermost->measures.push_back(std::make_shared<Value>(
-      ir::Operation{.op = ir::Op::measure, .value = symbol}, std::vector{std::move(size)}));
-  return symbol;
+  const Dim count = ir::settled(draw.count);
+  if (!count.is_constant()) fail_untraced(count);
+  return draw.stream->reserve(count.value());
 }
 
 void require(const ir::SizeCheck& check, const std::function<std::string()>& got) {
-  if (const std::optional<bool> verdict = check.verdict()) {
-    if (*verdict) return;
-    fail(check.kind, std::string(check.expectation) + ", but got " +
-                         (got ? got() : to_string(check.a) + " and " + to_string(check.b)));
+  std::optional<bool> verdict = check.verdict();
+  if (verdict == true) return;
+  ir::SizeCheck open = check;
+  if (!verdict) {
+    for_each_size(open, [](Dim& size) { size = ir::settled(size); });
+    verdict = open.verdict();
   }
-  if (innermost == nullptr) fail_untraced(check.a.is_constant() ? check.b : check.a);
-  const bool repeated = std::ranges::any_of(innermost->checks, [&](const ir::SizeCheck& other) {
-    return other.relation == check.relation && ir::same(other.a, check.a) &&
-           ir::same(other.b, check.b);
-  });
-  if (repeated) return;
-  innermost->checks.push_back(check);
-  innermost->checks.back().origin = static_cast<int>(innermost->sites.size());
+  if (verdict == true) return;
+  if (verdict == false)
+    fail(open.kind,
+         std::string(open.expectation) + ", but got " + (got ? got() : open.offenders()));
+  if (innermost == nullptr) {
+    for_each_size(open, [](const Dim& size) {
+      if (!size.is_constant()) fail_untraced(size);
+    });
+    ir::ensure(false, "a condition on numbers is open");
+    return;
+  }
+  const auto repeats = [&](const ir::SizeCheck& other) { return same(other, open); };
+  if (std::ranges::any_of(innermost->checks, repeats)) return;
+  open.origin = static_cast<int>(innermost->sites.size());
+  innermost->checks.push_back(std::move(open));
   innermost->sites.push_back(current_site());
+}
+
+void require_divisors(const Dim& size) {
+  ir::any_factor(size, [](const ir::Factor& factor) {
+    if (factor.kind == ir::Factor::Kind::quotient || factor.kind == ir::Factor::Kind::remainder) {
+      require({ir::SizeCheck::Relation::unequal, factor.b, 0,
+               "a size that divides another must not be 0", ErrorKind::value});
+    }
+    return false;
+  });
 }
 
 void fail_untraced(const Dim& size) {

@@ -41,17 +41,20 @@ class Trace {
   Trace* enclosing_;
 };
 
+/// Null in lazy code.
+Trace* innermost_trace();
 TraceId current_trace();
 
 /// The start of the draw's range: a number, or while tracing a symbol that each call gives one.
 Dim reserve(const Draw& draw);
 
-/// Throws if the condition is known to fail, and leaves it to each call if it is open. The error
-/// reads "<expectation>, but got <got()>", or names the two sizes without `got`.
+/// Throws if the condition fails. If it depends on symbols, lazy code evaluates them, and a trace
+/// leaves it to each call. The error reads "<expectation>, but got <got()>", or names the sizes
+/// without `got`.
 void require(const ir::SizeCheck& check, const std::function<std::string()>& got = {});
 
-/// While tracing: a new symbol in [0, most], for the value of the 0-d i64 `size`.
-Dim measure(ValueRef size, std::int64_t most);
+/// A size such as n / m means something only if m is not 0.
+void require_divisors(const Dim& size);
 
 /// For a symbol met outside `lt::compile`.
 [[noreturn]] void fail_untraced(const Dim& size);

@@ -19,7 +19,8 @@ std::vector<bool> find_varying(const std::vector<Entry>& entries) {
   for (const Entry& entry : entries) {
     const ir::Operation& operation = entry.value->operation();
     bool varies = !entry.buffer && operation.op == ir::Op::parameter;
-    for_each_size(operation, [&](const Dim& size) { varies = varies || !size.is_constant(); });
+    for_each_size(operation,
+                  [&](const Dim& size) { varies = varies || !ir::settled(size).is_constant(); });
     varying.push_back(varies ||
                       std::ranges::any_of(entry.inputs, [&](int i) { return varying[i]; }));
   }
@@ -57,17 +58,6 @@ void fold_constants(const std::vector<ValueRef>& roots) {
     }
   }
   evaluate(folded, Caching::once);
-}
-
-/// A size such as n / m means something only if m is not 0.
-void require_divisors(const Dim& size) {
-  ir::any_factor(size, [](const ir::Factor& factor) {
-    if (factor.kind == ir::Factor::Kind::quotient || factor.kind == ir::Factor::Kind::remainder) {
-      require({ir::SizeCheck::Relation::unequal, factor.b, 0,
-               "a size that divides another must not be 0", ErrorKind::value});
-    }
-    return false;
-  });
 }
 
 }  // namespace
@@ -140,8 +130,7 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
   }
   for (ir::SizeCheck check : trace.checks) {
     const SiteScope scope(sites.emplace_back(trace.sites[check.origin]));
-    check.a = signature.in_slots(check.a);
-    check.b = signature.in_slots(check.b);
+    for_each_size(check, [&](Dim& size) { size = signature.in_slots(size); });
     check.origin = static_cast<int>(sites.size()) - 1;
     graph.checks.push_back(std::move(check));
   }

@@ -27,12 +27,4 @@ struct TracedGraph {
   std::int64_t slot_count = 0;  ///< With those of the measures, which come last.
 };
 
-/// Calls `visit` on each size of an operation.
-template <class Operation, class Visit>
-void for_each_size(Operation& operation, const Visit& visit) {
-  for (auto& size : operation.type.shape) visit(size);
-  for (auto& stride : operation.strides) visit(stride);
-  visit(operation.value);
-}
-
 }  // namespace lt::runtime

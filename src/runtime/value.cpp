@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/measure.h"
 #include "runtime/trace.h"
 
 namespace lt::runtime {
@@ -31,13 +32,11 @@ void release(std::vector<ValueRef> values) {
   draining = nullptr;
 }
 
-void reject_symbols(const ir::Operation& operation) {
-  const auto reject = [](const Dim& size) {
-    if (!size.is_constant()) fail_untraced(size);
-  };
-  std::ranges::for_each(operation.type.shape, reject);
-  std::ranges::for_each(operation.strides, reject);
-  reject(operation.value);
+/// Lazy code has no symbols but those that it can evaluate.
+void check_lazy(const Dim& size) {
+  if (ir::any_factor(size, [](const ir::Factor& f) { return f.is_symbol() && !f.source; }))
+    fail_untraced(size);
+  require_divisors(size);
 }
 
 }  // namespace
@@ -50,25 +49,16 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
       bytes_{0, byte_clock},
       state_(State::pending),
       inputs_(std::move(inputs)) {
-  const bool lazy = current_trace() == 0;
-  if (lazy) reject_symbols(operation_);
+  for_each_size(std::as_const(operation_), [&](const Dim& size) {
+    if (size.is_constant() || operation_.op == ir::Op::measure) return;
+    if (current_trace() == 0) check_lazy(size);
+    for_each_pending_measure(size, [&](const ValueRef& measure) { wait_for(*measure); });
+  });
   std::vector<const ir::TensorType*> types;
   types.reserve(inputs_.size());
   for (const ValueRef& input : inputs_) {
     types.push_back(&input->type());
-    node_clock = std::max(node_clock, input->sequence_);
-    if (input->state() == State::pending) {
-      nodes_ = {nodes_.amount + input->nodes_.amount, std::min(nodes_.since, input->nodes_.since)};
-      bytes_ = {bytes_.amount + input->bytes_.amount, std::min(bytes_.since, input->bytes_.since)};
-    } else {
-      const std::int64_t bytes = byte_count(input->type()).value();
-      bytes_.amount += bytes;
-      // A buffer that another thread made is new to the first thread that it is handed to.
-      const std::int64_t* maker = input->maker_clock_;
-      if (maker != nullptr && maker != &byte_clock &&
-          input->maker_clock_.exchange(nullptr) != nullptr)
-        byte_clock += bytes;
-    }
+    wait_for(*input);
   }
   operation_.type = ir::infer_type(operation_, types);
   sequence_ = ++node_clock;
@@ -86,6 +76,36 @@ Value::Value(ir::TensorType type, device::BufferRef buffer)
 
 Value::~Value() {
   if (!inputs_.empty()) release(std::move(inputs_));
+}
+
+void Value::wait_for(const Value& other) {
+  node_clock = std::max(node_clock, other.sequence_);
+  if (other.state() == State::pending) {
+    nodes_ = {nodes_.amount + other.nodes_.amount, std::min(nodes_.since, other.nodes_.since)};
+    bytes_ = {bytes_.amount + other.bytes_.amount, std::min(bytes_.since, other.bytes_.since)};
+    return;
+  }
+  const std::int64_t bytes = byte_count(other.type()).value();
+  bytes_.amount += bytes;
+  // A buffer that another thread made is new to the first thread that it is handed to.
+  const std::int64_t* maker = other.maker_clock_;
+  if (maker != nullptr && maker != &byte_clock && other.maker_clock_.exchange(nullptr) != nullptr)
+    byte_clock += bytes;
+}
+
+std::vector<ValueRef> Value::derived() const {
+  std::vector<ValueRef> alive;
+  const std::scoped_lock lock(mutex_);
+  for (const std::weak_ptr<Value>& value : derived_) {
+    if (ValueRef held = value.lock()) alive.push_back(std::move(held));
+  }
+  return alive;
+}
+
+void Value::note_derived(const ValueRef& value) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(derived_, [](const std::weak_ptr<Value>& old) { return old.expired(); });
+  derived_.push_back(value);
 }
 
 Value::Contents Value::contents() const {

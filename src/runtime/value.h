@@ -60,6 +60,15 @@ class Value {
   /// Whether so many nodes or bytes wait behind this one that it should be evaluated now.
   bool over_budget() const;
 
+  /// Values recorded from this one that are worth finding again, while something else keeps them:
+  /// the results of a primitive with several, or the measures of a mask's count.
+  std::vector<ValueRef> derived() const;
+  void note_derived(const ValueRef& value);
+
+  /// The number of a `measure`, which is set before it is installed.
+  std::int64_t measured() const { return measured_; }
+  void set_measured(std::int64_t size) { measured_ = size; }
+
   /// Does nothing if another thread was first.
   void install(device::BufferRef buffer);
   /// Starts `overwriting`, if the caller's reference to the buffer is the only other one.
@@ -75,6 +84,7 @@ class Value {
     std::int64_t since = 0;
   };
 
+  void wait_for(const Value& other);
   void count_buffer();
 
   ir::Operation operation_;
@@ -83,12 +93,15 @@ class Value {
   std::int64_t sequence_ = 0;
   Backlog nodes_;
   Backlog bytes_;
-  std::atomic<const std::int64_t*> maker_clock_{nullptr};  ///< Only identifies a thread.
+  mutable std::atomic<const std::int64_t*> maker_clock_{nullptr};  ///< Only identifies a thread.
+
+  std::atomic<std::int64_t> measured_{0};
 
   mutable std::mutex mutex_;
   std::atomic<State> state_;
   std::vector<ValueRef> inputs_;
   device::BufferRef buffer_;
+  std::vector<std::weak_ptr<Value>> derived_;
 };
 
 }  // namespace lt::runtime

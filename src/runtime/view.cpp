@@ -5,6 +5,7 @@
 
 #include "ir/integer.h"
 #include "runtime/evaluate.h"
+#include "runtime/measure.h"
 
 namespace lt::runtime {
 namespace {
@@ -24,6 +25,7 @@ const View& View::of(const Tensor& tensor) {
 
 Tensor View::make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype, bool may_overlap) {
   thread_local std::uint64_t views = 0;
+
   Tensor tensor;
   tensor.view_ = std::make_shared<const View>(
       View{std::move(cell), std::move(layout), dtype, ++views, may_overlap});
@@ -40,6 +42,12 @@ Tensor View::fresh(ValueRef value) {
 Tensor View::with(ir::Layout other, bool irregular) const {
   check_limits(dtype, other.sizes);
   return make(cell, std::move(other), dtype, may_overlap || irregular);
+}
+
+bool View::is_symbolic() const {
+  bool symbolic = false;
+  for_each_size(layout, [&](const Dim& size) { symbolic = symbolic || !size.is_constant(); });
+  return symbolic;
 }
 
 const ValueRef& View::current() const {
@@ -63,25 +71,19 @@ void View::check_writable() const {
          "argument");
   }
   if (is_contiguous(layout)) return;
-  constexpr std::string_view kDistinct =
-      "the tensor written to must not show one element in several places";
-  const auto got = [&] {
-    return to_string(type()) + " with strides " + to_string(Shape(layout.strides));
-  };
-  if (may_overlap) {
-    const std::optional<bool> overlap = overlaps_itself(layout);
-    if (!overlap)
-      fail(ErrorKind::trace, "whether elements coincide depends on a symbol in " + got());
-    require({ir::SizeCheck::Relation::equal, *overlap ? 1 : 0, 0, kDistinct}, got);
-  }
-  for (std::size_t i = 0; i < layout.sizes.size(); ++i) {
-    // A stride that is symbolic may be 0 too, after a broadcast that is decided at run time.
-    if (layout.strides[i].min() > 0 || layout.sizes[i].max() <= 1) continue;
-    const Dim repeats = max(layout.sizes[i] - 1, 0) * max(1 - layout.strides[i], 0);
-    require({ir::SizeCheck::Relation::at_most, repeats * min(ir::product(layout.sizes), 1), 0,
-             kDistinct},
-            got);
-  }
+  bool in_doubt = may_overlap;
+  // A stride that is symbolic may be 0 too, after a broadcast that is decided at run time.
+  for (std::size_t i = 0; i < layout.sizes.size(); ++i)
+    in_doubt = in_doubt || (layout.strides[i].min() <= 0 && layout.sizes[i].max() > 1);
+  if (!in_doubt) return;
+  require({ir::SizeCheck::Relation::distinct,
+           0,
+           0,
+           "the tensor written to must not show one element in several places",
+           ErrorKind::shape,
+           0,
+           {layout.sizes, layout.strides, 0}},
+          [&] { return to_string(type()) + " with strides " + to_string(Shape(layout.strides)); });
 }
 
 ValueRef View::positions() const {
@@ -136,11 +138,26 @@ device::Region View::region() const {
     if (!size.is_constant()) fail_untraced(size);
     return size.value();
   };
-  const ir::Layout runs = coalesced(layout);
+  const ir::Layout runs = coalesced(is_symbolic() ? ir::settled(layout) : layout);
   device::Region result{size_of(dtype), {}, {}, number(runs.offset)};
   std::ranges::transform(runs.sizes, std::back_inserter(result.sizes), number);
   std::ranges::transform(runs.strides, std::back_inserter(result.strides), number);
   return result;
+}
+
+void evaluate_views(const std::vector<Tensor>& tensors) {
+  std::vector<ValueRef> pending;
+  const auto add = [&](const ValueRef& value) {
+    if (value->state() != Value::State::ready) pending.push_back(value);
+  };
+  for (const Tensor& tensor : tensors) {
+    const View& view = View::of(tensor);
+    add(view.outside_trace());
+    for_each_size(view.layout, [&](const Dim& size) {
+      if (!size.is_constant()) for_each_pending_measure(size, add);
+    });
+  }
+  evaluate(pending);
 }
 
 void check_limits(DType dtype, const Shape& shape) {

@@ -31,6 +31,7 @@ struct View {
   /// Only strides that were not derived from others can be `irregular`.
   Tensor with(ir::Layout other, bool irregular = false) const;
   ir::TensorType type() const { return {dtype, layout.sizes}; }
+  bool is_symbolic() const;
   /// Whether this is the cell's whole value, in its order.
   bool is_whole() const { return is_identity(layout, ir::product(cell->value->type().shape)); }
 
@@ -61,6 +62,9 @@ struct View {
                      bool may_overlap = false);
   const ValueRef& current() const;
 };
+
+/// Evaluates the cells and the sizes of these tensors, in one plan. Throws while tracing.
+void evaluate_views(const std::vector<Tensor>& tensors);
 
 /// Throws unless a tensor may have this type and shape.
 void check_limits(DType dtype, const Shape& shape);

@@ -135,6 +135,9 @@ inline IndexItems convert(As<IndexItems> /*type*/, const Argument& a, const Name
 inline std::vector<Tensor> as_list(const ValuesAndIndices& result) {
   return {result.values, result.indices};
 }
+inline std::vector<Tensor> as_list(const Unique& result) {
+  return {result.values, result.inverse, result.counts};
+}
 inline std::vector<Tensor> as_list(const Tensor& result) { return {result}; }
 inline std::vector<Tensor> as_list(std::vector<Tensor> results) { return results; }
 

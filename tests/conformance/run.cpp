@@ -4,6 +4,7 @@
 #include <functional>
 #include <stdexcept>
 
+#include <set>
 #include "conformance/binding.h"
 
 namespace lt::conformance {
@@ -90,6 +91,27 @@ void run_lazily(const Argument& test, const Argument& run, Names& names) {
   eval(all);
 }
 
+/// Holds lazy code to one compile for all runs whose inputs have the same shapes.
+class LazyCase {
+ public:
+  explicit LazyCase(const Argument& test) : test_(&test) {}
+
+  void operator()(const Argument& run, Names& names) {
+    std::string shapes;
+    for (const auto& [name, tensor] : names) shapes += to_string(tensor.shape());
+    const std::int64_t before = metrics().compiles;
+    run_lazily(*test_, run, names);
+    // Whether these give a view can depend on a size, which then becomes part of the plan.
+    const bool exempt = uses(*test_, {"view", "reshape", "flatten", "contiguous"});
+    if (!served_.insert(shapes).second && metrics().compiles != before && !exempt)
+      throw std::runtime_error("lazy: other data of the same shapes compiled again");
+  }
+
+ private:
+  const Argument* test_;
+  std::set<std::string> served_;
+};
+
 /// Compiles for the first run that needs it, and serves all the others with that.
 class CompiledCase {
  public:
@@ -99,9 +121,11 @@ class CompiledCase {
     std::vector<Tensor> arguments;
     arguments.reserve(names.size());
     for (const std::string& name : run["inputs"].names) arguments.push_back(names.at(name));
+    const std::int64_t expected = metrics().compiles + (function_ ? 0 : 1);
     if (!function_) function_ = compiled(run["inputs"]);
-
     const std::vector<Tensor> results = (*function_)(arguments);
+    if (metrics().compiles != expected)
+      throw std::runtime_error("compiled: one compile did not serve all runs");
 
     for (std::size_t i = 0; i < results.size(); ++i) names[results_[i]] = results[i];
   }
@@ -158,14 +182,14 @@ std::string failure_of(const Argument& test, const Device& device) {
   for (const Argument& step : test["steps"].items) {
     if (!operators().contains(step["op"].text)) return "unknown operator " + step["op"].text;
   }
-  const Runner lazy = [&](const Argument& run, Names& names) { run_lazily(test, run, names); };
+
   const Runner strided = [&](const Argument& run, Names& names) {
     const bool row_major = uses(test, {"view", "reshape", "flatten", "contiguous"});
     for (auto& [name, tensor] : names) tensor = embedded(tensor, row_major);
     run_lazily(test, run, names);
   };
   const std::vector<std::pair<std::string, Runner>> modes = {
-      {"lazy", lazy}, {"strided", strided}, {"compiled", CompiledCase(test, device)}};
+      {"lazy", LazyCase(test)}, {"strided", strided}, {"compiled", CompiledCase(test, device)}};
   for (const auto& [mode, runner] : modes) {
     if (mode == "strided" && uses(test, {"as_strided"})) continue;
     const std::string failure = check_runs(test, device, runner);

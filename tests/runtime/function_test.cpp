@@ -85,7 +85,7 @@ TEST(Function, ASizeMayComeFromData) {
     EXPECT_THAT(error_from(ErrorKind::shape, [&] { f({floats({0, 0, 0, 0})}); }),
                 HasSubstr("amax: "));
     EXPECT_THAT(error_from(ErrorKind::bound, [&] { f({floats({0, 0, 5, 0})}); }),
-                HasSubstr("one_hot: a size that comes from data must be from 0 to 5, but got 6"));
+                HasSubstr("one_hot: a size that comes from data must be from 1 to 5, but got 6"));
   }
   EXPECT_THAT(error_from(ErrorKind::trace,
                          [] { compile([](const Tensor& x) { return one_hot(x); }, {{i64, {2}}}); }),

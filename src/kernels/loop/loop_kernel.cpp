@@ -86,6 +86,18 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
   return status.first();
 }
 
+double LoopKernel::working_bytes(std::span<const std::int64_t> arguments) const {
+  if (!source_.has_row) return 0;
+  const auto length = static_cast<double>(ir::resolve(source_.extents.back(), arguments));
+  if (length <= (schedule_.columns ? kColumnBlock : kLongestRow)) return 0;
+  // Each reduction of a long row has a result per block and a total, and so in turn have those.
+  double results = 2 * ((length / (schedule_.columns ? kColumnBlock : kRowBlock)) + 2);
+  for (int axis = 0; axis + 1 < source_.rank(); ++axis)
+    results *= static_cast<double>(ir::resolve(source_.extents[axis], arguments));
+  return results * sizeof(double) *
+         static_cast<double>(std::ranges::count_if(source_.instructions, ir::is_reduction));
+}
+
 lt_status LoopKernel::run_part(const LoopLaunch& launch, Interval outer, Interval last) const {
   if (!schedule_.columns) return run_box(launch, outer, last, {0, 1});
   const std::int64_t lanes = extent(launch, schedule_.lane_axis);

@@ -54,6 +54,9 @@ class LoopKernel {
   /// `last` along the last; reductions see that part of their row alone.
   lt_status run_part(const LoopLaunch& launch, Interval outer, Interval last) const;
 
+  /// The most that `run` allocates, if no argument is larger than these.
+  double working_bytes(std::span<const std::int64_t> arguments) const;
+
   bool is_jitted() const { return jitted_; }
   /// About how long one core takes for each point.
   double nanoseconds_per_point() const { return nanoseconds_per_point_; }

@@ -25,6 +25,9 @@ struct PackedMatrix {
 PackedMatrix pack_matrix(DType dtype, const Strided& b, std::int64_t k, std::int64_t n,
                          int threads);
 
+/// The most that packing such a matrix takes, as `matmul` may if the caller has not.
+double packed_bytes(DType dtype, double k, double n);
+
 /// A finished part of a product. Rows count through the whole batch: matrix * m + row.
 struct Tile {
   std::int64_t row_begin, row_end, column_begin, column_end;

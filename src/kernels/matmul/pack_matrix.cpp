@@ -13,6 +13,12 @@ constexpr double kNanosecondsPerByte = 0.1;
 
 }  // namespace
 
+double packed_bytes(DType dtype, double k, double n) {
+  constexpr double kWidestPanel = 128;
+  return ((k * (n + std::min(n, kWidestPanel))) + kWidestPanel) *
+         static_cast<double>(size_of(dtype));
+}
+
 PackedMatrix pack_matrix(DType dtype, const Strided& b, std::int64_t k, std::int64_t n,
                          int threads) {
   const Microkernel& kernel = microkernel_for_packed(dtype, b.dtype, n);

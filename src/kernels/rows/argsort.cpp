@@ -67,6 +67,8 @@ void write_order(std::span<Entry> entries, std::span<Entry> spare, std::span<std
 
 }  // namespace
 
+double argsort_working_bytes(double length) { return 2 * length * sizeof(Entry); }
+
 void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t* out,
              int threads) {
   const auto length = static_cast<std::size_t>(rows.sizes.back());

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/dense.h"
 #include "kernels/strided.h"
 
 namespace lt::kernels {
@@ -20,5 +21,11 @@ void scan(const Rows& rows, bool multiply, void* out, int threads);
 
 /// The positions of each row's first `count` elements in a stable order. NaN is the largest.
 void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t* out, int threads);
+/// For each row that is being sorted.
+double argsort_working_bytes(double length);
+
+/// Where each value would go in its row of `sorted`: before its equals, or after them if `right`.
+void search(const Dense& sorted, const Dense& values, std::int64_t values_per_row, bool right,
+            std::int64_t* out, int threads);
 
 }  // namespace lt::kernels

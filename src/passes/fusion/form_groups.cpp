@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <unordered_map>
 #include "passes/fusion/facts.h"
 #include "passes/fusion/group.h"
 
@@ -268,15 +269,26 @@ class GroupFormer {
            covers(group, element(need).index, count(id));
   }
 
+  Placement place_operand_of(Op reader, NodeId id) const {
+    const Placement whole{id, ir::row_major(node(id).type.shape)};
+    // Whole buffers keep a scatter's operands apart from what it changes.
+    if (reader == Op::scatter || reader == Op::measure) return whole;
+    const Placement in_place = place_operand(id, reader == Op::matmul);
+    return !reads_dense(reader) || is_contiguous(in_place.layout) ? in_place : whole;
+  }
+
   void place_large(NodeId id) {
+    if (node(id).op == Op::result) {
+      results_[node(id).inputs[0]].push_back(id);
+      require_buffer(node(id).inputs[0], id);
+      return;
+    }
     Group& group =
         has_epilogue(id) ? groups_[needs_[id].front().group] : groups_.emplace_back(Group{id});
     group.large = id;
+    if (has_results(node(id).op)) group.results = results_.at(id);
     for (const NodeId input : node(id).inputs) {
-      // These take whole buffers. That keeps a scatter's operands apart from what it changes.
-      const bool whole = node(id).op == Op::scatter || node(id).op == Op::measure;
-      group.placements.push_back(whole ? Placement{input, ir::row_major(node(input).type.shape)}
-                                       : place_operand(input, node(id).op == Op::matmul));
+      group.placements.push_back(place_operand_of(node(id).op, input));
       require_buffer(group.placements.back().node, id);
     }
   }
@@ -287,6 +299,7 @@ class GroupFormer {
   std::vector<Group> groups_;  ///< Last to run first.
   std::vector<std::vector<Need>> needs_;
   std::vector<NodeId> buffer_due_;  ///< The first reader that cannot do without a buffer.
+  std::unordered_map<NodeId, std::vector<NodeId>> results_;
 };
 
 }  // namespace

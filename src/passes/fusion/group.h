@@ -51,6 +51,7 @@ struct Group {
 
   ir::NodeId large = ir::kNoNode;
   std::vector<Placement> placements{};
+  std::vector<ir::NodeId> results{};  ///< The `result` nodes of `large` that are needed.
 };
 
 /// In the order that they must run.

@@ -86,7 +86,12 @@ class StepWriter {
       kernel.value = number(large.value);
     }
     kernel.option = large.option;
-    kernel.result = buffer(group_.large, /*written=*/true);
+    if (group_.results.empty()) kernel.result = buffer(group_.large, /*written=*/true);
+    for (const NodeId result : group_.results) {
+      const auto position = static_cast<std::size_t>(node(result).option);
+      kernel.results.resize(std::max(kernel.results.size(), position + 1), LT_NONE);
+      kernel.results[position] = buffer(result, /*written=*/true);
+    }
     if (large.op == Op::scatter) {
       ir::Access& target = step_.accesses[kernel.result];
       target.starts_as = (*buffers_)[large.inputs[0]];
@@ -210,8 +215,8 @@ class StepWriter {
       case Op::gather:
       case Op::pick: return in[1];
       case Op::expect:
-        check({static_cast<ir::DataCheck::Kind>(n.option), 0, n.origin}, in[1], size_value(0),
-              guard);
+        check({static_cast<ir::DataCheck::Kind>(n.option), 0, n.origin}, in[1],
+              n.type.dtype == i64 ? in[0] : size_value(0), guard);
         return in[0];
       case Op::cast: return code_.cast(in[0], n.type.dtype);
       default: break;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "device/cpu/large_launch.h"
+
+namespace lt::device {
+
+/// Runs any large primitive but a matmul, which has state of its own.
+void run_large(const LargeLaunch& launch);
+
+/// As `Executable::working_bytes`, for any large primitive.
+double large_working_bytes(const ir::Kernel& kernel, std::span<const std::int64_t> arguments,
+                           int threads);
+
+}  // namespace lt::device
