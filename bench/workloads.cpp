@@ -123,6 +123,13 @@ Call unique(Data& data) {
   });
 }
 
+Call svd(Data& data, std::int64_t batch, std::int64_t size) {
+  return compile_for({data.normal("x", {batch, size, size})}, [](const Tensor& x) {
+    const auto [u, s, vh] = lt::linalg::svd(x, /*full_matrices=*/false);
+    return std::vector{u, s, vh};
+  });
+}
+
 Call encoder(Data& data, std::int64_t batch, std::int64_t tokens) {
   constexpr int depth = 6;
   std::vector<EncoderLayer> layers;
@@ -155,6 +162,11 @@ std::vector<Workload> workloads() {
       {"tiny", tiny},
       {"filter", filter},
       {"unique", unique},
+      {"svd_8x9", [](Data& data) { return svd(data, 8, 9); }},
+      {"svd_4096x9", [](Data& data) { return svd(data, 4096, 9); }},
+      {"svd_65536x3", [](Data& data) { return svd(data, 65536, 3); }},
+      {"svd_256x32", [](Data& data) { return svd(data, 256, 32); }},
+      {"svd_8x256", [](Data& data) { return svd(data, 8, 256); }},
       {"encoder_1x16", [](Data& data) { return encoder(data, 1, 16); }},
       {"encoder_1x128", [](Data& data) { return encoder(data, 1, 128); }},
       {"encoder_8x128", [](Data& data) { return encoder(data, 8, 128); }},

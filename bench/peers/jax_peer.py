@@ -56,6 +56,9 @@ class JaxOps:
     def bincount(self, x: Value, length: int) -> Value:
         return jax.numpy.bincount(x, length=length)
 
+    def svd(self, x: Value) -> Value:
+        return jax.numpy.linalg.svd(x, full_matrices=False)
+
 
 def prepare(workload: Workload, data: Arrays, threads: int) -> Prepared:
     """XLA takes no number of threads: it starts one for each core that the process may use."""

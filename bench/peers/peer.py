@@ -14,6 +14,9 @@ PEERS = {
     "onnx-fused": ("onnx_peer", "prepare_fused"),
 }
 
+# What a C++ user would otherwise write, in ../baselines. They are shown, but are not peers.
+BASELINES = ("lapacke", "eigen")
+
 
 @dataclass(frozen=True)
 class Prepared:

@@ -66,3 +66,20 @@ def check_elements(results: Results, expected: Results) -> None:
         allowed = TOLERANCE * np.abs(wanted).max(initial=0)
         if not error <= allowed:  # Written so that NaN fails.
             raise MismatchError(f"result {index} is off by {error:.3g}; {allowed:.3g} is allowed")
+
+
+def check_svd(results: Results, expected: Results, x: NDArray[Any]) -> None:
+    """Singular vectors are not unique, so they are held to their definition instead."""
+    u, s, vh = (result.astype(np.float64) for result in results)
+    wanted = expected[1]
+    largest = wanted[:, :1]  # Each matrix is judged on its own scale.
+    identity = np.eye(s.shape[1])
+    errors = {
+        "s": (s - wanted) / largest,
+        "u @ diag(s) @ vh": ((u * s[:, None]) @ vh - x) / largest[:, None],
+        "the orthogonality of u": u.swapaxes(1, 2) @ u - identity,
+        "the orthogonality of vh": vh @ vh.swapaxes(1, 2) - identity,
+    }
+    for subject, differences in errors.items():
+        if not (error := np.abs(differences).max()) <= TOLERANCE:
+            raise MismatchError(f"{subject} is off by {error:.3g}; {TOLERANCE:.3g} is allowed")

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from peer import BASELINES, PEERS
 from timing import Rounds, median
+from workloads import Workload
 
 
 def print_line(row: str, times: Sequence[str], ratio: str) -> None:
@@ -16,7 +18,7 @@ def print_header(names: Sequence[str]) -> None:
 
 
 def describe_ratio(times: dict[str, Rounds]) -> str:
-    peers = [name for name in times if name != "lt"]
+    peers = [name for name in times if name in PEERS]
     if not peers:
         return "n/a"
     fastest = min(peers, key=lambda name: median(times[name]))
@@ -28,11 +30,21 @@ def describe_ratio(times: dict[str, Rounds]) -> str:
     return f"{ratio:.2f} ({min(by_round):.2f} to {max(by_round):.2f}), against {fastest}"
 
 
-def print_row(
-    row: str, names: Sequence[str], times: dict[str, Rounds], notes: Sequence[str]
-) -> None:
-    print_line(
-        row,
-        [f"{median(times[name]) * 1e3:.4g}" if name in times else "n/a" for name in names],
-        "; ".join(filter(None, [describe_ratio(times), *notes])),
+def describe_baselines(times: dict[str, Rounds]) -> str:
+    return ", ".join(
+        f"{name} / lt {median(times[name]) / median(times['lt']):.2f}"
+        for name in BASELINES
+        if name in times
     )
+
+
+def print_row(
+    row: str, workload: Workload, names: Sequence[str], times: dict[str, Rounds], warning: str
+) -> None:
+    def cell(name: str) -> str:
+        if name in times:
+            return f"{median(times[name]) * 1e3:.4g}"
+        return "n/a" if workload.concerns(name) else ""
+
+    remarks = [describe_ratio(times), describe_baselines(times), workload.note, warning]
+    print_line(row, [cell(name) for name in names], "; ".join(filter(None, remarks)))

@@ -39,6 +39,9 @@ class TorchOps:
     def bincount(self, x: Value, length: int) -> Value:
         return torch.bincount(x, minlength=length)
 
+    def svd(self, x: Value) -> Value:
+        return torch.linalg.svd(x, full_matrices=False)
+
 
 class Model(torch.nn.Module):
     """Freezing makes constants only of a module's parameters."""

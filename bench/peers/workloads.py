@@ -6,7 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from results import Results, check_elements
+from peer import BASELINES
+from results import Results, check_elements, check_svd
 
 Value = Any  # A peer's own tensor, which has +, * and >.
 Weights = Mapping[str, Value]
@@ -39,6 +40,13 @@ class Ops(Protocol):
     def bincount(self, x: Value, length: int, /) -> Value: ...
 
 
+class LinalgOps(Protocol):
+    """What all but ONNX supply too."""
+
+    def svd(self, x: Value, /) -> Value:
+        """The thin u, s and vh."""
+
+
 class Distribution(Protocol):
     def draw(self, generator: np.random.Generator) -> NDArray[Any]: ...
 
@@ -69,6 +77,10 @@ class Integers:
         return generator.integers(self.limit, size=self.shape, dtype=np.int64)
 
 
+def check_against_eager(results: Results, expected: Results, data: Arrays) -> None:
+    check_elements(results, expected)
+
+
 @dataclass(frozen=True)
 class Workload:
     # Takes the ops, the weights, and then the inputs in order. Returns a value or a tuple of them.
@@ -77,10 +89,14 @@ class Workload:
     weights: Mapping[str, Distribution] = field(default_factory=dict)
     note: str = ""
     sizes_from_data: bool = False
-    # Takes a contender's results and eager's, of the same shapes, and raises MismatchError.
-    check: Callable[[Results, Results], None] = check_elements
-    # Peers that cannot express the row. Eager must, since it is the reference.
+    # Takes a contender's results, eager's of the same shapes, and the data. Raises MismatchError.
+    check: Callable[[Results, Results, Arrays], None] = check_against_eager
+    baselines: tuple[str, ...] = ()
+    # Contenders that cannot express the row. Eager must, since it is the reference.
     absent: tuple[str, ...] = ()
+
+    def concerns(self, contender: str) -> bool:
+        return contender not in BASELINES or contender in self.baselines
 
     def generate(self) -> Arrays:
         generator = np.random.default_rng(0)
@@ -165,6 +181,21 @@ def unique() -> Workload:
     )
 
 
+def svd(batch: int, size: int) -> Workload:
+    def compute(ops: LinalgOps, w: Weights, x: Value) -> Value:
+        return ops.svd(x)
+
+    # A fixed-size Eigen matrix of 256 by 256 is over Eigen's limit for objects on the stack.
+    too_large = ("eigen",) if size > 32 else ()
+    return Workload(
+        compute,
+        {"x": Normal((batch, size, size))},
+        check=lambda results, expected, data: check_svd(results, expected, data["x"]),
+        baselines=("lapacke", "eigen"),
+        absent=("onnx", "onnx-fused", *too_large),
+    )
+
+
 def encoder(batch: int, tokens: int) -> Workload:
     width, heads, hidden = 384, 12, 1536
     layers = [f"layer{i}" for i in range(6)]
@@ -203,6 +234,11 @@ WORKLOADS = {
     "tiny": tiny(),
     "filter": filter_rows(),
     "unique": unique(),
+    "svd_8x9": svd(8, 9),
+    "svd_4096x9": svd(4096, 9),
+    "svd_65536x3": svd(65536, 3),
+    "svd_256x32": svd(256, 32),
+    "svd_8x256": svd(8, 256),
     "encoder_1x16": encoder(1, 16),
     "encoder_1x128": encoder(1, 128),
     "encoder_8x128": encoder(8, 128),
