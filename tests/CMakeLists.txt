@@ -26,11 +26,14 @@ endif()
 
 # A program for each example, since their headers share names. examples/NAME_*.cpp tests NAME.
 if(LT_BUILD_EXAMPLES)
-  file(GLOB examples CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/examples examples/*.cpp)
-  list(TRANSFORM examples REPLACE "_.*" "")
-  list(REMOVE_DUPLICATES examples)
+  set(folder ${PROJECT_SOURCE_DIR}/examples)
+  file(GLOB examples CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*/main.cpp)
+  list(TRANSFORM examples REPLACE "/.*" "")
   foreach(example IN LISTS examples)
     file(GLOB sources CONFIGURE_DEPENDS examples/${example}_*.cpp)
+    if(NOT sources)
+      continue()
+    endif()
     lt_add_test_program(lt_${example}_tests ${sources})
     target_link_libraries(lt_${example}_tests PRIVATE ${example}_support)
     # Listed one by one, so that ctest's summary names those skipped for want of the model.
