@@ -63,6 +63,11 @@ struct Results {
   Results(std::vector<Tensor> several) : tensors(std::move(several)) {}
   Results(const ValuesAndIndices& pair) : tensors{pair.values, pair.indices} {}
   Results(const Unique& all) : tensors{all.values, all.inverse, all.counts} {}
+  Results(const linalg::Svd& all) : tensors{all.u, all.s, all.vh} {}
+  Results(const linalg::Eigh& pair) : tensors{pair.eigenvalues, pair.eigenvectors} {}
+  Results(const linalg::Qr& pair) : tensors{pair.q, pair.r} {}
+  Results(const linalg::ResultAndInfo& pair) : tensors{pair.result, pair.info} {}
+  Results(const linalg::Slogdet& pair) : tensors{pair.sign, pair.logabsdet} {}
 
   std::vector<Tensor> tensors;
 };
@@ -117,6 +122,7 @@ void create_cases(Table& table);
 void dynamic_cases(Table& table);
 void elementwise_cases(Table& table);
 void index_cases(Table& table);
+void linalg_cases(Table& table);
 void move_cases(Table& table);
 void nn_cases(Table& table);
 void random_cases(Table& table);
