@@ -7,4 +7,4 @@ pkg_check_modules(lt_hwloc REQUIRED IMPORTED_TARGET hwloc)
 find_path(LT_XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
 
 # Users of a static lt link these too, so lt-config.cmake.in must find each of them again.
-set(lt_link_libraries hwy::hwy TBB::tbb PkgConfig::lt_hwloc)
+set(lt_link_libraries hwy::hwy TBB::tbb PkgConfig::lt_hwloc ${CMAKE_DL_LIBS})

@@ -10,6 +10,7 @@
 #include <lt/ops/elementwise.h>
 #include <lt/ops/in_place.h>
 #include <lt/ops/index.h>
+#include <lt/ops/linalg.h>
 #include <lt/ops/move.h>
 #include <lt/ops/nn.h>
 #include <lt/ops/random.h>

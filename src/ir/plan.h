@@ -11,9 +11,9 @@ namespace lt::ir {
 using BufferId = std::int32_t;
 inline constexpr BufferId kNoBuffer = -1;
 
-/// What an LT_OP_CHECK stands for.
+/// What an LT_OP_CHECK, or the failure of a large primitive, stands for.
 struct DataCheck {
-  enum class Kind : std::uint8_t { index, divisor, weights, count };
+  enum class Kind : std::uint8_t { index, divisor, weights, count, singular, indefinite };
 
   Kind kind = Kind::index;
   Dim limit = 0;  ///< The size that an index must stay below.

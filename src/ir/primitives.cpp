@@ -100,6 +100,16 @@ TensorType results_rule(const Operation& /*operation*/, OperandTypes operands) {
   return {operands[0]->dtype, {}};
 }
 
+template <std::size_t Count>
+TensorType linalg_rule(const Operation& operation, OperandTypes operands) {
+  ensure(operands.size() == Count && operands[0]->shape.size() >= 2,
+         "wrong operands for a primitive");
+  TensorType fitting = *operands[0];
+  fitting.shape.back() = operands.back()->shape.back();
+  ensure(same(fitting, *operands.back()), "a system's two sides do not fit");
+  return results_rule<is_real>(operation, operands);
+}
+
 TensorType count_rule(const Operation& operation, OperandTypes operands) {
   uniform<1, is_flag>(operation, operands);
   return {i64, {}};
@@ -264,6 +274,13 @@ constexpr std::array kPrimitives = {
     Primitive{Op::scan, "scan", OpKind::large, scan_rule},
     Primitive{Op::argsort, "argsort", OpKind::large, argsort_rule},
     Primitive{Op::scatter, "scatter", OpKind::large, scatter_rule},
+    Primitive{Op::svd, "svd", OpKind::large, linalg_rule<1>},
+    Primitive{Op::eigh, "eigh", OpKind::large, linalg_rule<1>},
+    Primitive{Op::qr, "qr", OpKind::large, linalg_rule<1>},
+    Primitive{Op::determinant, "determinant", OpKind::large, linalg_rule<1>},
+    Primitive{Op::solve_triangular, "solve_triangular", OpKind::large, linalg_rule<2>},
+    Primitive{Op::cholesky, "cholesky", OpKind::large, linalg_rule<1>},
+    Primitive{Op::solve, "solve", OpKind::large, linalg_rule<2>},
     Primitive{Op::convolution, "convolution", OpKind::large, convolution_rule},
     Primitive{Op::matmul, "matmul", OpKind::large, matmul_rule},
     Primitive{Op::attention, "attention", OpKind::large, attention_rule},

@@ -108,6 +108,15 @@ enum class Op : std::uint8_t {
             ///< result's last size. NaN is the largest. Descending if `option` is 1.
   scatter,  ///< (x, positions, y): x, with each element of y in turn combined into it at the i64
             ///< position, which is in range, as `Combine` `option`.
+  // On batches of matrices, as in kernels/linalg/linalg.h. Their results are numbered as listed.
+  svd,               ///< (x): u, s and vh, which are square if `option` is 1.
+  eigh,              ///< (x): values and vectors.
+  qr,                ///< (x): q and r, complete if `option` is 1.
+  determinant,       ///< (x): its value, its sign, and the logarithm of its magnitude.
+  solve_triangular,  ///< (x, y): the solution. `option` has 1 for upper and 2 for a unit diagonal.
+  cholesky,  ///< (x): the factor and an i32 info. If `option` is 1, fails where that is not 0.
+  solve,     ///< (x, y): the solution and an info, likewise.
+
   convolution,  ///< (input, weight), as in kernels/convolution/convolution.h. `strides` has the
                 ///< stride, padding and dilation, each in height and width, and `value` the
                 ///< groups.
@@ -177,8 +186,10 @@ inline bool edits_operand(Op op) {
   return op == Op::write || op == Op::update || op == Op::scatter;
 }
 
+inline bool is_linalg(Op op) { return op >= Op::svd && op <= Op::solve; }
+
 /// Whether the primitive is read through `result` nodes alone.
-inline bool has_results(Op op) { return op == Op::unique; }
+inline bool has_results(Op op) { return op == Op::unique || is_linalg(op); }
 
 /// Whether the primitive's kernel wants its operands row-major, without gaps.
 inline bool reads_dense(Op op) { return op >= Op::count && op <= Op::search; }

@@ -201,6 +201,10 @@ Dim substitute(const Dim& dim, const Replacement& replacement) {
   return sum;
 }
 
+bool is_open(const Dim& dim) {
+  return any_factor(dim, [](const Factor& factor) { return factor.is_symbol() && !factor.source; });
+}
+
 Dim settled(const Dim& dim) {
   if (dim.is_constant()) return dim;
   return substitute(dim, [](const Factor& factor) -> std::optional<Dim> {

@@ -132,6 +132,9 @@ bool mentions(const Dim& dim, const Dim& symbol);
 using Replacement = std::function<std::optional<Dim>(const Factor&)>;
 Dim substitute(const Dim& dim, const Replacement& replacement);
 
+/// Whether it mentions a symbol with no source, which only a compiled function's call gives a
+/// value.
+bool is_open(const Dim& dim);
 /// With numbers for the symbols that have a source, which evaluates those. Lazy code is left with a
 /// number, and a trace with its own symbols.
 Dim settled(const Dim& dim);

@@ -29,13 +29,13 @@ struct Dense {
     return {static_cast<const T*>(data), static_cast<std::size_t>(size)};
   }
 
-  /// One of `parts` nearly equal runs.
-  Dense part(std::int64_t index, std::int64_t parts) const {
-    const std::int64_t first = begin(index, parts);
+  /// One of `count` nearly equal runs.
+  Dense part(std::int64_t index, std::int64_t count) const {
+    const std::int64_t first = begin(index, count);
     return {static_cast<const std::byte*>(data) + (first * size_of(dtype)), dtype,
-            begin(index + 1, parts) - first};
+            begin(index + 1, count) - first};
   }
-  std::int64_t begin(std::int64_t index, std::int64_t parts) const { return size * index / parts; }
+  std::int64_t begin(std::int64_t index, std::int64_t count) const { return size * index / count; }
 };
 
 }  // namespace lt::kernels

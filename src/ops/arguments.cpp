@@ -7,6 +7,7 @@
 #include <optional>
 #include <sstream>
 #include <string>
+#include "runtime/measure.h"
 
 namespace lt::ops {
 namespace {
@@ -134,7 +135,15 @@ void require_single(const Operand& value, DType type) {
 
 Dim kept_simple(const Dim& size) {
   constexpr std::int64_t kHeaviest = 32;
-  return ir::weight(size) > kHeaviest ? ir::settled(size) : size;
+  if (ir::weight(size) <= kHeaviest) return size;
+  runtime::Trace* trace = runtime::innermost_trace();
+  if (trace == nullptr || !ir::is_open(size)) return ir::settled(size);
+  for (const auto& [expression, symbol] : trace->abbreviations) {
+    if (ir::same(expression, size)) return symbol;
+  }
+  const Dim symbol = runtime::measure(Expr::literal(size, i64, {}).value(),
+                                      {std::max<std::int64_t>(size.min(), 0), size.max()});
+  return trace->abbreviations.emplace_back(size, symbol).second;
 }
 
 Shape broadcast_shape(const Shape& a, const Shape& b) {

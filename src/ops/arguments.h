@@ -53,7 +53,8 @@ void require_fit(const Scalar& value, DType type);
 /// Requires a number that fits `type`, or a 0-d tensor.
 void require_single(const Operand& value, DType type);
 
-/// For a size that a loop could make ever more involved: past some point, lazy code evaluates it.
+/// For a size that a loop could make ever more involved: past some point, lazy code
+/// evaluates it, and a trace gives it a symbol of its own. It must not be negative.
 Dim kept_simple(const Dim& size);
 
 Shape broadcast_shape(const Shape& a, const Shape& b);

@@ -85,9 +85,8 @@ Unique unique(const Input& x) {
   const Expr values = result_of(all, Result::values, {all.dtype(), {room}}, 0);
   const Expr counts = result_of(all, Result::counts, {i64, {room}}, 1);
   const Expr inverse = result_of(all, Result::inverse, {i64, x.shape()}, 2);
-  const ir::Layout used =
-      ir::row_major({ops::measured(result_of(all, Result::count, {i64, {}}, 0),
-                                   std::min<std::int64_t>(room.min(), 1), room.max())});
+  const ir::Layout used = ir::row_major({ops::measured(result_of(all, Result::count, {i64, {}}, 0),
+                                                       room.min() > 0 ? 1 : 0, room.max())});
   return {values.viewed(used).tensor(x.dtype()), inverse.tensor(), counts.viewed(used).tensor()};
 }
 

@@ -75,6 +75,15 @@ inline Expr select(const Expr& condition, const Expr& x, const Expr& y) {
   return apply(Op::select, condition, x, y);
 }
 
+/// One of the results of a primitive that has several. Those that cost no more come with it.
+template <class Which>
+Expr result_of(const Expr& primitive, Which which, ir::TensorType type, int cost) {
+  const Expr result({Op::result, std::move(type), {}, cost, static_cast<std::int64_t>(which)},
+                    {primitive});
+  primitive.value()->note_derived(result.value());
+  return result;
+}
+
 /// All elements in one dimension.
 inline Expr flat(const Expr& x) { return x.reshaped({ir::product(x.shape())}); }
 

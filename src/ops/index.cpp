@@ -119,8 +119,8 @@ struct Indexed {
   struct Lookup {
     /// An index that is out of range stays as it is, so that the error names it.
     Expr positions(const Shape& shape) const {
+      if (in_range) return index.broadcast(shape);
       const Expr given = index.broadcast(shape);
-      if (in_range) return given;
       const Expr from_end = (given < given.like(0)) & (given.like(-span) <= given);
       return checked(select(from_end, given + given.like(span), given), span);
     }

@@ -1,5 +1,6 @@
 // Normalisations.
 
+#include <lt/ops/linalg.h>
 #include <lt/ops/nn.h>
 
 #include <cmath>
@@ -163,6 +164,32 @@ Tensor normalize(const Input& x, Real p, Axis dim, Real eps) {
     const Expr least = Expr::argument(eps.value(), norms.dtype(), norms.shape());
     return rows / apply(Op::max, least, norms).broadcast(rows.shape());
   });
+}
+
+Tensor linalg::vector_norm(const Input& x, Real ord, const Dims& dims, bool keepdim) {
+  const Call call("linalg::vector_norm", x);
+  ops::require_real(x);
+  const std::vector<bool> reduced =
+      dims.empty() ? std::vector(x.rank(), true) : ops::axes_of(dims, x.rank());
+  Dims order;
+  Shape rows;
+  Shape result;
+  Dim length = 1;
+  for (std::int64_t i = 0; i < x.rank(); ++i) {
+    order.insert(reduced[i] ? order.end() : order.begin() + std::ssize(rows), i);
+    if (reduced[i]) length = length * x.dim(i);
+    if (!reduced[i]) rows.push_back(x.dim(i));
+    if (!reduced[i] || keepdim) result.push_back(reduced[i] ? 1 : x.dim(i));
+  }
+  if (ord.value() < 0 || std::isinf(ord.value())) {
+    ops::require({ops::Relation::at_most, 1, length,
+                  "for this order, the reduced dimensions must not be empty"},
+                 [&] { return describe(x); });
+  }
+  rows.push_back(length);
+  return norm(Expr::widened(x.permute(order)).reshaped(rows), ord.value())
+      .reshaped(result)
+      .tensor(x.dtype());
 }
 
 }  // namespace lt

@@ -45,8 +45,8 @@ Shape fitted(Shape wanted, const Shape& sizes) {
 
 /// Where it depends on a symbol whether strides can show the shape, lazy code evaluates that.
 std::optional<ir::Layout> viewed_as(const ir::Layout& layout, const Shape& sizes) {
-  std::optional<ir::Layout> always = reshaped(layout, sizes);
-  return always ? always : reshaped(ir::settled(layout), ir::settled(sizes));
+  if (std::optional<ir::Layout> always = reshaped(layout, sizes)) return always;
+  return reshaped(ir::settled(layout), ir::settled(sizes));
 }
 
 }  // namespace

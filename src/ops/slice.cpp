@@ -84,8 +84,7 @@ Tensor slice(const Input& x, Axis dim, const std::optional<Dim>& start,
   require({Relation::at_most, 1, step, "the step must be positive", ErrorKind::value},
           [&] { return to_string(step); });
   const Dim& size = x.shape()[axis];
-  // Each end is clamped on one side only, so that the length mentions a symbolic size once. Slices
-  // of slices would otherwise double the expression each time.
+  // Each end is clamped on one side only, so that the length mentions a symbolic size less often.
   const Dim first = start ? min(max(from_start(*start, size), 0), size.max()) : 0;
   const Dim last = end ? min(from_start(max(*end, -size.max()), size), size) : size;
   // A step beyond the size changes nothing, but could overflow a stride.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <unordered_map>
 #include <utility>
+#include "ir/ensure.h"
 #include "ir/integer.h"
 
 namespace lt::runtime {
@@ -114,15 +115,25 @@ std::vector<bool> find_held(const Snapshot& snapshot) {
   return held;
 }
 
+/// A loop that asks for a size from data on each turn never evaluates the tensors that it carries
+/// along. Were they left pending, each turn would compute all earlier ones again, in a new plan.
+bool is_carried(const ir::Node& node, bool measures) {
+  const bool free = kind_of(node.op) == ir::OpKind::generator || has_results(node.op) ||
+                    (node.op == ir::Op::view && !is_contiguous(layout_of(node)));
+  const Dim count = ir::product(node.type.shape);
+  return !free && (!count.is_constant() || (measures && ir::same(count, 1)));
+}
+
 /// Says what must be stored, what may be, and which buffers nobody will miss.
-void mark_results(const Snapshot& snapshot, ir::Graph& graph) {
+void mark_results(const Snapshot& snapshot, bool measures, ir::Graph& graph) {
   const std::vector<Entry>& entries = snapshot.entries;
   std::vector<bool> survives = find_held(snapshot);
   std::vector<bool> stored(entries.size());
   for (const int root : snapshot.roots) stored[root] = true;
   for (ir::NodeId id = 0; id < graph.size(); ++id) {
     if (entries[id].buffer) continue;
-    stored[id] = stored[id] || (survives[id] && is_write(entries[id]));
+    stored[id] =
+        stored[id] || (survives[id] && (is_write(entries[id]) || is_carried(graph[id], measures)));
     if (stored[id]) graph.outputs.push_back(id);
     if (!stored[id] && survives[id]) graph.held.push_back(id);
   }
@@ -149,7 +160,9 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
                       : value.operation(),
                   entry.inputs, graph.size()};
     for_each_size(node, [&](Dim& size) {
-      if (!size.is_constant()) size = numbers.size(size);
+      if (size.is_constant()) return;
+      ir::ensure(node.op == ir::Op::measure || !ir::is_open(size), "a trace's symbol is evaluated");
+      size = numbers.size(size);
     });
     if (entry.buffer) {
       parameters.push_back(keep(graph, std::move(node)));
@@ -170,7 +183,7 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
     keep(graph, std::move(node));
   }
   graph.parameters.resize(parameters.size());
-  mark_results(snapshot, graph);
+  mark_results(snapshot, !measures.empty(), graph);
 }
 
 }  // namespace lt::runtime

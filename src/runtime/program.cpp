@@ -23,20 +23,25 @@ void check_sizes(const ir::Plan& plan, std::span<const std::size_t> due, std::si
 }
 
 [[noreturn]] void report(const ir::DataCheck& check, std::int64_t value, const Run& run) {
+  using Kind = ir::DataCheck::Kind;
   const Site& site = run.site(check.origin);
-  if (check.kind == ir::DataCheck::Kind::divisor)
-    site.fail(ErrorKind::value, "an integer is divided by zero");
-  if (check.kind == ir::DataCheck::Kind::count) {
-    site.fail(ErrorKind::value,
-              "the integers must not be negative, but got " + std::to_string(value));
+  const std::string got = std::to_string(value);
+  switch (check.kind) {
+    case Kind::divisor: site.fail(ErrorKind::value, "an integer is divided by zero");
+    case Kind::weights:
+      site.fail(ErrorKind::value,
+                "the weights must be finite and not negative, with enough of each row above 0");
+    case Kind::count:
+      site.fail(ErrorKind::value, "the integers must not be negative, but got " + got);
+    case Kind::singular:
+      site.fail(ErrorKind::value, "the matrix at batch index " + got + " is singular");
+    case Kind::indefinite:
+      site.fail(ErrorKind::value, "the matrix at batch index " + got + " is not positive definite");
+    default:
+      site.fail(ErrorKind::index, "an index must be in [0, " +
+                                      std::to_string(ir::evaluate(check.limit, run.slots)) +
+                                      "), but got " + got);
   }
-  if (check.kind == ir::DataCheck::Kind::weights) {
-    site.fail(ErrorKind::value,
-              "the weights must be finite and not negative, with enough of each row above 0");
-  }
-  site.fail(ErrorKind::index, "an index must be in [0, " +
-                                  std::to_string(ir::evaluate(check.limit, run.slots)) +
-                                  "), but got " + std::to_string(value));
 }
 
 }  // namespace

@@ -3,13 +3,12 @@
 #include <lt/device.h>
 #include <lt/runtime.h>
 
-#include <charconv>
-#include <cstdlib>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "device/cpu/cpu_driver.h"
+#include "ir/environment.h"
 
 namespace lt {
 namespace runtime {
@@ -20,29 +19,13 @@ constexpr int kMostThreads = 4096;
 thread_local Target overriding;
 std::atomic<int> chosen_threads{0};
 
-/// Empty if the variable is unset or empty. Anything but a number in the range is an error.
-std::optional<int> environment_number(const char* name, int least, int most) {
-  const char* found = std::getenv(name);
-  const std::string text = found != nullptr ? found : "";
-  if (text.empty()) return std::nullopt;
-  int number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end || number < least || number > most) {
-    throw Error(ErrorKind::argument, std::string(name) + " must be a whole number from " +
-                                         std::to_string(least) + " to " + std::to_string(most) +
-                                         ", but is \"" + text + "\"");
-  }
-  return number;
-}
-
 }  // namespace
 
 Target current_target() {
   if (overriding.driver != nullptr) return overriding;
-  static const device::Driver& standard =
-      device::cpu_driver(environment_number("LT_JIT", 0, 1) == 0 ? device::CpuEngine::portable
-                                                                 : device::CpuEngine::jit_widest);
+  static const device::Driver& standard = device::cpu_driver(
+      ir::environment_number("LT_JIT", 0, 1) == 0 ? device::CpuEngine::portable
+                                                  : device::CpuEngine::jit_widest);
   return {&standard};
 }
 
@@ -79,9 +62,8 @@ void set_num_threads(int count, Location where) {
 
 int num_threads() {
   if (const int chosen = runtime::chosen_threads; chosen != 0) return chosen;
-  static const int standard =
-      runtime::environment_number("LT_NUM_THREADS", 1, runtime::kMostThreads)
-          .value_or(device::cpu_cores());
+  static const int standard = ir::environment_number("LT_NUM_THREADS", 1, runtime::kMostThreads)
+                                  .value_or(device::cpu_cores());
   return standard;
 }
 

@@ -35,6 +35,9 @@ class Trace {
   std::vector<ValueRef>
       measures;  ///< Each call computes these, whether or not a result needs them.
 
+  /// Involved sizes, and the measured symbols that stand for them.
+  std::vector<std::pair<Dim, Dim>> abbreviations;
+
  private:
   TraceId id_;
   std::int64_t first_free_slot_;

@@ -13,14 +13,17 @@ namespace {
 using Entry = Snapshot::Entry;
 using ir::OpKind;
 
+/// More random numbers than any call can draw. A larger or a rounder reservation would soon bring
+/// the generator's counter back to where it has been.
+constexpr std::int64_t kMostDrawn = (std::int64_t{1} << 40) - 100'003;
+
 /// For each entry, whether it can differ between calls.
 std::vector<bool> find_varying(const std::vector<Entry>& entries) {
   std::vector<bool> varying;
   for (const Entry& entry : entries) {
     const ir::Operation& operation = entry.value->operation();
     bool varies = !entry.buffer && operation.op == ir::Op::parameter;
-    for_each_size(operation,
-                  [&](const Dim& size) { varies = varies || !ir::settled(size).is_constant(); });
+    for_each_size(operation, [&](const Dim& size) { varies = varies || ir::is_open(size); });
     varying.push_back(varies ||
                       std::ranges::any_of(entry.inputs, [&](int i) { return varying[i]; }));
   }
@@ -126,7 +129,7 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
     const Dim count = signature.in_slots(draw.count);
     const bool late =
         ir::any_factor(count, [&](const ir::Factor& factor) { return factor.id >= first_measure; });
-    draws.push_back({draw.stream, late ? count.max() : count});
+    draws.push_back({draw.stream, late ? std::min(count.max(), kMostDrawn) : count});
   }
   for (ir::SizeCheck check : trace.checks) {
     const SiteScope scope(sites.emplace_back(trace.sites[check.origin]));

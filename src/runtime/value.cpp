@@ -34,8 +34,7 @@ void release(std::vector<ValueRef> values) {
 
 /// Lazy code has no symbols but those that it can evaluate.
 void check_lazy(const Dim& size) {
-  if (ir::any_factor(size, [](const ir::Factor& f) { return f.is_symbol() && !f.source; }))
-    fail_untraced(size);
+  if (ir::is_open(size)) fail_untraced(size);
   require_divisors(size);
 }
 

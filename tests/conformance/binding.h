@@ -107,6 +107,15 @@ inline Interpolation convert(As<Interpolation> /*type*/, const Argument& a,
   return spelt<Interpolation>(a, {"nearest", "bilinear"});
 }
 
+inline linalg::Triangle convert(As<linalg::Triangle> /*type*/, const Argument& a,
+                                const Names& /*names*/) {
+  return spelt<linalg::Triangle>(a, {"L", "U"});
+}
+inline linalg::QrMode convert(As<linalg::QrMode> /*type*/, const Argument& a,
+                              const Names& /*names*/) {
+  return spelt<linalg::QrMode>(a, {"reduced", "complete", "r"});
+}
+
 template <class T>
 std::optional<T> convert(As<std::optional<T>> /*type*/, const Argument& a, const Names& names) {
   return a.absent() ? std::nullopt : std::optional<T>(convert(As<T>(), a, names));
@@ -132,11 +141,16 @@ inline IndexItems convert(As<IndexItems> /*type*/, const Argument& a, const Name
   return items;
 }
 
-inline std::vector<Tensor> as_list(const ValuesAndIndices& result) {
-  return {result.values, result.indices};
-}
-inline std::vector<Tensor> as_list(const Unique& result) {
-  return {result.values, result.inverse, result.counts};
+/// A struct of two or three tensors.
+template <class Results>
+std::vector<Tensor> as_list(const Results& results) {
+  if constexpr (sizeof(Results) == 2 * sizeof(Tensor)) {
+    const auto& [first, second] = results;
+    return {first, second};
+  } else {
+    const auto& [first, second, third] = results;
+    return {first, second, third};
+  }
 }
 inline std::vector<Tensor> as_list(const Tensor& result) { return {result}; }
 inline std::vector<Tensor> as_list(std::vector<Tensor> results) { return results; }

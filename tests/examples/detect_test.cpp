@@ -12,6 +12,8 @@
 
 #include "frame.h"
 #include "postprocess.h"
+#include <map>
+#include <ranges>
 
 namespace detect {
 namespace {
@@ -56,7 +58,9 @@ std::vector<Candidate> candidates_of(const Frame& frame) {
 /// Compares classes, where the function offsets boxes.
 std::vector<Candidate> plain_postprocess(const Frame& frame) {
   std::vector<Candidate> candidates = candidates_of(frame);
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::score);
+  std::multimap<float, Candidate, std::greater<>> by_score;  // Equals keep their order.
+  for (const Candidate& candidate : candidates) by_score.emplace(candidate.score, candidate);
+  std::ranges::copy(std::views::values(by_score), candidates.begin());
   candidates.resize(std::min<std::size_t>(candidates.size(), max_candidates));
   std::vector<Candidate> kept;
   for (const Candidate& candidate : candidates) {

@@ -1,4 +1,5 @@
 #include <limits>
+#include <set>
 #include <thread>
 
 #include "support/tensors.h"
@@ -98,6 +99,60 @@ TEST(DataSizes, LazyTensorsMayBeCapturedPassedAndWritten) {
       {{f32, positives(ones({2})).shape()}});
   EXPECT_THAT(values(f({argument})[0]), ElementsAre(12, 25));
   EXPECT_THAT(values(argument), ElementsAre(12, 24));
+}
+
+TEST(DataSizes, ACapturedSizeThatSettlesABroadcastLeavesTheRestToTheCall) {
+  const Tensor captured = positives(floats({5, 4, 3}));
+  eval(captured);
+  const Function f = compile(
+      [&](const Tensor& x) {
+        const Tensor both = x + captured;
+        return std::vector{mean(both), sum(arange(0, both.dim(0))), both % 5};
+      },
+      {{f32, {Dim::up_to(8)}}});
+  const std::vector<Tensor> got = f({floats({1})});
+  EXPECT_EQ(got[0].item<float>(), 5);
+  EXPECT_EQ(got[1].item<float>(), 3);
+  EXPECT_THAT(values(got[2]), ElementsAre(1, 0, 4));
+}
+
+TEST(DataSizes, ALoopThatOnlyAsksForSizesDoesNotPileUp) {
+  const auto shrink = [] {
+    Tensor x = arange(1, 200);
+    while (x.size(0) > 0) x = positives(x - 1);
+  };
+  EXPECT_LE(counted(&Metrics::compiles, shrink), 4);
+  const auto advance = [] {
+    const Tensor cache = zeros({100, 2});
+    Tensor position = longs({0});
+    for (int i = 0; i < 100; ++i, position = position + 1)
+      eval(cache[Dim::from(position, 99)].fill_(i));
+    EXPECT_EQ(sum(cache).item<float>(), 9900);
+  };
+  EXPECT_LE(counted(&Metrics::compiles, advance), 8);
+}
+
+TEST(DataSizes, ALongChainOfSlicesKeepsItsSizesSmall) {
+  const auto body = [](const Tensor& x) {
+    Tensor window = x;
+    for (int i = 0; i < 40; ++i) window = cat({window, x + i}).slice(0, -5);
+    return unique(window.slice(0, -4)).values;
+  };
+  const Function f = compile(body, {{i64, {Dim::up_to(10)}}});
+  for (const int size : {0, 1, 7})
+    EXPECT_TRUE(matches(f({arange(0, size)})[0], body(arange(0, size))));
+}
+
+TEST(DataSizes, RandomNumbersDoNotRepeatUnderAVastBound) {
+  const Function f = compile(
+      [](const Tensor& x) {
+        const Dim n = positives(x).dim(0);
+        return rand({n, n}, f64);
+      },
+      {{f32, {Dim::up_to(std::int64_t{1} << 31)}}});
+  std::set<double> drawn;
+  for (int i = 0; i < 20; ++i) drawn.insert(f({ones({1})})[0].item<double>());
+  EXPECT_EQ(drawn.size(), 20);
 }
 
 TEST(DataSizes, ThreadsMayEvaluateOneSymbolAtOnce) {

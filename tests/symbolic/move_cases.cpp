@@ -52,7 +52,6 @@ void move_cases(Table& table) {
            {SAME(index_select(x, 1, flatten(y))), SAME(embedding(transpose(x, 0, 1), y))});
   table.on_each({{integers(N).below(5)}, {integers(2, N).below(N)}, {integers(3).below(N)}},
                 {SAME(one_hot(x, 5)), SAME(one_hot(x, n)), SAME(one_hot(x, -1, kBound))});
-  
 
   table.on_each({{reals(N, 3), integers().below(2), reals(M, 3)},
                  {reals(20, N), integers().in(4, 5), reals(N, N)}},

@@ -10,6 +10,7 @@
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
+#include "device/cpu/linalg_kernels.h"
 #endif
 
 namespace lt::device {
@@ -71,7 +72,9 @@ class CpuKernel final : public Executable {
     });
     if (!kernel_.large) return loop_->run({pointers, launch.arguments}, launch.threads);
     if (kernel_.large == ir::Op::matmul) return matmul(launch, pointers);
-    run_large({&kernel_, launch.arguments, pointers, launch.threads});
+    const LargeLaunch large{&kernel_, launch.arguments, pointers, launch.threads};
+    if (is_linalg(*kernel_.large)) return run_linalg(large);
+    run_large(large);
     return {LT_NONE, 0};
   }
 

@@ -5,6 +5,7 @@
 #include "ir/ensure.h"
 #include "kernels/attention/attention.h"
 #include "kernels/convolution/convolution.h"
+#include "kernels/linalg/linalg.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/rows/rows.h"
 #include "kernels/scatter.h"
@@ -118,6 +119,16 @@ double large_working_bytes(const ir::Kernel& kernel, std::span<const std::int64_
       count *= static_cast<double>(std::max<std::int64_t>(ir::resolve(size, arguments), 1));
     return count;
   };
+  if (is_linalg(kernel.large.value_or(Op::parameter))) {
+    const double columns = elements(0, 1);
+    const double rows = elements(0, 2) / columns;
+    const bool square_factor =
+        kernel.option == 1 && (kernel.large == Op::svd || kernel.large == Op::qr);
+    const double other = square_factor ? std::max(rows, columns) * std::max(rows, columns)
+                                       : elements(kernel.operands.size() - 1, 2);
+    return kernels::linalg_working_bytes(rows, columns, other) *
+           std::min<double>(threads, elements(0) / elements(0, 2));
+  }
   switch (kernel.large.value_or(Op::parameter)) {
     case Op::matmul: return kernels::packed_bytes(kernel.dtype, elements(0, 1), elements(1, 1));
     case Op::convolution:  // A copy of the weight, and a 1x1 kernel's matmul.

@@ -4,7 +4,7 @@
 
 namespace lt::device {
 
-/// Runs any large primitive but a matmul, which has state of its own.
+/// Runs any large primitive but linear algebra and matmul.
 void run_large(const LargeLaunch& launch);
 
 /// As `Executable::working_bytes`, for any large primitive.

@@ -270,7 +270,7 @@ class GroupFormer {
   }
 
   Placement place_operand_of(Op reader, NodeId id) const {
-    const Placement whole{id, ir::row_major(node(id).type.shape)};
+    Placement whole{id, ir::row_major(node(id).type.shape)};
     // Whole buffers keep a scatter's operands apart from what it changes.
     if (reader == Op::scatter || reader == Op::measure) return whole;
     const Placement in_place = place_operand(id, reader == Op::matmul);

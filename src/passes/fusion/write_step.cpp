@@ -86,6 +86,10 @@ class StepWriter {
       kernel.value = number(large.value);
     }
     kernel.option = large.option;
+    if (large.op == Op::solve)
+      step_.checks.push_back({ir::DataCheck::Kind::singular, 0, large.origin});
+    if (large.op == Op::cholesky)
+      step_.checks.push_back({ir::DataCheck::Kind::indefinite, 0, large.origin});
     if (group_.results.empty()) kernel.result = buffer(group_.large, /*written=*/true);
     for (const NodeId result : group_.results) {
       const auto position = static_cast<std::size_t>(node(result).option);

@@ -1,0 +1,26 @@
+#include "ir/environment.h"
+
+#include <lt/error.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <string>
+
+namespace lt::ir {
+
+std::optional<int> environment_number(const char* name, int least, int most) {
+  const char* found = std::getenv(name);
+  const std::string text = found != nullptr ? found : "";
+  if (text.empty()) return std::nullopt;
+  int number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end || number < least || number > most) {
+    throw Error(ErrorKind::argument, std::string(name) + " must be a whole number from " +
+                                         std::to_string(least) + " to " + std::to_string(most) +
+                                         ", but is \"" + text + "\"");
+  }
+  return number;
+}
+
+}  // namespace lt::ir

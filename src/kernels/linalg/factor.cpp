@@ -1,0 +1,249 @@
+// QR, Cholesky and LU through LAPACK, on a column-major copy of one matrix at a time.
+
+#include <atomic>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <numbers>
+
+#include "kernels/linalg/lapack.h"
+#include "kernels/linalg/linalg.h"
+#include "kernels/linalg/share.h"
+#include "kernels/memory.h"
+
+namespace lt::kernels {
+namespace {
+
+constexpr auto kEverywhere = [](std::int64_t /*row*/, std::int64_t /*column*/) { return true; };
+
+template <class T>
+constexpr T kNan = std::numeric_limits<T>::quiet_NaN();
+
+/// A column-major matrix of LAPACK's.
+template <class T>
+class Workspace {
+ public:
+  Workspace(std::int64_t height, std::int64_t width)
+      : rows(lapack_count(static_cast<double>(height))),
+        columns(lapack_count(static_cast<double>(width))),
+        block_(lapack_count(static_cast<double>(height) * static_cast<double>(width)) * sizeof(T)) {
+  }
+
+  T* data() const { return block_.data<T>(); }
+  int stride() const { return std::max(rows, 1); }
+  T& operator()(std::int64_t row, std::int64_t column) const {
+    return data()[(column * rows) + row];
+  }
+
+  /// Copies the elements that `wanted` names, and zeros for the rest. Returns whether all are
+  /// finite.
+  template <class Wanted>
+  bool load(const Matrices& x, std::int64_t index, const Wanted& wanted) const {
+    const T* from = x.at<T>(index);
+    bool finite = true;
+    for (std::int64_t j = 0; j < x.columns; ++j) {
+      for (std::int64_t i = 0; i < x.rows; ++i) {
+        (*this)(i, j) = wanted(i, j) ? from[(i * x.row_stride) + (j * x.column_stride)] : 0;
+        finite &= std::isfinite((*this)(i, j));
+      }
+    }
+    return finite;
+  }
+
+  /// The upper left corner as one of a result's matrices, or NaN unless `valid`.
+  template <class Wanted>
+  void store(void* result, std::int64_t index, std::int64_t height, std::int64_t width, bool valid,
+             const Wanted& wanted) const {
+    T* to = part_of<T>(result, index, height * width);
+    for (std::int64_t i = 0; i < height && to != nullptr; ++i) {
+      for (std::int64_t j = 0; j < width; ++j) {
+        const T element = wanted(i, j) ? (*this)(i, j) : 0;
+        *to++ = valid ? element : kNan<T>;
+      }
+    }
+  }
+
+  int rows, columns;
+
+ private:
+  Block block_;
+};
+
+/// Calls `work(routines, begin, end)` for runs of the batch, with routines of the batch's type.
+template <class Work>
+void with_lapack(const Matrices& x, std::int64_t more_columns, int threads, const Work& work) {
+  const double elements =
+      static_cast<double>(x.rows) * static_cast<double>(x.columns + more_columns);
+  const double nanoseconds = 300 + (elements * (2 + (0.05 * static_cast<double>(x.columns))));
+  share_batch(x.count, 1, nanoseconds, threads, [&](std::int64_t begin, std::int64_t end) {
+    const Lapack lapack;
+    x.dtype == f32 ? work(lapack.routines<float>(), begin, end)
+                   : work(lapack.routines<double>(), begin, end);
+  });
+}
+
+/// Collects each matrix's `info`, from any thread.
+class Failures {
+ public:
+  explicit Failures(std::int32_t* info) : info_(info) {}
+
+  void note(std::int64_t index, int info) {
+    expect_success(std::min(info, 0));
+    if (info_ != nullptr) info_[index] = info;
+    std::int64_t known = first_;
+    while (info != 0 && index < known && !first_.compare_exchange_weak(known, index)) {
+    }
+  }
+  std::optional<std::int64_t> first() const {
+    return first_ == kNone ? std::nullopt : std::optional(first_.load());
+  }
+
+ private:
+  static constexpr std::int64_t kNone = std::numeric_limits<std::int64_t>::max();
+  std::int32_t* info_;
+  std::atomic<std::int64_t> first_{kNone};
+};
+
+/// P L U of one matrix.
+template <class T>
+struct Lu {
+  explicit Lu(std::int64_t size) : factors(size, size), pivots(size, 1) {}
+
+  /// A matrix that is broadcast over the batch is factored once.
+  void factor(const Routines<T>& lapack, const Matrices& x, std::int64_t index) {
+    if (std::exchange(source, x.at<T>(index)) == x.at<T>(index)) return;
+    finite = factors.load(x, index, kEverywhere);
+    const int n = factors.rows;
+    info = finite
+               ? lapack.getrf(kColumnMajor, n, n, factors.data(), factors.stride(), pivots.data())
+               : 0;
+  }
+
+  Workspace<T> factors;
+  Workspace<int> pivots;
+  const T* source = nullptr;
+  bool finite = true;
+  int info = 0;
+};
+
+}  // namespace
+
+void qr(const Matrices& x, bool complete, void* q, void* r, int threads) {
+  const std::int64_t inner = complete ? x.rows : std::min(x.rows, x.columns);
+  const std::int64_t q_columns = q != nullptr ? inner : 0;
+  with_lapack(x, q_columns, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
+    constexpr std::int64_t kBlock = 64;  // No less than the width of LAPACK's panels.
+    const Workspace<T> a(x.rows, std::max(x.columns, q_columns));
+    const Workspace<T> reflectors(std::min(x.rows, x.columns), 1);
+    const Workspace<T> work(kBlock * (a.columns + 1), 1);
+    for (std::int64_t i = begin; i < end; ++i) {
+      const bool finite = a.load(x, i, kEverywhere);
+      if (finite) {
+        expect_success(lapack.geqrf(kColumnMajor, a.rows, static_cast<int>(x.columns), a.data(),
+                                    a.stride(), reflectors.data(), work.data(), work.rows));
+      }
+      a.store(r, i, inner, x.columns, finite, std::less_equal());
+      if (finite && q_columns > 0) {
+        expect_success(lapack.orgqr(kColumnMajor, a.rows, static_cast<int>(inner), reflectors.rows,
+                                    a.data(), a.stride(), reflectors.data(), work.data(),
+                                    work.rows));
+      }
+      a.store(q, i, x.rows, inner, finite, kEverywhere);
+    }
+  });
+}
+
+std::optional<std::int64_t> cholesky(const Matrices& x, void* lower, std::int32_t* info,
+                                     int threads) {
+  Failures failures(info);
+  with_lapack(x, 0, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
+    const Workspace<T> a(x.rows, x.rows);
+    for (std::int64_t i = begin; i < end; ++i) {
+      const bool finite = a.load(x, i, std::greater_equal());
+      const int failed = finite ? lapack.potrf(kColumnMajor, 'L', a.rows, a.data(), a.stride()) : 0;
+      failures.note(i, failed);
+      a.store(lower, i, x.rows, x.rows, finite && failed == 0, kEverywhere);
+    }
+  });
+  return failures.first();
+}
+
+std::optional<std::int64_t> solve(const Matrices& x, const Matrices& y, void* solution,
+                                  std::int32_t* info, int threads) {
+  Failures failures(info);
+  with_lapack(x, y.columns, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
+    Lu<T> lu(x.rows);
+    const Workspace<T> b(y.rows, y.columns);
+    for (std::int64_t i = begin; i < end; ++i) {
+      lu.factor(lapack, x, i);
+      failures.note(i, lu.info);
+      if (solution == nullptr) continue;
+      b.load(y, i, kEverywhere);
+      const bool valid = lu.finite && lu.info == 0;
+      if (valid) {
+        expect_success(lapack.getrs(kColumnMajor, 'N', b.rows, b.columns, lu.factors.data(),
+                                    b.stride(), lu.pivots.data(), b.data(), b.stride()));
+      }
+      b.store(solution, i, y.rows, y.columns, valid, kEverywhere);
+    }
+  });
+  return failures.first();
+}
+
+void solve_triangular(const Matrices& x, const Matrices& y, bool upper, bool unit, void* solution,
+                      int threads) {
+  // CBLAS's enumerators.
+  constexpr int kLeft = 141;
+  constexpr int kUntransposed = 111;
+  const int half = upper ? 121 : 122;
+  const int diagonal = unit ? 132 : 131;
+  const auto is_read = [&](std::int64_t i, std::int64_t j) {
+    return i == j ? !unit : (i < j) == upper;
+  };
+  with_lapack(x, y.columns, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
+    const Workspace<T> a(x.rows, x.rows);
+    const Workspace<T> b(y.rows, y.columns);
+    for (std::int64_t i = begin; i < end; ++i) {
+      const bool finite = a.load(x, i, is_read);
+      b.load(y, i, kEverywhere);
+      if (finite) {
+        lapack.trsm(kColumnMajor, kLeft, half, kUntransposed, diagonal, b.rows, b.columns, 1,
+                    a.data(), a.stride(), b.data(), b.stride());
+      }
+      b.store(solution, i, y.rows, y.columns, finite, kEverywhere);
+    }
+  });
+}
+
+void determinant(const Matrices& x, void* value, void* sign, void* logarithm, int threads) {
+  with_lapack(x, 0, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
+    Lu<T> lu(x.rows);
+    for (std::int64_t i = begin; i < end; ++i) {
+      lu.factor(lapack, x, i);
+      expect_success(std::min(lu.info, 0));
+      // The exponent is kept apart, so that only a result can overflow, and no part of it.
+      double fraction = lu.finite ? 1 : kNan<double>;
+      int exponent = 0;
+      for (int k = 0; k < lu.factors.rows && lu.finite; ++k) {
+        int more = 0;
+        const double pivot = lu.pivots(k, 0) == k + 1 ? lu.factors(k, k) : -lu.factors(k, k);
+        fraction *= std::frexp(pivot, &more);
+        exponent += more;
+        fraction = std::frexp(fraction, &more);
+        exponent += more;
+      }
+      if (lu.info != 0) fraction = 0;
+      const auto put = [&](void* result, double number) {
+        if (result != nullptr) static_cast<T*>(result)[i] = static_cast<T>(number);
+      };
+      put(value, std::ldexp(fraction, exponent));
+      put(sign, std::abs(fraction) > 0 ? std::copysign(1.0, fraction) : fraction);
+      // With the fraction in [0.7, 1.4), nothing cancels for a determinant near 1.
+      const int shift = std::abs(fraction) < 0.7 ? 1 : 0;
+      put(logarithm,
+          std::log(std::abs(fraction) * (1 + shift)) + ((exponent - shift) * std::numbers::ln2));
+    }
+  });
+}
+
+}  // namespace lt::kernels

@@ -1,0 +1,61 @@
+// Matrices that are worked on together, one in each lane of a vector. With one lane, that is an
+// ordinary matrix for LAPACK. Included once for each target.
+
+#if defined(LT_KERNELS_LINALG_PANEL_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LT_KERNELS_LINALG_PANEL_INL_H
+#undef LT_KERNELS_LINALG_PANEL_INL_H
+#else
+#define LT_KERNELS_LINALG_PANEL_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <cstdint>
+#include <limits>
+
+HWY_BEFORE_NAMESPACE();
+namespace lt::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// What the largest magnitude of each matrix is scaled to, within a factor of 2. In `f32`, fourth
+/// powers then neither overflow nor, down to `kNegligible`, underflow.
+constexpr double kScale = 0x1p16;
+/// A column or an element up to this size is lost in the rounding of its scaled matrix.
+template <class T>
+constexpr T kNegligible = kScale * std::numeric_limits<T>::epsilon() / 1024;
+
+template <class D>
+struct Panel {
+  using T = hn::TFromD<D>;
+  static constexpr std::int64_t kLanes = hn::MaxLanes(D());
+
+  /// Steps count vectors.
+  HWY_INLINE T* at(std::int64_t row, std::int64_t column) const {
+    return data + (((row * row_step) + (column * column_step)) * kLanes);
+  }
+  HWY_INLINE hn::Vec<D> get(std::int64_t row, std::int64_t column) const {
+    return hn::Load(D(), at(row, column));
+  }
+  HWY_INLINE void set(std::int64_t row, std::int64_t column, hn::Vec<D> value) const {
+    hn::Store(value, D(), at(row, column));
+  }
+
+  T* data = nullptr;
+  std::int64_t rows = 0, columns = 0, row_step = 1, column_step = 0;
+};
+
+/// A lane's worth of problems. For an SVD, `input = left @ diag(values) @ right.T`, with no fewer
+/// rows than columns. For eigenvalues, `right` has the vectors. A solver may destroy the input, and
+/// leaves values in any order and vectors with any sign. A factor with no columns is not wanted.
+template <class D>
+struct Group {
+  Panel<D> input, left, right;
+  Panel<D> values;  ///< One row.
+};
+
+}  // namespace lt::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

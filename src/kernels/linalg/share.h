@@ -1,0 +1,23 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/threads.h"
+
+namespace lt::kernels {
+
+/// Calls `work(begin, end)` for runs of a batch, in parallel. They are cut at multiples of `unit`
+/// matrices, which take one core about `nanoseconds`.
+template <class Work>
+void share_batch(std::int64_t count, std::int64_t unit, double nanoseconds, int threads,
+                 const Work& work) {
+  const std::int64_t units = (count + unit - 1) / unit;
+  threads = threads_worth_using(static_cast<double>(units) * nanoseconds, threads);
+  const std::int64_t tasks = std::min<std::int64_t>(units, threads == 1 ? 1 : 8 * threads);
+  parallel_for(tasks, threads, [&](std::int64_t task) {
+    work(units * task / tasks * unit, std::min(count, units * (task + 1) / tasks * unit));
+  });
+}
+
+}  // namespace lt::kernels

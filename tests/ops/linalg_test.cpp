@@ -1,0 +1,172 @@
+#include <dlfcn.h>
+
+#include <cmath>
+#include <limits>
+#include <thread>
+
+#include "support/tensors.h"
+
+namespace lt::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+Tensor turned(const Tensor& x) { return x.transpose(-1, -2); }
+
+Tensor definite(Random& random, const Shape& shape, DType dtype) {
+  const Tensor x = random_tensor(random, shape, dtype);
+  return matmul(x, turned(x)) + eye(shape.back(), {}, dtype) * shape.back();
+}
+
+/// A result of each function, with the batch first.
+std::vector<Tensor> all_results(const Tensor& x) {
+  const auto [u, s, vh] = linalg::svd(x);
+  const auto [values, vectors] = linalg::eigh(x);
+  const auto [q, r] = linalg::qr(x);
+  const Tensor y = ones({1, x.dim(-1), 2}, x.dtype());
+  const std::vector all{u,
+                        s,
+                        vh,
+                        values,
+                        vectors,
+                        q,
+                        r,
+                        linalg::cholesky(x),
+                        linalg::inv(x),
+                        linalg::solve(x, y),
+                        linalg::solve_triangular(x, y, false),
+                        linalg::slogdet(x).logabsdet,
+                        linalg::pinv(x)};
+  eval(all);
+  return all;
+}
+
+TEST(Linalg, ShapesKeepTheBatch) {
+  const auto [u, s, vh] = linalg::svd(zeros({8, 2, 5, 9}), false);
+  EXPECT_THAT(u.sizes(), ElementsAre(8, 2, 5, 5));
+  EXPECT_THAT(s.sizes(), ElementsAre(8, 2, 5));
+  EXPECT_THAT(vh.sizes(), ElementsAre(8, 2, 5, 9));
+  EXPECT_TRUE(matches(linalg::svd(zeros({2, 3, 0})).u, eye(3).expand({2, 3, 3})));
+  EXPECT_TRUE(matches(linalg::qr(zeros({3, 0}), linalg::QrMode::complete).q, eye(3)));
+  EXPECT_THAT(linalg::qr(zeros({4, 3}), linalg::QrMode::r).q.sizes(), ElementsAre(0));
+  EXPECT_THAT(values(linalg::matrix_rank(zeros({2, 0, 3}))), ElementsAre(0, 0));
+  error_from(ErrorKind::type, [] { linalg::svd(ones({2, 2}, f16)); });
+  error_from(ErrorKind::shape, [] { linalg::det(ones({2, 3})); });
+  error_from(ErrorKind::shape, [] { linalg::solve(ones({2, 2}), ones({3})); });
+}
+
+TEST(Linalg, LargeAndLopsidedMatricesFactorBack) {
+  Random random(1);
+  for (const auto& [m, n] : {std::pair(150, 150), {700, 9}, {70, 200}, {130, 100}, {1, 300}}) {
+    const Tensor x = turned(random_tensor(random, {2, n, m}, f64));
+    for (const bool full : {false, true}) {
+      const auto [u, s, vh] = linalg::svd(x, full);
+      const Tensor back =
+          matmul(u.narrow(-1, 0, s.dim(1)) * s.unsqueeze(1), vh.narrow(1, 0, s.dim(1)));
+      EXPECT_TRUE(matches(back, x, 1e-12));
+      EXPECT_TRUE(matches(matmul(vh, turned(vh))[1], eye(vh.dim(1), {}, f64), 1e-12));
+      EXPECT_TRUE(matches(linalg::svdvals(x), s, 1e-12));
+      const auto [q, r] = linalg::qr(x, full ? linalg::QrMode::complete : linalg::QrMode::reduced);
+      EXPECT_TRUE(matches(matmul(q, r), x, 1e-12));
+    }
+  }
+}
+
+TEST(Linalg, OnlyTheNamedTriangleIsRead) {
+  Random random(2);
+  for (const int n : {4, 70}) {
+    const Tensor x = definite(random, {n, n}, f64);
+    const Tensor upper = triu(x) + tril(full_like(x, kInfinity), -1);
+    const auto [values, vectors] = linalg::eigh(upper, linalg::Triangle::upper);
+    EXPECT_TRUE(matches(matmul(vectors * values, turned(vectors)), x, 1e-11));
+    EXPECT_TRUE(matches(linalg::eigvalsh(turned(upper)), values, 1e-12));
+    const Tensor factor = linalg::cholesky(upper, true);
+    EXPECT_TRUE(matches(matmul(turned(factor), factor), x, 1e-11));
+    EXPECT_TRUE(matches(linalg::solve_triangular(upper, triu(x), true), eye(n, {}, f64), 1e-12));
+  }
+}
+
+TEST(Linalg, AMatrixHasTheSameBitsInAnyBatchAndABadOneSpoilsOnlyItself) {
+  Random random(3);
+  for (const int n : {3, 9, 131}) {
+    const Tensor x = definite(random, {5, n, n}, f32);
+    x[1][n - 1][0].fill_(kInfinity);
+    x[3][1][1].fill_(std::nan(""));
+    const Threads three(3);
+    const std::vector<Tensor> together = all_results(x);
+    const Threads one(1);
+    for (int i = 0; i < 5; ++i) {
+      const std::vector<Tensor> alone = all_results(x.narrow(0, i, 1));
+      for (std::size_t r = 0; r < alone.size(); ++r) {
+        EXPECT_TRUE(matches(together[r][i], alone[r][0])) << n << ' ' << i << ' ' << r;
+        EXPECT_EQ(sum(isnan(alone[r])).item<std::int64_t>(), i % 2 * alone[r].numel()) << r;
+      }
+    }
+  }
+}
+
+TEST(Linalg, TheFirstMatrixThatFailsIsNamedOrReported) {
+  const Tensor x = repeat(eye(3), {4000, 1, 1});
+  for (const int bad : {1234, 3999}) x[bad][1][1].fill_(0);
+  const auto names_it = AllOf(HasSubstr("batch index 1234"), HasSubstr("linalg_test.cpp:"));
+  EXPECT_THAT(error_from(ErrorKind::value, [&] { eval(linalg::inv(x)); }),
+              AllOf(names_it, HasSubstr("singular")));
+  EXPECT_THAT(error_from(ErrorKind::value, [&] { eval(linalg::solve(x, ones({3}))); }), names_it);
+  EXPECT_THAT(error_from(ErrorKind::value, [&] { eval(linalg::cholesky(x)); }),
+              AllOf(names_it, HasSubstr("positive definite")));
+  for (const auto& [result, info] :
+       {linalg::inv_ex(x), linalg::solve_ex(x, x), linalg::cholesky_ex(x)}) {
+    EXPECT_TRUE(matches(info.narrow(0, 1233, 3), longs({0, 2, 0}).to(i32)));
+    EXPECT_EQ(sum(isnan(result)).item<int>(), 18);
+    EXPECT_TRUE(matches(result[1235], eye(3)));
+  }
+  EXPECT_THAT(values(linalg::slogdet(x[1234]).logabsdet), ElementsAre(-kInfinity));
+  EXPECT_TRUE(matches(linalg::det(x[1234]), zeros({})));
+}
+
+TEST(Linalg, DeterminantsOverflowOnlyIfTheResultDoes) {
+  const Tensor x = diag_embed(tensor(std::vector{1e200, 1e200, -1e-200, 1e-200}));
+  EXPECT_NEAR(linalg::det(x).item<double>(), -1, 1e-14);
+  const auto [sign, logarithm] = linalg::slogdet(x.flatten().narrow(0, 0, 1) * eye(4, {}, f64));
+  EXPECT_EQ(sign.item<double>(), 1);
+  EXPECT_NEAR(logarithm.item<double>(), 800 * std::log(10.0), 1e-11);
+}
+
+TEST(Linalg, TolerancesDecideTheRank) {
+  const Tensor x = diag_embed(floats({4, 1, 1e-3F, 1e-7F}));
+  EXPECT_EQ(linalg::matrix_rank(x).item<int>(), 3);
+  EXPECT_EQ(linalg::matrix_rank(x, {}, 0.3).item<int>(), 1);
+  EXPECT_EQ(linalg::matrix_rank(x, 1e-8).item<int>(), 4);
+  EXPECT_TRUE(matches(linalg::pinv(x, 0.5), diag_embed(floats({0.25, 1, 0, 0}))));
+}
+
+TEST(Linalg, VectorsAreComputedOnlyIfReadAndThenOnce) {
+  Random random(4);
+  const Tensor x = random_tensor(random, {4000, 6, 6});
+  const linalg::Svd all = linalg::svd(x);
+  EXPECT_LT(extra_bytes([&] { eval(all.s); }), x.numel() * 4 / 2);
+  EXPECT_EQ(counted(&Metrics::kernel_launches, [&] { eval(all.u), eval(all.vh); }), 1);
+}
+
+TEST(Linalg, ManyCallersLeaveTheHostsBlasThreadsAsTheyWere) {
+  Random random(5);
+  const Tensor x = random_tensor(random, {2, 90, 90});
+  const Tensor want = linalg::svd(x).vh;
+  eval(want);
+  void* blas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD);
+  if (blas == nullptr) GTEST_SKIP() << "LAPACK is not OpenBLAS's here";
+  reinterpret_cast<void (*)(int)>(dlsym(blas, "openblas_set_num_threads"))(2);
+  {
+    std::vector<std::jthread> callers(12);
+    for (std::jthread& caller : callers)
+      caller = std::jthread([&] { EXPECT_TRUE(matches(linalg::svd(x).vh, want)); });
+  }
+  EXPECT_EQ(reinterpret_cast<int (*)()>(dlsym(blas, "openblas_get_num_threads"))(), 2);
+}
+
+}  // namespace
+}  // namespace lt::test
