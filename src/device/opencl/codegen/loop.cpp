@@ -1,0 +1,56 @@
+#include "device/opencl/codegen/loop.h"
+
+#include <algorithm>
+
+namespace lt::opencl {
+
+std::vector<int> inputs_of(const lt_instruction& instruction) {
+  std::vector<int> inputs(std::begin(instruction.operands), std::end(instruction.operands));
+  inputs.push_back(instruction.predicate);
+  std::erase(inputs, LT_NONE);
+  return inputs;
+}
+
+Loop::Loop(const lt_loop_program& program)
+    : has_row(program.has_row != 0),
+      extents(program.extents, program.extents + program.rank),
+      forms(program.forms, program.forms + (program.form_count * (program.rank + 1))) {
+  for (const lt_instruction& next : std::span(program.instructions, program.instruction_count)) {
+    Step step{next};
+    if (has_row && step.form != LT_NONE) {
+      const lt_number stride = form(step.form)[outer_rank()];
+      step.varies = stride.argument != LT_NONE || stride.value != 0;
+    }
+    for (const int input : inputs_of(step)) {
+      step.varies = step.varies || steps[input].varies;
+      step.level = std::max(step.level, steps[input].level);
+    }
+    if (is_reduction(step)) {
+      step.varies = false;
+      levels = std::max(levels, ++step.level);
+    }
+    steps.push_back(step);
+  }
+}
+
+std::vector<int> Loop::work_of_walk(int level) const {
+  std::vector<int> work;
+  for (int id = 0; id < std::ssize(steps); ++id) {
+    const Step& step = steps[id];
+    // A store may overwrite an input, so it waits for the last walk.
+    const int due = step.opcode == LT_OP_STORE ? levels : step.level;
+    if (is_reduction(step) ? due == level + 1 : is_effect(step) && step.varies && due == level)
+      work.push_back(id);
+  }
+  return work;
+}
+
+std::vector<int> Loop::work_per_row() const {
+  std::vector<int> work;
+  for (int id = 0; id < std::ssize(steps); ++id) {
+    if (is_effect(steps[id]) && !steps[id].varies) work.push_back(id);
+  }
+  return work;
+}
+
+}  // namespace lt::opencl

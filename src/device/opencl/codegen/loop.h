@@ -1,0 +1,49 @@
+#pragma once
+
+#include <lt/driver.h>
+
+#include <span>
+#include <vector>
+
+namespace lt::opencl {
+
+inline bool is_reduction(const lt_instruction& instruction) {
+  return instruction.opcode >= LT_OP_REDUCE_SUM && instruction.opcode <= LT_OP_REDUCE_MAX;
+}
+
+inline bool is_effect(const lt_instruction& instruction) {
+  return instruction.opcode == LT_OP_STORE || instruction.opcode == LT_OP_CHECK;
+}
+
+/// Its operands and its predicate, where present.
+std::vector<int> inputs_of(const lt_instruction& instruction);
+
+/// A loop program, and when each of its instructions runs. A row is walked once for each level of
+/// reductions, and once more for what is stored along it.
+struct Loop {
+  struct Step : lt_instruction {
+    bool varies = false;  ///< Along the row.
+    int level = 0;        ///< How many walks must come before it.
+  };
+
+  explicit Loop(const lt_loop_program& program);
+
+  /// The axes other than the row.
+  int outer_rank() const { return static_cast<int>(extents.size()) - (has_row ? 1 : 0); }
+  /// A stride for each axis, and the offset.
+  std::span<const lt_number> form(int index) const {
+    return std::span(forms).subspan(index * (extents.size() + 1), extents.size() + 1);
+  }
+  /// The reductions and effects of the walk that comes after `level` others.
+  std::vector<int> work_of_walk(int level) const;
+  /// The effects that do not vary.
+  std::vector<int> work_per_row() const;
+
+  bool has_row;
+  std::vector<lt_number> extents;
+  std::vector<lt_number> forms;
+  std::vector<Step> steps;
+  int levels = 0;
+};
+
+}  // namespace lt::opencl

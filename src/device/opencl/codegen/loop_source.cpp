@@ -1,0 +1,266 @@
+// Instruction i becomes the variable vi. The value of its form at the start of the row is ai.
+
+#include "device/opencl/codegen/loop_source.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "device/opencl/codegen/dialect.h"
+#include "device/opencl/codegen/expression.h"
+#include "device/opencl/codegen/types.h"
+
+namespace lt::opencl {
+namespace {
+
+/// Ranks are padded to a multiple of this with extents of 1, so that they share kernels.
+constexpr int kAxesAtOnce = 4;
+/// A lane totals this many elements apart from the rest, which keeps long sums accurate.
+constexpr int kBlock = 64;
+/// A row's lanes are combined in two rounds, of at most this many each.
+constexpr int kFan = 16;
+static_assert(kFan * kFan >= kGroupSize);
+
+constexpr std::string_view kLanes = R"(const i32 lanes = 1 << lane_bits;
+const i32 rows_in_group = GROUP_SIZE >> lane_bits;
+const i32 lane_step = across ? rows_in_group : 1;
+const i32 lane = ITEM / lane_step & (lanes - 1);
+const i32 slot = across ? ITEM & (rows_in_group - 1) : ITEM >> lane_bits;
+const i32 first_lane = ITEM - lane * lane_step;
+)";
+
+std::string value(int id) { return id == LT_NONE ? "" : cat("v", id); }
+
+class LoopWriter {
+ public:
+  LoopWriter(const Loop& loop, int stage) : loop_(&loop), stage_(stage) {}
+
+  LoopSource write(int most_parameters) && {
+    write_position();
+    write_forms();
+    for (int level = 0; level <= loop_->levels && (whole() || level <= stage_); ++level)
+      write_level(level);
+    if (whole() || stage_ > loop_->levels) write_work_per_row();
+    source_.numbers_in_table =
+        kMostFixedParameters + std::ssize(source_.buffers) + std::ssize(source_.numbers) >
+        most_parameters;
+    source_.text = header() + body_ + "}\n";
+    return std::move(source_);
+  }
+
+ private:
+  const Loop::Step& step(int id) const { return loop_->steps[id]; }
+  std::string_view bits(int id) const { return facts(step(id).type).bits; }
+  bool whole() const { return stage_ == kWholeLoop; }
+  void line(const auto&... pieces) { body_ += cat(pieces..., "\n"); }
+
+  std::string number(lt_number next) {
+    source_.numbers.push_back(next);
+    return cat("n", source_.numbers.size() - 1);
+  }
+
+  std::string header() const {
+    std::string text = "KERNEL void run(i64 first_group, i64 count";
+    if (loop_->has_row) text += ", i64 length, i64 lane_bits, i64 across";
+    if (!whole()) text += ", i64 parts, i64 span, GLOBAL u64* partials";
+    if (source_.checks) text += ", GLOBAL u32* status, i64 first_check";
+    for (std::size_t i = 0; i < buffers_.size(); ++i)
+      text += cat(", GLOBAL ", buffers_[i].second, "* b", i);
+    std::string locals;
+    for (std::size_t i = 0; i < source_.numbers.size(); ++i) {
+      if (source_.numbers_in_table) {
+        locals += cat("const i64 n", i, " = table[", i, "];\n");
+      } else {
+        text += cat(", i64 n", i);
+      }
+    }
+    for (const std::string_view type : shared_)
+      locals += cat("SHARED ", type, " shared_", type, "[GROUP_SIZE];\n");
+    return cat(text, source_.numbers_in_table ? ", GLOBAL const i64* table" : "", ") {\n", locals);
+  }
+
+  void write_position() {
+    if (!loop_->has_row) return line("const i64 point = POSITION;\nif (point >= count) return;");
+    body_ += kLanes;
+    const bool in_parts = !whole() && stage_ <= loop_->levels;
+    line("const i64 point = ", in_parts ? "GROUP / parts" : "GROUP", " * rows_in_group + slot;");
+    // Work-items beyond the last row cannot return, since they must reach the barriers.
+    line("const bool live = point < count;");
+    if (!in_parts) return line("const i64 begin = 0, end = live ? length : 0;");
+    line("const i64 part = GROUP % parts, begin = part * span;");
+    line("const i64 end = live ? LESSER(length, begin + span) : 0;");
+  }
+
+  /// Accesses do not share forms, since which of them could depends on the shapes.
+  void write_forms() {
+    std::vector<int> users;
+    for (int id = 0; id < std::ssize(loop_->steps); ++id) {
+      if (step(id).form == LT_NONE) continue;
+      users.push_back(id);
+      line("i64 a", id, " = ", number(loop_->form(step(id).form).back()), ";");
+    }
+    const int rank = loop_->outer_rank();
+    const auto advance = [&](int axis, std::string_view coordinate) {
+      for (const int id : users) {
+        const lt_number stride =
+            axis < rank ? loop_->form(step(id).form)[axis] : lt_number{0, LT_NONE};
+        line("a", id, " += ", coordinate, " * ", number(stride), ";");
+      }
+    };
+    line("i64 rest = point;");
+    for (int axis = (std::max(rank - 1, 0) / kAxesAtOnce * kAxesAtOnce) + kAxesAtOnce - 1; axis > 0;
+         --axis) {
+      const std::string extent = number(axis < rank ? loop_->extents[axis] : lt_number{1, LT_NONE});
+      line("if (", extent, " != 1) {");
+      line("const i64 outer = quotient(rest, ", extent, "), p = rest - outer * ", extent, ";");
+      advance(axis, "p");
+      line("rest = outer;\n}");
+    }
+    advance(0, "rest");
+  }
+
+  std::string form_value(int id) {
+    if (!step(id).varies) return cat("a", id);
+    return cat("a", id, " + j * ", number(loop_->form(step(id).form)[loop_->outer_rank()]));
+  }
+
+  std::string place(int id) {
+    const std::pair buffer(step(id).buffer, bits(id));
+    const auto position = std::ranges::find(buffers_, buffer) - buffers_.begin();
+    if (position == std::ssize(buffers_)) {
+      buffers_.push_back(buffer);
+      source_.buffers.push_back(buffer.first);
+    }
+    const int index = step(id).operands[0];
+    return cat("b", position, "[", form_value(id),
+               index == LT_NONE ? "" : " + " + get(step(index).type, value(index)), "]");
+  }
+
+  std::string is_active(int id) const {
+    const std::string predicate = step(id).predicate == LT_NONE ? "1" : value(step(id).predicate);
+    return cat(loop_->has_row && !step(id).varies ? "live && " : "", predicate);
+  }
+
+  std::string definition(int id) {
+    const Loop::Step& self = step(id);
+    const auto [a, b, c] = self.operands;
+    switch (self.opcode) {
+      case LT_OP_CONSTANT: return number(self.immediate);
+      case LT_OP_INDEX: return form_value(id);
+      case LT_OP_LOAD: return cat(is_active(id), " ? ", place(id), " : 0");
+      default:
+        return expression(self.opcode, self.type, step(a).type, value(a), value(b), value(c));
+    }
+  }
+
+  void write_value(int id) { line("const ", bits(id), " v", id, " = ", definition(id), ";"); }
+
+  void write_effect(int id) {
+    const auto [a, b, c] = step(id).operands;
+    if (step(id).opcode == LT_OP_STORE)
+      return line("if (", is_active(id), ") ", place(id), " = v", b, ";");
+    source_.checks = true;
+    line("if (", is_active(id), " && !v", a, ") report(status, first_check + ",
+         number(step(id).immediate), ", ", b == LT_NONE ? "0" : get(step(b).type, value(b)), ");");
+  }
+
+  void write_start(int id, const std::string& total) {
+    line(bits(id), " ", total, " = ", identity(step(id).opcode, step(id).type), ";");
+  }
+
+  void write_combine(int id, const std::string& total, const std::string& next) {
+    line(total, " = ", combined(step(id).opcode, step(id).type, total, next), ";");
+  }
+
+  void write_level(int level) {
+    for (int id = 0; id < std::ssize(loop_->steps); ++id) {
+      const Loop::Step& self = step(id);
+      if (self.level == level && !self.varies && !is_effect(self) && !is_reduction(self))
+        write_value(id);
+    }
+    const std::vector<int> work = loop_->work_of_walk(level);
+    std::vector<int> reductions = work;
+    std::erase_if(reductions, [&](int id) { return !is_reduction(step(id)); });
+    for (const int id : reductions) write_start(id, value(id));
+    const bool walks = whole() || stage_ == level;
+    if (walks && !work.empty()) write_walk(work, reductions);
+    for (const int id : reductions) {
+      if (!walks) {
+        line("for (i64 p = lane; live && p < parts; p += lanes) {");
+        line("const ", bits(id), " next = ", partial(id, "p"), ";");
+        write_combine(id, value(id), "next");
+        line("}");
+      }
+      write_fold(id);
+      if (stage_ == level) line("if (live && lane == 0) ", partial(id, "part"), " = v", id, ";");
+    }
+  }
+
+  std::string partial(int id, std::string_view part) const {
+    const auto earlier = std::ranges::count_if(std::span(loop_->steps).first(id), is_reduction);
+    return cat("partials[(", earlier, " * count + point) * parts + ", part, "]");
+  }
+
+  /// What varies is computed again in each walk that needs it.
+  void write_walk(const std::vector<int>& work, const std::vector<int>& reductions) {
+    std::vector<bool> needed(loop_->steps.size());
+    for (auto id = std::ssize(needed); id-- > 0;) {
+      if (!needed[id] && !std::ranges::binary_search(work, id)) continue;
+      for (const int input : inputs_of(loop_->steps[id])) needed[input] = step(input).varies;
+    }
+    line("for (i64 j = begin + lane; j < end;) {");
+    for (const int id : reductions) write_start(id, cat("block", id));
+    line("for (const i64 stop = LESSER(end, j + ", kBlock, " * lanes); j < stop; j += lanes) {");
+    for (int id = 0; id < std::ssize(needed); ++id) {
+      if (needed[id]) write_value(id);
+    }
+    for (const int id : work) {
+      if (is_effect(step(id))) write_effect(id);
+    }
+    for (const int id : reductions)
+      write_combine(id, cat("block", id), value(step(id).operands[0]));
+    line("}");
+    for (const int id : reductions) write_combine(id, value(id), cat("block", id));
+    line("}");
+  }
+
+  /// Gives every lane the total of its row. PoCL is slow to compile a barrier inside a loop.
+  void write_fold(int id) {
+    const std::string shared = cat("shared_", bits(id));
+    const std::string other = shared + "[first_lane + l * lane_step]";
+    if (!shared_.insert(bits(id)).second) line("BARRIER;");
+    line(shared, "[ITEM] = v", id, ";\nBARRIER;");
+    line("if (lane < ", kFan, ") {");
+    line("for (i32 l = lane + ", kFan, "; l < lanes; l += ", kFan, ")");
+    write_combine(id, value(id), other);
+    line(shared, "[ITEM] = v", id, ";\n}\nBARRIER;");
+    line("v", id, " = ", shared, "[first_lane];");
+    line("for (i32 l = 1; l < LESSER(lanes, ", kFan, "); ++l)");
+    write_combine(id, value(id), other);
+  }
+
+  void write_work_per_row() {
+    const std::vector<int> work = loop_->work_per_row();
+    if (work.empty()) return;
+    const auto loads_once = [](const Loop::Step& s) { return s.opcode == LT_OP_LOAD && !s.varies; };
+    // Other lanes may have yet to load what the first is about to overwrite.
+    if (loop_->has_row && std::ranges::any_of(loop_->steps, loads_once)) line("GLOBAL_BARRIER;");
+    if (loop_->has_row) line("if (lane != 0) return;");
+    for (const int id : work) write_effect(id);
+  }
+
+  const Loop* loop_;
+  int stage_;
+  LoopSource source_;
+  std::string body_;
+  std::vector<std::pair<int, std::string_view>> buffers_;  ///< With the type of the elements.
+  std::set<std::string_view> shared_;                      ///< The types of the group's arrays.
+};
+
+}  // namespace
+
+LoopSource write_loop(const Loop& loop, int stage, int most_parameters) {
+  return LoopWriter(loop, stage).write(most_parameters);
+}
+
+}  // namespace lt::opencl

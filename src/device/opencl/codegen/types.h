@@ -1,0 +1,57 @@
+#pragma once
+
+// Kernels hold every value, in memory and in variables, as an unsigned integer with its bits.
+// So integers wrap, buffers of different types may overlap, and a kernel that only moves values
+// serves all the types of one size. get_T gives the number for arithmetic, and put_T its bits.
+
+#include <lt/driver.h>
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "device/opencl/text.h"
+
+namespace lt::opencl {
+
+struct TypeFacts {
+  std::string_view name;
+  std::string_view bits;    ///< The type that holds it.
+  std::string_view number;  ///< The type that get_T gives.
+  int bytes;
+};
+
+inline const TypeFacts& facts(int type) {
+  static constexpr std::array<TypeFacts, LT_F64 + 1> kFacts = {{
+      {"bool", "u8", "i32", 1},
+      {"u8", "u8", "i32", 1},
+      {"i8", "u8", "i32", 1},
+      {"i16", "u16", "i32", 2},
+      {"i32", "u32", "i32", 4},
+      {"i64", "u64", "i64", 8},
+      {"f16", "u16", "f32", 2},
+      {"bf16", "u16", "f32", 2},
+      {"f32", "u32", "f32", 4},
+      {"f64", "u64", "f64", 8},
+  }};
+  return kFacts.at(type);
+}
+
+inline bool is_real(int type) { return type >= LT_F16; }
+
+inline std::string get(int type, std::string_view bits) {
+  return cat("get_", facts(type).name, "(", bits, ")");
+}
+
+inline std::string put(int type, std::string_view number) {
+  return cat("put_", facts(type).name, "(", number, ")");
+}
+
+/// Defines BITS, NUMBER, GET and PUT, for a kernel whose text is the same for all types.
+inline std::string element_macros(int type) {
+  const TypeFacts& t = facts(type);
+  return cat("#define BITS ", t.bits, "\n#define NUMBER ", t.number, "\n#define GET get_", t.name,
+             "\n#define PUT put_", t.name, "\n");
+}
+
+}  // namespace lt::opencl

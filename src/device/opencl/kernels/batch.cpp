@@ -1,0 +1,48 @@
+#include "device/opencl/kernels/batch.h"
+
+namespace lt::opencl {
+namespace {
+
+std::int64_t points_of(const std::vector<BatchAxis>& axes) {
+  std::int64_t count = 1;
+  for (const BatchAxis& axis : axes) count *= axis.size;
+  return count;
+}
+
+}  // namespace
+
+std::vector<BatchAxis> batch_axes(const Operand& a, const Operand& b, std::size_t rank) {
+  std::vector<BatchAxis> axes;
+  for (std::size_t i = 0; i < rank; ++i) {
+    const BatchAxis next{a.sizes[i], {a.strides[i], b.strides[i]}};
+    if (next.size == 1) continue;
+    const std::array whole = {next.strides[0] * next.size, next.strides[1] * next.size};
+    if (!axes.empty() && axes.back().strides == whole) {
+      axes.back() = {axes.back().size * next.size, next.strides};
+    } else {
+      axes.push_back(next);
+    }
+  }
+  return axes;
+}
+
+void for_each_slab(std::vector<BatchAxis> axes, std::size_t rank,
+                   const std::function<void(const Slab&)>& visit) {
+  if (axes.size() < rank) axes.insert(axes.begin(), rank - axes.size(), BatchAxis());
+  Slab slab{{axes.end() - static_cast<std::ptrdiff_t>(rank), axes.end()}, 0, 0, {}};
+  slab.count = points_of(slab.axes);
+  axes.resize(axes.size() - rank);
+  const std::int64_t slabs = points_of(axes);
+  for (std::int64_t i = 0; i < slabs; ++i) {
+    slab.first = i * slab.count;
+    slab.offsets = {0, 0};
+    std::int64_t rest = i;
+    for (std::size_t axis = axes.size(); axis-- > 0; rest /= axes[axis].size) {
+      for (const int side : {0, 1})
+        slab.offsets[side] += rest % axes[axis].size * axes[axis].strides[side];
+    }
+    visit(slab);
+  }
+}
+
+}  // namespace lt::opencl

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "device/opencl/codegen/loop_source.h"
+#include "device/opencl/kernels/kernel.h"
+
+namespace lt::opencl {
+
+class LoopKernel final : public lt_kernel {
+ public:
+  LoopKernel(Device& device, const lt_loop_program& program);
+
+  void launch(Device& device, const lt_launch& launch) const override;
+
+ private:
+  struct Stage {
+    LoopSource source;
+    std::shared_ptr<Program> program;
+  };
+
+  /// Compiles it on first use, since few loops ever meet a row that groups must share.
+  const Stage& stage(Device& device, int index) const;
+  bool runs_across(const lt_launch& launch) const;
+  /// `arguments` are those that come before the status.
+  void run(Device& device, int index, const lt_launch& launch, std::int64_t groups,
+           Arguments arguments) const;
+
+  Loop loop_;
+  mutable std::mutex mutex_;
+  mutable std::map<int, Stage> stages_;
+};
+
+}  // namespace lt::opencl

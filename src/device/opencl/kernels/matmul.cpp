@@ -1,0 +1,157 @@
+#include "device/opencl/kernels/matmul.h"
+
+#include <algorithm>
+
+#include "device/opencl/codegen/types.h"
+#include "device/opencl/kernels/loop_kernel.h"
+
+namespace lt::opencl {
+namespace {
+
+constexpr std::int64_t kTile = 16;
+static_assert(kTile * kTile == kGroupSize);
+/// Below this many multiplications in one product, CLBlast is not worth its seconds of compiling.
+constexpr double kLeastForClblast = 128.0 * 128 * 128;
+
+// A group computes one tile of the result, and each work-item one element.
+constexpr std::string_view kTiled = R"(
+// Neighbouring work-items read along whichever axis has the smaller stride.
+FUNCTION void load_tile(LOCAL NUMBER* tile, GLOBAL const BITS* from, i64 rows, i64 columns,
+                        i64 row_stride, i64 column_stride) {
+  const i32 row = row_stride < column_stride ? ITEM % TILE : ITEM / TILE;
+  const i32 column = row_stride < column_stride ? ITEM / TILE : ITEM % TILE;
+  tile[row * (TILE + 1) + column] =
+      row < rows && column < columns ? GET(from[row * row_stride + column * column_stride]) : 0;
+}
+
+KERNEL void run(i64 first_group, i64 m, i64 n, i64 k, i64 size1, i64 size2,
+                GLOBAL const BITS* a, i64 a_offset, i64 a0, i64 a1, i64 a2, i64 a_row, i64 a_column,
+                GLOBAL const BITS* b, i64 b_offset, i64 b0, i64 b1, i64 b2, i64 b_row, i64 b_column,
+                GLOBAL BITS* result, i64 offset) {
+  // The extra column spreads the rows over the memory banks.
+  SHARED NUMBER a_tile[TILE * (TILE + 1)];
+  SHARED NUMBER b_tile[TILE * (TILE + 1)];
+  const i64 down = (m + TILE - 1) / TILE, over = (n + TILE - 1) / TILE;
+  const i64 band = quotient(GROUP, over), left = (GROUP - band * over) * TILE;
+  const i64 matrix = quotient(band, down), top = (band - matrix * down) * TILE;
+  const i64 p01 = quotient(matrix, size2), p2 = matrix - p01 * size2;
+  const i64 p0 = quotient(p01, size1), p1 = p01 - p0 * size1;
+  a += a_offset + p0 * a0 + p1 * a1 + p2 * a2 + top * a_row;
+  b += b_offset + p0 * b0 + p1 * b1 + p2 * b2 + left * b_column;
+  const i32 row = ITEM / TILE, column = ITEM % TILE;
+  NUMBER total = 0;
+  for (i64 done = 0; done < k; done += TILE) {
+    load_tile(a_tile, a + done * a_column, m - top, k - done, a_row, a_column);
+    load_tile(b_tile, b + done * b_row, k - done, n - left, b_row, b_column);
+    BARRIER;
+    NUMBER block = 0;
+#pragma unroll
+    for (i32 i = 0; i < TILE; ++i)
+      block = fma(a_tile[row * (TILE + 1) + i], b_tile[i * (TILE + 1) + column], block);
+    total += block;
+    BARRIER;
+  }
+  if (top + row < m && left + column < n)
+    result[offset + (matrix * m + top + row) * n + left + column] = PUT(total);
+}
+)";
+
+void multiply_in_tiles(Device& device, const Product& p) {
+  const std::string source = cat(element_macros(p.type), "#define TILE ", kTile, kTiled);
+  for_each_slab(p.batch, 3, [&](const Slab& slab) {
+    Arguments arguments = {p.m, p.n, p.k, slab.axes[1].size, slab.axes[2].size};
+    for (const int side : {0, 1}) {
+      const Matrices& x = side == 0 ? p.a : p.b;
+      arguments.insert(arguments.end(), {x.buffer, x.offset + slab.offsets[side]});
+      for (const BatchAxis& axis : slab.axes) arguments.emplace_back(axis.strides[side]);
+      arguments.insert(arguments.end(), {x.row_stride, x.column_stride});
+    }
+    arguments.insert(arguments.end(), {p.result, slab.first * p.m * p.n});
+    device.run(source, slab.count * divide_up(p.m, kTile) * divide_up(p.n, kTile), arguments);
+  });
+}
+
+/// Loads from buffers 0 and 1, and stores their products' sum in 2, each by its own form.
+std::vector<lt_instruction> dot_product(int type) {
+  std::vector<lt_instruction> code;
+  const auto add = [&](int opcode, int result, int a, int b = LT_NONE, int buffer = LT_NONE) {
+    code.push_back({opcode, result, {a, b, LT_NONE}, LT_NONE, buffer, buffer, {0, LT_NONE}});
+    return static_cast<int>(code.size()) - 1;
+  };
+  const int wide = type == LT_F64 ? LT_F64 : LT_F32;
+  const int a = add(LT_OP_CAST, wide, add(LT_OP_LOAD, type, LT_NONE, LT_NONE, 0));
+  const int b = add(LT_OP_CAST, wide, add(LT_OP_LOAD, type, LT_NONE, LT_NONE, 1));
+  const int sum = add(LT_OP_REDUCE_SUM, wide, add(LT_OP_MUL, wide, a, b));
+  add(LT_OP_STORE, type, LT_NONE, add(LT_OP_CAST, type, sum), 2);
+  return code;
+}
+
+/// Each element of the result is a row of a loop, so a long k is shared among work-items.
+void multiply_as_loop(Device& device, const Product& p) {
+  std::vector<BatchAxis> axes = p.batch;
+  axes.push_back({p.m, {p.a.row_stride, 0}});
+  axes.push_back({p.n, {0, p.b.column_stride}});
+  std::vector<lt_number> extents;
+  std::vector<lt_number> forms;
+  const auto append = [](std::vector<lt_number>& to, std::int64_t value) {
+    to.push_back({value, LT_NONE});
+  };
+  std::int64_t stride = 1;
+  for (const BatchAxis& axis : axes) {
+    append(extents, axis.size);
+    stride *= axis.size;
+  }
+  append(extents, p.k);
+  for (const int side : {0, 1}) {
+    for (const BatchAxis& axis : axes) append(forms, axis.strides[side]);
+    // As arguments, strides of 0 vary too, and so an empty row loads nothing.
+    forms.push_back({0, side});
+    append(forms, side == 0 ? p.a.offset : p.b.offset);
+  }
+  for (const BatchAxis& axis : axes) append(forms, stride /= axis.size);
+  forms.insert(forms.end(), 2, {0, LT_NONE});
+
+  const std::vector<lt_instruction> code = dot_product(p.type);
+  const LoopKernel kernel(
+      device, {LT_STRUCT_SIZE(lt_loop_program, instructions), static_cast<int>(extents.size()), 1,
+               extents.data(), 3, forms.data(), static_cast<int>(code.size()), code.data()});
+  const std::array buffers = {p.a.buffer, p.b.buffer, p.result};
+  const std::array arguments = {p.a.column_stride, p.b.row_stride};
+  kernel.launch(device, {LT_STRUCT_SIZE(lt_launch, first_check), 3, buffers.data(), 2,
+                         arguments.data(), nullptr, 0});
+}
+
+Product product_of(const Call& call) {
+  const Operand& a = call.operands[0];
+  const Operand& b = call.operands[1];
+  const std::size_t rank = a.sizes.size() - 2;
+  Product p{.type = call.type,
+            .batch = batch_axes(a, b, rank),
+            .m = a.sizes[rank],
+            .n = b.sizes[rank + 1],
+            .k = a.sizes[rank + 1],
+            .a = {a.buffer, a.offset, a.strides[rank], a.strides[rank + 1]},
+            .b = {b.buffer, b.offset, b.strides[rank], b.strides[rank + 1]},
+            .result = call.result};
+  // A batch that shares its right side is one taller product.
+  if (!p.batch.empty() && p.batch.back().strides[1] == 0) {
+    if (p.m == 1) p.a.row_stride = p.batch.back().strides[0];
+    if (p.batch.back().strides[0] == p.m * p.a.row_stride) {
+      p.m *= p.batch.back().size;
+      p.batch.pop_back();
+    }
+  }
+  return p;
+}
+
+}  // namespace
+
+void run_matmul(Device& device, const Call& call) {
+  const Product p = product_of(call);
+  const bool wastes_tiles = std::min(p.m, p.n) < kTile / 4 || p.m * p.n <= kGroupSize / 4;
+  if (p.k == 0 || wastes_tiles) return multiply_as_loop(device, p);
+  const bool large = static_cast<double>(p.m * p.n) * static_cast<double>(p.k) >= kLeastForClblast;
+  if (!large || !multiply_with_clblast(device, p)) multiply_in_tiles(device, p);
+}
+
+}  // namespace lt::opencl

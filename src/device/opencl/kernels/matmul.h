@@ -1,0 +1,29 @@
+#pragma once
+
+#include "device/opencl/kernels/batch.h"
+
+namespace lt::opencl {
+
+struct Matrices {
+  lt_buffer* buffer;
+  std::int64_t offset;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+};
+
+/// [batch..., m, k] times [batch..., k, n]. Only k may be 0.
+struct Product {
+  int type;
+  std::vector<BatchAxis> batch;
+  std::int64_t m;
+  std::int64_t n;
+  std::int64_t k;
+  Matrices a;
+  Matrices b;
+  lt_buffer* result;
+};
+
+/// Returns false, and does nothing, if CLBlast cannot take the type, the layouts or the sizes.
+bool multiply_with_clblast(Device& device, const Product& p);
+
+}  // namespace lt::opencl

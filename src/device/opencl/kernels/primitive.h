@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/opencl/kernels/kernel.h"
+
+namespace lt::opencl {
+
+/// An lt_operand at a launch.
+struct Operand {
+  lt_buffer* buffer;
+  int type;
+  std::vector<std::int64_t> sizes;
+  std::vector<std::int64_t> strides;
+  std::int64_t offset;
+};
+
+/// An lt_primitive at a launch. Its result is not empty.
+struct Call {
+  int type;
+  std::vector<Operand> operands;
+  lt_buffer* result;
+  std::vector<std::int64_t> result_sizes;
+  std::int64_t value;
+  std::int64_t option;
+};
+
+std::int64_t product(std::span<const std::int64_t> sizes);
+
+void run_matmul(Device& device, const Call& call);
+void run_scatter(Device& device, const Call& call);
+void run_scan(Device& device, const Call& call);
+void run_search(Device& device, const Call& call);
+void run_count(Device& device, const Call& call);
+void run_nonzero(Device& device, const Call& call);
+void run_histogram(Device& device, const Call& call);
+
+bool has_primitive(int kind);
+/// Which kernels it needs depends on the sizes, so they are compiled when it is launched.
+std::unique_ptr<lt_kernel> make_primitive(const lt_primitive& primitive);
+
+}  // namespace lt::opencl

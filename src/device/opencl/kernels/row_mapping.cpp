@@ -1,0 +1,40 @@
+#include "device/opencl/kernels/row_mapping.h"
+
+#include <algorithm>
+
+#include "device/opencl/kernels/kernel.h"
+
+namespace lt::opencl {
+namespace {
+
+/// Fewer elements would not pay for combining the lanes.
+constexpr std::int64_t kElementsPerLane = 8;
+/// Neighbouring work-items that make one full memory transaction.
+constexpr std::int64_t kRowsAcross = 32;
+constexpr std::int64_t kGroupsPerUnit = 8;
+/// A lane's share of a part: enough to pay for the launches, and no more than it sums accurately.
+constexpr std::int64_t kLeastShare = 64;
+constexpr std::int64_t kMostShare = 16384;
+constexpr std::int64_t kMostParts = 1024;
+
+}  // namespace
+
+std::int64_t lane_bits_for(std::int64_t length, std::int64_t each) {
+  std::int64_t bits = 0;
+  while ((1 << bits) < kGroupSize && (each << bits) < length) ++bits;
+  return bits;
+}
+
+RowMapping map_rows(std::int64_t rows, std::int64_t length, bool across, int compute_units) {
+  std::int64_t bits = lane_bits_for(length, kElementsPerLane);
+  while (across && (kGroupSize >> bits) < std::min(rows, kRowsAcross)) --bits;
+  const std::int64_t groups = divide_up(rows, kGroupSize >> bits);
+  const std::int64_t share = divide_up(length, 1 << bits);
+  const std::int64_t to_fill_device =
+      std::min(kGroupsPerUnit * compute_units / groups, share / kLeastShare);
+  const std::int64_t parts = std::clamp<std::int64_t>(
+      std::max(to_fill_device, divide_up(share, kMostShare)), 1, kMostParts);
+  return {bits, groups, parts, divide_up(share, parts) << bits};
+}
+
+}  // namespace lt::opencl

@@ -1,0 +1,54 @@
+#pragma once
+
+// The OpenCL 1.2 API, with owning handles and with errors as exceptions.
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <lt/driver.h>
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace lt::opencl {
+
+/// Becomes a result and a message where it would leave the driver.
+struct Failure : std::runtime_error {
+  explicit Failure(const std::string& text, lt_result kind = LT_FAILED)
+      : std::runtime_error(text), result(kind) {}
+
+  lt_result result;
+};
+
+std::string error_name(cl_int code);
+
+/// Throws a Failure unless `code`, which `call` returned, is CL_SUCCESS.
+void check(cl_int code, std::string_view call);
+
+template <auto Release>
+struct Releaser {
+  void operator()(auto* handle) const { Release(handle); }
+};
+
+template <class Handle, auto Release>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Release>>;
+
+using OwnedContext = Owned<cl_context, clReleaseContext>;
+using OwnedQueue = Owned<cl_command_queue, clReleaseCommandQueue>;
+using OwnedMemory = Owned<cl_mem, clReleaseMemObject>;
+using OwnedProgram = Owned<cl_program, clReleaseProgram>;
+using OwnedKernel = Owned<cl_kernel, clReleaseKernel>;
+
+/// What one of the clGet...Info functions says, or nothing if it fails.
+std::string query_text(auto query, auto... subject) {
+  std::size_t size = 0;
+  if (query(subject..., 0, nullptr, &size) != CL_SUCCESS) return {};
+  std::string text(size, '\0');
+  if (query(subject..., size, text.data(), nullptr) != CL_SUCCESS) return {};
+  text.erase(text.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
+  return text;
+}
+
+}  // namespace lt::opencl

@@ -1,0 +1,65 @@
+// An entry is the whole key, a checksum and the binary. Implementations crash on damaged binaries,
+// so none may reach them.
+
+#include "device/opencl/runtime/binary_cache.h"
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <system_error>
+
+#include "device/opencl/text.h"
+
+namespace lt::opencl {
+namespace {
+
+constexpr std::size_t kDigestSize = 16;
+constexpr std::uintmax_t kMostEntryBytes = std::uintmax_t{64} << 20U;
+
+/// FNV-1a, in hexadecimal.
+std::string digest(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325U;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
+  std::string text;
+  for (; text.size() < kDigestSize; hash >>= 4U) text += "0123456789abcdef"[hash & 15U];
+  return text;
+}
+
+}  // namespace
+
+std::filesystem::path BinaryCache::path_of(std::string_view key) const {
+  return folder_ / (digest(key) + ".bin");
+}
+
+std::string BinaryCache::load(std::string_view key) const {
+  if (!enabled()) return {};
+  const std::filesystem::path path = path_of(key);
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error || size <= key.size() + kDigestSize || size > kMostEntryBytes) return {};
+  std::string entry(size, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.read(entry.data(), std::ssize(entry)) || !entry.starts_with(key)) return {};
+  std::string binary = entry.substr(key.size() + kDigestSize);
+  if (entry.compare(key.size(), kDigestSize, digest(binary)) != 0) return {};
+  return binary;
+}
+
+void BinaryCache::store(std::string_view key, std::string_view binary) const {
+  if (!enabled() || binary.empty()) return;
+  std::error_code error;
+  std::filesystem::create_directories(folder_, error);
+  const std::filesystem::path path = path_of(key);
+  std::string draft = path.string() + ".XXXXXX";
+  const int file = mkstemp(draft.data());
+  if (file < 0) return;
+  const std::string entry = cat(key, digest(binary), binary);
+  const bool written = write(file, entry.data(), entry.size()) == std::ssize(entry);
+  const bool whole = close(file) == 0 && written;
+  if (whole) std::filesystem::rename(draft, path, error);
+  if (!whole || error) std::filesystem::remove(draft, error);
+}
+
+}  // namespace lt::opencl

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace lt::opencl {
+
+/// A folder of compiled programs, which processes may share. No trouble with it is an error.
+class BinaryCache {
+ public:
+  explicit BinaryCache(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  bool enabled() const { return !folder_.empty(); }
+  /// Empty if there is no intact entry for exactly this key.
+  std::string load(std::string_view key) const;
+  void store(std::string_view key, std::string_view binary) const;
+
+ private:
+  std::filesystem::path path_of(std::string_view key) const;
+
+  std::filesystem::path folder_;
+};
+
+}  // namespace lt::opencl

@@ -1,0 +1,102 @@
+#include "device/opencl/runtime/hardware.h"
+
+#include <algorithm>
+
+#include "device/opencl/codegen/dialect.h"
+#include "device/opencl/text.h"
+
+namespace lt::opencl {
+namespace {
+
+/// 0 if the device does not say.
+template <class T>
+T property(cl_device_id id, cl_device_info name) {
+  T value{};
+  return clGetDeviceInfo(id, name, sizeof value, &value, nullptr) == CL_SUCCESS ? value : T{};
+}
+
+std::string text(cl_device_id id, cl_device_info name) {
+  return query_text(clGetDeviceInfo, id, name);
+}
+
+/// Empty if the kernels can run there.
+std::string shortcoming(cl_device_id id) {
+  const std::string version = text(id, CL_DEVICE_OPENCL_C_VERSION);
+  if (version.starts_with("OpenCL C 1.0") || version.starts_with("OpenCL C 1.1"))
+    return "is older than OpenCL 1.2";
+  if (property<cl_bool>(id, CL_DEVICE_AVAILABLE) == CL_FALSE) return "is not available";
+  if (property<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) return "has no compiler";
+  if (property<cl_bool>(id, CL_DEVICE_ENDIAN_LITTLE) == CL_FALSE) return "is big-endian";
+  if (text(id, CL_DEVICE_PROFILE) != "FULL_PROFILE" &&
+      text(id, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") == std::string::npos)
+    return "has no 64-bit integers";
+  if (property<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE) < kGroupSize)
+    return cat("has no work-groups of ", kGroupSize);
+  return {};
+}
+
+Hardware describe(cl_platform_id platform, cl_device_id id) {
+  const auto about_platform = [&](cl_platform_info name) {
+    return query_text(clGetPlatformInfo, platform, name);
+  };
+  const std::string description =
+      cat(text(id, CL_DEVICE_NAME), " (", about_platform(CL_PLATFORM_NAME), ", ",
+          text(id, CL_DRIVER_VERSION), ")");
+  return {
+      .platform = platform,
+      .id = id,
+      .is_gpu = (property<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
+      .has_f64 = text(id, CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") != std::string::npos,
+      .divides_exactly = (property<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) &
+                          CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+      .description = description,
+      .identity = cat(description, "\n", text(id, CL_DEVICE_VENDOR), "\n",
+                      text(id, CL_DEVICE_VERSION), "\n", about_platform(CL_PLATFORM_VERSION)),
+      .memory_bytes = property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+      .most_buffer_bytes = property<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+      .most_arguments = static_cast<int>(
+          std::min<std::size_t>(property<std::size_t>(id, CL_DEVICE_MAX_PARAMETER_SIZE) / 8, 256)),
+      .compute_units = static_cast<int>(property<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS)),
+  };
+}
+
+/// Fills `handles` from clGetPlatformIDs or clGetDeviceIDs.
+template <class Handle>
+cl_int list(std::vector<Handle>& handles, auto query, auto... subject) {
+  cl_uint count = 0;
+  if (const cl_int code = query(subject..., 0, nullptr, &count); code != CL_SUCCESS) return code;
+  handles.resize(count);
+  const cl_int code = count == 0 ? CL_SUCCESS : query(subject..., count, handles.data(), nullptr);
+  if (code != CL_SUCCESS) handles.clear();
+  return code;
+}
+
+}  // namespace
+
+Survey survey_hardware() {
+  Survey survey;
+  const auto remark = [&](const std::string& next) {
+    survey.remarks += (survey.remarks.empty() ? "" : "; ") + next;
+  };
+  std::vector<cl_platform_id> platforms;
+  if (const cl_int code = list(platforms, clGetPlatformIDs); platforms.empty())
+    remark(cat("no OpenCL platform is installed (", error_name(code), ")"));
+  for (cl_platform_id platform : platforms) {
+    std::vector<cl_device_id> ids;
+    if (const cl_int code = list(ids, clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL); ids.empty()) {
+      remark(cat(query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME), " has no device (",
+                 error_name(code), ")"));
+    }
+    for (cl_device_id id : ids) {
+      if (const std::string why = shortcoming(id); why.empty()) {
+        survey.devices.push_back(describe(platform, id));
+      } else {
+        remark(cat(text(id, CL_DEVICE_NAME), " ", why));
+      }
+    }
+  }
+  std::ranges::stable_partition(survey.devices, &Hardware::is_gpu);
+  return survey;
+}
+
+}  // namespace lt::opencl
