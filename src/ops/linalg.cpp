@@ -104,6 +104,11 @@ bool holds_vectors(const Tensor& x, const Tensor& y) {
   return true;
 }
 
+/// A system with no right sides, for the status of each matrix before it is broadcast.
+Expr factors_alone(const Batch& x) {
+  return apply(Op::solve, x.all, Expr::literal(0, x.all.dtype(), x.each({x.rows, 0}).shape));
+}
+
 ResultAndInfo solved(const Tensor& x, const Tensor& y, bool strict) {
   const Batch left = square_matrices(x);
   ops::require_same_type(x, y);
@@ -112,7 +117,7 @@ ResultAndInfo solved(const Tensor& x, const Tensor& y, bool strict) {
   const Expr primitive = system.solved(Op::solve, strict ? 1 : 0);
   const Expr solution = system.solution(primitive);
   return {(vectors ? solution.reshaped(system.x.each({left.rows}).shape) : solution).tensor(),
-          info_of(primitive, system.x)};
+          info_of(ir::same(system.x.sizes, left.sizes) ? primitive : factors_alone(left), left)};
 }
 
 ResultAndInfo inverted(const Tensor& x, bool strict) {

@@ -32,9 +32,10 @@ enum class Kind : std::uint8_t {
   constant,
   zero_rows,
   scaled_columns,
-  subnormal
+  subnormal,
+  hilbert
 };
-constexpr int kKinds = 10;
+constexpr int kKinds = 11;
 
 double uniform(Random& random) { return std::uniform_real_distribution(-1.0, 1.0)(random); }
 
@@ -83,6 +84,7 @@ Matrix sample(std::int64_t m, std::int64_t n, Kind kind, bool symmetric, Random&
       if (kind == Kind::huge) x *= 1e30;
       if (kind == Kind::tiny) x *= 1e-30;
       if (kind == Kind::constant) x = 3;
+      if (kind == Kind::hilbert) x = 1.0 / static_cast<double>(i + j + 5);
       if (kind == Kind::zero_rows && (i % 2 == 1 || (symmetric && j % 2 == 1))) x = 0;
       if (kind == Kind::scaled_columns)
         x *= std::pow(kEpsilon, 3.0 * static_cast<double>(j) / static_cast<double>(n));

@@ -136,6 +136,30 @@ TEST(Linalg, DeterminantsOverflowOnlyIfTheResultDoes) {
   EXPECT_NEAR(logarithm.item<double>(), 800 * std::log(10.0), 1e-11);
 }
 
+TEST(Linalg, ExtremeMagnitudesGivePyTorchsAnswers) {
+  const auto square = [](const std::vector<float>& x) {
+    return tensor(x, {x.size() == 4 ? 2 : 3, x.size() == 4 ? 2 : 3});
+  };
+  EXPECT_NEAR(linalg::det(square({1e-39F, 0, 0, 1e30F})).item<double>(), 1e-9, 1e-14);
+  EXPECT_NEAR(linalg::slogdet(square({2e-39F, 1e-39F, 1e-39F, 2e-39F})).logabsdet.item<double>(),
+              -178.503, 1e-3);
+  EXPECT_EQ(linalg::cholesky_ex(square({1e-30F, 0, 1e30F, 0, 1, 0, 1e30F, 0, 1})).info.item<int>(),
+            3);
+  EXPECT_TRUE(matches(linalg::pinv(square({1, 1e-11F, 1, 2e-11F}), {}, 1e-15),
+                      square({2, -1, -1e11F, 1e11F}), 1e-5));
+  EXPECT_EQ(linalg::matrix_rank(square({1, 0, 0, 0, 1e-11F, 1e-11F, 0, 1e-11F, 1e-11F}), 1e-15)
+                .item<int>(),
+            2);
+  EXPECT_TRUE(matches(linalg::vector_norm(floats({-1e30F, 1e-30F}).unsqueeze(1), 2, 1),
+                      floats({1e30F, 1e-30F})));
+}
+
+TEST(Linalg, AStatusBelongsToAMatrixBeforeItIsBroadcast) {
+  const Tensor x = stack({eye(2), zeros({2, 2})}).unsqueeze(1);
+  EXPECT_TRUE(
+      matches(linalg::solve_ex(x, ones({1, 5, 2, 4})).info, longs({0, 1}).to(i32).unsqueeze(1)));
+}
+
 TEST(Linalg, TolerancesDecideTheRank) {
   const Tensor x = diag_embed(floats({4, 1, 1e-3F, 1e-7F}));
   EXPECT_EQ(linalg::matrix_rank(x).item<int>(), 3);

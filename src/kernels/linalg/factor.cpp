@@ -107,20 +107,34 @@ class Failures {
 /// P L U of one matrix.
 template <class T>
 struct Lu {
-  explicit Lu(std::int64_t size) : factors(size, size), pivots(size, 1) {}
+  Lu(std::int64_t size, bool may_scale) : factors(size, size), pivots(size, 1), scales(may_scale) {}
 
   /// A matrix that is broadcast over the batch is factored once.
   void factor(const Routines<T>& lapack, const Matrices& x, std::int64_t index) {
     if (std::exchange(source, x.at<T>(index)) == x.at<T>(index)) return;
     finite = factors.load(x, index, kEverywhere);
     const int n = factors.rows;
+    exponent = 0;
+    for (int j = 0; j < n && finite && scales; ++j) lift(std::span(&factors(0, j), n));
     info = finite
                ? lapack.getrf(kColumnMajor, n, n, factors.data(), factors.stride(), pivots.data())
                : 0;
   }
 
+  /// OpenBLAS multiplies by a pivot's reciprocal, which overflows for a subnormal one.
+  void lift(std::span<T> column) {
+    T peak = 0;
+    for (const T element : column) peak = std::max(peak, std::abs(element));
+    if (peak == 0 || peak > std::sqrt(std::numeric_limits<T>::min())) return;
+    const int power = std::ilogb(peak);
+    for (T& element : column) element = std::ldexp(element, -power);
+    exponent += power;
+  }
+
   Workspace<T> factors;
   Workspace<int> pivots;
+  bool scales;
+  int exponent = 0;  ///< Of the power of two that the determinant has been divided by.
   const T* source = nullptr;
   bool finite = true;
   int info = 0;
@@ -160,7 +174,9 @@ std::optional<std::int64_t> cholesky(const Matrices& x, void* lower, std::int32_
     const Workspace<T> a(x.rows, x.rows);
     for (std::int64_t i = begin; i < end; ++i) {
       const bool finite = a.load(x, i, std::greater_equal());
-      const int failed = finite ? lapack.potrf(kColumnMajor, 'L', a.rows, a.data(), a.stride()) : 0;
+      int failed = finite ? lapack.potrf(kColumnMajor, 'L', a.rows, a.data(), a.stride()) : 0;
+      // OpenBLAS takes a pivot that has overflowed to NaN for a positive one.
+      for (int k = 0; k < a.rows && finite && failed == 0; ++k) failed = a(k, k) > 0 ? 0 : k + 1;
       failures.note(i, failed);
       a.store(lower, i, x.rows, x.rows, finite && failed == 0, kEverywhere);
     }
@@ -172,7 +188,7 @@ std::optional<std::int64_t> solve(const Matrices& x, const Matrices& y, void* so
                                   std::int32_t* info, int threads) {
   Failures failures(info);
   with_lapack(x, y.columns, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
-    Lu<T> lu(x.rows);
+    Lu<T> lu(x.rows, /*may_scale=*/false);
     const Workspace<T> b(y.rows, y.columns);
     for (std::int64_t i = begin; i < end; ++i) {
       lu.factor(lapack, x, i);
@@ -217,13 +233,13 @@ void solve_triangular(const Matrices& x, const Matrices& y, bool upper, bool uni
 
 void determinant(const Matrices& x, void* value, void* sign, void* logarithm, int threads) {
   with_lapack(x, 0, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
-    Lu<T> lu(x.rows);
+    Lu<T> lu(x.rows, /*may_scale=*/true);
     for (std::int64_t i = begin; i < end; ++i) {
       lu.factor(lapack, x, i);
       expect_success(std::min(lu.info, 0));
       // The exponent is kept apart, so that only a result can overflow, and no part of it.
       double fraction = lu.finite ? 1 : kNan<double>;
-      int exponent = 0;
+      int exponent = lu.exponent;
       for (int k = 0; k < lu.factors.rows && lu.finite; ++k) {
         int more = 0;
         const double pivot = lu.pivots(k, 0) == k + 1 ? lu.factors(k, k) : -lu.factors(k, k);

@@ -63,9 +63,9 @@ class Jacobi {
       for (std::int64_t j = 0; j < a.columns; ++j) {
         const V square = dot(a, j, j);
         const V length = hn::Sqrt(square);
-        group.values.set(0, j, length);
-        if (group.left.columns == 0) continue;
         const auto usable = hn::Gt(square, constant(kNegligible<T> * kNegligible<T>));
+        group.values.set(0, j, hn::IfThenElseZero(usable, length));
+        if (group.left.columns == 0) continue;
         incomplete = incomplete || !hn::AllTrue(D(), usable);
         scale(a, j, hn::IfThenElseZero(usable, hn::Div(constant(1), length)));
       }
@@ -96,7 +96,7 @@ class Jacobi {
   };
 
   struct Rotation {
-    V cosine, sine, tangent;
+    V sine, tangent, half_tangent;  ///< The last is that of half the angle.
     hn::Mask<D> turns;
   };
 
@@ -120,20 +120,22 @@ class Jacobi {
     const V below =
         hn::IfThenElse(hn::Lt(gap, constant(0)), hn::Sub(gap, root), hn::Add(gap, root));
     const V tangent = hn::IfThenElseZero(turns, hn::Div(twice, below));
-    const V cosine = hn::Div(constant(1), hn::Sqrt(hn::MulAdd(tangent, tangent, constant(1))));
-    return {cosine, hn::Mul(cosine, tangent), tangent, turns};
+    const V secant = hn::Sqrt(hn::MulAdd(tangent, tangent, constant(1)));
+    return {hn::Div(tangent, secant), tangent, hn::Div(tangent, hn::Add(secant, constant(1))),
+            turns};
   }
 
-  /// Two lines of `count` vectors, each `step` vectors after the last.
+  /// Two lines of `count` vectors, each `step` vectors after the last. This is Rutishauser's form:
+  /// a cosine would round to 1 for small angles, and each of those would lengthen the lines.
   static HWY_INLINE void rotate(T* x, T* y, std::int64_t count, std::int64_t step,
                                 const Rotation& by) {
-    const V cosine = by.cosine;
     const V sine = by.sine;
+    const V half = by.half_tangent;
     for (std::int64_t i = 0; i < count * step * kLanes; i += step * kLanes) {
       const V a = hn::Load(D(), x + i);
       const V b = hn::Load(D(), y + i);
-      hn::Store(hn::NegMulAdd(sine, b, hn::Mul(cosine, a)), D(), x + i);
-      hn::Store(hn::MulAdd(sine, a, hn::Mul(cosine, b)), D(), y + i);
+      hn::Store(hn::NegMulAdd(sine, hn::MulAdd(half, a, b), a), D(), x + i);
+      hn::Store(hn::MulAdd(sine, hn::NegMulAdd(half, b, a), b), D(), y + i);
     }
   }
 

@@ -21,10 +21,11 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 /// What the largest magnitude of each matrix is scaled to, within a factor of 2. In `f32`, fourth
 /// powers then neither overflow nor, down to `kNegligible`, underflow.
-constexpr double kScale = 0x1p16;
-/// A column or an element up to this size is lost in the rounding of its scaled matrix.
+constexpr double kScale = 0x1p24;
+/// To Jacobi, a scaled column or an element off the diagonal up to this size is 0. Without a limit,
+/// the noise that cancellation leaves could shrink for ever.
 template <class T>
-constexpr T kNegligible = kScale * std::numeric_limits<T>::epsilon() / 1024;
+constexpr T kNegligible = kScale * (sizeof(T) == 4 ? 0x1p-43 : 0x1p-110);
 
 template <class D>
 struct Panel {

@@ -222,6 +222,7 @@ namespace lt::kernels {
 HWY_EXPORT(target_solve);
 
 Method method_for(DType dtype, std::int64_t rows, std::int64_t columns) {
+  // docs/linear-algebra.md has the measurements.
   const auto [shorter, longer] = std::minmax(rows, columns);
   return shorter <= (dtype == f32 ? 32 : 24) && longer <= 64 ? Method::jacobi : Method::lapack;
 }
