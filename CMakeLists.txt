@@ -5,6 +5,7 @@ option(BUILD_SHARED_LIBS "Build a shared library instead of a static one" OFF)
 option(LT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LT_BUILD_OPENCL "Build the OpenCL plug-in, if OpenCL and CLBlast are installed" ON)
 option(LT_WERROR "Treat warnings as errors" OFF)
 option(LT_CCACHE "Compile through ccache, if it is installed" OFF)
 

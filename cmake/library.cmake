@@ -18,6 +18,15 @@ function(lt_add_library target)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PRIVATE ${lt_link_libraries})
+  # A shared library finds its plug-ins beside itself. A static one must be told.
+  get_target_property(library_type ${target} TYPE)
+  if(library_type STREQUAL STATIC_LIBRARY)
+    set(drivers ${CMAKE_INSTALL_LIBDIR}/lt)
+    if(NOT IS_ABSOLUTE ${drivers})
+      set(drivers $<INSTALL_PREFIX>/${drivers})
+    endif()
+    target_compile_definitions(${target} INTERFACE "$<INSTALL_INTERFACE:LT_INSTALLED_DRIVERS=\"${drivers}\">")
+  endif()
 endfunction()
 
 # lt_install_package(<target> [EXCLUDE_FROM_ALL]), as a component named after the target.
@@ -29,6 +38,9 @@ function(lt_install_package target)
   set(component COMPONENT ${target} ${ARGN})
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lt)
   install(TARGETS ${target} EXPORT ${target}_targets ARCHIVE ${component} LIBRARY ${component})
+  if(TARGET lt_driver_opencl)
+    install(TARGETS lt_driver_opencl LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/lt ${component})
+  endif()
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/lt TYPE INCLUDE ${component})
   install(EXPORT ${target}_targets NAMESPACE lt:: FILE lt-targets.cmake
     DESTINATION ${package_dir} ${component})

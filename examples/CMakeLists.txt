@@ -9,3 +9,6 @@ foreach(program IN LISTS programs)
     target_link_libraries(${name} PRIVATE lt::lt)
   endif()
 endforeach()
+
+# A plug-in, not a program.
+add_subdirectory(custom_driver)

@@ -1,5 +1,6 @@
 # The tests link these objects directly, to reach what a shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/device/opencl/")
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER sources EXCLUDE REGEX "/kernels/jit/")
   list(APPEND sources kernels/jit/jit.cpp)
@@ -20,6 +21,13 @@ target_compile_definitions(lt_objects PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HW
 file(GLOB_RECURSE kernel_sources kernels/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES
   COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+
+set_source_files_properties(device/plugin/search_path.cpp PROPERTIES
+  COMPILE_DEFINITIONS "LT_DEFAULT_DRIVERS=\"${CMAKE_INSTALL_FULL_LIBDIR}/lt\"")
+
+if(LT_BUILD_OPENCL)
+  add_subdirectory(device/opencl)
+endif()
 
 lt_add_library(lt)
 add_library(lt::lt ALIAS lt)

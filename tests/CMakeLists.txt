@@ -7,13 +7,27 @@ add_compile_options(-O0)
 
 function(lt_add_test_program name)
   add_executable(${name} ${ARGN})
-  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${name} PRIVATE "LT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
   target_link_libraries(${name} PRIVATE GTest::gmock_main)
 endfunction()
 
+# For a test program that loads the sample driver, and the OpenCL one if that is built.
+function(lt_use_drivers name)
+  target_compile_definitions(${name} PRIVATE "LT_SAMPLE_DRIVER=\"$<TARGET_FILE:sample_driver>\"")
+  add_dependencies(${name} sample_driver)
+  if(TARGET lt_driver_opencl)
+    add_dependencies(${name} lt_driver_opencl)
+  endif()
+endfunction()
+
+# The sample driver is what devices are tested on.
+if(NOT TARGET sample_driver)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom_driver custom_driver)
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^(conformance|examples|package)/")
+list(FILTER sources EXCLUDE REGEX "^(conformance|device|examples|package)/")
 lt_add_test_program(lt_tests ${sources})
 target_link_libraries(lt_tests PRIVATE lt_objects)
 add_test(NAME library COMMAND lt_tests --gtest_brief=1)
@@ -39,12 +53,14 @@ if(LT_BUILD_EXAMPLES)
     # Listed one by one, so that ctest's summary names those skipped for want of the model.
     gtest_discover_tests(lt_${example}_tests TEST_PREFIX examples. DISCOVERY_MODE PRE_TEST)
   endforeach()
+  lt_use_drivers(lt_embed_tests)
 endif()
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 lt_add_doc_snippets(lt_doc_snippets ${pages})
 
 add_subdirectory(conformance)
+add_subdirectory(device)
 add_subdirectory(package)
 
 add_test(NAME include_check COMMAND ${PROJECT_SOURCE_DIR}/scripts/tests/check-includes.sh)

@@ -26,11 +26,12 @@ Tokenizer read_tokenizer(const std::filesystem::path& path, const Config& config
   return tokenizer;
 }
 
-lt::Function compile(const Bert& bert, const Config& config) {
+lt::Function compile(const Bert& bert, const Config& config, const lt::Device& device) {
   const lt::Dim batch = lt::Dim::up_to(Encoder::max_batch, "batch");
   const lt::Dim tokens = lt::Dim::up_to(config.positions, "tokens");
   return lt::compile([&](const lt::Tensor& ids, const lt::Tensor& mask) { return bert(ids, mask); },
-                     {lt::Spec{lt::i64, {batch, tokens}}, lt::Spec{lt::boolean, {batch, tokens}}});
+                     {lt::Spec{lt::i64, {batch, tokens}}, lt::Spec{lt::boolean, {batch, tokens}}},
+                     {.device = device});
 }
 
 /// Cuts from the end of the text, and keeps the closing [SEP].
@@ -41,10 +42,10 @@ TokenIds truncated(TokenIds ids, std::size_t length) {
 
 }  // namespace
 
-Encoder::Encoder(const std::filesystem::path& folder)
+Encoder::Encoder(const std::filesystem::path& folder, const lt::Device& device)
     : config_(read_config(folder / "config.json")),
       tokenizer_(read_tokenizer(folder / "vocab.txt", config_)),
-      model_(compile(Bert(config_, folder / "model.safetensors"), config_)) {}
+      model_(compile(Bert(config_, folder / "model.safetensors"), config_, device)) {}
 
 std::size_t Encoder::max_tokens() const { return config_.positions; }
 

@@ -27,8 +27,8 @@ class Encoder {
   static constexpr std::size_t max_batch = 32;
 
   /// `folder` holds config.json, vocab.txt and model.safetensors. Throws `lt::Error` if one of
-  /// them is missing or damaged.
-  explicit Encoder(const std::filesystem::path& folder);
+  /// them is missing or damaged. What the device does not take runs on the CPU.
+  explicit Encoder(const std::filesystem::path& folder, const lt::Device& device = {});
 
   /// Takes any number of sentences of any length, and reads the first `max_tokens()` of each.
   std::vector<Embedding> encode(const std::vector<std::string>& sentences) const;

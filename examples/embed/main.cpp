@@ -1,9 +1,12 @@
 // Sentences in, embeddings and their similarities out. The model itself is in bert.cpp.
 
+#include <lt/device.h>
 #include <lt/error.h>
+#include <lt/runtime.h>
 #include <unistd.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <filesystem>
 #include <iostream>
@@ -18,9 +21,9 @@
 
 namespace {
 
-embed::Encoder load_encoder(const std::filesystem::path& folder) {
+embed::Encoder load_encoder(const std::filesystem::path& folder, const lt::Device& device) {
   try {
-    return embed::Encoder(folder);
+    return embed::Encoder(folder, device);
   } catch (const lt::Error& error) {
     if (error.kind() != lt::ErrorKind::file && error.kind() != lt::ErrorKind::format) throw;
     throw std::runtime_error(
@@ -38,7 +41,8 @@ std::vector<std::string> read_sentences() {
 }
 
 void run(const embed::Options& options) {
-  const embed::Encoder encoder = load_encoder(options.model);
+  const lt::Device device(options.device);
+  const embed::Encoder encoder = load_encoder(options.model, device);
   const std::vector<std::string> sentences =
       options.sentences.empty() ? read_sentences() : options.sentences;
   const std::vector<embed::Embedding> embeddings = encoder.encode(sentences);
@@ -47,6 +51,10 @@ void run(const embed::Options& options) {
     if (embeddings[i].tokens <= encoder.max_tokens()) continue;
     std::cerr << "embed: sentence " << i + 1 << " has " << embeddings[i].tokens
               << " tokens and was cut to " << encoder.max_tokens() << '\n';
+  }
+  if (const std::int64_t fallbacks = lt::metrics().fallbacks; fallbacks > 0) {
+    std::cerr << "embed: operator calls that fell back from " << device.name()
+              << " to the CPU: " << fallbacks << '\n';
   }
   if (options.full) {
     embed::print_values(std::cout, embeddings);

@@ -30,17 +30,22 @@ Options parse_options(std::span<const std::string> arguments) {
       options.model = ++i < arguments.size() ? arguments[i] : "";
     } else if (argument.starts_with("--model=")) {
       options.model = argument.substr(argument.find('=') + 1);
+    } else if (argument == "--device") {
+      options.device = ++i < arguments.size() ? arguments[i] : "";
+    } else if (argument.starts_with("--device=")) {
+      options.device = argument.substr(argument.find('=') + 1);
     } else {
       throw std::invalid_argument("unknown option " + argument +
                                   "; put -- before sentences that start with a dash");
     }
   }
   if (options.model.empty()) throw std::invalid_argument("--model needs a folder");
+  if (options.device.empty()) throw std::invalid_argument("--device needs a name");
   return options;
 }
 
 std::string usage() {
-  return R"(Usage: embed [--model FOLDER] [--full] [--] [SENTENCE...]
+  return R"(Usage: embed [--model FOLDER] [--device NAME] [--full] [--] [SENTENCE...]
 
 Prints an embedding of each sentence and their cosine similarities, using
 sentence-transformers/all-MiniLM-L6-v2. Without sentences, reads one per line from standard
@@ -49,6 +54,8 @@ input and skips blank lines. Text must be UTF-8. A sentence is cut to 512 tokens
   --model FOLDER  where config.json, vocab.txt and model.safetensors are; scripts/fetch-model
                   downloads them. The default is all-MiniLM-L6-v2 in $LT_MODEL_DIR if set, or
                   else in )" EMBED_DEFAULT_MODELS R"(
+  --device NAME   where the model runs: cpu (the default), opencl, opencl:1, or the name of a
+                  driver in $LT_DRIVER_PATH
   --full          print only the embeddings: all the values of one sentence on each line
   --help          print this text
   --              take the remaining arguments as sentences, even if they start with a dash

@@ -9,6 +9,7 @@ namespace embed {
 
 struct Options {
   std::filesystem::path model;
+  std::string device = "cpu";
   std::vector<std::string> sentences;
   bool full = false;
   bool help = false;

@@ -25,9 +25,13 @@ struct Spec {
 };
 
 struct CompileOptions {
+  /// Where it runs and leaves its results. Captured tensors are moved there once, and arguments
+  /// that are elsewhere on each call.
   Device device{};
   /// The most threads that one call uses; 0 follows `lt::set_num_threads`.
   int threads = 0;
+  /// Makes it an error for an operation to fall back to the CPU.
+  bool strict = false;
 };
 
 /// A traced and compiled function. It is immutable, cheap to copy and safe to call from any
@@ -53,6 +57,33 @@ class LT_API Function {
  private:
   std::shared_ptr<const runtime::CompiledFunction> compiled_;
 };
+
+/// One call of an operator that a device leaves, wholly or in part, to the CPU.
+struct Fallback {
+  std::string operation;
+  std::string file;
+  std::int64_t line = 0;
+  std::string reason;
+};
+
+/// A copy between a device and the CPU.
+struct Transfer {
+  Device from;
+  Device to;
+  std::string type;        ///< "f32[n<=10, 3]"
+  std::int64_t max_bytes;  ///< With every size at its bound.
+  std::size_t fallback;    ///< The position of the one that it serves.
+};
+
+/// What each call of a function would leave to the CPU, and what that would cost.
+struct Examination {
+  std::vector<Fallback> fallbacks;
+  std::vector<Transfer> transfers;
+};
+
+/// A line for each fallback, with its transfers below it.
+LT_API std::string to_string(const Examination& examination);
+LT_API std::ostream& operator<<(std::ostream& out, const Examination& examination);
 
 namespace detail {
 
@@ -91,6 +122,26 @@ std::vector<Tensor> results_of(F& body, Arguments&... arguments) {
 
 LT_API void check_arity(std::size_t parameters, std::size_t specs, Location where);
 
+/// It refers to `body`.
+template <class F>
+Function::Body general_form(F& body, Location where) {
+  return [&body, where](const std::vector<Tensor>& arguments) {
+    if constexpr (std::invocable<F&, const std::vector<Tensor>&>) {
+      return results_of(body, arguments);
+    } else {
+      constexpr std::size_t count = arity<F>();
+      check_arity(count, arguments.size(), where);
+      std::vector<Tensor> handles = arguments;
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return results_of(body, handles[I]...);
+      }(std::make_index_sequence<count>());
+    }
+  };
+}
+
+LT_API Examination examine(const Function::Body& body, const std::vector<Spec>& specs,
+                           const Device& device, Location where);
+
 }  // namespace detail
 
 /// Traces `body` once and compiles it for every size that `specs` allows. The body takes a tensor
@@ -99,19 +150,14 @@ LT_API void check_arity(std::size_t parameters, std::size_t specs, Location wher
 template <class F>
 Function compile(F body, const std::vector<Spec>& specs, const CompileOptions& options = {},
                  Location where = Location::current()) {
-  const auto general = [&](const std::vector<Tensor>& arguments) {
-    if constexpr (std::invocable<F&, const std::vector<Tensor>&>) {
-      return detail::results_of(body, arguments);
-    } else {
-      constexpr std::size_t count = detail::arity<F>();
-      detail::check_arity(count, arguments.size(), where);
-      std::vector<Tensor> handles = arguments;
-      return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        return detail::results_of(body, handles[I]...);
-      }(std::make_index_sequence<count>());
-    }
-  };
-  return Function(general, specs, options, where);
+  return Function(detail::general_form(body, where), specs, options, where);
+}
+
+/// Traces `body` as `compile` does and plans it for the device, but compiles and runs nothing.
+template <class F>
+Examination examine(F body, const std::vector<Spec>& specs, const Device& device,
+                    Location where = Location::current()) {
+  return detail::examine(detail::general_form(body, where), specs, device, where);
 }
 
 }  // namespace lt

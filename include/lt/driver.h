@@ -1,14 +1,25 @@
-/* What a device driver sees of lt: plain C data, the same that the CPU engines read. */
+/* All that a device driver sees of lt: a table of functions, and the plain data that they take.
+ * docs/drivers.md walks through writing one.
+ *
+ * A struct that may grow begins with its size, as LT_STRUCT_SIZE gives it. A minor version only
+ * appends fields and enumerators, and a reader looks at no field beyond that size. */
 #ifndef LT_DRIVER_H
 #define LT_DRIVER_H
 
 /* NOLINTBEGIN(modernize-*,performance-enum-size): this header is C. */
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+enum { LT_DRIVER_MAJOR = 1, LT_DRIVER_MINOR = 0 };
+
+/* Unlike sizeof, this leaves out padding in which a later field could hide. */
+#define LT_STRUCT_SIZE(type, last_field) \
+  (offsetof(type, last_field) + sizeof(((type*)0)->last_field))
 
 /* Element types. A boolean is one byte that holds 0 or 1. */
 typedef enum lt_type {
@@ -26,19 +37,20 @@ typedef enum lt_type {
 
 /* The operands are called a, b and c. They have the instruction's type unless the comment says
  * otherwise. Arithmetic is on LT_I32, LT_I64, LT_F32 and LT_F64 alone. Integers wrap. Each
- * floating-point instruction rounds once, to nearest even, and keeps subnormals. */
+ * floating-point instruction rounds once, to nearest even, and keeps subnormals, as far as the
+ * device can. An index is LT_I64, or LT_I32 on a device whose indices have 32 bits. */
 typedef enum lt_opcode {
   /* Any type. */
   LT_OP_CONSTANT, /* The low bits of `immediate`. */
-  LT_OP_LOAD,     /* buffer[form + a]; a is LT_I64 and optional. 0 where inactive. */
-  LT_OP_STORE,    /* buffer[form + a] = b; a is LT_I64 and optional. */
+  LT_OP_LOAD,     /* buffer[form + a]; a is an index and optional. 0 where inactive. */
+  LT_OP_STORE,    /* buffer[form + a] = b; a is an index and optional. The type is that of b. */
   LT_OP_SELECT,   /* a ? b : c; a is LT_BOOL. */
   LT_OP_CAST,     /* Converts a. The narrow integers convert to and from LT_I32 alone, the half
                      types to and from LT_F32 alone. Reals truncate to integers, and give the
                      lowest integer if that does not fit. Anything but 0 is true. */
 
-  LT_OP_INDEX,   /* The LT_I64 value of `form`. */
-  LT_OP_CHECK,   /* Where the LT_BOOL a is false, reports `immediate` and the LT_I64 b in the
+  LT_OP_INDEX,   /* The value of `form`, as an index. */
+  LT_OP_CHECK,   /* Where the LT_BOOL a is false, reports `immediate` and the integer b in the
                     launch's status. The launch goes on. */
   LT_OP_BITCAST, /* The bits of a, whose type has the same size. */
 
@@ -132,7 +144,7 @@ typedef struct lt_instruction {
  * No two points store to one place, and a point loads no place that another stores to. Two buffers
  * may be the same memory, so at each point all loads come before all stores. */
 typedef struct lt_loop_program {
-  size_t struct_size; /* Later versions append fields. */
+  size_t struct_size;
   int32_t rank;
   int32_t has_row;
   const lt_number* extents;
@@ -147,6 +159,183 @@ typedef struct lt_status {
   int64_t check; /* LT_NONE while none has failed. */
   int64_t value;
 } lt_status;
+
+/* What is too large for a loop. Results are row-major. `type` is that of the result. */
+typedef enum lt_primitive_kind {
+  /* Reals. ([batch..., m, k], [batch..., k, n]) -> [batch..., m, n] */
+  LT_MATMUL,
+  /* Reals. ([batch, channels, h, w], [filters, channels / groups, kh, kw]) -> [batch, filters, oh,
+   * ow]. A cross-correlation with zero padding. `settings` has the stride, the padding and the
+   * dilation, each in height and width, and `value` is the number of groups. */
+  LT_CONVOLUTION,
+  /* Reals. (query [b, heads, q, d], key [b, kv, k, d], value [b, kv, k, e], and perhaps an additive
+   * mask [b, heads, q, k]) -> [b, q, heads, e]. Head h reads h / (heads / kv). `value` has the bits
+   * of the scale. If `option` is 1, query i sees keys 0 to i. One that sees only -inf gives 0. */
+  LT_ATTENTION,
+  /* Any type. (LT_I64 positions, source), both dense and of one shape. The result already has its
+   * old contents. Each element of the source in turn is combined into it at its position, which is
+   * in range, as the lt_combine `option` says. Sums and products may take any order. */
+  LT_SCATTER,
+  /* The arithmetic types. (x) -> running sums along the last dimension, or products if `option` is
+   * 1, in any association. */
+  LT_SCAN,
+  /* (x [..., n]) -> LT_I64 [..., k]: the positions of each row's first k elements in a stable
+   * order, descending if `option` is 1. NaN is the largest. */
+  LT_ARGSORT,
+  /* (sorted [..., n], x [..., m]), both dense -> LT_I64 [..., m]. From low = 0 and high = n, while
+   * low < high: with middle = (low + high) / 2, high = middle if x <= sorted[middle] (x < if
+   * `option` is 1), else low = middle + 1. The result is low. */
+  LT_SEARCH,
+  /* (a dense LT_BOOL mask) -> LT_I64 []: how many elements are true. */
+  LT_COUNT,
+  /* (a dense LT_BOOL mask of rank r) -> LT_I64 [n, r]: the coordinates of its first n true elements
+   * in row-major order, and rows of `value` if there are fewer. */
+  LT_NONZERO,
+  /* (dense LT_I32 or LT_I64) -> LT_I64 [n]: how often each of 0 to n - 1 occurs. Other integers do
+   * not count. */
+  LT_HISTOGRAM
+} lt_primitive_kind;
+
+/* Narrow types combine in LT_I32 or LT_F32, and wrap or round each time. For booleans, a sum is
+ * "or" and a product "and". A minimum or maximum is NaN if either side is. */
+typedef enum lt_combine {
+  LT_REPLACE, /* Of several writes to one place, the last stays. */
+  LT_ADD,
+  LT_MULTIPLY,
+  LT_MINIMUM,
+  LT_MAXIMUM
+} lt_combine;
+
+/* Element (i, j, ...) is at offset + i * strides[0] + j * strides[1] + ... of a launch's buffer.
+ * Strides are never negative, and may be 0. A dense operand is row-major from its offset on. */
+typedef struct lt_operand {
+  int32_t buffer;
+  int32_t type; /* lt_type */
+  int32_t rank;
+  const lt_number* sizes;
+  const lt_number* strides;
+  lt_number offset;
+} lt_operand;
+
+/* Any size may be 0. The result's buffer is none of the operands'. */
+typedef struct lt_primitive {
+  size_t struct_size;
+  int32_t kind; /* lt_primitive_kind */
+  int32_t type; /* lt_type */
+  int32_t operand_count;
+  const lt_operand* operands;
+  int32_t result; /* A buffer. */
+  int32_t result_rank;
+  const lt_number* result_sizes;
+  const lt_number* settings;
+  lt_number value;
+  int64_t option;
+} lt_primitive;
+
+/* What a driver is asked whether it takes. All its types are among the device's.
+ *
+ * Every driver must run, for its own types: constants, loads and stores with or without an index
+ * operand and a predicate, LT_OP_SELECT, LT_OP_INDEX and LT_OP_CHECK; on indices, addition,
+ * multiplication, division, remainder and comparison; and LT_OP_AND on booleans. */
+typedef struct lt_operation {
+  size_t struct_size;
+  int32_t primitive; /* lt_primitive_kind, or else LT_NONE. */
+  /* lt_opcode, or else LT_NONE. LT_OP_LOAD asks about a gather: a load whose index is data. */
+  int32_t opcode;
+  int32_t type;         /* Of the result. */
+  int32_t operand_type; /* Of the last operand. */
+} lt_operation;
+
+/* lt zeroes this and sets its size, and the driver fills in what it knows. */
+typedef struct lt_abilities {
+  size_t struct_size;
+  char description[128];
+  /* Bit t is set if kernels take the lt_type t. LT_BOOL and the type of an index always count.
+   * Other types can still be stored, and are computed on the CPU. */
+  uint32_t types;
+  /* 32 or 64. With 32, no kernel meets a tensor that could have 2^31 elements or more. */
+  int32_t index_bits;
+  int32_t most_buffers;      /* Of one launch, at least 16. 0 for no limit. */
+  int64_t most_buffer_bytes; /* Of one buffer. 0 for no limit. */
+} lt_abilities;
+
+typedef enum lt_result { LT_OK, LT_OUT_OF_MEMORY, LT_FAILED } lt_result;
+
+/* Where a function that fails or declines may say why, as text that ends in a 0. */
+typedef struct lt_message {
+  char text[1024];
+} lt_message;
+
+/* The driver defines these three as it likes. */
+typedef struct lt_device lt_device;
+typedef struct lt_buffer lt_buffer;
+typedef struct lt_kernel lt_kernel;
+
+typedef struct lt_launch {
+  size_t struct_size;
+  int32_t buffer_count;
+  lt_buffer* const* buffers;
+  int32_t argument_count;
+  const int64_t* arguments;
+  /* A buffer with an lt_status, or NULL if the kernel has no LT_OP_CHECK. A check that fails writes
+   * `first_check + immediate` there, unless its `check` is other than LT_NONE already. */
+  lt_buffer* status;
+  int64_t first_check;
+} lt_launch;
+
+/* Any thread may call any function at any time, with the same device and kernel too. What the
+ * pointers in an argument lead to lasts only for the call, except for the target of a download.
+ *
+ * `upload`, `download`, `copy` and `launch` may return before their work is done. A device does
+ * that work in the order of the calls. Its failure may be reported by the next `synchronize`. */
+typedef struct lt_driver {
+  size_t struct_size;
+  int32_t major; /* LT_DRIVER_MAJOR */
+  int32_t minor; /* LT_DRIVER_MINOR */
+  /* Lower-case letters, digits and underscores. Its devices are "name:0", "name:1" and so on. */
+  const char* name;
+
+  /* If there are none, the message may say why. */
+  lt_result (*count_devices)(int32_t* count, lt_message* why);
+  /* Succeeds at most once for each device, which then lasts as long as the process. */
+  lt_result (*open)(int32_t index, lt_device** device, lt_abilities* abilities, lt_message* why);
+  /* The answer must not change, and must be false for an enumerator that the driver does not know.
+   */
+  bool (*takes)(lt_device* device, const lt_operation* operation, lt_message* why_not);
+
+  /* `bytes` is never 0. Work that has been queued may still use a buffer that is released. */
+  lt_result (*allocate)(lt_device* device, size_t bytes, lt_buffer** buffer, lt_message* why);
+  void (*release)(lt_device* device, lt_buffer* buffer);
+  /* These write from the start of `to`. Offsets are in bytes, and `bytes` is never 0. */
+  lt_result (*upload)(lt_device* device, lt_buffer* to, const void* from, size_t bytes,
+                      lt_message* why);
+  lt_result (*download)(lt_device* device, void* to, lt_buffer* from, size_t offset, size_t bytes,
+                        lt_message* why);
+  lt_result (*copy)(lt_device* device, lt_buffer* to, lt_buffer* from, size_t offset, size_t bytes,
+                    lt_message* why);
+
+  /* These get only what the driver takes. `compile_primitive` may be NULL if that is nothing. */
+  lt_result (*compile_loop)(lt_device* device, const lt_loop_program* program, lt_kernel** kernel,
+                            lt_message* why);
+  lt_result (*compile_primitive)(lt_device* device, const lt_primitive* primitive,
+                                 lt_kernel** kernel, lt_message* why);
+  /* Launches of the kernel may still be queued. */
+  void (*discard)(lt_device* device, lt_kernel* kernel);
+  /* Any extent may be 0. */
+  lt_result (*launch)(lt_device* device, lt_kernel* kernel, const lt_launch* launch,
+                      lt_message* why);
+
+  /* Waits for all the work that has been queued. Even if it fails, no download writes afterwards.
+   */
+  lt_result (*synchronize)(lt_device* device, lt_message* why);
+} lt_driver;
+
+/* The one function that a driver's shared library exports. The table lasts for good. */
+#ifdef __GNUC__
+__attribute__((visibility("default")))
+#endif
+const lt_driver*
+lt_get_driver(void);
 
 #ifdef __cplusplus
 }

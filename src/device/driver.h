@@ -1,6 +1,7 @@
 #pragma once
 
-// What the runtime needs of a device. The CPU implements it directly.
+// What the runtime needs of a device. The CPU implements it directly, and one adapter puts the
+// plug-ins of lt/driver.h behind it.
 
 #include <lt/driver.h>
 
@@ -11,6 +12,9 @@
 #include <string_view>
 #include <vector>
 
+#include "device/region.h"
+#include "ir/abilities.h"
+#include "ir/device_id.h"
 #include "ir/kernel.h"
 
 namespace lt::device {
@@ -26,6 +30,9 @@ class Interface {
 /// Memory on a device. Once written it stays as it is, unless its only owner overwrites it.
 class Buffer : public Interface {
  public:
+  virtual ir::DeviceId device() const = 0;
+  /// Null unless it is the CPU's.
+  virtual std::byte* host_data() const = 0;
   /// Drops whatever the driver has derived from the contents.
   virtual void prepare_overwrite() = 0;
 };
@@ -36,22 +43,13 @@ struct Binding {
   std::size_t offset = 0;  ///< In bytes.
 };
 
-/// Some elements of a buffer, in row-major order. All but `element_bytes` count elements.
-struct Region {
-  std::size_t element_bytes = 1;
-  std::vector<std::int64_t> sizes;
-  std::vector<std::int64_t> strides;
-  std::int64_t offset = 0;
-
-  static Region of_bytes(std::size_t offset, std::int64_t count) {
-    return {1, {count}, {1}, static_cast<std::int64_t>(offset)};
-  }
-};
-
 struct Launch {
   std::span<const Binding> buffers;
   std::span<const std::int64_t> arguments;
   int threads = 1;
+  /// For a device that defers checks, as in `lt_launch`. Any other returns the status.
+  Buffer* status = nullptr;
+  std::int64_t first_check = 0;
 };
 
 /// A compiled kernel. Any number of threads may launch it at once.
@@ -62,11 +60,10 @@ class Executable : public Interface {
   virtual double working_bytes(std::span<const std::int64_t> arguments, int threads) const = 0;
 };
 
+/// One device. It does its work in the order of the calls, but perhaps not before `synchronize`.
 class Driver : public Interface {
  public:
-  virtual std::string_view name() const = 0;
-  /// Whether it has a kernel for this large primitive. Every driver takes loop programs.
-  virtual bool takes(ir::Op op, DType dtype) const = 0;
+  virtual const ir::Abilities& abilities() const = 0;
   virtual std::unique_ptr<Executable> compile(const ir::Kernel& kernel) const = 0;
 
   virtual BufferRef allocate(std::size_t bytes) const = 0;
@@ -75,6 +72,7 @@ class Driver : public Interface {
                         std::span<std::byte> to) const = 0;
   /// Into the start of `to`, without gaps.
   virtual void copy(const Buffer& from, const Region& region, Buffer& to) const = 0;
+  virtual void synchronize() const = 0;
 };
 
 }  // namespace lt::device

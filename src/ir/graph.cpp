@@ -21,7 +21,7 @@ NodeId keep(Graph& graph, Node node) {
 
 bool same(const Graph& a, const Graph& b) {
   const auto same_node = [](const Node& x, const Node& y) {
-    return x.inputs == y.inputs && x.origin == y.origin && same(x, y);
+    return x.inputs == y.inputs && x.origin == y.origin && x.device == y.device && same(x, y);
   };
   const auto same_check = [](const SizeCheck& x, const SizeCheck& y) {
     return same(x, y) && x.expectation == y.expectation && x.origin == y.origin;
@@ -51,7 +51,10 @@ Graph rewrite(const Graph& graph, const RewriteRule& rule) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node node = graph[id];
     follow(node.inputs);
+    const NodeId first_added = result.size();
     moved[id] = rule(result, std::move(node), id);
+    for (Node& added : std::span(result.nodes).subspan(first_added))
+      added.device = graph[id].device;
   }
   follow(result.outputs);
   follow(result.held);
@@ -73,7 +76,9 @@ std::string to_string(const Graph& graph) {
     if (node.op == Op::view || kind_of(node.op) == OpKind::update) {
       out << " at " << formula(node.value) << " by " << Shape(node.strides);
     }
-    out << " : " << to_string(node.type) << '\n';
+    out << " : " << to_string(node.type);
+    if (node.device != kCpu) out << " on " << node.device;
+    out << '\n';
   }
   out << "return";
   list(graph.outputs);

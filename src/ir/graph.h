@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "ir/device_id.h"
+#include "ir/parameter.h"
 #include "ir/primitives.h"
 #include "ir/size_check.h"
 
@@ -17,13 +19,8 @@ struct Node : Operation {
   std::vector<NodeId> inputs;
   /// Tells the caller which of its operators this node came from, when something goes wrong.
   int origin = 0;
-};
-
-struct Parameter {
-  bool constant = false;      ///< The same buffer on every run, so work on it may be kept.
-  bool overwritable = false;  ///< Nothing outside the graph needs its old contents.
-
-  bool operator==(const Parameter&) const = default;
+  /// Where the caller has it. After partitioning, where it is computed.
+  DeviceId device = kCpu;
 };
 
 /// The compiler's whole input, and so the key of the plan cache. Nodes come after their inputs.
@@ -46,7 +43,8 @@ bool same(const Graph& a, const Graph& b);
 std::uint64_t hash(const Graph& graph);
 
 /// Builds a graph by calling `rule` for each node in order. The node's inputs already refer to the
-/// new graph, and the rule returns the node that takes its place there.
+/// new graph, and the rule returns the node that takes its place there. What it adds is on the
+/// node's device.
 using RewriteRule = std::function<NodeId(Graph& result, Node node, NodeId old_id)>;
 Graph rewrite(const Graph& graph, const RewriteRule& rule);
 

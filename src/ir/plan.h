@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "ir/device_id.h"
 #include "ir/kernel.h"
+#include "ir/parameter.h"
 #include "ir/size_check.h"
 
 namespace lt::ir {
@@ -32,13 +34,18 @@ struct Access {
 };
 
 struct Step {
+  /// The last two need no kernel. Their accesses are the result and then the operand.
+  enum class Action : std::uint8_t { launch, measure, transfer };
+
+  Action action = Action::launch;
+  DeviceId device = kCpu;
   Kernel kernel;
   std::vector<Access> accesses;
   std::vector<Dim> arguments;
   std::vector<DataCheck> checks;
   int origin = 0;
 
-  /// For a `measure`, which needs no kernel: the slot that its operand fills.
+  /// For a `measure`: the slot that its operand fills.
   Dim measured = 0;
 
   // Set by memory planning.
@@ -46,14 +53,30 @@ struct Step {
   std::vector<BufferId> release{};   ///< After it.
 };
 
+/// A node that its device has left to the CPU.
+struct Fallback {
+  int origin = 0;
+  std::string reason;
+};
+
+struct Transfer {
+  TensorType type;
+  DeviceId from = kCpu, to = kCpu;
+  int origin = 0;  ///< Of the fallback that it serves, or of the caller's own move.
+};
+
 /// A graph, ready to run. The first buffers are its parameters, in order.
 struct Plan {
   std::vector<SizeCheck> checks;
+  std::vector<Parameter> parameters;
   std::vector<Dim> buffer_bytes;
+  std::vector<DeviceId> buffer_devices;  ///< `kAnyDevice` for a parameter that is not read.
   std::vector<Step> steps;
   std::vector<BufferId> outputs;
   std::vector<BufferId> held;         ///< For each of `Graph::held`, or `kNoBuffer`.
   std::vector<BufferId> overwritten;  ///< The parameters that the plan destroys.
+  std::vector<Fallback> fallbacks;
+  std::vector<Transfer> transfers;
 };
 
 }  // namespace lt::ir

@@ -264,6 +264,7 @@ constexpr std::array kPrimitives = {
     Primitive{Op::reduce_min, "reduce_min", OpKind::reduction, reduction, LT_OP_REDUCE_MIN},
     Primitive{Op::reduce_max, "reduce_max", OpKind::reduction, reduction, LT_OP_REDUCE_MAX},
     Primitive{Op::measure, "measure", OpKind::large, uniform<1, is_integer>},
+    Primitive{Op::transfer, "transfer", OpKind::large, uniform<1, is_any>},
     Primitive{Op::result, "result", OpKind::large, result_rule},
     Primitive{Op::count, "count", OpKind::large, count_rule},
     Primitive{Op::nonzero, "nonzero", OpKind::large, nonzero_rule},

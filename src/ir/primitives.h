@@ -90,7 +90,8 @@ enum class Op : std::uint8_t {
   reduce_min,
   reduce_max,
 
-  measure,  ///< (x): the 0-d i64 x, which from here on is also the value of the symbol `value`.
+  measure,   ///< (x): the 0-d i64 x, which from here on is also the value of the symbol `value`.
+  transfer,  ///< (x): x, in the memory of the node's device.
   result,  ///< (x): the `option`th result of a primitive that has several, and is itself no tensor.
            ///< Only results that are needed get computed. Lazy code stores along with one its
            ///< siblings whose `value` is no higher, as they cost little more.
@@ -122,7 +123,7 @@ enum class Op : std::uint8_t {
                 ///< groups.
   matmul,       ///< ([batch..., m, k], [batch..., k, n])
   attention,    ///< (query, key, value[, mask]), as in kernels/attention/attention.h. `value` holds
-                ///< the bits of the f64 scale, and `option` is 1 if it is causal.
+                ///< the bits of the scale, and `option` is 1 if it is causal.
 };
 
 /// `values` and `counts` have room for as many as there are elements, of which `count` are set.

@@ -25,8 +25,15 @@ using Relation = ir::SizeCheck::Relation;
 class Call : runtime::SiteScope {
  public:
   Call(std::string_view name, Location where) : SiteScope(name, where) {}
-  Call(std::string_view name, const Input& x) : SiteScope(name, x.where()) {}
-  Call(std::string_view name, const Operand& x) : SiteScope(name, x.where()) {}
+  Call(std::string_view name, const Input& x) : SiteScope(name, x.where(), home_of(x)) {}
+  Call(std::string_view name, const Operand& x) : SiteScope(name, x.where(), home_of(x.tensor())) {}
+  Call(std::string_view name, const std::vector<Tensor>& tensors, Location where)
+      : SiteScope(name, where, tensors.empty() ? ir::kCpu : home_of(tensors.front())) {}
+
+ private:
+  static ir::DeviceId home_of(const Tensor& x) {
+    return x.defined() ? View::of(x).cell->device : ir::kCpu;
+  }
 };
 
 /// From 0. A tensor of rank 0 counts as having one dimension.

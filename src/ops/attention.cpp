@@ -103,9 +103,8 @@ Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const
   double factor = scale ? scale->value() : 1;
   if (!scale && width.is_constant()) factor /= std::sqrt(std::max<double>(width.value(), 1));
   if (!scale && !width.is_constant()) q = q / apply(Op::sqrt, q.like(width));
-  const ir::Operation attention{.op = Op::attention,
-                                .value = std::bit_cast<std::int64_t>(factor),
-                                .option = is_causal ? 1 : 0};
+  const ir::Operation attention{
+      .op = Op::attention, .value = ir::bits_of(factor, q.dtype()), .option = is_causal ? 1 : 0};
   const auto masked = [&](const Tensor& mask, const Shape& outer) {
     Shape scores = outer;
     scores.insert(scores.end(), {queries, keys});

@@ -6,6 +6,7 @@
 
 #include "ops/data_sizes.h"
 #include "ops/indexing.h"
+#include "runtime/devices.h"
 #include "runtime/settings.h"
 
 namespace lt {
@@ -90,7 +91,7 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
                            [](std::byte b) { return std::min(b, std::byte{1}); });
     bytes = flags;
   }
-  const device::Driver& driver = runtime::current_driver();
+  const device::Driver& driver = runtime::driver_of(ir::kCpu);
   device::BufferRef buffer = driver.allocate(bytes.size());
   driver.upload(bytes, *buffer);
   return ops::View::fresh(std::make_shared<runtime::Value>(type, std::move(buffer)));

@@ -156,7 +156,7 @@ Labels output_labels(const std::string& text, const std::vector<Factor>& factors
 }  // namespace
 
 Tensor einsum(const std::vector<Tensor>& tensors, std::string_view equation, Location where) {
-  const ops::Call call("einsum", where);
+  const ops::Call call("einsum", tensors, where);
   std::string text(equation);
   std::erase(text, ' ');
   std::string_view terms = std::string_view(text).substr(0, text.find("->"));

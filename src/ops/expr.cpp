@@ -1,5 +1,6 @@
 #include "ops/expr.h"
 
+#include <utility>
 #include "runtime/view.h"
 
 namespace lt::ops {
@@ -13,8 +14,12 @@ std::vector<runtime::ValueRef> values_of(std::initializer_list<Expr> operands) {
 }
 
 Expr filled(const Scalar& value, DType dtype, const Shape& shape, runtime::Provenance provenance) {
-  if (!value.integer().is_constant())
-    return Expr({Op::fill, {i64, shape}, {}, value.integer()}, {}).to(dtype);
+  if (const Dim& size = value.integer(); !size.is_constant()) {
+    // A device may have no i64.
+    const bool narrow = dtype != i64 && std::in_range<std::int32_t>(size.min()) &&
+                        std::in_range<std::int32_t>(size.max());
+    return Expr({Op::fill, {narrow ? i32 : i64, shape}, {}, size}, {}).to(dtype);
+  }
   const std::int64_t bits = value.dtype() == f64 ? ir::bits_of(value.real(), dtype)
                                                  : ir::bits_of(value.integer().value(), dtype);
   return {{Op::fill, {dtype, shape}, {}, bits}, {}, provenance};

@@ -48,7 +48,7 @@ Tensor div_(const Input& x, const Operand& y) {
 
 Tensor copy_(const Input& x, const Tensor& y) {
   const Call call("copy_", x);
-  return assign(x, y);
+  return assign(x, View::of(x).cell->device == View::of(y).cell->device ? y : y.to(x.device()));
 }
 
 Tensor fill_(const Input& x, const Operand& value) {

@@ -8,10 +8,6 @@ Tensor Tensor::operator[](const Subscript& position) const {
   return select(0, position.index, position.where);
 }
 
-Tensor Tensor::to(const Device& /*device*/, Location where) const {
-  return to(dtype(where), where);
-}
-
 Tensor Tensor::to(DType dtype, Location where) const { return lt::to({*this, where}, dtype); }
 
 Tensor Tensor::clone(Location where) const { return lt::clone({*this, where}); }

@@ -24,6 +24,7 @@ Expr row_mean(const Expr& rows) {
 
 /// Of each row.
 Expr norm(const Expr& rows, double p) {
+  if (p != 0 && ir::same(rows.shape().back(), 1)) return apply(Op::abs, rows);
   if (p == 2) return apply(Op::sqrt, (rows * rows).reduced(Op::reduce_sum));
   if (p == 0) return (rows != rows.like(0)).to(rows.dtype()).reduced(Op::reduce_sum);
   const Expr sizes = apply(Op::abs, rows);

@@ -9,6 +9,7 @@
 
 #include "ir/half.h"
 #include "ops/arguments.h"
+#include "runtime/devices.h"
 #include "runtime/settings.h"
 
 namespace lt {
@@ -24,8 +25,10 @@ template <class T>
 T raw(const Tensor& element) {
   const ops::View& view = ops::View::of(element);
   T value{};
-  runtime::current_driver().download(*view.storage(), view.region(),
-                                     std::as_writable_bytes(std::span(&value, 1)));
+  const device::BufferRef storage = view.storage();
+  const device::Driver& driver = runtime::driver_of(storage->device());
+  driver.download(*storage, view.region(), std::as_writable_bytes(std::span(&value, 1)));
+  driver.synchronize();
   return value;
 }
 
@@ -132,6 +135,7 @@ std::ostream& operator<<(std::ostream& out, const Input& tensor) {
   const DType type = tensor.dtype();
   if (type != f32 && type != i64 && type != boolean)
     text += ", dtype=" + std::string(to_string(type));
+  if (tensor.device() != Device()) text += ", device=" + tensor.device().name();
   return out << text << ')';
 }
 

@@ -90,7 +90,7 @@ Tensor clone(const Input& x) {
 }
 
 Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
-  const Call call("cat", where);
+  const Call call("cat", tensors, where);
   if (tensors.empty()) fail(ErrorKind::argument, "there must be at least one tensor");
   DType type = tensors.front().dtype();
   const bool all_lines =
@@ -132,7 +132,7 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
 }
 
 Tensor stack(const std::vector<Tensor>& tensors, Axis dim, Location where) {
-  const Call call("stack", where);
+  const Call call("stack", tensors, where);
   std::vector<Tensor> parts;
   parts.reserve(tensors.size());
   for (const Tensor& tensor : tensors) parts.push_back(tensor.unsqueeze(dim));

@@ -8,6 +8,7 @@
 
 #include "ops/arguments.h"
 #include "ops/data_sizes.h"
+#include "runtime/devices.h"
 #include "runtime/evaluate.h"
 #include "runtime/program.h"
 #include "runtime/settings.h"
@@ -49,8 +50,15 @@ bool Tensor::is_contiguous(Location where) const {
 }
 
 Device Tensor::device(Location where) const {
-  view_of(*this, "device", where);
-  return {};
+  return runtime::device_of(view_of(*this, "device", where).cell->device);
+}
+
+Tensor Tensor::to(const Device& device, Location where) const {
+  const Call call("to", where);
+  const ir::DeviceId target = runtime::id_of(device);
+  // A compiled function has one device for everything.
+  if (View::of(*this).cell->device == target || runtime::current_trace() != 0) return *this;
+  return ops::Expr({.op = ir::Op::transfer, .option = target}, {ops::Expr::of(*this)}).tensor();
 }
 
 Dim Tensor::dim(Axis axis, Location where) const {
@@ -89,13 +97,18 @@ void Tensor::read(const char* operation, DType dtype, std::span<std::byte> out,
     ops::fail(ErrorKind::shape,
               "the tensor must have one element, but got " + ops::describe(*this));
   }
+  Tensor source = *this;
+  if (const View& view = View::of(*this); view.cell->device != ir::kCpu && view.dtype != dtype) {
+    // The conversion is the CPU's, so reading needs nothing of a device.
+    source = View::fresh(std::make_shared<runtime::Value>(
+        view.type(), runtime::copy_to(ir::kCpu, *view.storage(), view.region())));
+  }
   // The tensor is stored even if only its conversion is read, or the next read would compute it
   // again.
-  const Tensor converted = to(dtype);
-  if (converted.view_ != view_) eval(*this, converted);
+  const Tensor converted = source.to(dtype);
+  if (converted.view_ != view_) eval(source, converted);
   const View& view = View::of(converted);
-  runtime::current_driver().download(*view.storage(), view.region(), out);
-  ++runtime::counters().host_syncs;
+  runtime::read_region(*view.storage(), view.region(), out);
 }
 
 Dim Dim::from(const Tensor& tensor, std::int64_t max, Location where) {

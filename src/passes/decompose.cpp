@@ -1,6 +1,7 @@
 #include <limits>
 #include <utility>
 
+#include <algorithm>
 #include "passes/passes.h"
 
 namespace lt::passes {
@@ -12,11 +13,25 @@ using ir::Op;
 /// Writes the definition of one large primitive in smaller ones.
 class Definition {
  public:
-  Definition(ir::Graph& graph, const ir::Node& node, const Takes& takes)
-      : graph_(&graph), node_(&node), takes_(&takes) {}
+  Definition(ir::Graph& graph, const ir::Node& node, const ir::Abilities& device)
+      : graph_(&graph), node_(&node), device_(&device) {}
 
+  /// `kNoNode` if it has none.
+  NodeId write() {
+    switch (node_->op) {
+      case Op::matmul: return matmul(node_->inputs[0], node_->inputs[1]);
+      case Op::attention: return attention();
+      case Op::convolution: return convolution();
+      case Op::count: return count();
+      case Op::histogram: return histogram();
+      default: return ir::kNoNode;
+    }
+  }
+
+ private:
   NodeId matmul(NodeId a, NodeId b) {
-    if ((*takes_)(Op::matmul, node_->type.dtype)) return apply(Op::matmul, {a, b});
+    const DType dtype = node_->type.dtype;
+    if (device_->objection(Op::matmul, dtype, dtype).empty()) return apply(Op::matmul, {a, b});
     auto [left, right] = ir::product_terms(layout(a).sizes, layout(b).sizes);
     const NodeId sums = apply(Op::reduce_sum, {apply(Op::mul, {view(a, left), view(b, right)})});
     left.sizes.pop_back();
@@ -28,8 +43,9 @@ class Definition {
     const Dim heads = layout(in[0]).sizes[1];
     NodeId scores = matmul(in[0], transpose(repeat_heads(in[1], heads), 2, 3));
     const Shape shape = layout(scores).sizes;
-    const NodeId scale = graph_->add({Op::fill, {f64, shape}, {}, node_->value}, {}, node_->origin);
-    scores = apply(Op::mul, {scores, graph_->add({Op::cast, node_->type}, {scale}, node_->origin)});
+    const NodeId scale =
+        graph_->add({Op::fill, {node_->type.dtype, shape}, {}, node_->value}, {}, node_->origin);
+    scores = apply(Op::mul, {scores, scale});
     if (in.size() == 4) scores = apply(Op::add, {scores, in[3]});
     const NodeId hidden = fill(-std::numeric_limits<double>::infinity(), shape);
     if (node_->option != 0) {
@@ -44,7 +60,53 @@ class Definition {
     return transpose(matmul(weights, repeat_heads(in[2], heads)), 1, 2);
   }
 
- private:
+  /// The product of each group's filters with its matrix of patches.
+  NodeId convolution() {
+    const Shape input = layout(node_->inputs[0]).sizes;
+    const Shape weight = layout(node_->inputs[1]).sizes;
+    const Shape& result = node_->type.shape;
+    const std::vector<Dim>& settings = node_->strides;
+    const Dim& groups = node_->value;
+    const Shape room = {input[0], input[1], input[2] + settings[2] * 2, input[3] + settings[3] * 2};
+    const std::vector<Dim> step = ir::row_major(room).strides;
+    const NodeId padded = graph_->add({Op::write, {}, step, settings[2] * step[2] + settings[3]},
+                                      {fill(0, room), node_->inputs[0]}, node_->origin);
+    const NodeId patches =
+        view(padded, {{input[0], groups, weight[1], weight[2], weight[3], result[2], result[3]},
+                      {step[0], step[1] * weight[1], step[1], step[2] * settings[4], settings[5],
+                       step[2] * settings[0], settings[1]},
+                      0});
+    const Dim depth = weight[1] * weight[2] * weight[3];
+    const Dim filters = weight[0] / groups;
+    return reshape(
+        matmul(view(node_->inputs[1],
+                    {{input[0], groups, filters, depth}, {0, filters * depth, depth, 1}, 0}),
+               reshape(patches, {input[0], groups, depth, result[2] * result[3]})),
+        result);
+  }
+
+  NodeId count() { return reshape(apply(Op::reduce_sum, {flat_integers(node_->inputs[0])}), {}); }
+
+  /// What is out of range is counted in a spare bin.
+  NodeId histogram() {
+    const NodeId x = flat_integers(node_->inputs[0]);
+    const Shape shape = layout(x).sizes;
+    const Dim& bins = node_->type.shape[0];
+    const NodeId spare = graph_->add({Op::fill, {i64, shape}, {}, bins}, {}, node_->origin);
+    const NodeId inside =
+        apply(Op::bit_and, {apply(Op::le, {fill(0, shape), x}), apply(Op::lt, {x, spare})});
+    const NodeId counts =
+        graph_->add({.op = Op::scatter, .option = static_cast<int>(ir::Combine::add)},
+                    {fill(0, {bins + 1}), apply(Op::select, {inside, x, spare}), fill(1, shape)},
+                    node_->origin);
+    return reshape(counts, {bins});
+  }
+
+  NodeId flat_integers(NodeId id) {
+    return graph_->add({Op::cast, {i64, {}}}, {reshape(id, {ir::product(layout(id).sizes)})},
+                       node_->origin);
+  }
+
   ir::Layout layout(NodeId id) const { return ir::row_major((*graph_)[id].type.shape); }
   NodeId apply(Op op, std::vector<NodeId> inputs) {
     return graph_->add({op}, std::move(inputs), node_->origin);
@@ -89,19 +151,26 @@ class Definition {
 
   ir::Graph* graph_;
   const ir::Node* node_;
-  const Takes* takes_;
+  const ir::Abilities* device_;
 };
 
 }  // namespace
 
-ir::Graph decompose(const ir::Graph& graph, const Takes& takes) {
+ir::Graph decompose(const ir::Graph& graph, const Devices& devices) {
   return ir::rewrite(graph, [&](ir::Graph& result, ir::Node node, NodeId /*old_id*/) {
-    if ((node.op != Op::matmul && node.op != Op::attention) || takes(node.op, node.type.dtype)) {
-      return keep(result, std::move(node));
+    const ir::Abilities& device = devices(node.device);
+    const auto is_taken = [&](const ir::Node& part) {
+      return refusal(result, part, device).empty();
+    };
+    if (kind_of(node.op) == ir::OpKind::large && !is_taken(node)) {
+      const NodeId first = result.size();
+      const NodeId defined = Definition(result, node, device).write();
+      if (defined != ir::kNoNode &&
+          std::ranges::all_of(std::span(result.nodes).subspan(first), is_taken))
+        return defined;
+      result.nodes.resize(first);
     }
-    Definition definition(result, node, takes);
-    return node.op == Op::matmul ? definition.matmul(node.inputs[0], node.inputs[1])
-                                 : definition.attention();
+    return keep(result, std::move(node));
   });
 }
 

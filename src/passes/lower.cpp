@@ -20,12 +20,15 @@ ir::Graph checked(ir::Graph graph) {
 
 ir::Plan lower(const ir::Graph& graph, const Options& options) {
   if (kVerify) verify(graph);
-  ir::Graph current = checked(decompose(graph, options.takes));
+  ir::Graph current = checked(decompose(graph, options.devices));
   current = checked(functionalize(current));
   if (options.optimize) current = checked(simplify(current));
   current = checked(remove_dead_code(current));
-  ir::Plan plan = plan_memory(fuse(current, options.optimize), graph.parameters);
-  if (kVerify) verify(plan, graph.parameters.size());
+  std::vector<ir::Fallback> fallbacks;
+  current = checked(partition(std::move(current), options.devices, fallbacks));
+  ir::Plan plan = plan_memory(fuse(current, options.optimize, options.devices));
+  plan.fallbacks = std::move(fallbacks);
+  if (kVerify) verify(plan);
   return plan;
 }
 

@@ -28,7 +28,8 @@ std::vector<std::size_t> last_uses(const ir::Plan& plan) {
 
 }  // namespace
 
-ir::Plan plan_memory(ir::Plan plan, const std::vector<ir::Parameter>& parameters) {
+ir::Plan plan_memory(ir::Plan plan) {
+  const std::vector<ir::Parameter>& parameters = plan.parameters;
   const auto first_own = static_cast<BufferId>(parameters.size());
   std::vector<std::size_t> last = last_uses(plan);
   std::vector<BufferId> home(plan.buffer_bytes.size());  // Whose memory each buffer uses.

@@ -37,7 +37,8 @@ ir::Graph simplify(const ir::Graph& graph) {
     for (const NodeId input : node.inputs) key = ir::mix(key, input);
     for (auto [entry, end] = seen.equal_range(key); entry != end; ++entry) {
       const ir::Node& other = result[entry->second];
-      if (other.inputs == node.inputs && same(other, node)) return entry->second;
+      if (other.inputs == node.inputs && other.device == node.device && same(other, node))
+        return entry->second;
     }
     return seen.emplace(key, keep(result, std::move(node)))->second;
   });

@@ -30,9 +30,9 @@ void verify(const ir::Graph& graph) {
   }
 }
 
-void verify(const ir::Plan& plan, std::size_t parameters) {
+void verify(const ir::Plan& plan) {
   std::vector<bool> live(plan.buffer_bytes.size());
-  std::fill_n(live.begin(), parameters, true);
+  std::fill_n(live.begin(), plan.parameters.size(), true);
   for (const ir::Step& step : plan.steps) {
     for (const ir::Access& access : step.accesses) {
       ensure(access.written || live[access.buffer], "a step reads a buffer that does not exist");
@@ -45,6 +45,9 @@ void verify(const ir::Plan& plan, std::size_t parameters) {
     }
     for (const ir::Access& access : step.accesses) {
       ensure(live[access.buffer], "a step writes a buffer that does not exist");
+      ensure(step.action != ir::Step::Action::launch ||
+                 plan.buffer_devices[access.buffer] == step.device,
+             "a kernel uses the memory of another device");
     }
     for (const ir::BufferId buffer : step.release) live[buffer] = false;
   }

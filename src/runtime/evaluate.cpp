@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "runtime/claims.h"
+#include "runtime/devices.h"
+#include "runtime/execute.h"
 #include "runtime/lazy_graph.h"
 #include "runtime/plan_cache.h"
 
@@ -33,7 +35,8 @@ void evaluate(const std::vector<ValueRef>& values, Caching caching) {
   const std::vector<ir::NodeId> held = lazy.graph.held;
   const std::shared_ptr<const Program> program =
       caching == Caching::cached ? plan_cache().program_for(std::move(lazy.graph), current_target())
-                                 : std::make_shared<const Program>(lazy.graph, current_target());
+                                 : std::make_shared<const Program>(
+                                       plan_for(lazy.graph, current_target()), current_target());
 
   std::vector<Snapshot::Entry>& entries = snapshot.entries;
   Claims claims;
@@ -43,7 +46,10 @@ void evaluate(const std::vector<ValueRef>& values, Caching caching) {
           [&](ir::BufferId id) { return claims.add(entries[lazy.parameters[id]].value); },
           num_threads()};
   for (const int entry : lazy.parameters) run.storage.push_back({std::move(entries[entry].buffer)});
-  program->execute(run);
+  if (caching == Caching::cached && is_strict()) require_no_fallback(program->plan(), run.site);
+  execute(*program, run);
+  if (caching == Caching::cached)
+    counters().fallbacks += std::ssize(fallen_calls(program->plan(), run.site));
 
   // A measure is installed before anything that mentions it, as it comes first in the graph.
   for (const auto& [entry, slot] : lazy.measures)

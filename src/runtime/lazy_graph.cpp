@@ -124,6 +124,17 @@ bool is_carried(const ir::Node& node, bool measures) {
   return !free && (!count.is_constant() || (measures && ir::same(count, 1)));
 }
 
+/// Gives a device to the nodes that come from no tensor.
+void place_with_readers(ir::Graph& graph) {
+  for (ir::NodeId id = graph.size(); id-- > 0;) {
+    ir::Node& node = graph.nodes[id];
+    if (node.device == ir::kAnyDevice) node.device = ir::kCpu;
+    for (const ir::NodeId input : node.inputs) {
+      if (graph[input].device == ir::kAnyDevice) graph.nodes[input].device = node.device;
+    }
+  }
+}
+
 /// Says what must be stored, what may be, and which buffers nobody will miss.
 void mark_results(const Snapshot& snapshot, bool measures, ir::Graph& graph) {
   const std::vector<Entry>& entries = snapshot.entries;
@@ -164,6 +175,7 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
       ir::ensure(node.op == ir::Op::measure || !ir::is_open(size), "a trace's symbol is evaluated");
       size = numbers.size(size);
     });
+    node.device = entry.buffer ? entry.buffer->device() : value.device();
     if (entry.buffer) {
       parameters.push_back(keep(graph, std::move(node)));
       continue;
@@ -182,6 +194,7 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
     }
     keep(graph, std::move(node));
   }
+  place_with_readers(graph);
   graph.parameters.resize(parameters.size());
   mark_results(snapshot, !measures.empty(), graph);
 }

@@ -14,7 +14,7 @@ std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Tar
       return program;
     }
   }
-  auto program = std::make_shared<const Program>(graph, target);
+  auto program = std::make_shared<const Program>(plan_for(graph, target), target);
   ++counters().compiles;
   const std::scoped_lock lock(mutex_);
   if (auto faster = find(key, graph, target)) return faster;

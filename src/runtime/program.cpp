@@ -2,104 +2,74 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
+#include <tuple>
 
+#include "device/registry.h"
 #include "passes/passes.h"
-#include "runtime/measure.h"
 
 namespace lt::runtime {
-namespace {
 
-void check_sizes(const ir::Plan& plan, std::span<const std::size_t> due, std::size_t steps_done,
-                 const Run& run) {
-  for (std::size_t i = 0; i < due.size(); ++i) {
-    if (due[i] != steps_done) continue;
-    ir::SizeCheck check = plan.checks[i];
-    for_each_size(check, [&](Dim& size) { size = ir::evaluate(size, run.slots); });
-    if (check.verdict() == true) continue;
-    run.site(check.origin)
-        .fail(check.kind, std::string(check.expectation) + ", but got " + check.offenders());
+ir::Plan plan_for(const ir::Graph& graph, const Target& target) {
+  ir::Abilities cpu = target.driver->abilities();
+  if (!target.optimize) {
+    cpu.objection = [](ir::Op op, DType /*type*/, DType /*operand*/) {
+      return op == ir::Op::attention ? "the reference is its definition" : "";
+    };
   }
+  return passes::lower(graph, {target.optimize, [&](ir::DeviceId id) -> const ir::Abilities& {
+                                 return id == ir::kCpu ? cpu : device::accelerator(id).abilities();
+                               }});
 }
 
-[[noreturn]] void report(const ir::DataCheck& check, std::int64_t value, const Run& run) {
-  using Kind = ir::DataCheck::Kind;
-  const Site& site = run.site(check.origin);
-  const std::string got = std::to_string(value);
-  switch (check.kind) {
-    case Kind::divisor: site.fail(ErrorKind::value, "an integer is divided by zero");
-    case Kind::weights:
-      site.fail(ErrorKind::value,
-                "the weights must be finite and not negative, with enough of each row above 0");
-    case Kind::count:
-      site.fail(ErrorKind::value, "the integers must not be negative, but got " + got);
-    case Kind::singular:
-      site.fail(ErrorKind::value, "the matrix at batch index " + got + " is singular");
-    case Kind::indefinite:
-      site.fail(ErrorKind::value, "the matrix at batch index " + got + " is not positive definite");
-    default:
-      site.fail(ErrorKind::index, "an index must be in [0, " +
-                                      std::to_string(ir::evaluate(check.limit, run.slots)) +
-                                      "), but got " + got);
+std::vector<const ir::Fallback*> fallen_calls(const ir::Plan& plan, const Sites& sites) {
+  std::vector<const ir::Fallback*> calls;
+  std::set<std::tuple<std::uint64_t, std::string_view, std::uint32_t>> seen;
+  for (const ir::Fallback& fallback : plan.fallbacks) {
+    const Site& site = sites(fallback.origin);
+    if (seen.emplace(site.serial, site.operation, site.where.line()).second)
+      calls.push_back(&fallback);
   }
+  return calls;
 }
 
-}  // namespace
+void require_no_fallback(const ir::Plan& plan, const Sites& sites) {
+  if (plan.fallbacks.empty()) return;
+  const ir::Fallback& first = plan.fallbacks.front();
+  sites(first.origin)
+      .fail(ErrorKind::device, "strict mode forbids a fallback to the CPU, but " + first.reason);
+}
 
-Program::Program(const ir::Graph& graph, const Target& target) : driver_(target.driver) {
-  const passes::Takes takes = [&](ir::Op op, DType dtype) {
-    return driver_->takes(op, dtype) && (target.optimize || op != ir::Op::attention);
-  };
-  plan_ = passes::lower(graph, {target.optimize, takes});
-  std::map<std::vector<std::int64_t>, std::shared_ptr<const device::Executable>> distinct;
-  checked_after_.resize(plan_.checks.size());
+Program::Program(ir::Plan plan, const Target& target)
+    : cpu_(target.driver), plan_(std::move(plan)) {
+  std::map<std::pair<ir::DeviceId, std::vector<std::int64_t>>,
+           std::shared_ptr<const device::Executable>>
+      distinct;
+  std::vector<std::size_t> measures;
+  std::int64_t checks = 0;
   for (ir::Step& step : plan_.steps) {
-    if (!step.measured.is_constant()) {
-      kernels_.emplace_back();
-      for (std::size_t i = 0; i < plan_.checks.size(); ++i) {
-        for_each_size(plan_.checks[i], [&](const Dim& size) {
-          if (ir::mentions(size, step.measured)) checked_after_[i] = kernels_.size();
-        });
-      }
-      continue;
-    }
-    auto& kernel = distinct[fingerprint(step.kernel)];
-    if (!kernel) kernel = driver_->compile(step.kernel);
-    kernels_.push_back(kernel);
+    if (step.action == ir::Step::Action::measure) measures.push_back(steps_.size());
+    steps_.push_back({nullptr, std::exchange(checks, checks + std::ssize(step.checks))});
+    if (step.action != ir::Step::Action::launch) continue;
+    auto& kernel = distinct[{step.device, fingerprint(step.kernel)}];
+    if (!kernel) current_site().blame([&] { kernel = driver(step.device).compile(step.kernel); });
+    steps_.back().kernel = kernel;
     step.kernel = {};
   }
-}
-
-void Program::prepare_buffers(const ir::Step& step, Run& run,
-                              std::vector<ir::BufferId>& unclaimed) const {
-  const auto bytes = [&](ir::BufferId id) {
-    return ir::evaluate(plan_.buffer_bytes[id], run.slots);
-  };
-  for (const ir::BufferId id : step.allocate) run.storage[id] = {driver_->allocate(bytes(id))};
-  for (const ir::Access& access : step.accesses) {
-    Storage& storage = run.storage[access.buffer];
-    if (access.starts_as != ir::kNoBuffer) {
-      const Storage& from = run.storage[access.starts_as];
-      driver_->copy(*from.buffer, device::Region::of_bytes(from.offset, bytes(access.buffer)),
-                    *storage.buffer);
+  for (std::size_t i = 0; i < plan_.checks.size(); ++i) {
+    std::vector<std::size_t>* due = &first_size_checks_;
+    for (const std::size_t s : measures) {
+      for_each_size(plan_.checks[i], [&](const Dim& size) {
+        if (ir::mentions(size, plan_.steps[s].measured)) due = &steps_[s].size_checks;
+      });
     }
-    if (!access.written || std::erase(unclaimed, access.buffer) == 0) continue;
-    if (run.claim(access.buffer)) {
-      storage.buffer->prepare_overwrite();
-    } else {
-      storage = {copy_of(*driver_, storage, bytes(access.buffer))};
-    }
+    due->push_back(i);
   }
 }
 
-void Program::measure(const ir::Step& step, Run& run) const {
-  const Storage& from = run.storage[step.accesses.back().buffer];
-  std::int64_t size = 0;
-  driver_->download(*from.buffer, device::Region::of_bytes(from.offset, sizeof size),
-                    std::as_writable_bytes(std::span(&size, 1)));
-  ++counters().host_syncs;
-  check_measured(run.site(step.origin), size, {step.measured.min(), step.measured.max()});
-  run.slots[ir::as_factor(step.measured)->id] = size;
+const device::Driver& Program::driver(ir::DeviceId id) const {
+  return id == ir::kCpu ? *cpu_ : device::accelerator(id);
 }
 
 double Program::most_bytes(int threads) const {
@@ -115,52 +85,11 @@ double Program::most_bytes(int threads) const {
     for (const ir::BufferId id : step.allocate) live += bytes(id);
     std::vector<std::int64_t> arguments(step.arguments.size());
     std::ranges::transform(step.arguments, arguments.begin(), [](const Dim& a) { return a.max(); });
-    most =
-        std::max(most, live + (kernels_[s] ? kernels_[s]->working_bytes(arguments, threads) : 0));
+    most = std::max(
+        most, live + (steps_[s].kernel ? steps_[s].kernel->working_bytes(arguments, threads) : 0));
     for (const ir::BufferId id : step.release) live -= bytes(id);
   }
   return most;
-}
-
-void Program::execute(Run& run) const {
-  check_sizes(plan_, checked_after_, 0, run);
-  run.storage.resize(plan_.buffer_bytes.size());
-  std::vector<ir::BufferId> unclaimed = plan_.overwritten;
-  std::vector<device::Binding> bindings;
-  std::vector<std::int64_t> arguments;
-  bindings.reserve(8);
-  for (std::size_t s = 0; s < plan_.steps.size(); ++s) {
-    const ir::Step& step = plan_.steps[s];
-    lt_status status{LT_NONE, 0};
-    try {
-      prepare_buffers(step, run, unclaimed);
-      bindings.clear();
-      for (const ir::Access& access : step.accesses) {
-        bindings.push_back(
-            {run.storage[access.buffer].buffer.get(), run.storage[access.buffer].offset});
-      }
-      arguments.clear();
-      for (const Dim& argument : step.arguments)
-        arguments.push_back(ir::evaluate(argument, run.slots));
-      if (kernels_[s]) status = kernels_[s]->launch({bindings, arguments, run.threads});
-    } catch (const Error& error) {
-      // The layers below know nothing of the user's code.
-      run.site(step.origin).fail(error.kind(), error.what());
-    }
-    if (status.check != LT_NONE) report(step.checks[status.check], status.value, run);
-    if (!kernels_[s]) {
-      measure(step, run);
-      check_sizes(plan_, checked_after_, s + 1, run);
-    }
-    for (const ir::BufferId id : step.release) run.storage[id] = {};
-  }
-  counters().kernel_launches += std::ssize(kernels_) - std::ranges::count(kernels_, nullptr);
-}
-
-device::BufferRef copy_of(const device::Driver& driver, const Storage& from, std::int64_t bytes) {
-  device::BufferRef copy = driver.allocate(bytes);
-  driver.copy(*from.buffer, device::Region::of_bytes(from.offset, bytes), *copy);
-  return copy;
 }
 
 }  // namespace lt::runtime

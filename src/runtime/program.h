@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -14,49 +13,43 @@
 
 namespace lt::runtime {
 
-/// The contents of one of a plan's buffers.
-struct Storage {
-  device::BufferRef buffer;
-  std::size_t offset = 0;  ///< In bytes. Only a parameter that is not overwritten may have one.
-};
+/// Gives the user's call behind an origin.
+using Sites = std::function<const Site&(int)>;
 
-/// One run of a program.
-struct Run {
-  /// The parameters on entry. On return, the plan's results too, by their `BufferId`.
-  std::vector<Storage> storage;
-  std::span<std::int64_t> slots;  ///< The plan fills those that it measures.
-  /// Gives the user's call behind an origin.
-  std::function<const Site&(int)> site;
-  /// Is called just before the plan begins to overwrite a parameter. False asks for a copy instead.
-  std::function<bool(ir::BufferId)> claim;
-  int threads = 1;
-};
+ir::Plan plan_for(const ir::Graph& graph, const Target& target);
 
-/// A graph compiled for a target. Immutable, so any number of threads may run it.
+/// The first of the plan's fallbacks from each of the user's calls.
+std::vector<const ir::Fallback*> fallen_calls(const ir::Plan& plan, const Sites& sites);
+
+/// For strict mode.
+void require_no_fallback(const ir::Plan& plan, const Sites& sites);
+
+/// A plan with its kernels compiled. Immutable, so any number of threads may run it.
 class Program {
  public:
-  Program(const ir::Graph& graph, const Target& target);
+  /// What a step of the plan has become.
+  struct Step {
+    std::shared_ptr<const device::Executable> kernel;
+    std::int64_t first_check = 0;  ///< Its data checks are numbered through the whole plan.
+    std::vector<std::size_t> size_checks{};  ///< Those that wait for its measure.
+  };
+
+  Program(ir::Plan plan, const Target& target);
 
   const ir::Plan& plan() const { return plan_; }
-  const device::Driver& driver() const { return *driver_; }
-  void execute(Run& run) const;
+  const std::vector<Step>& steps() const { return steps_; }
+  /// Those that wait for nothing.
+  const std::vector<std::size_t>& first_size_checks() const { return first_size_checks_; }
+  const device::Driver& driver(ir::DeviceId id) const;
 
   /// The most memory that a run allocates and has in use at once, with each slot at its bound.
   double most_bytes(int threads) const;
 
  private:
-  void prepare_buffers(const ir::Step& step, Run& run, std::vector<ir::BufferId>& unclaimed) const;
-
-  void measure(const ir::Step& step, Run& run) const;
-
-  const device::Driver* driver_;
+  const device::Driver* cpu_;
   ir::Plan plan_;
-  std::vector<std::shared_ptr<const device::Executable>> kernels_;  ///< For each step.
-  std::vector<std::size_t>
-      checked_after_;  ///< For each size check, how many steps it must wait for.
+  std::vector<Step> steps_;
+  std::vector<std::size_t> first_size_checks_;
 };
-
-/// A buffer of its own with the first `bytes` of `from`.
-device::BufferRef copy_of(const device::Driver& driver, const Storage& from, std::int64_t bytes);
 
 }  // namespace lt::runtime

@@ -1,6 +1,5 @@
 #include "runtime/settings.h"
 
-#include <lt/device.h>
 #include <lt/runtime.h>
 
 #include <optional>
@@ -8,6 +7,7 @@
 #include <utility>
 
 #include "device/cpu/cpu_driver.h"
+#include "device/registry.h"
 #include "ir/environment.h"
 
 namespace lt {
@@ -46,8 +46,11 @@ Metrics metrics() {
           .cache_hits = counters.cache_hits,
           .kernel_launches = counters.kernel_launches,
           .host_syncs = counters.host_syncs,
+          .fallbacks = counters.fallbacks,
+          .transfers = counters.transfers,
           .live_bytes = memory.live_bytes,
-          .peak_bytes = memory.peak_bytes};
+          .peak_bytes = memory.peak_bytes,
+          .device_bytes = device::accelerator_bytes()};
 }
 
 void set_num_threads(int count, Location where) {
@@ -66,14 +69,5 @@ int num_threads() {
                                   .value_or(device::cpu_cores());
   return standard;
 }
-
-Device::Device(std::string_view name, Location where) : name_(name) {
-  if (name != runtime::current_driver().name()) {
-    throw Error(ErrorKind::device, "Device", "there is no device \"" + name_ + R"(", only "cpu")",
-                where);
-  }
-}
-
-std::vector<Device> devices() { return {Device()}; }
 
 }  // namespace lt

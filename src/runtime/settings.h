@@ -9,7 +9,7 @@ namespace lt::runtime {
 
 /// What a graph is compiled for.
 struct Target {
-  const device::Driver* driver = nullptr;
+  const device::Driver* driver = nullptr;  ///< The CPU's.
   /// Off, nothing is simplified or fused, and attention runs as its definition.
   bool optimize = true;
 
@@ -18,7 +18,6 @@ struct Target {
 
 /// The CPU with the engine that `LT_JIT` selects, unless a `TargetScope` says otherwise.
 Target current_target();
-inline const device::Driver& current_driver() { return *current_target().driver; }
 
 /// Lets tests hold engines and passes against each other, on one thread.
 class TargetScope {
@@ -34,7 +33,7 @@ class TargetScope {
 
 /// Behind `lt::metrics`.
 struct Counters {
-  std::atomic<std::int64_t> compiles, cache_hits, kernel_launches, host_syncs;
+  std::atomic<std::int64_t> compiles, cache_hits, kernel_launches, host_syncs, fallbacks, transfers;
 };
 Counters& counters();
 

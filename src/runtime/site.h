@@ -3,6 +3,7 @@
 #include <lt/error.h>
 
 #include <string_view>
+#include "ir/device_id.h"
 
 namespace lt::runtime {
 
@@ -10,23 +11,42 @@ namespace lt::runtime {
 struct Site {
   std::string_view operation = "lt";  ///< A literal.
   Location where{};
+  /// Tells apart the calls that one thread has made from one line. `SiteScope` sets it.
+  std::uint64_t serial = 0;
 
   [[noreturn]] void fail(ErrorKind kind, std::string_view problem) const {
     throw Error(kind, operation, problem, where);
+  }
+
+  /// Names this call in the errors of `action`, whose layers know nothing of the user's code.
+  template <class Action>
+  void blame(const Action& action) const {
+    try {
+      action();
+    } catch (const Error& error) {
+      fail(error.kind(), error.what());
+    }
   }
 };
 
 /// Names the running public call in errors and in the nodes that it records. The outermost wins.
 class SiteScope {
  public:
-  explicit SiteScope(const Site& site);
-  SiteScope(std::string_view operation, Location where) : SiteScope(Site{operation, where}) {}
+  explicit SiteScope(const Site& site, ir::DeviceId device = ir::kCpu);
+  SiteScope(std::string_view operation, Location where, ir::DeviceId device = ir::kCpu)
+      : SiteScope(Site{operation, where}, device) {}
   SiteScope(const SiteScope&) = delete;
   SiteScope& operator=(const SiteScope&) = delete;
   ~SiteScope();
 
+  /// Where the running call makes tensors that come from no other.
+  static ir::DeviceId current_device();
+
  private:
+  friend const Site& current_site();
+
   Site site_;
+  ir::DeviceId device_;
 };
 
 const Site& current_site();

@@ -13,9 +13,10 @@ std::atomic<TraceId> traces{0};
 
 }  // namespace
 
-Trace::Trace(std::int64_t first_free_slot)
+Trace::Trace(std::int64_t first_free_slot, ir::DeviceId device)
     : id_(++traces),
       first_free_slot_(first_free_slot),
+      device_(device),
       enclosing_(std::exchange(innermost, this)) {}
 Trace::~Trace() { innermost = enclosing_; }
 

@@ -19,12 +19,13 @@ using TraceId = std::uint64_t;
 class Trace {
  public:
   /// Slots from `first_free_slot` on are for random numbers.
-  explicit Trace(std::int64_t first_free_slot = 0);
+  explicit Trace(std::int64_t first_free_slot = 0, ir::DeviceId device = ir::kCpu);
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
   ~Trace();
 
   TraceId id() const { return id_; }
+  ir::DeviceId device() const { return device_; }
   /// The slot that each call fills from the draw.
   Dim add_draw(Draw draw);
 
@@ -41,6 +42,7 @@ class Trace {
  private:
   TraceId id_;
   std::int64_t first_free_slot_;
+  ir::DeviceId device_;
   Trace* enclosing_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/evaluate.h"
 #include "runtime/snapshot.h"
 #include "runtime/view.h"
 
@@ -30,45 +29,45 @@ std::vector<bool> find_varying(const std::vector<Entry>& entries) {
   return varying;
 }
 
-/// Computes, once, what depends on captured tensors alone. Views, widening conversions and values
-/// that follow from their index are left: loops get them for free, and a copy would be larger.
-void fold_constants(const std::vector<ValueRef>& roots) {
-  std::vector<ValueRef> folded;
-  {
-    const Snapshot snapshot(roots);
-    const std::vector<Entry>& entries = snapshot.entries;
-    const std::vector<bool> varying = find_varying(entries);
-    enum Reader : std::uint8_t { kNobody, kLoop, kLargePrimitive };
-    std::vector<Reader> reader(entries.size(), kNobody);
-    for (const int root : snapshot.roots) reader[root] = kLoop;
-    for (std::size_t i = entries.size(); i-- > 0;) {
-      if (reader[i] == kNobody || entries[i].buffer) continue;
-      const ir::Operation& operation = entries[i].value->operation();
-      const OpKind kind = kind_of(operation.op);
-      const bool passes_on =
-          kind == OpKind::view || (operation.op == ir::Op::cast &&
-                                   size_of(operation.type.dtype) >
-                                       size_of(entries[entries[i].inputs[0]].value->type().dtype));
-      if (!varying[i] && !passes_on &&
-          (kind != OpKind::generator || reader[i] == kLargePrimitive)) {
-        folded.push_back(entries[i].value);
-        continue;
-      }
-      const Reader as = kind == OpKind::large || (passes_on && reader[i] == kLargePrimitive)
-                            ? kLargePrimitive
-                            : kLoop;
-      for (const int input : entries[i].inputs) reader[input] = std::max(reader[input], as);
-    }
+enum class Role : std::uint8_t { unused, node, constant };
+
+/// What depends on captured tensors alone is a constant, and computed once. Views, widening
+/// conversions and values that follow from their index are left: loops get them for free, and a
+/// copy would be larger.
+std::vector<Role> assign_roles(const Snapshot& snapshot) {
+  const std::vector<Entry>& entries = snapshot.entries;
+  const std::vector<bool> varying = find_varying(entries);
+  std::vector<Role> roles(entries.size(), Role::unused);
+  enum Reader : std::uint8_t { kNobody, kLoop, kLargePrimitive };
+  std::vector<Reader> reader(entries.size(), kNobody);
+  for (const int root : snapshot.roots) reader[root] = kLoop;
+  for (std::size_t i = entries.size(); i-- > 0;) {
+    if (reader[i] == kNobody) continue;
+    roles[i] = Role::constant;
+    if (entries[i].buffer) continue;
+    const ir::Operation& operation = entries[i].value->operation();
+    const OpKind kind = kind_of(operation.op);
+    const bool passes_on =
+        kind == OpKind::view || (operation.op == ir::Op::cast &&
+                                 size_of(operation.type.dtype) >
+                                     size_of(entries[entries[i].inputs[0]].value->type().dtype));
+    if (!varying[i] && !passes_on && (kind != OpKind::generator || reader[i] == kLargePrimitive))
+      continue;
+    roles[i] = Role::node;
+    const Reader as = kind == OpKind::large || (passes_on && reader[i] == kLargePrimitive)
+                          ? kLargePrimitive
+                          : kLoop;
+    for (const int input : entries[i].inputs) reader[input] = std::max(reader[input], as);
   }
-  evaluate(folded, Caching::once);
+  return roles;
 }
 
 }  // namespace
 
 TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& specs,
-                         Signature signature, const Site& compile) {
-  Trace trace(
-      signature.slot_count());  // NOLINT(misc-const-correctness): the body adds to its checks.
+                         Signature signature, ir::DeviceId device, const Site& compile) {
+  // NOLINTNEXTLINE(misc-const-correctness): the body adds to its checks.
+  Trace trace(signature.slot_count(), device);
   std::vector<Tensor> arguments;
   std::vector<ValueRef> parameters;
   for (const Spec& spec : specs) {
@@ -101,28 +100,35 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
       roots.push_back(View::of(arguments[i]).cell->value);
     }
     roots.insert(roots.end(), trace.measures.begin(), trace.measures.end());
-    fold_constants(roots);
   }
 
   graph.parameters.resize(specs.size());
   for (const std::size_t i : written) graph.parameters[i].overwritable = true;
-  const Snapshot snapshot(roots);
-  for (const Entry& entry : snapshot.entries) {
+  const Snapshot snapshot = [&] {
+    const SiteScope scope(compile);
+    return Snapshot(roots);
+  }();
+  const std::vector<Role> roles = assign_roles(snapshot);
+  std::vector<ir::NodeId> ids(roles.size(), ir::kNoNode);
+  for (std::size_t i = 0; i < roles.size(); ++i) {
+    if (roles[i] == Role::unused) continue;
+    const Entry& entry = snapshot.entries[i];
     const SiteScope scope(entry.value->site());
-    ir::Node node{entry.value->operation(), entry.inputs, graph.size()};
-    if (entry.buffer) {
-      node = {{.type = node.type, .option = std::ssize(graph.parameters)}, {}, node.origin};
+    ir::Node node{entry.value->operation(), entry.inputs, graph.size(), device};
+    for (ir::NodeId& input : node.inputs) input = ids[input];
+    if (roles[i] == Role::constant) {
+      node = {{.type = node.type, .option = std::ssize(graph.parameters)}, {}, node.origin, device};
       graph.parameters.push_back({.constant = true});
-      constants.push_back(entry.buffer);
+      constants.push_back(entry.value);
     }
     for_each_size(node, [&](Dim& size) {
       require_divisors(size);
       size = signature.in_slots(size);
     });
-    keep(graph, std::move(node));
+    ids[i] = keep(graph, std::move(node));
     sites.push_back(entry.value->site());
   }
-  graph.outputs = snapshot.roots;
+  for (const int root : snapshot.roots) graph.outputs.push_back(ids[root]);
   for (const Draw& draw : trace.draws) {
     const SiteScope scope(compile);
     // Ranges are reserved before the plan runs, so a count that depends on data reserves its most.

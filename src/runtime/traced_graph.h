@@ -14,13 +14,14 @@ namespace lt::runtime {
 /// What tracing a function's body gives.
 struct TracedGraph {
   TracedGraph(const Function::Body& body, const std::vector<Spec>& specs, Signature signature,
-              const Site& compile);
+              ir::DeviceId device, const Site& compile);
 
   /// Its parameters are the arguments and then `constants`. Its outputs are the results and then
   /// the new value of each argument in `written`, and last its measures.
   ir::Graph graph;
   std::vector<Site> sites;  ///< By origin.
-  std::vector<device::BufferRef> constants;
+  /// All that depends on captured tensors alone, as far as it is worth storing. Not yet evaluated.
+  std::vector<ValueRef> constants;
   std::vector<Shape> result_shapes;
   std::vector<std::size_t> written;
   std::vector<Draw> draws;      ///< They fill the slots after those of the signature.

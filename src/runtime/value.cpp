@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/devices.h"
 #include "runtime/measure.h"
 #include "runtime/trace.h"
 
@@ -58,7 +59,9 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
   for (const ValueRef& input : inputs_) {
     types.push_back(&input->type());
     wait_for(*input);
+    join(input->device_);
   }
+  if (operation_.op == ir::Op::transfer) device_ = static_cast<ir::DeviceId>(operation_.option);
   operation_.type = ir::infer_type(operation_, types);
   sequence_ = ++node_clock;
   nodes_.amount = std::min(nodes_.amount, node_clock - nodes_.since);
@@ -68,6 +71,7 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
 Value::Value(ir::TensorType type, device::BufferRef buffer)
     : operation_{ir::Op::parameter, std::move(type)},
       site_(current_site()),
+      device_(buffer->device()),
       state_(State::ready),
       buffer_(std::move(buffer)) {
   count_buffer();
@@ -75,6 +79,14 @@ Value::Value(ir::TensorType type, device::BufferRef buffer)
 
 Value::~Value() {
   if (!inputs_.empty()) release(std::move(inputs_));
+}
+
+void Value::join(ir::DeviceId device) {
+  pin(device);
+  if (device == device_ || device == ir::kAnyDevice || current_trace() != 0) return;
+  fail(ErrorKind::device, "the tensors must be on one device, but got " +
+                              device_of(device_).name() + " and " + device_of(device).name() +
+                              ": move one with to(device)");
 }
 
 void Value::wait_for(const Value& other) {

@@ -52,6 +52,13 @@ class Value {
   const ir::TensorType& type() const { return operation_.type; }
   const Site& site() const { return site_; }
   const Provenance& provenance() const { return provenance_; }
+  /// Where the caller has it: with its inputs, or for a `transfer` on the device `option`. A trace
+  /// pays no heed to this, and puts everything on its own.
+  ir::DeviceId device() const { return device_; }
+  /// Gives it a device if it has none. Only for a value that no other thread has seen.
+  void pin(ir::DeviceId device) {
+    if (device_ == ir::kAnyDevice) device_ = device;
+  }
   /// Rises in the order of recording, and is above that of every input.
   std::int64_t sequence() const { return sequence_; }
   State state() const { return state_; }
@@ -85,11 +92,13 @@ class Value {
   };
 
   void wait_for(const Value& other);
+  void join(ir::DeviceId device);
   void count_buffer();
 
   ir::Operation operation_;
   Site site_;
   Provenance provenance_;
+  ir::DeviceId device_ = ir::kAnyDevice;
   std::int64_t sequence_ = 0;
   Backlog nodes_;
   Backlog bytes_;

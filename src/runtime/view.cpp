@@ -35,7 +35,10 @@ Tensor View::make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype, bo
 Tensor View::fresh(ValueRef value) {
   const ir::TensorType& type = value->type();
   check_limits(type.dtype, type.shape);
-  return make(std::make_shared<Cell>(Cell{std::move(value), current_trace()}),
+  const Trace* trace = innermost_trace();
+  if (trace == nullptr) value->pin(SiteScope::current_device());
+  const ir::DeviceId device = trace != nullptr ? trace->device() : value->device();
+  return make(std::make_shared<Cell>(Cell{std::move(value), current_trace(), device}),
               ir::row_major(type.shape), type.dtype);
 }
 
@@ -112,6 +115,7 @@ void View::write(ValueRef source) const {
                      ? std::make_shared<Value>(ir::Operation{ir::Op::fill, cell->value->type()},
                                                std::vector<ValueRef>())
                      : current();
+  if (current_trace() == 0) old->pin(cell->device);
   cell->value = std::make_shared<Value>(
       ir::Operation{ir::Op::write, {}, layout.strides, layout.offset},
       std::vector{std::move(old), std::move(source)}, Provenance{.tensor = id});

@@ -19,6 +19,7 @@ namespace lt::runtime {
 struct Cell {
   ValueRef value;
   TraceId trace = 0;
+  ir::DeviceId device = ir::kCpu;
 };
 
 struct View {

@@ -62,7 +62,7 @@ const Argument& Argument::operator[](const std::string& name) const {
 Argument parse_line(const std::string& line) { return converted(nlohmann::json::parse(line)); }
 
 DType dtype_named(const std::string& name) {
-  for (const DType type : {boolean, u8, i8, i16, i32, i64, f16, bf16, f32, f64}) {
+  for (const DType type : all_dtypes) {
     if (to_string(type) == name) return type;
   }
   throw std::runtime_error("unknown type " + name);
@@ -95,9 +95,12 @@ std::string difference(const Tensor& got, const Argument& expected) {
   const std::string wanted_type = expected["dtype"].text + to_string(shape_of(expected["shape"]));
   if (type != wanted_type) return "the type is " + type + ", not " + wanted_type;
   if (expected["data"].absent()) return {};
+  // Moved as it is, so that the conversions below cost a device no kernel.
+  const Tensor here = got.to(Device());
+  eval(here);
   if (!is_floating(got.dtype()))
-    return first_mismatch<std::int64_t>(got, tensor_of(expected), std::equal_to());
-  return first_mismatch<double>(got, tensor_of(expected),
+    return first_mismatch<std::int64_t>(here, tensor_of(expected), std::equal_to());
+  return first_mismatch<double>(here, tensor_of(expected),
                                 [&](double a, double b) { return close(a, b, expected); });
 }
 

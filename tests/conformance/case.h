@@ -4,8 +4,8 @@
 
 #include <lt/lt.h>
 
+#include <array>
 #include <cstdint>
-
 #include <string>
 #include <vector>
 
@@ -30,9 +30,11 @@ struct Argument {
 /// Throws `std::exception` if the line is not JSON.
 Argument parse_line(const std::string& line);
 
+inline constexpr std::array all_dtypes = {boolean, u8, i8, i16, i32, i64, f16, bf16, f32, f64};
+
 DType dtype_named(const std::string& name);
 Shape shape_of(const Argument& sizes);
-/// From {"dtype", "shape", "data"}.
+/// From {"dtype", "shape", "data"}, on the CPU.
 Tensor tensor_of(const Argument& description);
 
 /// Empty if `got` is as described, or else the first difference.

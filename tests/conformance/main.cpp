@@ -1,31 +1,37 @@
-#include <algorithm>
-#include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <stdexcept>
 
+#include "conformance/options.h"
 #include "conformance/run.h"
+#include "conformance/selection.h"
 
+namespace lt::conformance {
 namespace {
 
-namespace fs = std::filesystem;
-
-void add_files(const fs::path& path, std::vector<fs::path>& files) {
-  if (!fs::is_directory(path)) return files.push_back(path);
-  const auto first = std::ssize(files);
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-    if (entry.path().extension() == ".jsonl") files.push_back(entry.path());
+Target target_of(const Options& options) {
+  std::vector<Device> loaded;
+  for (const std::string& path : options.drivers) {
+    const std::vector<Device> more = load_driver(path);
+    loaded.insert(loaded.end(), more.begin(), more.end());
   }
-  std::sort(files.begin() + first, files.end());
+  Device device;
+  if (!options.device.empty()) {
+    device = Device(options.device);
+  } else if (!options.drivers.empty()) {
+    if (loaded.empty()) throw std::runtime_error(options.drivers.front() + " has no device");
+    device = loaded.front();
+  }
+  return {device, options.allowance ? options.allowance : Allowance::default_for(device)};
 }
 
-/// Whether the line's case passes. Prints why not.
-bool passes(const std::string& line, std::string name, const lt::Device& device) {
+/// Prints why not.
+bool passes(const Line& line, const Target& target) {
+  std::string name = line.place;
   std::string failure;
   try {
-    const lt::conformance::Argument test = lt::conformance::parse_line(line);
+    const Argument test = parse_line(line.text);
     name += " " + test["name"].text;
-    failure = test["runs"].items.empty() ? "the case has no runs" : failure_of(test, device);
+    failure = test["runs"].items.empty() ? "the case has no runs" : failure_of(test, target);
   } catch (const std::exception& error) {
     failure = error.what();
   }
@@ -33,35 +39,28 @@ bool passes(const std::string& line, std::string name, const lt::Device& device)
   return failure.empty();
 }
 
-}  // namespace
-
-int main(int count, char** words) try {
-  lt::Device device;
-  std::vector<fs::path> files;
-  for (int i = 1; i < count; ++i) {
-    if (std::string_view(words[i]) == "--device" && i + 1 < count) {
-      device = lt::Device(words[++i]);
-    } else {
-      add_files(words[i], files);
-    }
-  }
-  if (files.empty())
-    throw std::runtime_error("usage: lt_conformance [--device NAME] FILE_OR_FOLDER...");
+bool all_pass(const Options& options) {
+  const Target target = target_of(options);
   int passed = 0;
   int failed = 0;
-  for (const fs::path& file : files) {
-    std::ifstream in(file);
-    if (!in) throw std::runtime_error("cannot read " + file.string());
-    std::string line;
-    for (int number = 1; std::getline(in, line); ++number) {
-      if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-      ++(passes(line, file.filename().string() + ":" + std::to_string(number), device) ? passed
-                                                                                       : failed);
-    }
-  }
-  std::cout << passed << " passed, " << failed << " failed\n";
-  return failed == 0 && passed > 0 ? 0 : 1;
+  for (const Line& line : selected_lines(options)) ++(passes(line, target) ? passed : failed);
+  std::cout << passed << " passed, " << failed << " failed on " << target.device.name() << '\n';
+  return failed == 0 && passed > 0;
+}
+
+}  // namespace
+}  // namespace lt::conformance
+
+int main(int count, char** words) try {
+  const auto options =
+      lt::conformance::parse_options(std::vector<std::string>(words + 1, words + count));
+  if (!options.help) return lt::conformance::all_pass(options) ? 0 : 1;
+  std::cout << lt::conformance::usage();
+  return 0;
+} catch (const std::invalid_argument& error) {
+  std::cerr << "lt_conformance: " << error.what() << "\nSee lt_conformance --help.\n";
+  return 2;
 } catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
+  std::cerr << "lt_conformance: " << error.what() << '\n';
   return 2;
 }

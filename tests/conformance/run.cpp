@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <stdexcept>
-
 #include <set>
+#include <stdexcept>
+#include <utility>
+
 #include "conformance/binding.h"
+#include "conformance/embedding.h"
 
 namespace lt::conformance {
 namespace {
@@ -21,8 +23,13 @@ bool may_fail(const Argument& test) {
                              [](const Argument& run) { return !run["error"].absent(); });
 }
 
-/// Adds every step's results to `names`.
-void record(const Argument& test, Names& names) {
+bool is_factory(const Argument& step) {
+  const std::string& name = step["op"].text;
+  return name == "arange" || name == "linspace" || name == "eye" || name == "full";
+}
+
+/// Adds every step's results to `names`. Outside a trace, a factory's must be moved to `device`.
+void record(const Argument& test, Names& names, const std::optional<Device>& device = {}) {
   for (const Argument& step : test["steps"].items) {
     const std::vector<Tensor> results = operators().at(step["op"].text)(step["args"], names);
     const std::vector<Argument>& out = step["out"].items;
@@ -31,39 +38,18 @@ void record(const Argument& test, Names& names) {
       throw std::runtime_error(step["op"].text + " gave " + std::to_string(results.size()) +
                                " results");
     for (std::size_t i = 0; i < std::min(results.size(), out.size()); ++i)
-      names[out[i].text] = results[i];
+      names[out[i].text] = device && is_factory(step) ? results[i].to(*device) : results[i];
   }
 }
 
-/// The same elements inside a larger buffer of ones: row-major at an offset, or with the dimensions
-/// stored in reverse and gaps along each.
-Tensor embedded(const Tensor& x, bool row_major) {
-  Shape sizes = {x.numel() + 7};
-  if (!row_major && x.rank() > 0) {
-    sizes.clear();
-    for (auto i = x.rank(); i-- > 0;) sizes.push_back(x.dim(i) * (i == 0 ? 2 : 1) + 2);
-  }
-  Tensor view = ones(sizes, x.dtype()).to(x.device());
-  if (row_major || x.rank() == 0) {
-    view = view.narrow(0, 3, x.numel()).view(x.shape());
-  } else {
-    Dims reversed;
-    for (auto i = x.rank(); i-- > 0;) reversed.push_back(i);
-    view = view.permute(reversed).slice(0, 1, {}, 2).narrow(0, 0, x.dim(0));
-    for (std::int64_t i = 1; i < x.rank(); ++i) view = view.narrow(i, 1, x.dim(i));
-  }
-  eval(view.copy_(x));
-  return view;
-}
-
-/// Takes a run's inputs and adds its results.
+/// Takes a run's inputs on the CPU, and adds its results.
 using Runner = std::function<void(const Argument& run, Names& names)>;
 
-std::string check_runs(const Argument& test, const Device& device, const Runner& runner) {
+std::string check_runs(const Argument& test, const Runner& runner) {
   for (const Argument& run : test["runs"].items) {
     Names names;
     for (const std::string& name : run["inputs"].names)
-      names[name] = tensor_of(run["inputs"][name]).to(device);
+      names[name] = tensor_of(run["inputs"][name]);
     try {
       runner(run, names);
       if (!run["error"].absent()) return "nothing was thrown";
@@ -73,44 +59,78 @@ std::string check_runs(const Argument& test, const Device& device, const Runner&
         if (!problem.empty()) return std::string(name).append(": ").append(problem);
       }
     } catch (const Error& error) {
-      if (run["error"].absent() || error.kind() == ErrorKind::internal) return error.what();
+      const bool never_wanted =
+          error.kind() == ErrorKind::internal || error.kind() == ErrorKind::device;
+      if (run["error"].absent() || never_wanted) return error.what();
     }
   }
   return {};
 }
 
-void run_lazily(const Argument& test, const Argument& run, Names& names) {
-  record(test, names);
-  // Only what is expected stays alive, so that the rest may fuse and be overwritten.
-  if (run["error"].absent()) {
-    std::erase_if(names, [&](const auto& entry) { return run["expect"][entry.first].absent(); });
+void move_all(Names& names, const Device& device) {
+  for (auto& [name, tensor] : names) {
+    tensor = tensor.to(device);
+    eval(tensor);
   }
-  std::vector<Tensor> all;
-  all.reserve(names.size());
-  for (const auto& [name, tensor] : names) all.push_back(tensor);
-  eval(all);
 }
 
-/// Holds lazy code to one compile for all runs whose inputs have the same shapes.
+/// Runs a case without `compile`.
 class LazyCase {
  public:
-  explicit LazyCase(const Argument& test) : test_(&test) {}
+  LazyCase(const Argument& test, Device device) : test_(&test), device_(std::move(device)) {}
 
-  void operator()(const Argument& run, Names& names) {
+  /// Holds it to one compile for all runs whose inputs have the same shapes.
+  void run_dense(const Argument& run, Names& names) {
+    move_all(names, device_);
     std::string shapes;
     for (const auto& [name, tensor] : names) shapes += to_string(tensor.shape());
     const std::int64_t before = metrics().compiles;
-    run_lazily(*test_, run, names);
+    evaluate(run, names);
     // Whether these give a view can depend on a size, which then becomes part of the plan.
-    const bool exempt = uses(*test_, {"view", "reshape", "flatten", "contiguous"});
-    if (!served_.insert(shapes).second && metrics().compiles != before && !exempt)
+    if (!served_.insert(shapes).second && metrics().compiles != before && !reshapes())
       throw std::runtime_error("lazy: other data of the same shapes compiled again");
   }
 
+  void run_strided(const Argument& run, Names& names) {
+    std::map<std::string, Embedding> inputs;
+    for (auto& [name, tensor] : names)
+      tensor = inputs.try_emplace(name, tensor, reshapes(), device_).first->second.on_device();
+    evaluate(run, names);
+    for (const auto& [name, input] : inputs) {
+      if (!run["expect"][name].absent()) names[name] = input.on_cpu();
+    }
+  }
+
+  bool fell_back() const { return fell_back_; }
+
  private:
+  bool reshapes() const { return uses(*test_, {"view", "reshape", "flatten", "contiguous"}); }
+
+  void evaluate(const Argument& run, Names& names) {
+    const std::int64_t before = metrics().fallbacks;
+    record(*test_, names, device_);
+    // Only what is expected stays alive, so that the rest may fuse and be overwritten.
+    if (run["error"].absent()) {
+      std::erase_if(names, [&](const auto& entry) { return run["expect"][entry.first].absent(); });
+    }
+    std::vector<Tensor> all;
+    all.reserve(names.size());
+    for (const auto& [name, tensor] : names) all.push_back(tensor);
+    eval(all);
+    fell_back_ = fell_back_ || metrics().fallbacks != before;
+  }
+
   const Argument* test_;
+  Device device_;
   std::set<std::string> served_;
+  bool fell_back_ = false;
 };
+
+void check_count(const char* what, std::size_t predicted, std::int64_t counted) {
+  if (std::cmp_equal(predicted, counted)) return;
+  throw std::runtime_error("compiled: examine predicted " + std::to_string(predicted) + " " + what +
+                           ", but " + std::to_string(counted) + " were counted");
+}
 
 /// Compiles for the first run that needs it, and serves all the others with that.
 class CompiledCase {
@@ -118,17 +138,24 @@ class CompiledCase {
   CompiledCase(const Argument& test, Device device) : test_(&test), device_(std::move(device)) {}
 
   void operator()(const Argument& run, Names& names) {
+    move_all(names, device_);
     std::vector<Tensor> arguments;
     arguments.reserve(names.size());
     for (const std::string& name : run["inputs"].names) arguments.push_back(names.at(name));
     const std::int64_t expected = metrics().compiles + (function_ ? 0 : 1);
     if (!function_) function_ = compiled(run["inputs"]);
+    const Metrics before = metrics();
     const std::vector<Tensor> results = (*function_)(arguments);
-    if (metrics().compiles != expected)
+    const Metrics after = metrics();
+    if (after.compiles != expected)
       throw std::runtime_error("compiled: one compile did not serve all runs");
+    check_count("fallbacks", examination_.fallbacks.size(), after.fallbacks - before.fallbacks);
+    check_count("transfers", examination_.transfers.size(), after.transfers - before.transfers);
 
     for (std::size_t i = 0; i < results.size(); ++i) names[results_[i]] = results[i];
   }
+
+  const std::vector<Fallback>& fallbacks() const { return examination_.fallbacks; }
 
  private:
   Function compiled(const Argument& inputs) {
@@ -167,33 +194,44 @@ class CompiledCase {
       }
       return results;
     };
+    if (device_ != Device()) examination_ = examine(body, specs, device_);
     return compile(body, specs, {.device = device_});
   }
 
   const Argument* test_;
   Device device_;
   std::optional<Function> function_;
+  Examination examination_;
   std::vector<std::string> results_;
 };
 
 }  // namespace
 
-std::string failure_of(const Argument& test, const Device& device) {
+std::string failure_of(const Argument& test, const Target& target) {
   for (const Argument& step : test["steps"].items) {
     if (!operators().contains(step["op"].text)) return "unknown operator " + step["op"].text;
   }
 
-  const Runner strided = [&](const Argument& run, Names& names) {
-    const bool row_major = uses(test, {"view", "reshape", "flatten", "contiguous"});
-    for (auto& [name, tensor] : names) tensor = embedded(tensor, row_major);
-    run_lazily(test, run, names);
-  };
+  LazyCase lazy(test, target.device);
+  CompiledCase compiled(test, target.device);
   const std::vector<std::pair<std::string, Runner>> modes = {
-      {"lazy", LazyCase(test)}, {"strided", strided}, {"compiled", CompiledCase(test, device)}};
+      {"lazy", std::bind_front(&LazyCase::run_dense, &lazy)},
+      {"strided", std::bind_front(&LazyCase::run_strided, &lazy)},
+      {"compiled", std::ref(compiled)}};
   for (const auto& [mode, runner] : modes) {
     if (mode == "strided" && uses(test, {"as_strided"})) continue;
-    const std::string failure = check_runs(test, device, runner);
+    const std::string failure = check_runs(test, runner);
     if (!failure.empty()) return std::string(mode).append(": ").append(failure);
+  }
+
+  if (!target.allowance) return {};
+  for (const Fallback& fallback : compiled.fallbacks()) {
+    if (!target.allowance->covers(fallback))
+      return "compiled: " + fallback.operation + " fell back: " + fallback.reason;
+  }
+  if (lazy.fell_back() && compiled.fallbacks().empty() &&
+      !target.allowance->covers_some_of(test, target.device)) {
+    return "lazy: something fell back, although nothing in this case may";
   }
   return {};
 }

@@ -33,6 +33,9 @@ TEST(Options, MayStandAmongSentencesUntilTwoDashes) {
   EXPECT_THAT(options.sentences, ElementsAre("a", "", "--help", "-5", "--"));
   EXPECT_EQ(parse({"--model=a=b"}).model, "a=b");
   EXPECT_EQ(parse({}).model, default_model_folder());
+  EXPECT_EQ(parse({}).device, "cpu");
+  EXPECT_EQ(parse({"--device", "opencl:1", "a"}).device, "opencl:1");
+  EXPECT_EQ(parse({"--device=sample"}).device, "sample");
   EXPECT_TRUE(parse({"--help"}).help);
 }
 
@@ -40,6 +43,8 @@ TEST(Options, RefusesMistakes) {
   EXPECT_THAT([] { parse({"--ful"}); }, ThrowsMessage<std::invalid_argument>(HasSubstr("--ful;")));
   EXPECT_THAT([] { parse({"--model"}); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("needs a folder")));
+  EXPECT_THAT([] { parse({"--device"}); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("needs a name")));
 }
 
 TEST(Report, ShowsAllPairsOfAFewSentences) {

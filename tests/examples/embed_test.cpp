@@ -83,6 +83,20 @@ class TinyModel : public ::testing::Test {
     folder.write("config.json", config.dump());
   }
 
+  void expect_the_cpus_embeddings(const lt::Device& device) const {
+    const Encoder reference(folder.path());
+    const Encoder encoder(folder.path(), device);
+    for (const std::vector<std::string>& batch :
+         {std::vector{words(3)}, {words(40), words(0), words(17)}}) {
+      const std::vector<Embedding> want = reference.encode(batch);
+      const std::int64_t transfers = lt::metrics().transfers;
+      const std::vector<Embedding> got = encoder.encode(batch);
+      EXPECT_GT(lt::metrics().transfers, transfers) << "the device was not used";
+      for (std::size_t i = 0; i < batch.size(); ++i)
+        EXPECT_THAT(got.at(i).values, Pointwise(FloatNear(1e-5F), want[i].values)) << batch[i];
+    }
+  }
+
   lt::test_files::ScratchFolder folder;
 };
 
@@ -101,6 +115,22 @@ TEST_F(TinyModel, ASentenceHasOneEmbeddingInAnyCompany) {
   }
   EXPECT_THAT(together[2].values, Not(Pointwise(FloatNear(1e-3F), together[3].values)));
   EXPECT_EQ(lt::metrics().compiles - compiles, 1);
+}
+
+TEST_F(TinyModel, GivesTheCpusEmbeddingsOnTheSampleDriver) {
+  expect_the_cpus_embeddings(lt::load_driver(LT_SAMPLE_DRIVER).at(0));
+}
+
+TEST_F(TinyModel, GivesTheCpusEmbeddingsOnOpenClWithNoFallback) {
+  lt::Device device;
+  try {
+    device = lt::Device("opencl");
+  } catch (const lt::Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const std::int64_t fallbacks = lt::metrics().fallbacks;
+  expect_the_cpus_embeddings(device);
+  EXPECT_EQ(lt::metrics().fallbacks, fallbacks);
 }
 
 TEST_F(TinyModel, CutsALongSentenceAndReportsItsLength) {

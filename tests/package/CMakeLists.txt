@@ -1,4 +1,5 @@
-# Installs lt, static and shared, and builds and runs consumer/ against each installation.
+# Installs lt, static and shared, and builds and runs consumer/ against each installation,
+# with the sample driver built against it too.
 
 function(lt_add_package_test kind component)
   string(TOLOWER package_${kind} name)
@@ -11,6 +12,10 @@ function(lt_add_package_test kind component)
     -DGENERATOR=${CMAKE_GENERATOR}
     -DCOMPILER=${CMAKE_CXX_COMPILER}
     -DFLAGS=${CMAKE_CXX_FLAGS}
+    -DC_COMPILER=${CMAKE_C_COMPILER}
+    -DC_FLAGS=${CMAKE_C_FLAGS}
+    -DDRIVER_SOURCE=${PROJECT_SOURCE_DIR}/examples/custom_driver
+    -DHAS_OPENCL=$<TARGET_EXISTS:lt_driver_opencl>
     -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.cmake)
 endfunction()
 

@@ -33,8 +33,8 @@ struct Builder {
 
 std::string live(const ir::Graph& graph) { return to_string(passes::remove_dead_code(graph)); }
 
-ir::Plan lowered(const ir::Graph& graph) {
-  return passes::lower(graph, {true, [](Op, DType) { return true; }});
+ir::Plan lowered(const ir::Graph& graph, const ir::Abilities& device = {}) {
+  return passes::lower(graph, {true, [&](ir::DeviceId) -> const ir::Abilities& { return device; }});
 }
 
 TEST(Functionalize, ComposesViews) {
@@ -83,7 +83,8 @@ TEST(Decompose, ADriverWithoutMatmulGetsOneLoop) {
   Builder b;
   const NodeId x = b.parameter({5, 3});
   const ir::Graph& graph = b.returning({b.apply(Op::matmul, {x, b.parameter({3, 7})})});
-  const ir::Plan plan = passes::lower(graph, {true, [](Op, DType) { return false; }});
+  const ir::Plan plan = lowered(
+      graph, {.objection = [](Op op, DType, DType) { return op == Op::matmul ? "no" : ""; }});
   ASSERT_EQ(plan.steps.size(), 1U);
   EXPECT_EQ(plan.steps[0].kernel.large, std::nullopt);
   EXPECT_EQ(plan.steps[0].kernel.loop.rank(), 3);
@@ -113,7 +114,7 @@ TEST(Verify, CatchesAWrongTypeAndAMissingBuffer) {
   const NodeId y = b.apply(Op::exp, {b.parameter({2})});
   ir::Plan plan = lowered(b.returning({y}));
   plan.steps[0].allocate.clear();
-  EXPECT_THAT(error_from(ErrorKind::internal, [&] { passes::verify(plan, 1); }),
+  EXPECT_THAT(error_from(ErrorKind::internal, [&] { passes::verify(plan); }),
               testing::HasSubstr("does not exist"));
   b.graph.nodes[y].type.shape = {3};
   EXPECT_THAT(error_from(ErrorKind::internal, [&] { passes::verify(b.graph); }),

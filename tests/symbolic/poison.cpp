@@ -24,8 +24,8 @@ class PoisoningDriver final : public device::Driver {
     return buffer;
   }
 
-  std::string_view name() const override { return inner_.name(); }
-  bool takes(ir::Op op, DType dtype) const override { return inner_.takes(op, dtype); }
+  const ir::Abilities& abilities() const override { return inner_.abilities(); }
+  void synchronize() const override { inner_.synchronize(); }
   std::unique_ptr<device::Executable> compile(const ir::Kernel& kernel) const override {
     return inner_.compile(kernel);
   }
@@ -58,7 +58,7 @@ void poison(std::span<std::byte> bytes) {
 
 runtime::Target poisoned_target() {
   // Never destroyed: the plan cache keeps its address.
-  static const auto& driver = *new PoisoningDriver(runtime::current_driver());
+  static const auto& driver = *new PoisoningDriver(*runtime::current_target().driver);
   return {&driver, runtime::current_target().optimize};
 }
 

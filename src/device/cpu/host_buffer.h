@@ -22,6 +22,8 @@ class HostBuffer final : public Buffer {
   explicit HostBuffer(std::size_t bytes) : block_(bytes) {}
 
   std::byte* data() const { return block_.data(); }
+  ir::DeviceId device() const override { return ir::kCpu; }
+  std::byte* host_data() const override { return data(); }
 
   /// The packed matrix, or null. It lasts until the buffer is overwritten.
   const kernels::PackedMatrix* find_packed(const MatrixKey& key) {

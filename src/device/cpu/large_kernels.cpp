@@ -22,22 +22,25 @@ void attention(const LargeLaunch& launch) {
   const Operand key = launch.operand(1);
   const Operand value = launch.operand(2);
   const Operand last = launch.operand(operands - 1);
-  kernels::attention({.dtype = launch.kernel->dtype,
-                      .batch = query.size(4),
-                      .heads = query.size(3),
-                      .queries = query.size(2),
-                      .keys = key.size(2),
-                      .width = query.size(1),
-                      .value_width = value.size(1),
-                      .key_heads = key.size(3),
-                      .query = query.strided(),
-                      .key = key.strided(),
-                      .value = value.strided(),
-                      .mask = operands == 4 ? last.strided() : kernels::Strided{},
-                      .causal = launch.kernel->option != 0,
-                      .scale = launch.real_value(),
-                      .out = launch.result()},
-                     launch.threads);
+  kernels::attention(
+      {.dtype = launch.kernel->dtype,
+       .batch = query.size(4),
+       .heads = query.size(3),
+       .queries = query.size(2),
+       .keys = key.size(2),
+       .width = query.size(1),
+       .value_width = value.size(1),
+       .key_heads = key.size(3),
+       .query = query.strided(),
+       .key = key.strided(),
+       .value = value.strided(),
+       .mask = operands == 4 ? last.strided() : kernels::Strided{},
+       .causal = launch.kernel->option != 0,
+       .scale = launch.kernel->dtype == f64
+                    ? launch.real_value()
+                    : std::bit_cast<float>(static_cast<std::uint32_t>(launch.value())),
+       .out = launch.result()},
+      launch.threads);
 }
 
 void convolution(const LargeLaunch& launch) {

@@ -43,8 +43,9 @@ bool covers(const Group& group, const Dim& index, const Dim& count) {
 
 class GroupFormer {
  public:
-  GroupFormer(const ir::Graph& graph, bool merge)
+  GroupFormer(const ir::Graph& graph, bool merge, const Devices& devices)
       : graph_(&graph),
+        devices_(&devices),
         merge_(merge),
         facts_(gather_facts(graph)),
         needs_(graph.nodes.size()),
@@ -75,6 +76,7 @@ class GroupFormer {
 
   const ir::Node& node(NodeId id) const { return (*graph_)[id]; }
   Dim count(NodeId id) const { return ir::product(node(id).type.shape); }
+  const ir::Abilities& device_of(NodeId id) const { return (*devices_)(node(id).device); }
   Element& element(const Need& need) { return groups_[need.group].elements[need.element]; }
   bool is_update(const Group& group) const { return node(group.root).op == Op::update; }
 
@@ -161,6 +163,13 @@ class GroupFormer {
     return element(need).index * length + group.axes[group.row];
   }
 
+  bool is_full(const Group& group) const {
+    // A loop has no more buffers than elements, and the last node adds up to three of those.
+    const int most_buffers = device_of(group.root).most_buffers;
+    return group.elements.size() > kMostElements ||
+           (most_buffers != 0 && std::ssize(group.elements) + 4 > most_buffers);
+  }
+
   /// Whether computing a needed element on the spot does no more work than storing its node.
   bool worth_computing(const Need& need) {
     const Group& group = groups_[need.group];
@@ -169,7 +178,7 @@ class GroupFormer {
       return false;
     const OpKind kind = kind_of(node(self.node).op);
     if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return true;
-    if (!merge_ || group.elements.size() > kMostElements) return false;
+    if (!merge_ || is_full(group)) return false;
     if (facts_[self.node].reduction != ir::kNoNode && row_for(need) != kNone) return true;
     if (kind == OpKind::reduction) return false;
     if (self.guard != kNone || ir::provably_le(ir::product(group.extents), count(self.node))) {
@@ -197,7 +206,8 @@ class GroupFormer {
     const Need first = std::ranges::max(needs, {}, &Need::group);
     Group& group = groups_[first.group];
     if (std::ranges::count(needs, first.group, &Need::group) != 1 || is_update(group) ||
-        group.root >= buffer_due_[id] || element(first).guard != kNone || !worth_computing(first)) {
+        is_full(group) || group.root >= buffer_due_[id] || element(first).guard != kNone ||
+        !worth_computing(first)) {
       return false;
     }
     if (!covers(group, element(first).index, count(id))) return false;
@@ -258,8 +268,8 @@ class GroupFormer {
 
   /// Whether the one loop that reads a matmul can run on each of its tiles.
   bool has_epilogue(NodeId id) {
-    if (!merge_ || node(id).op != Op::matmul || buffer_due_[id] != kNever ||
-        needs_[id].size() != 1) {
+    if (!merge_ || node(id).op != Op::matmul || !device_of(id).fuses_matmul ||
+        buffer_due_[id] != kNever || needs_[id].size() != 1) {
       return false;
     }
     const Need& need = needs_[id].front();
@@ -272,8 +282,9 @@ class GroupFormer {
   Placement place_operand_of(Op reader, NodeId id) const {
     Placement whole{id, ir::row_major(node(id).type.shape)};
     // Whole buffers keep a scatter's operands apart from what it changes.
-    if (reader == Op::scatter || reader == Op::measure) return whole;
-    const Placement in_place = place_operand(id, reader == Op::matmul);
+    if (reader == Op::scatter || reader == Op::measure || reader == Op::transfer) return whole;
+    const Placement in_place =
+        place_operand(id, reader == Op::matmul && device_of(id).fuses_matmul);
     return !reads_dense(reader) || is_contiguous(in_place.layout) ? in_place : whole;
   }
 
@@ -294,6 +305,7 @@ class GroupFormer {
   }
 
   const ir::Graph* graph_;
+  const Devices* devices_;
   bool merge_;
   std::vector<Facts> facts_;
   std::vector<Group> groups_;  ///< Last to run first.
@@ -304,8 +316,8 @@ class GroupFormer {
 
 }  // namespace
 
-std::vector<Group> form_groups(const ir::Graph& graph, bool merge) {
-  return GroupFormer(graph, merge).run();
+std::vector<Group> form_groups(const ir::Graph& graph, bool merge, const Devices& devices) {
+  return GroupFormer(graph, merge, devices).run();
 }
 
 }  // namespace lt::passes

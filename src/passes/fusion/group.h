@@ -6,6 +6,7 @@
 
 #include "ir/graph.h"
 #include "ir/plan.h"
+#include "passes/passes.h"
 
 namespace lt::passes {
 
@@ -55,9 +56,10 @@ struct Group {
 };
 
 /// In the order that they must run.
-std::vector<Group> form_groups(const ir::Graph& graph, bool merge);
+std::vector<Group> form_groups(const ir::Graph& graph, bool merge, const Devices& devices);
 
 /// `buffers` gives the buffer of each node that has one.
-ir::Step write_step(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers);
+ir::Step write_step(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers,
+                    const ir::Abilities& device);
 
 }  // namespace lt::passes

@@ -35,11 +35,13 @@ std::vector<bool> needed_only_in_row(const ir::Graph& graph, const Group& group)
 
 class StepWriter {
  public:
-  StepWriter(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers)
-      : graph_(&graph), buffers_(&buffers), group_(std::move(group)) {}
+  StepWriter(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers,
+             const ir::Abilities& device)
+      : graph_(&graph), buffers_(&buffers), device_(&device), group_(std::move(group)) {}
 
   ir::Step run() && {
     step_.origin = node(group_.root).origin;
+    step_.device = node(group_.root).device;
     if (group_.large != ir::kNoNode) write_large();
     if (!group_.stores.empty()) write_loop();
     return std::move(step_);
@@ -80,7 +82,9 @@ class StepWriter {
     kernel.result_sizes = numbers(large.type.shape);
     kernel.strides = numbers(large.strides);
     kernel.dtype = large.type.dtype;
+    if (large.op == Op::transfer) step_.action = ir::Step::Action::transfer;
     if (large.op == Op::measure) {
+      step_.action = ir::Step::Action::measure;
       step_.measured = large.value;
     } else {
       kernel.value = number(large.value);
@@ -204,20 +208,26 @@ class StepWriter {
     std::ranges::transform(self.operands, in.begin(), [&](int e) { return values_[e]; });
     if (self.source == Element::Source::lookup) {
       const Dim& limit = node(n.inputs[0]).type.shape[n.option];
-      const ValueId above = code_.apply(LT_OP_LE, size_value(0), in[0]);
+      const auto bound = [&](const Dim& size) { return code_.constant(i64, number(size)); };
+      const ValueId above = code_.apply(LT_OP_LE, bound(0), in[0]);
       const ValueId inside =
-          code_.apply(LT_OP_AND, above, code_.apply(LT_OP_LT, in[0], size_value(limit)));
+          code_.apply(LT_OP_AND, above, code_.apply(LT_OP_LT, in[0], bound(limit)));
       if (n.op == Op::gather)
         check({ir::DataCheck::Kind::index, limit, n.origin}, inside, in[0], guard);
       guards_[id] = guard == LT_NONE ? inside : code_.apply(LT_OP_AND, guard, inside);
-      return in[0];
+      return code_.cast(in[0], device_->index_type);
     }
     switch (n.op) {
       case Op::fill: return code_.constant(n.type.dtype, number(n.value));
-      case Op::iota: return index_value(self.index);
+      case Op::iota: return code_.cast(index_value(self.index), i64);
       case Op::view: return in[0];
       case Op::gather:
-      case Op::pick: return in[1];
+      case Op::pick:
+        // A position for a scatter must be in range even if the check has failed.
+        return device_->defers_checks && n.type.dtype == i64
+                   ? code_.apply(LT_OP_SELECT, guards_[self.operands[0]], in[1],
+                                 code_.constant(i64, ir::known(0)))
+                   : in[1];
       case Op::expect:
         check({static_cast<ir::DataCheck::Kind>(n.option), 0, n.origin}, in[1],
               n.type.dtype == i64 ? in[0] : size_value(0), guard);
@@ -258,14 +268,14 @@ class StepWriter {
     return next;
   }
 
-  ValueId size_value(const Dim& size) { return code_.constant(i64, number(size)); }
+  ValueId size_value(const Dim& size) { return code_.constant(device_->index_type, number(size)); }
 
   ValueId index_value(const Dim& index) {
     const ir::Affine affine = ir::split_affine(index, group_.axes);
     if (ir::same(index, affine.offset)) return size_value(index);
     const ValueId rest = sum_of_terms(affine.rest);
     if (ir::same(index, affine.rest)) return rest;
-    lt_instruction linear = ir::instruction(LT_OP_INDEX, i64);
+    lt_instruction linear = ir::instruction(LT_OP_INDEX, device_->index_type);
     linear.form = form(affine);
     return combine(LT_OP_ADD, rest, code_.add(linear));
   }
@@ -305,6 +315,7 @@ class StepWriter {
 
   const ir::Graph* graph_;
   const std::vector<ir::BufferId>* buffers_;
+  const ir::Abilities* device_;
   Group group_;
   ir::Step step_;
   ir::LoopWriter code_{step_.kernel.loop.instructions};
@@ -316,8 +327,9 @@ class StepWriter {
 
 }  // namespace
 
-ir::Step write_step(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers) {
-  return StepWriter(graph, std::move(group), buffers).run();
+ir::Step write_step(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers,
+                    const ir::Abilities& device) {
+  return StepWriter(graph, std::move(group), buffers, device).run();
 }
 
 }  // namespace lt::passes

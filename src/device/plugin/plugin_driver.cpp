@@ -1,0 +1,206 @@
+#include "device/plugin/plugin_driver.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+
+#include "device/plugin/plugin_kernel.h"
+#include "ir/loop_math.h"
+#include "kernels/memory.h"
+
+namespace lt::device {
+namespace {
+
+using ir::Op;
+
+constexpr std::array kExpandable = {LT_OP_EXP, LT_OP_LOG, LT_OP_TANH, LT_OP_ERF};
+
+lt_operation about(int primitive, int opcode, DType type, DType operand) {
+  return {LT_STRUCT_SIZE(lt_operation, operand_type), primitive, opcode, static_cast<int>(type),
+          static_cast<int>(operand)};
+}
+
+/// From the region's first element to just past its last.
+std::int64_t span_of(const Region& region) {
+  std::int64_t span = 1;
+  for (std::size_t i = 0; i < region.sizes.size(); ++i)
+    span += (region.sizes[i] - 1) * region.strides[i];
+  return span;
+}
+
+/// Its arguments are the sizes, the strides and offset of buffer 0, and the strides of buffer 1.
+ir::Kernel copying(DType type, int rank) {
+  ir::Kernel kernel;
+  for (int i = 0; i <= 3 * rank; ++i)
+    (i < rank ? kernel.loop.extents : kernel.loop.forms).push_back({0, i});
+  kernel.loop.forms.push_back(ir::known(0));
+  kernel.loop.instructions = {ir::instruction(LT_OP_LOAD, type),
+                              ir::instruction(LT_OP_STORE, type, LT_NONE, 0)};
+  for (const int i : {0, 1})
+    kernel.loop.instructions[i].buffer = kernel.loop.instructions[i].form = i;
+  return kernel;
+}
+
+}  // namespace
+
+PluginDriver::PluginDriver(const lt_driver& table, int index, const std::string& name,
+                           ir::DeviceId id)
+    : device_{&table, name, id} {
+  lt_abilities stated{};
+  stated.struct_size = LT_STRUCT_SIZE(lt_abilities, most_buffer_bytes);
+  lt_message why{};
+  if (const lt_result result = table.open(index, &device_.handle, &stated, &why); result != LT_OK)
+    device_.fail("open", result, text_of(why));
+  if ((stated.index_bits != 32 && stated.index_bits != 64) ||
+      (stated.most_buffers != 0 && stated.most_buffers < 16))
+    device_.fail("open", LT_FAILED,
+                 "its indices must have 32 or 64 bits, and a launch at least 16 buffers");
+  description_.assign(stated.description, strnlen(stated.description, sizeof stated.description));
+  most_buffer_bytes_ = stated.most_buffer_bytes;
+  const DType index_type = stated.index_bits == 32 ? i32 : i64;
+  abilities_ = {.name = name,
+                .types = stated.types | (1U << LT_BOOL) | (1U << static_cast<unsigned>(index_type)),
+                .index_type = index_type,
+                .most_buffers = stated.most_buffers,
+                .fuses_matmul = false,
+                .defers_checks = true,
+                .objection = [this](Op op, DType type, DType operand) {
+                  return objection(op, type, operand);
+                }};
+  const auto is_native = [&](lt_opcode opcode) {
+    return takes(about(LT_NONE, opcode, f32, f32), why);
+  };
+  expands_math_ = abilities_.has(f32) && !std::ranges::all_of(kExpandable, is_native) &&
+                  takes_math_as_arithmetic();
+}
+
+bool PluginDriver::takes(lt_operation operation, lt_message& why_not) const {
+  why_not.text[0] = '\0';
+  return device_.table->takes(device_.handle, &operation, &why_not);
+}
+
+bool PluginDriver::takes_math_as_arithmetic() const {
+  ir::LoopProgram program = copying(f32, 1).loop;
+  for (const lt_opcode opcode : kExpandable) {
+    program.instructions.push_back(ir::instruction(opcode, f32, 0));
+    program.instructions.push_back(program.instructions[1]);
+    program.instructions.back().operands[1] = program.size() - 2;
+  }
+  program = ir::expand_math(program, /*keep_scale=*/false);
+  return std::ranges::all_of(program.instructions, [&](const lt_instruction& step) {
+    if (step.opcode <= LT_OP_SELECT) return abilities_.has(ir::type_of(step));
+    DType operand = f32;
+    ir::for_each_input(
+        step, [&](ir::ValueId input) { operand = ir::type_of(program.instructions[input]); });
+    lt_message ignored;
+    return abilities_.has(ir::type_of(step)) &&
+           takes(about(LT_NONE, step.opcode, ir::type_of(step), operand), ignored);
+  });
+}
+
+std::string PluginDriver::objection(Op op, DType type, DType operand) const {
+  const ir::Primitive& primitive = ir::primitive(op);
+  lt_operation question = about(LT_NONE, primitive.opcode, type, operand);
+  std::string what(primitive.name);
+  if (primitive.kind == ir::OpKind::large) {
+    const std::optional<lt_primitive_kind> kind = primitive_kind(op);
+    if (!kind || device_.table->compile_primitive == nullptr)
+      return device_.name + " has no kernel for " + what;
+    question = about(*kind, LT_NONE, type, operand);
+  } else if (primitive.kind == ir::OpKind::gather) {
+    question.opcode = LT_OP_LOAD;
+    what = "gather";
+  } else if (primitive.opcode <= LT_OP_SELECT || primitive.opcode == LT_OP_CHECK ||
+             (expands_math_ && type == f32 &&
+              std::ranges::count(kExpandable, primitive.opcode) != 0)) {
+    return {};
+  }
+  lt_message why_not;
+  if (takes(question, why_not)) return {};
+  const std::string remark = text_of(why_not);
+  return device_.name + " does not take " + what + " on " +
+         std::string(to_string(primitive.kind == ir::OpKind::gather ? type : operand)) +
+         (remark.empty() ? "" : ": ") + remark;
+}
+
+std::unique_ptr<Executable> PluginDriver::compile(const ir::Kernel& kernel) const {
+  if (!expands_math_ || kernel.large) return compile_for_plugin(device_, kernel);
+  ir::Kernel expanded;
+  expanded.loop = ir::expand_math(kernel.loop, /*keep_scale=*/false);
+  return compile_for_plugin(device_, expanded);
+}
+
+BufferRef PluginDriver::allocate(std::size_t bytes) const {
+  if (most_buffer_bytes_ != 0 && std::cmp_greater(bytes, most_buffer_bytes_)) {
+    device_.fail("allocate " + std::to_string(bytes) + " bytes", LT_OUT_OF_MEMORY,
+                 "a buffer may have at most " + std::to_string(most_buffer_bytes_));
+  }
+  return std::make_shared<PluginBuffer>(device_, bytes);
+}
+
+void PluginDriver::upload(std::span<const std::byte> from, Buffer& to) const {
+  if (!from.empty())
+    device_.call("upload", device_.table->upload, PluginBuffer::handle_of(to), from.data(),
+                 from.size());
+}
+
+void PluginDriver::download(const Buffer& from, const Region& region,
+                            std::span<std::byte> to) const {
+  if (region.count() == 0) return;
+  const auto fetch = [&](void* target, std::size_t bytes) {
+    try {
+      device_.call("download", device_.table->download, target, PluginBuffer::handle_of(from),
+                   region.offset * region.element_bytes, bytes);
+    } catch (const Error&) {
+      // An earlier download must not write to memory that the exception is about to free.
+      lt_message ignored;
+      device_.table->synchronize(device_.handle, &ignored);
+      throw;
+    }
+  };
+  if (region.is_dense()) return fetch(to.data(), region.bytes());
+  const kernels::Block all(span_of(region) * region.element_bytes);
+  fetch(all.data(), all.size());
+  synchronize();
+  copy_region(all.data(), {region.element_bytes, region.sizes, region.strides, 0}, to.data());
+}
+
+const Executable& PluginDriver::strided_copy(DType type, int rank) const {
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<Executable>& kernel = copies_[{type, rank}];
+  if (!kernel) kernel = compile(copying(type, rank));
+  return *kernel;
+}
+
+void PluginDriver::copy(const Buffer& from, const Region& region, Buffer& to) const {
+  if (region.count() == 0) return;
+  if (region.is_dense()) {
+    return device_.call("copy", device_.table->copy, PluginBuffer::handle_of(to),
+                        PluginBuffer::handle_of(from), region.offset * region.element_bytes,
+                        region.bytes());
+  }
+  constexpr std::array kIntegers = {u8, i16, i32, i64};
+  const DType type = *std::ranges::find(kIntegers, region.element_bytes, size_of);
+  const bool reachable =
+      abilities_.index_type == i64 || std::max(region.offset + span_of(region), region.count()) <=
+                                          std::numeric_limits<std::int32_t>::max();
+  if (!abilities_.has(type) || !reachable) {
+    const kernels::Block dense(region.bytes());
+    download(from, region, {dense.data(), dense.size()});
+    return upload({dense.data(), dense.size()}, to);
+  }
+  std::vector<std::int64_t> arguments = region.sizes;
+  arguments.insert(arguments.end(), region.strides.begin(), region.strides.end());
+  arguments.push_back(region.offset);
+  std::int64_t stride = region.count();
+  for (const std::int64_t size : region.sizes) arguments.push_back(stride /= size);
+  const std::array buffers = {Binding{const_cast<Buffer*>(&from)}, Binding{&to}};
+  strided_copy(type, static_cast<int>(region.sizes.size())).launch({buffers, arguments});
+}
+
+void PluginDriver::synchronize() const {
+  device_.call("finish its work", device_.table->synchronize);
+}
+
+}  // namespace lt::device

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace lt::device {
+
+/// Some elements of a buffer, in row-major order. All but `element_bytes` count elements.
+struct Region {
+  std::size_t element_bytes = 1;
+  std::vector<std::int64_t> sizes;
+  std::vector<std::int64_t> strides;
+  std::int64_t offset = 0;
+
+  std::int64_t count() const;
+  std::size_t bytes() const { return count() * element_bytes; }
+  bool is_dense() const { return sizes.empty() || (sizes.size() == 1 && strides[0] == 1); }
+
+  static Region of_bytes(std::size_t offset, std::int64_t count) {
+    return {1, {count}, {1}, static_cast<std::int64_t>(offset)};
+  }
+};
+
+/// In host memory. `from` is the start of the buffer.
+void copy_region(const std::byte* from, const Region& region, std::byte* to);
+
+}  // namespace lt::device

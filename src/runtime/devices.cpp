@@ -1,0 +1,97 @@
+#include "runtime/devices.h"
+
+#include <atomic>
+
+#include "device/registry.h"
+#include "runtime/settings.h"
+#include "runtime/site.h"
+
+namespace lt {
+namespace runtime {
+namespace {
+
+std::atomic<bool> strict_everywhere{false};
+
+std::vector<Device> with_names(const std::vector<std::string>& names,
+                               std::vector<Device> devices = {}) {
+  for (const std::string& name : names) devices.emplace_back(name);
+  return devices;
+}
+
+}  // namespace
+
+ir::DeviceId id_of(const Device& device) { return device::find_device(device.name()); }
+
+Device device_of(ir::DeviceId id) {
+  return id == ir::kCpu ? Device() : Device(driver_of(id).abilities().name);
+}
+
+const device::Driver& driver_of(ir::DeviceId id) {
+  return id == ir::kCpu ? *current_target().driver : device::accelerator(id);
+}
+
+bool is_strict() { return strict_everywhere; }
+
+void read_region(const device::Buffer& from, const device::Region& region,
+                 std::span<std::byte> to) {
+  const device::Driver& driver = driver_of(from.device());
+  current_site().blame([&] {
+    driver.download(from, region, to);
+    driver.synchronize();
+  });
+  ++counters().host_syncs;
+}
+
+device::BufferRef copy_to(ir::DeviceId target, const device::Buffer& from,
+                          const device::Region& region) {
+  const device::Driver& driver = driver_of(target);
+  const ir::DeviceId source = from.device();
+  if (source != target && target != ir::kCpu && (source != ir::kCpu || !region.is_dense())) {
+    return copy_to(target, *copy_to(ir::kCpu, from, region),
+                   device::Region::of_bytes(0, region.bytes()));
+  }
+  device::BufferRef copy;
+  current_site().blame([&] {
+    copy = driver.allocate(region.bytes());
+    if (source == target) return driver.copy(from, region, *copy);
+    if (source == ir::kCpu)
+      driver.upload({from.host_data() + (region.offset * region.element_bytes), region.bytes()},
+                    *copy);
+  });
+  if (source == target) return copy;
+  if (target == ir::kCpu) read_region(from, region, {copy->host_data(), region.bytes()});
+  ++counters().transfers;
+  return copy;
+}
+
+}  // namespace runtime
+
+Device::Device(std::string_view name, Location where) {
+  runtime::Site{"Device", where}.blame([&] {
+    if (const ir::DeviceId id = device::find_device(name); id != ir::kCpu)
+      name_ = device::accelerator(id).abilities().name;
+  });
+}
+
+std::string Device::description() const { return device::description_of(runtime::id_of(*this)); }
+
+std::vector<Device> devices() {
+  return runtime::with_names(device::load_all_drivers(), {Device()});
+}
+
+std::vector<Device> load_driver(const std::string& path, Location where) {
+  std::vector<std::string> names;
+  runtime::Site{"load_driver", where}.blame([&] { names = device::load_driver(path); });
+  return runtime::with_names(names);
+}
+
+void set_strict(bool strict) { runtime::strict_everywhere = strict; }
+
+bool detail::add_driver_folder(const char* folder) noexcept try {
+  device::add_driver_folder(folder);
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+}  // namespace lt

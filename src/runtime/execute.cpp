@@ -1,0 +1,220 @@
+#include "runtime/execute.h"
+
+#include <algorithm>
+#include <string>
+
+#include "runtime/measure.h"
+
+namespace lt::runtime {
+namespace {
+
+using device::Region;
+
+[[noreturn]] void report(const ir::DataCheck& check, std::int64_t value, const Run& run) {
+  using Kind = ir::DataCheck::Kind;
+  const Site& site = run.site(check.origin);
+  const std::string got = std::to_string(value);
+  switch (check.kind) {
+    case Kind::divisor: site.fail(ErrorKind::value, "an integer is divided by zero");
+    case Kind::weights:
+      site.fail(ErrorKind::value,
+                "the weights must be finite and not negative, with enough of each row above 0");
+    case Kind::count:
+      site.fail(ErrorKind::value, "the integers must not be negative, but got " + got);
+    case Kind::singular:
+      site.fail(ErrorKind::value, "the matrix at batch index " + got + " is singular");
+    case Kind::indefinite:
+      site.fail(ErrorKind::value, "the matrix at batch index " + got + " is not positive definite");
+    default:
+      site.fail(ErrorKind::index, "an index must be in [0, " +
+                                      std::to_string(ir::evaluate(check.limit, run.slots)) +
+                                      "), but got " + got);
+  }
+}
+
+class Execution {
+ public:
+  Execution(const Program& program, Run& run)
+      : program_(&program), plan_(&program.plan()), run_(&run), unclaimed_(plan_->overwritten) {}
+
+  void run() && {
+    check_sizes(program_->first_size_checks());
+    run_->storage.resize(plan_->buffer_bytes.size());
+    bindings_.reserve(8);
+    std::int64_t launches = 0;
+    for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
+      const ir::Step& step = plan_->steps[s];
+      site_ = &run_->site(step.origin);
+      switch (step.action) {
+        case ir::Step::Action::launch:
+          launch(step, program_->steps()[s]);
+          ++launches;
+          break;
+        case ir::Step::Action::measure:
+          measure(step);
+          check_sizes(program_->steps()[s].size_checks);
+          break;
+        case ir::Step::Action::transfer: transfer(step); break;
+      }
+      for (const ir::BufferId id : step.release) run_->storage[id] = {};
+    }
+    for (const Accelerator& device : accelerators_) {
+      if (device.busy) wait_for(device.id);
+    }
+    counters().kernel_launches += launches;
+  }
+
+ private:
+  /// A device that works while the host goes on.
+  struct Accelerator {
+    ir::DeviceId id;
+    bool busy = false;
+    device::BufferRef status{};  ///< Made for the first kernel with a check.
+  };
+
+  Accelerator& accelerator(ir::DeviceId id) {
+    const auto found = std::ranges::find(accelerators_, id, &Accelerator::id);
+    return found != accelerators_.end() ? *found : accelerators_.emplace_back(Accelerator{id});
+  }
+
+  std::int64_t bytes(ir::BufferId id) const {
+    return ir::evaluate(plan_->buffer_bytes[id], run_->slots);
+  }
+
+  void check_sizes(const std::vector<std::size_t>& due) const {
+    for (const std::size_t i : due) {
+      ir::SizeCheck check = plan_->checks[i];
+      for_each_size(check, [&](Dim& size) { size = ir::evaluate(size, run_->slots); });
+      if (check.verdict() == true) continue;
+      run_->site(check.origin)
+          .fail(check.kind, std::string(check.expectation) + ", but got " + check.offenders());
+    }
+  }
+
+  void prepare_buffers(const ir::Step& step) {
+    const device::Driver& driver = program_->driver(step.device);
+    for (const ir::BufferId id : step.allocate) run_->storage[id] = {driver.allocate(bytes(id))};
+    for (const ir::Access& access : step.accesses) {
+      Storage& storage = run_->storage[access.buffer];
+      const auto fill_from = [&](const Storage& from) {
+        driver.copy(*from.buffer, Region::of_bytes(from.offset, bytes(access.buffer)),
+                    *storage.buffer);
+      };
+      if (access.starts_as != ir::kNoBuffer) fill_from(run_->storage[access.starts_as]);
+      if (!access.written || std::erase(unclaimed_, access.buffer) == 0) continue;
+      if (run_->claim(access.buffer)) {
+        storage.buffer->prepare_overwrite();
+      } else {
+        fill_from(std::exchange(storage, {driver.allocate(bytes(access.buffer))}));
+      }
+    }
+  }
+
+  /// Where a kernel on this device reports a failed check, if it does not return that.
+  device::Buffer* status_for(const ir::Step& step) {
+    if (step.device == ir::kCpu) return nullptr;
+    Accelerator& device = accelerator(step.device);
+    device.busy = true;
+    if (step.checks.empty()) return nullptr;
+    if (!device.status) {
+      const device::Driver& driver = program_->driver(step.device);
+      const lt_status clear{LT_NONE, 0};
+      device.status = driver.allocate(sizeof clear);
+      driver.upload(std::as_bytes(std::span(&clear, 1)), *device.status);
+    }
+    return device.status.get();
+  }
+
+  void launch(const ir::Step& step, const Program::Step& compiled) {
+    lt_status status{};
+    site_->blame([&] {
+      prepare_buffers(step);
+      bindings_.clear();
+      for (const ir::Access& access : step.accesses) {
+        const Storage& storage = run_->storage[access.buffer];
+        bindings_.push_back({storage.buffer.get(), storage.offset});
+      }
+      arguments_.clear();
+      for (const Dim& argument : step.arguments)
+        arguments_.push_back(ir::evaluate(argument, run_->slots));
+      status = compiled.kernel->launch(
+          {bindings_, arguments_, run_->threads, status_for(step), compiled.first_check});
+    });
+    if (status.check != LT_NONE) report(step.checks[status.check], status.value, *run_);
+  }
+
+  /// Brings the start of a buffer to the host, which may rely on it: no check before it has failed.
+  void fetch(ir::BufferId id, std::span<std::byte> to) {
+    const Storage& from = run_->storage[id];
+    const ir::DeviceId device = plan_->buffer_devices[id];
+    if (device != ir::kCpu)
+      accelerator(device);  // Nothing may throw between a download and its wait.
+    site_->blame([&] {
+      program_->driver(device).download(*from.buffer, Region::of_bytes(from.offset, std::ssize(to)),
+                                        to);
+    });
+    if (device != ir::kCpu) wait_for(device);
+  }
+
+  void wait_for(ir::DeviceId id) {
+    static const Region& whole = *new Region(Region::of_bytes(0, sizeof(lt_status)));
+    Accelerator& device = accelerator(id);
+    const device::Driver& driver = program_->driver(id);
+    lt_status status{LT_NONE, 0};
+    site_->blame([&] {
+      if (device.status)
+        driver.download(*device.status, whole, std::as_writable_bytes(std::span(&status, 1)));
+      driver.synchronize();
+    });
+    device.busy = false;
+    ++counters().host_syncs;
+    if (status.check == LT_NONE) return;
+    for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
+      const std::vector<ir::DataCheck>& checks = plan_->steps[s].checks;
+      const std::int64_t first = program_->steps()[s].first_check;
+      if (status.check >= first && status.check < first + std::ssize(checks))
+        report(checks[status.check - first], status.value, *run_);
+    }
+    site_->fail(ErrorKind::device,
+                driver.abilities().name + " reports a check that does not exist");
+  }
+
+  void measure(const ir::Step& step) {
+    site_->blame([&] { prepare_buffers(step); });
+    const ir::BufferId source = step.accesses.back().buffer;
+    std::int64_t size = 0;
+    fetch(source, std::as_writable_bytes(std::span(&size, 1)));
+    if (accelerators_.empty()) ++counters().host_syncs;  // Otherwise the waits are counted.
+    check_measured(*site_, size, {step.measured.min(), step.measured.max()});
+    run_->slots[ir::as_factor(step.measured)->id] = size;
+  }
+
+  void transfer(const ir::Step& step) {
+    site_->blame([&] { prepare_buffers(step); });
+    const ir::BufferId source = step.accesses.back().buffer;
+    device::Buffer& to = *run_->storage[step.accesses.front().buffer].buffer;
+    const auto size = static_cast<std::size_t>(bytes(source));
+    ++counters().transfers;
+    if (step.device == ir::kCpu) return fetch(source, {to.host_data(), size});
+    const Storage& from = run_->storage[source];
+    site_->blame([&] {
+      program_->driver(step.device).upload({from.buffer->host_data() + from.offset, size}, to);
+    });
+    accelerator(step.device).busy = true;
+  }
+
+  const Program* program_;
+  const ir::Plan* plan_;
+  Run* run_;
+  const Site* site_ = nullptr;  ///< Of the step that is running.
+  std::vector<ir::BufferId> unclaimed_;
+  std::vector<Accelerator> accelerators_;
+  std::vector<device::Binding> bindings_;
+  std::vector<std::int64_t> arguments_;
+};
+
+}  // namespace
+
+void execute(const Program& program, Run& run) { Execution(program, run).run(); }
+
+}  // namespace lt::runtime

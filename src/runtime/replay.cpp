@@ -1,0 +1,75 @@
+// Inlining one compiled function into the trace of another.
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/compiled_function.h"
+#include "runtime/measure.h"
+
+namespace lt::runtime {
+namespace {
+
+ValueRef with_shape(ValueRef value, const Shape& shape) {
+  if (ir::same(value->type().shape, shape)) return value;
+  return std::make_shared<Value>(view_operation(ir::row_major(shape)),
+                                 std::vector{std::move(value)});
+}
+
+}  // namespace
+
+std::vector<Tensor> CompiledFunction::replay(const std::vector<Tensor>& arguments,
+                                             const Site& call) const {
+  std::vector<Dim> slots;
+  std::vector<ValueRef> inputs;
+  {
+    const SiteScope scope(call);
+    slots = signature_.bind_symbolic(arguments);
+    for (const Draw& draw : traced_.draws)
+      slots.push_back(reserve({draw.stream, with_slots(draw.count, slots)}));
+    check_sharing(arguments);
+    for (const Tensor& argument : arguments) inputs.push_back(View::of(argument).read());
+  }
+  const auto bind = [&](Dim& size) { size = with_slots(size, slots); };
+  std::vector<ValueRef> values;
+  for (ir::Node node : traced_.graph.nodes) {
+    const SiteScope scope(traced_.sites[node.origin]);
+    if (node.op == ir::Op::measure) {
+      // Measures come in the order of their slots.
+      slots.push_back(measure(values.emplace_back(ValueRef(values[node.inputs[0]])),
+                              {node.value.min(), node.value.max()}));
+      continue;
+    }
+    for_each_size(node, bind);
+    std::vector<ValueRef> operands;
+    operands.reserve(node.inputs.size());
+    for (const ir::NodeId input : node.inputs) operands.push_back(values[input]);
+    if (node.op != ir::Op::parameter) {
+      values.push_back(std::make_shared<Value>(node, std::move(operands)));
+    } else if (node.option < std::ssize(inputs)) {
+      values.push_back(with_shape(inputs[node.option], node.type.shape));
+    } else {
+      values.push_back(std::make_shared<Value>(node.type, captured_[node.option - inputs.size()]));
+    }
+  }
+  for (ir::SizeCheck check : traced_.graph.checks) {
+    const SiteScope scope(traced_.sites[check.origin]);
+    for_each_size(check, bind);
+    require(check);
+  }
+  const SiteScope scope(call);
+  std::vector<Tensor> results;
+  const auto output = [&](std::size_t i, const Shape& shape) {
+    return with_shape(values[traced_.graph.outputs[i]], shape);
+  };
+  for (Shape shape : traced_.result_shapes) {
+    std::ranges::for_each(shape, bind);
+    results.push_back(View::fresh(output(results.size(), shape)));
+  }
+  for (std::size_t i = 0; i < traced_.written.size(); ++i) {
+    const View& view = View::of(arguments[traced_.written[i]]);
+    view.write(output(results.size() + i, view.layout.sizes));
+  }
+  return results;
+}
+
+}  // namespace lt::runtime
