@@ -27,10 +27,12 @@ class Jacobi {
   static constexpr std::int64_t kLanes = Panel<D>::kLanes;
   /// An angle is a long chain of roots and divisions, so this many are worked out side by side.
   static constexpr int kTogether = 4;
+  /// This many are begun before the first is needed.
+  static constexpr int kAhead = 2 * kTogether;
 
   /// Small matrices have too few independent pairs of columns, and borrow those of other groups.
   static std::int64_t groups_at_once(std::int64_t columns) {
-    return std::max<std::int64_t>(kTogether / std::max<std::int64_t>(columns / 2, 1), 1);
+    return std::max<std::int64_t>(kAhead / std::max<std::int64_t>(columns / 2, 1), 1);
   }
 
   static double nanoseconds(double rows, double columns) {
@@ -39,7 +41,8 @@ class Jacobi {
 
   /// Each column of `right` lies below that of `input`, so that one loop rotates both.
   Jacobi(std::int64_t rows, std::int64_t columns, std::int64_t left_columns, bool vectors,
-         bool /*symmetric*/) {
+         bool /*symmetric*/)
+      : slight_(2 * kEpsilon / static_cast<T>(columns)) {
     // An odd step spreads the columns over a cache's sets.
     const std::int64_t step = (rows + (vectors ? columns : 0)) | 1;
     const std::int64_t room = (step * std::max(columns, left_columns)) + columns;
@@ -82,22 +85,34 @@ class Jacobi {
     }
   }
 
-  std::array<Group<D>, kTogether> groups;
+  std::array<Group<D>, kAhead> groups;
 
  private:
   /// Convergence is quadratic, and takes about ten. The limit only rules out a hang.
   static constexpr int kMostSweeps = 60;
   static constexpr T kEpsilon = std::numeric_limits<T>::epsilon();
 
-  /// Columns p and q of a group.
-  struct Pair {
-    T* first;  ///< The group's first element.
-    std::int64_t p, q;
+  /// How far the lanes of a group have come. One stops after a whole sweep with no turn that
+  /// matters.
+  struct Progress {
+    V calm_rounds;
+    hn::Mask<D> active;
+
+    HWY_INLINE void disturb(hn::Mask<D> lanes) {
+      calm_rounds = hn::IfThenElse(lanes, constant(-1), calm_rounds);
+    }
   };
 
   struct Rotation {
     V sine, tangent, half_tangent;  ///< The last is that of half the angle.
     hn::Mask<D> turns;
+  };
+
+  /// Columns p and q of a group.
+  struct Pair {
+    T* first;  ///< The group's first element.
+    std::int64_t p, q;
+    Progress* progress;
   };
 
   static HWY_INLINE V constant(T value) { return hn::Set(D(), value); }
@@ -117,33 +132,34 @@ class Jacobi {
     const V gap = hn::Sub(qq, pp);
     const V twice = hn::Add(pq, pq);
     const V root = hn::Sqrt(hn::MulAdd(gap, gap, hn::Mul(twice, twice)));
-    const V below =
-        hn::IfThenElse(hn::Lt(gap, constant(0)), hn::Sub(gap, root), hn::Add(gap, root));
-    const V tangent = hn::IfThenElseZero(turns, hn::Div(twice, below));
-    const V secant = hn::Sqrt(hn::MulAdd(tangent, tangent, constant(1)));
-    return {hn::Div(tangent, secant), tangent, hn::Div(tangent, hn::Add(secant, constant(1))),
-            turns};
+    // The sides of a right triangle with that angle.
+    const V opposite = hn::IfThenElse(hn::Lt(gap, constant(0)), hn::Neg(twice), twice);
+    const V adjacent = hn::Add(hn::Abs(gap), root);
+    const V hypotenuse = hn::Sqrt(hn::MulAdd(adjacent, adjacent, hn::Mul(twice, twice)));
+    return {hn::IfThenElseZero(turns, hn::Div(opposite, hypotenuse)),
+            hn::IfThenElseZero(turns, hn::Div(opposite, adjacent)),
+            hn::IfThenElseZero(turns, hn::Div(opposite, hn::Add(hypotenuse, adjacent))), turns};
   }
 
-  /// Two lines of `count` vectors, each `step` vectors after the last. This is Rutishauser's form:
-  /// a cosine would round to 1 for small angles, and each of those would lengthen the lines.
+  /// Two lines of `count` vectors, each `step` vectors after the last. This takes three shears: a
+  /// cosine would round to 1 for small angles, and each of those would lengthen the lines.
   static HWY_INLINE void rotate(T* x, T* y, std::int64_t count, std::int64_t step,
                                 const Rotation& by) {
     const V sine = by.sine;
     const V half = by.half_tangent;
+    HWY_UNROLL(2)
     for (std::int64_t i = 0; i < count * step * kLanes; i += step * kLanes) {
-      const V a = hn::Load(D(), x + i);
       const V b = hn::Load(D(), y + i);
-      hn::Store(hn::NegMulAdd(sine, hn::MulAdd(half, a, b), a), D(), x + i);
-      hn::Store(hn::MulAdd(sine, hn::NegMulAdd(half, b, a), b), D(), y + i);
+      const V sheared = hn::NegMulAdd(half, b, hn::Load(D(), x + i));
+      const V turned = hn::MulAdd(sine, sheared, b);
+      hn::Store(hn::NegMulAdd(half, turned, sheared), D(), x + i);
+      hn::Store(turned, D(), y + i);
     }
   }
 
-  /// These two return whether any lane has turned.
   template <int Count>
-  HWY_INLINE bool orthogonalize(const Pair* pairs) const {
+  HWY_INLINE void plan_orthogonal(const Pair* pairs, Rotation* rotations) const {
     const std::int64_t rows = groups[0].input.rows;
-    const std::int64_t height = rows + groups[0].right.columns;
     const std::int64_t step = groups[0].input.column_step * kLanes;
     std::array<T*, Count> x;
     std::array<T*, Count> y;
@@ -164,84 +180,87 @@ class Jacobi {
                    hn::MulAdd(a, b, sums[k].xy)};
       }
     }
-    std::array<Rotation, Count> rotations;
     for (int k = 0; k < Count; ++k) {
       const auto& [xx, yy, xy] = sums[k];
-      const auto askew =
-          hn::Gt(hn::Mul(xy, xy), hn::Mul(hn::Mul(xx, yy), constant(4 * kEpsilon * kEpsilon)));
+      const auto cosine_exceeds = [&](T square) HWY_ATTR {
+        return hn::Gt(hn::Mul(sums[k].xy, sums[k].xy),
+                      hn::Mul(hn::Mul(sums[k].xx, sums[k].yy), constant(square)));
+      };
       const auto sizable = hn::Gt(hn::Min(xx, yy), constant(kNegligible<T> * kNegligible<T>));
-      rotations[k] = rotation_for(xx, yy, xy, hn::And(askew, sizable));
+      const auto turns = hn::And(hn::And(cosine_exceeds(4 * kEpsilon * kEpsilon), sizable),
+                                 pairs[k].progress->active);
+      rotations[k] = rotation_for(xx, yy, xy, turns);
+      const auto wide = hn::Gt(hn::Mul(rotations[k].sine, rotations[k].sine), constant(slight_));
+      pairs[k].progress->disturb(hn::And(turns, hn::Or(cosine_exceeds(slight_), wide)));
     }
-    bool turned = false;
-    for (int k = 0; k < Count; ++k) {
-      if (hn::AllFalse(D(), rotations[k].turns)) continue;
-      rotate(x[k], y[k], height, 1, rotations[k]);
-      turned = true;
-    }
-    return turned;
   }
 
   template <int Count>
-  HWY_INLINE bool annihilate(const Pair* pairs) const {
+  HWY_INLINE void plan_diagonal(const Pair* pairs, Rotation* rotations) const {
     Panel<D> a = groups[0].input;
-    std::array<Rotation, Count> rotations;
     for (int k = 0; k < Count; ++k) {
-      const auto [first, p, q] = pairs[k];
+      const auto [first, p, q, progress] = pairs[k];
       a.data = first;
       const V limit = hn::Max(
           hn::Mul(hn::Abs(hn::Mul(a.get(p, p), a.get(q, q))), constant(kEpsilon * kEpsilon)),
           constant(kNegligible<T> * kNegligible<T>));
       const V pq = a.get(q, p);
       rotations[k] = rotation_for(a.get(p, p), a.get(q, q), pq, hn::Gt(hn::Mul(pq, pq), limit));
+      progress->disturb(rotations[k].turns);
     }
-    bool turned = false;
-    for (int k = 0; k < Count; ++k) {
-      const Rotation& by = rotations[k];
-      if (hn::AllFalse(D(), by.turns)) continue;
-      const auto [first, p, q] = pairs[k];
-      a.data = first;
-      const V pq = a.get(q, p);
-      const V pp = hn::NegMulAdd(by.tangent, pq, a.get(p, p));
-      const V qq = hn::MulAdd(by.tangent, pq, a.get(q, q));
-      rotate(a.at(0, p), a.at(0, q), a.rows + groups[0].right.columns, 1, by);
-      rotate(a.at(p, 0), a.at(q, 0), a.columns, a.column_step, by);
-      a.set(p, p, pp);
-      a.set(q, q, qq);
-      a.set(q, p, hn::IfThenZeroElse(by.turns, pq));
-      a.set(p, q, hn::IfThenZeroElse(by.turns, pq));
-      turned = true;
-    }
-    return turned;
   }
 
   template <bool Symmetric, int Count = kTogether>
-  HWY_INLINE bool turn(const Pair* pairs, int count) const {
+  HWY_INLINE void plan(const Pair* pairs, int count, Rotation* rotations) const {
     if constexpr (Count > 1) {
-      if (count < Count) return turn<Symmetric, Count - 1>(pairs, count);
+      if (count < Count) return plan<Symmetric, Count - 1>(pairs, count, rotations);
     }
-    return Symmetric ? annihilate<Count>(pairs) : orthogonalize<Count>(pairs);
+    return Symmetric ? plan_diagonal<Count>(pairs, rotations)
+                     : plan_orthogonal<Count>(pairs, rotations);
+  }
+
+  template <bool Symmetric>
+  HWY_INLINE void turn(const Pair& pair, const Rotation& by) const {
+    Panel<D> a = groups[0].input;
+    a.data = pair.first;
+    const std::int64_t height = a.rows + groups[0].right.columns;
+    const std::int64_t p = pair.p;
+    const std::int64_t q = pair.q;
+    if constexpr (!Symmetric) return rotate(a.at(0, p), a.at(0, q), height, 1, by);
+    const V pq = a.get(q, p);
+    const V pp = hn::NegMulAdd(by.tangent, pq, a.get(p, p));
+    const V qq = hn::MulAdd(by.tangent, pq, a.get(q, q));
+    rotate(a.at(0, p), a.at(0, q), height, 1, by);
+    rotate(a.at(p, 0), a.at(q, 0), a.columns, a.column_step, by);
+    a.set(p, p, pp);
+    a.set(q, q, qq);
+    a.set(q, p, hn::IfThenZeroElse(by.turns, pq));
+    a.set(p, q, hn::IfThenZeroElse(by.turns, pq));
   }
 
   /// The columns meet as in a round-robin tournament, so the pairs of a round are independent.
   template <bool Symmetric>
-  bool play_round(std::int64_t round, std::size_t count) const {
+  void play_round(std::int64_t round, std::span<Progress> progress) const {
     const std::int64_t n = groups[0].input.columns;
     const std::int64_t circle = (n - 1) | 1;  // With an even number, the last stands in its middle.
-    std::array<Pair, kTogether> pairs;
+    std::array<Pair, kAhead> pairs;
+    std::array<Rotation, kAhead> rotations;
     int waiting = 0;
-    bool turned = false;
     for (std::int64_t k = n % 2; 2 * k < n; ++k) {
       const std::int64_t ahead = round + k < circle ? round + k : round + k - circle;
       const std::int64_t behind = round >= k ? round - k : round - k + circle;
       const std::int64_t other = k == 0 ? circle : behind;
-      for (std::size_t g = 0; g < count; ++g) {
-        pairs[waiting++] = {groups[g].input.data, std::min(ahead, other), std::max(ahead, other)};
-        const bool last = 2 * (k + 1) >= n && g + 1 == count;
-        if (waiting == kTogether || last)
-          turned |= turn<Symmetric>(pairs.data(), std::exchange(waiting, 0));
+      for (std::size_t g = 0; g < progress.size(); ++g)
+        pairs[waiting++] = {groups[g].input.data, std::min(ahead, other), std::max(ahead, other),
+                            &progress[g]};
+      if (waiting + std::ssize(progress) <= kAhead && 2 * (k + 1) < n) continue;
+      for (int i = 0; i < waiting; i += kTogether)
+        plan<Symmetric>(&pairs[i], waiting - i, &rotations[i]);
+      for (int i = 0; i < waiting; ++i) {
+        if (!hn::AllFalse(D(), rotations[i].turns)) turn<Symmetric>(pairs[i], rotations[i]);
       }
+      waiting = 0;
     }
-    return turned;
   }
 
   template <bool Symmetric>
@@ -253,12 +272,19 @@ class Jacobi {
       }
     }
     const std::int64_t rounds = (groups[0].input.columns - 1) | 1;
-    // Once every pair has been found in order, nothing can change any more.
-    std::int64_t quiet = 0;
+    std::array<Progress, kAhead> all;
+    const std::span progress(all.data(), count);
+    for (Progress& group : progress) group = {constant(0), hn::Eq(constant(0), constant(0))};
     for (int pass = 0; pass < kMostSweeps; ++pass) {
       for (std::int64_t round = 0; round < rounds; ++round) {
-        quiet = play_round<Symmetric>(round, count) ? 0 : quiet + 1;
-        if (quiet == rounds) return;
+        play_round<Symmetric>(round, progress);
+        bool done = true;
+        for (Progress& group : progress) {
+          group.calm_rounds = hn::Add(group.calm_rounds, constant(1));
+          group.active = hn::Lt(group.calm_rounds, constant(static_cast<T>(rounds)));
+          done = done && hn::AllFalse(D(), group.active);
+        }
+        if (done) return;
       }
     }
   }
@@ -301,6 +327,9 @@ class Jacobi {
     scale(u, j, hn::IfThenElse(missing, hn::Div(constant(1), hn::Sqrt(dot(u, j, j))), constant(1)));
   }
 
+  /// A turn does not matter if the squares of its sine, and of the columns' cosine, are below this.
+  /// A sweep of such turns leaves no cosine over 4 epsilon, so it needs no other to confirm it.
+  T slight_;
   Block storage_;
 };
 

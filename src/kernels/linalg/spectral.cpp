@@ -2,6 +2,7 @@
 // empty and wide shapes, screening, scaling, order and signs.
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -114,7 +115,9 @@ class Passage {
       for (std::int64_t i = problem.symmetric ? j : 0; i < a.rows; ++i) {
         const std::int64_t offset = (i * x.row_stride) + (j * x.column_stride);
         T* to = a.at(i, j);
-        for (std::int64_t lane = 0; lane < kLanes; ++lane) to[lane] = sources[lane][offset];
+        HWY_UNROLL(16)
+        for (std::int64_t lane = 0; lane < kLanes; ++lane)
+          std::memcpy(to + lane, sources[lane] + offset, sizeof(T));
       }
     }
     for (std::int64_t j = 0; j < a.columns && problem.symmetric; ++j) {
@@ -157,13 +160,20 @@ class Passage {
   void store(const Panel<D> a, const std::int32_t* places, std::int64_t ranked,
              const Destination to) const {
     if (to.data == nullptr) return;
-    const std::int64_t step = a.row_step * kLanes;
     for (std::int64_t j = 0; j < a.columns; ++j) {
-      for (std::int64_t lane = 0; lane < used_; ++lane) {
+      // Spare lanes write the last matrix again, which keeps the inner loop's length fixed.
+      std::array<T*, kLanes> columns;
+      for (std::int64_t lane = 0; lane < kLanes; ++lane) {
         const std::int64_t place = j < ranked ? places[(j * kLanes) + lane] : j;
-        T* out = part_of<T>(to.data, first_ + lane, to.matrix_stride) + (place * to.column_stride);
-        const T* from = a.at(0, j) + lane;
-        for (std::int64_t i = 0; i < a.rows; ++i) out[i * to.row_stride] = from[i * step];
+        columns[lane] = part_of<T>(to.data, first_ + std::min(lane, used_ - 1), to.matrix_stride) +
+                        (place * to.column_stride);
+      }
+      for (std::int64_t i = 0; i < a.rows; ++i) {
+        const T* from = a.at(i, j);
+        const std::int64_t offset = i * to.row_stride;
+        HWY_UNROLL(16)
+        for (std::int64_t lane = 0; lane < kLanes; ++lane)
+          std::memcpy(columns[lane] + offset, from + lane, sizeof(T));
       }
     }
   }
