@@ -1,67 +1,92 @@
 #include "kernels/threads.h"
 
-#include <oneapi/tbb/info.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/global_control.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <vector>
+#include <exception>
+
+#include "kernels/seat.h"
 
 namespace lt::kernels {
 namespace {
 
 /// Handing a share to a running worker and joining it costs about this much.
-constexpr double kHandOverNanoseconds = 5000;
+constexpr double kHandOverNanoseconds = 2500;
+constexpr int kMostThreads = 128;
 
-/// An arena of our own for each width, so that the host's use of oneTBB and ours do not meet.
-tbb::task_arena& arena_for(int threads) {
-  // Never destroyed: a static object of the host may evaluate a tensor while the process exits.
-  static auto& arenas = *[] {
-    auto* all = new std::vector<tbb::task_arena>();
-    const int widest = tbb::info::default_concurrency();  // A wider arena prints a warning.
-    all->reserve(static_cast<std::size_t>(widest));
-    for (int width = 1; width <= widest; ++width) all->emplace_back(width);
-    return all;
-  }();
-  return arenas[std::min(static_cast<std::size_t>(threads), arenas.size()) - 1];
-}
+/// How many threads are in `parallel_for`. They need cores too.
+std::atomic<int> callers{0};
 
-struct alignas(64) Share {
-  std::atomic<std::int64_t> next;
-  std::int64_t end = 0;
+/// The tasks of one `parallel_for`.
+class Tasks {
+ public:
+  Tasks(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t)> task)
+      : threads_(threads), task_(task) {
+    for (int i = 0; i < threads; ++i) {
+      shares_[i].next = tasks * i / threads;
+      shares_[i].end = tasks * (i + 1) / threads;
+    }
+  }
+
+  void work(int own) noexcept try {
+    for (int turn = 0; turn < threads_; ++turn) {
+      Share& share = shares_[(own + turn) % threads_];
+      const std::atomic_ref next(share.next);
+      while (next.load(std::memory_order_relaxed) < share.end) {
+        const std::int64_t i = next.fetch_add(1, std::memory_order_relaxed);
+        if (i < share.end) task_(i);
+      }
+    }
+  } catch (...) {
+    if (!failed_.exchange(true)) failure_ = std::current_exception();
+  }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  struct alignas(64) Share {
+    std::int64_t next, end;
+  };
+
+  int threads_;
+  FunctionRef<void(std::int64_t)> task_;
+  std::atomic<bool> failed_{false};
+  std::exception_ptr failure_;
+  std::array<Share, kMostThreads> shares_;
 };
 
 }  // namespace
 
 void parallel_for(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t)> task) {
-  const auto count = static_cast<int>(std::min<std::int64_t>(tasks, threads));
+  int count = static_cast<int>(std::min<std::int64_t>({tasks, threads, kMostThreads}));
+  if (count > 1) {
+    using Control = tbb::global_control;
+    const auto allowed =
+        std::min(Control::active_value(Control::max_allowed_parallelism), Seat::all().size() + 1);
+    count = std::min(count, static_cast<int>(allowed) - callers.load(std::memory_order_relaxed));
+  }
   if (count <= 1) {
     for (std::int64_t i = 0; i < tasks; ++i) task(i);
     return;
   }
-  std::vector<Share> shares(static_cast<std::size_t>(count));
-  for (int i = 0; i < count; ++i) {
-    shares[i].next.store(tasks * i / count, std::memory_order_relaxed);
-    shares[i].end = tasks * (i + 1) / count;
+  Tasks all(tasks, count, task);
+  const auto work = [&](int own) { all.work(own); };
+  const Seat::Job job = work;
+  std::array<Seat*, kMostThreads> taken;
+  int helpers = 0;
+  ++callers;
+  for (Seat& seat : Seat::all()) {
+    if (seat.offer(job, helpers + 1)) taken[helpers++] = &seat;
+    if (helpers + 1 == count) break;
   }
-  const auto work = [&](int /*job*/) {
-    const int own = tbb::this_task_arena::current_thread_index();
-    for (int turn = 0; turn < count; ++turn) {
-      Share& share = shares[(own + turn) % count];
-      while (share.next.load(std::memory_order_relaxed) < share.end) {
-        const std::int64_t i = share.next.fetch_add(1, std::memory_order_relaxed);
-        if (i < share.end) task(i);
-      }
-    }
-  };
-  arena_for(threads).execute([&] {
-    // Isolated from a cancelled task of the host, under which the loop would run nothing.
-    tbb::task_group_context context(tbb::task_group_context::isolated);
-    tbb::this_task_arena::isolate(
-        [&] { tbb::parallel_for(0, count, work, tbb::simple_partitioner(), context); });
-  });
+  all.work(0);
+  for (Seat* seat : std::span(taken).first(helpers)) seat->finish();
+  --callers;
+  all.rethrow();
 }
 
 int threads_worth_using(double nanoseconds, int threads) {

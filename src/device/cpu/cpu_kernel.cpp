@@ -5,38 +5,13 @@
 
 #include "device/cpu/host_buffer.h"
 #include "device/cpu/large_kernels.h"
+#include "device/cpu/linalg_kernels.h"
 #include "kernels/loop/loop_kernel.h"
 #include "kernels/matmul/matmul.h"
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#include "device/cpu/linalg_kernels.h"
-#endif
+#include "kernels/standard_floats.h"
 
 namespace lt::device {
 namespace {
-
-/// Sets aside the host's rounding mode, traps and flush-to-zero, which worker threads do not share.
-class StandardFloats {
-#ifdef __x86_64__
- public:
-  StandardFloats() {
-    if (!is_standard()) _mm_setcsr(kStandard);
-  }
-  StandardFloats(const StandardFloats&) = delete;
-  StandardFloats& operator=(const StandardFloats&) = delete;
-  ~StandardFloats() {
-    if (!is_standard()) _mm_setcsr(hosts_);
-  }
-
- private:
-  static constexpr unsigned kStandard = 0x1F80;
-  static constexpr unsigned kStickyFlags = 0x3F;
-  bool is_standard() const { return (hosts_ & ~kStickyFlags) == kStandard; }
-
-  unsigned hosts_ = _mm_getcsr();
-#endif
-};
 
 /// Whether every launch multiplies by one and the same matrix.
 bool is_weight(const ir::KernelOperand& operand) {
@@ -62,7 +37,7 @@ class CpuKernel final : public Executable {
   }
 
   lt_status launch(const Launch& launch) const override {
-    [[maybe_unused]] const StandardFloats floats;
+    [[maybe_unused]] const kernels::StandardFloats floats;
     std::array<std::byte*, 16> few{};
     std::vector<std::byte*> many(launch.buffers.size() > few.size() ? launch.buffers.size() : 0);
     const std::span<std::byte*> pointers =
