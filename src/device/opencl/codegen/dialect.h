@@ -17,6 +17,7 @@ inline constexpr int kGroupSize = 256;
 ///   ITEM, GROUP_IN_COMMAND                  the i32 position in the group, and the group's i64 one
 ///   BARRIER, GLOBAL_BARRIER                 order the group's accesses to either memory
 ///   get_f32, put_f32, get_f16, put_f16      an f32 from and to bits, rounding to nearest even
+///   MAGNITUDE                               of an i32 or i64, the lowest too, as unsigned
 ///   ATOMIC_ADD, _MAX, _SWAP, _COMPARE_SWAP  on a u32, returning the old one
 struct Dialect {
   std::string_view common;

@@ -62,7 +62,7 @@ std::string on_integers(int opcode, int type, const std::string& a, const std::s
   const std::string quotient = cat("divide_", facts(type).name, "(", a, ", ", b, ")");
   switch (opcode) {
     case LT_OP_NEG: return cat("-", a);
-    case LT_OP_ABS: return cat(get(type, a), " < 0 ? -", a, " : ", a);
+    case LT_OP_ABS: return cat("MAGNITUDE(", get(type, a), ")");
     case LT_OP_ADD: return cat(a, " + ", b);
     case LT_OP_SUB: return cat(a, " - ", b);
     // Narrow operands would be promoted to a signed type, which may overflow.

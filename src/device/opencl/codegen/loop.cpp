@@ -16,11 +16,7 @@ Loop::Loop(const lt_loop_program& program)
       extents(program.extents, program.extents + program.rank),
       forms(program.forms, program.forms + (program.form_count * (program.rank + 1))) {
   for (const lt_instruction& next : std::span(program.instructions, program.instruction_count)) {
-    Step step{next};
-    if (has_row && step.form != LT_NONE) {
-      const lt_number stride = form(step.form)[outer_rank()];
-      step.varies = stride.argument != LT_NONE || stride.value != 0;
-    }
+    Step step{next, moves(next)};
     for (const int input : inputs_of(step)) {
       step.varies = step.varies || steps[input].varies;
       step.level = std::max(step.level, steps[input].level);
@@ -31,6 +27,12 @@ Loop::Loop(const lt_loop_program& program)
     }
     steps.push_back(step);
   }
+}
+
+bool Loop::moves(const lt_instruction& instruction) const {
+  if (!has_row || instruction.form == LT_NONE) return false;
+  const lt_number stride = form(instruction.form)[outer_rank()];
+  return stride.argument != LT_NONE || stride.value != 0;
 }
 
 std::vector<int> Loop::work_of_walk(int level) const {

@@ -34,6 +34,8 @@ struct Loop {
   std::span<const lt_number> form(int index) const {
     return std::span(forms).subspan(index * (extents.size() + 1), extents.size() + 1);
   }
+  /// Whether the instruction's form may have a stride along the row.
+  bool moves(const lt_instruction& instruction) const;
   /// The reductions and effects of the walk that comes after `level` others.
   std::vector<int> work_of_walk(int level) const;
   /// The effects that do not vary.

@@ -242,9 +242,12 @@ class LoopWriter {
   void write_work_per_row() {
     const std::vector<int> work = loop_->work_per_row();
     if (work.empty()) return;
-    const auto loads_once = [](const Loop::Step& s) { return s.opcode == LT_OP_LOAD && !s.varies; };
+    const auto all_lanes_load = [&](const Loop::Step& s) {
+      return s.opcode == LT_OP_LOAD && !loop_->moves(s);
+    };
     // Other lanes may have yet to load what the first is about to overwrite.
-    if (loop_->has_row && std::ranges::any_of(loop_->steps, loads_once)) line("GLOBAL_BARRIER;");
+    if (loop_->has_row && std::ranges::any_of(loop_->steps, all_lanes_load))
+      line("GLOBAL_BARRIER;");
     if (loop_->has_row) line("if (lane != 0) return;");
     for (const int id : work) write_effect(id);
   }

@@ -23,6 +23,7 @@ typedef float f32;
 #define GROUP_IN_COMMAND ((i64)get_group_id(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER barrier(CLK_GLOBAL_MEM_FENCE)
+#define MAGNITUDE abs
 #define ATOMIC_ADD atomic_add
 #define ATOMIC_MAX atomic_max
 #define ATOMIC_SWAP atomic_xchg
