@@ -59,7 +59,7 @@ std::string on_reals(int opcode, const std::string& x, const std::string& y, con
 }
 
 std::string on_integers(int opcode, int type, const std::string& a, const std::string& b) {
-  const std::string quotient = cat("divide_", facts(type).name, "(", a, ", ", b, ")");
+  std::string quotient = cat("divide_", facts(type).name, "(", a, ", ", b, ")");
   switch (opcode) {
     case LT_OP_NEG: return cat("-", a);
     case LT_OP_ABS: return cat("MAGNITUDE(", get(type, a), ")");

@@ -113,12 +113,11 @@ void multiply_as_loop(Device& device, const Product& p) {
 
   const std::vector<lt_instruction> code = dot_product(p.type);
   const LoopKernel kernel(
-      device, {LT_STRUCT_SIZE(lt_loop_program, instructions), static_cast<int>(extents.size()), 1,
-               extents.data(), 3, forms.data(), static_cast<int>(code.size()), code.data()});
+      device, {sizeof(lt_loop_program), static_cast<int>(extents.size()), 1, extents.data(), 3,
+               forms.data(), static_cast<int>(code.size()), code.data()});
   const std::array buffers = {p.a.buffer, p.b.buffer, p.result};
   const std::array arguments = {p.a.column_stride, p.b.row_stride};
-  kernel.launch(device, {LT_STRUCT_SIZE(lt_launch, first_check), 3, buffers.data(), 2,
-                         arguments.data(), nullptr, 0});
+  kernel.launch(device, {sizeof(lt_launch), 3, buffers.data(), 2, arguments.data(), nullptr, 0});
 }
 
 Product product_of(const Call& call) {

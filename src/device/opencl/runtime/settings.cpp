@@ -15,7 +15,7 @@ std::string variable(const char* name) {
 }
 
 std::filesystem::path cache_folder() {
-  const std::string chosen = variable("LT_OPENCL_CACHE");
+  std::string chosen = variable("LT_OPENCL_CACHE");
   if (chosen == "0") return {};
   if (chosen.starts_with('/')) return chosen;
   // Otherwise "off" would be a folder, and code would be loaded from the working directory.
