@@ -12,16 +12,19 @@ Bert::Bert(const Config& config, const std::filesystem::path& weights)
 Tensor Bert::operator()(const Tensor& ids, const Tensor& mask) const {
   Tensor x = embeddings(ids);
   for (std::int64_t i = 0; i < config_.layers; ++i) {
+    const lt::Scope scope("layer", i);
     const std::string layer = "encoder.layer." + std::to_string(i);
     x = layer_norm(layer + ".attention.output.LayerNorm", attention(layer, x, mask) + x);
     x = layer_norm(layer + ".output.LayerNorm", feed_forward(layer, x) + x);
   }
+  const lt::Scope scope("pooling");
   const Tensor counted = mask.to(lt::f32).unsqueeze(-1);
   const Tensor mean = lt::sum(x * counted, 1) / lt::sum(counted, 1);
   return lt::normalize(mean);
 }
 
 Tensor Bert::embeddings(const Tensor& ids) const {
+  const lt::Scope scope("embeddings");
   const auto table = [&](const std::string& kind, std::int64_t rows) {
     return weight("embeddings." + kind + "_embeddings.weight", {rows, config_.width});
   };
@@ -32,6 +35,7 @@ Tensor Bert::embeddings(const Tensor& ids) const {
 }
 
 Tensor Bert::attention(const std::string& layer, const Tensor& x, const Tensor& mask) const {
+  const lt::Scope scope("attention");
   const lt::Dim batch = x.dim(0);
   const lt::Dim tokens = x.dim(1);
   const auto heads = [&](const std::string& role) {
@@ -46,6 +50,7 @@ Tensor Bert::attention(const std::string& layer, const Tensor& x, const Tensor& 
 }
 
 Tensor Bert::feed_forward(const std::string& layer, const Tensor& x) const {
+  const lt::Scope scope("feed-forward");
   const Tensor wide = linear(layer + ".intermediate.dense", x, config_.feed_forward_width);
   return linear(layer + ".output.dense", lt::gelu(wide), config_.width);
 }

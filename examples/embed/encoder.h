@@ -34,6 +34,7 @@ class Encoder {
   std::vector<Embedding> encode(const std::vector<std::string>& sentences) const;
 
   std::size_t max_tokens() const;
+  const lt::Function& model() const { return model_; }
 
  private:
   std::vector<float> run(std::span<const TokenIds> batch) const;

@@ -2,6 +2,7 @@
 
 #include <lt/device.h>
 #include <lt/error.h>
+#include <lt/explain.h>
 #include <lt/runtime.h>
 #include <unistd.h>
 
@@ -43,6 +44,10 @@ std::vector<std::string> read_sentences() {
 void run(const embed::Options& options) {
   const lt::Device device(options.device);
   const embed::Encoder encoder = load_encoder(options.model, device);
+  if (options.explain) {
+    std::cout << lt::explain(encoder.model());
+    return;
+  }
   const std::vector<std::string> sentences =
       options.sentences.empty() ? read_sentences() : options.sentences;
   const std::vector<embed::Embedding> embeddings = encoder.encode(sentences);

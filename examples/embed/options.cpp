@@ -26,6 +26,8 @@ Options parse_options(std::span<const std::string> arguments) {
       options.help = true;
     } else if (argument == "--full") {
       options.full = true;
+    } else if (argument == "--explain") {
+      options.explain = true;
     } else if (argument == "--model") {
       options.model = ++i < arguments.size() ? arguments[i] : "";
     } else if (argument.starts_with("--model=")) {
@@ -45,7 +47,7 @@ Options parse_options(std::span<const std::string> arguments) {
 }
 
 std::string usage() {
-  return R"(Usage: embed [--model FOLDER] [--device NAME] [--full] [--] [SENTENCE...]
+  return R"(Usage: embed [--model FOLDER] [--device NAME] [--full] [--explain] [--] [SENTENCE...]
 
 Prints an embedding of each sentence and their cosine similarities, using
 sentence-transformers/all-MiniLM-L6-v2. Without sentences, reads one per line from standard
@@ -57,6 +59,7 @@ input and skips blank lines. Text must be UTF-8. A sentence is cut to 512 tokens
   --device NAME   where the model runs: cpu (the default), opencl, opencl:1, or the name of a
                   driver in $LT_DRIVER_PATH
   --full          print only the embeddings: all the values of one sentence on each line
+  --explain       print the kernels that the model runs, and embed nothing
   --help          print this text
   --              take the remaining arguments as sentences, even if they start with a dash
 )";

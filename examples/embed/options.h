@@ -12,6 +12,7 @@ struct Options {
   std::string device = "cpu";
   std::vector<std::string> sentences;
   bool full = false;
+  bool explain = false;
   bool help = false;
 };
 

@@ -55,6 +55,7 @@ class LT_API Function {
   std::int64_t max_bytes(Location where = Location::current()) const;
 
  private:
+  friend class runtime::CompiledFunction;
   std::shared_ptr<const runtime::CompiledFunction> compiled_;
 };
 

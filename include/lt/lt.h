@@ -4,6 +4,7 @@
 
 #include <lt/compile.h>
 #include <lt/device.h>
+#include <lt/explain.h>
 #include <lt/io.h>
 #include <lt/ops/create.h>
 #include <lt/ops/dynamic.h>
@@ -18,5 +19,6 @@
 #include <lt/ops/sort.h>
 #include <lt/ops/spatial.h>
 #include <lt/ops/view.h>
+#include <lt/report.h>
 #include <lt/runtime.h>
 #include <lt/tensor.h>

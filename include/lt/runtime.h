@@ -15,11 +15,11 @@ struct Metrics {
   std::int64_t kernel_launches = 0;  ///< Fused kernels run. A matmul with its epilogue is one.
   std::int64_t host_syncs = 0;  ///< Waits for a device, and on the CPU reads of a size or a tensor.
   std::int64_t fallbacks = 0;   ///< Operator calls that their device left to the CPU, on each run.
-  std::int64_t transfers =
-      0;  ///< Tensors that a plan or a call copied between a device and the CPU.
-  std::int64_t live_bytes = 0;    ///< Tensors, packed weights and scratch memory in use now.
-  std::int64_t peak_bytes = 0;    ///< The highest `live_bytes` so far.
+  std::int64_t transfers = 0;   ///< Tensors copied between a device and the CPU.
+  std::int64_t live_bytes = 0;  ///< Tensors, packed weights and scratch memory in use now.
+  std::int64_t peak_bytes = 0;  ///< The highest `live_bytes` so far.
   std::int64_t device_bytes = 0;  ///< In use now on devices other than the CPU.
+  double compile_seconds = 0;     ///< Spent on `compiles`, tracing included.
 };
 
 LT_API Metrics metrics();

@@ -8,9 +8,13 @@
 
 namespace lt::ir {
 
-std::optional<int> environment_number(const char* name, int least, int most) {
+std::string environment_text(const char* name) {
   const char* found = std::getenv(name);
-  const std::string text = found != nullptr ? found : "";
+  return found != nullptr ? found : "";
+}
+
+std::optional<int> environment_number(const char* name, int least, int most) {
+  const std::string text = environment_text(name);
   if (text.empty()) return std::nullopt;
   int number = 0;
   const char* end = text.data() + text.size();

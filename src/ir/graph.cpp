@@ -61,29 +61,35 @@ Graph rewrite(const Graph& graph, const RewriteRule& rule) {
   return result;
 }
 
-std::string to_string(const Graph& graph) {
+namespace {
+
+std::string listed(const std::vector<NodeId>& ids) {
+  std::string text;
+  for (const NodeId id : ids) text += (text.empty() ? " %" : ", %") + std::to_string(id);
+  return text;
+}
+
+}  // namespace
+
+std::string line_of(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
   std::ostringstream out;
-  const auto list = [&](const std::vector<NodeId>& ids) {
-    for (std::size_t i = 0; i < ids.size(); ++i) out << (i == 0 ? " %" : ", %") << ids[i];
-  };
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    out << '%' << id << " = " << primitive(node.op).name;
-    list(node.inputs);
-    if (node.op == Op::parameter || node.op == Op::result || kind_of(node.op) == OpKind::gather)
-      out << " #" << node.option;
-    if (node.op == Op::fill) out << ' ' << formula(node.value);
-    if (node.op == Op::view || kind_of(node.op) == OpKind::update) {
-      out << " at " << formula(node.value) << " by " << Shape(node.strides);
-    }
-    out << " : " << to_string(node.type);
-    if (node.device != kCpu) out << " on " << node.device;
-    out << '\n';
-  }
-  out << "return";
-  list(graph.outputs);
-  out << '\n';
+  out.imbue(std::locale::classic());
+  out << '%' << id << " = " << primitive(node.op).name << listed(node.inputs);
+  if (node.op == Op::parameter || node.op == Op::result || kind_of(node.op) == OpKind::gather)
+    out << " #" << node.option;
+  if (node.op == Op::fill) out << ' ' << formula(node.value);
+  if (node.op == Op::view || kind_of(node.op) == OpKind::update)
+    out << " at " << formula(node.value) << " by " << Shape(node.strides);
+  out << " : " << to_string(node.type);
+  if (node.device != kCpu) out << " on " << node.device;
   return out.str();
+}
+
+std::string to_string(const Graph& graph) {
+  std::string text;
+  for (NodeId id = 0; id < graph.size(); ++id) text += line_of(graph, id) + '\n';
+  return text + "return" + listed(graph.outputs) + '\n';
 }
 
 }  // namespace lt::ir

@@ -51,7 +51,9 @@ Graph rewrite(const Graph& graph, const RewriteRule& rule);
 /// Appends `node` as it is.
 NodeId keep(Graph& graph, Node node);
 
-/// A line per node, such as "%2 = add %0, %1 : f32[3]".
+/// "%2 = add %0, %1 : f32[3]".
+std::string line_of(const Graph& graph, NodeId id);
+/// A line for each node, and one for the outputs.
 std::string to_string(const Graph& graph);
 
 }  // namespace lt::ir

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include <string>
 #include "ir/loop_program.h"
 #include "ir/primitives.h"
 
@@ -38,6 +39,8 @@ struct Kernel {
   std::vector<lt_number> strides;
   lt_number value = known(0);
   std::int64_t option = 0;
+
+  std::string name;  ///< For `perf`, if that is wanted. It is no part of the fingerprint.
 };
 
 /// Equal for equal kernels, and only for them.

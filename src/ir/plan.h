@@ -15,7 +15,16 @@ inline constexpr BufferId kNoBuffer = -1;
 
 /// What an LT_OP_CHECK, or the failure of a large primitive, stands for.
 struct DataCheck {
-  enum class Kind : std::uint8_t { index, divisor, weights, count, singular, indefinite };
+  enum class Kind : std::uint8_t {
+    index,
+    divisor,
+    weights,
+    count,
+    singular,
+    indefinite,
+    made_nan,
+    given_nan
+  };
 
   Kind kind = Kind::index;
   Dim limit = 0;  ///< The size that an index must stay below.
@@ -33,6 +42,33 @@ struct Access {
   std::vector<BufferId> may_replace{};
 };
 
+/// Why a kernel's result goes to memory, and its reader is another kernel.
+struct Stop {
+  enum class Reason : std::uint8_t {
+    result,        ///< The caller wants it.
+    whole,         ///< The reader is no loop, and needs all of it.
+    shared,        ///< Several kernels read it, or one at several places.
+    repeated,      ///< The reader would compute each element many times.
+    other_row,     ///< It is a reduction, and the reader does not run along that row.
+    rows,          ///< It is a product, finished in tiles, and the reader needs whole rows.
+    reordered,     ///< It is a product, and the reader does not take its elements in order.
+    own_kernel,    ///< It is a large primitive, which takes no epilogue.
+    full,          ///< The reader is as large as a loop may be.
+    before_write,  ///< It reads what is overwritten before the reader runs.
+    write,         ///< It changes part of a tensor.
+  };
+
+  Reason reason = Reason::result;
+  int reader = 0;  ///< An origin.
+};
+
+/// What a step is, for telling the user.
+struct Story {
+  std::vector<int> origins;  ///< Of the nodes that it computes, in order.
+  TensorType result;
+  Stop stop;
+};
+
 struct Step {
   /// The last two need no kernel. Their accesses are the result and then the operand.
   enum class Action : std::uint8_t { launch, measure, transfer };
@@ -44,6 +80,7 @@ struct Step {
   std::vector<Dim> arguments;
   std::vector<DataCheck> checks;
   int origin = 0;
+  Story story;
 
   /// For a `measure`: the slot that its operand fills.
   Dim measured = 0;

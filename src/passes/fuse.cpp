@@ -5,6 +5,26 @@
 #include "passes/passes.h"
 
 namespace lt::passes {
+namespace {
+
+ir::Story story_of(const ir::Graph& graph, const Group& group) {
+  const ir::NodeId result = group.results.empty() ? group.root : group.results.back();
+  ir::Story story{{graph[group.root].origin}, graph[result].type, group.stop};
+  if (graph[result].op == ir::Op::update) story.result = graph[graph[result].inputs[1]].type;
+  if (group.large != ir::kNoNode) story.origins.push_back(graph[group.large].origin);
+  for (const Element& element : group.elements) {
+    // A view is recorded by its reader, and a constant may have been merged with anybody's.
+    const ir::Node& node = graph[element.node];
+    if (element.source == Element::Source::computed && node.op != ir::Op::view &&
+        kind_of(node.op) != ir::OpKind::generator)
+      story.origins.push_back(node.origin);
+  }
+  std::ranges::sort(story.origins);
+  story.origins.erase(std::ranges::unique(story.origins).begin(), story.origins.end());
+  return story;
+}
+
+}  // namespace
 
 ir::Plan fuse(const ir::Graph& graph, bool merge, const Devices& devices) {
   ir::Plan plan;
@@ -33,7 +53,9 @@ ir::Plan fuse(const ir::Graph& graph, bool merge, const Devices& devices) {
     const ir::Node& root = graph[group.root];
     if (root.op == ir::Op::transfer)
       plan.transfers.push_back({root.type, graph[root.inputs[0]].device, root.device, root.origin});
+    ir::Story story = story_of(graph, group);
     plan.steps.push_back(write_step(graph, std::move(group), buffers, devices(root.device)));
+    plan.steps.back().story = std::move(story);
     // Such a product is the kernel's own business, and is not kept even if somebody holds it.
     if (has_epilogue) buffers[large] = ir::kNoBuffer;
   }

@@ -11,23 +11,27 @@ constexpr bool kVerify = false;
 constexpr bool kVerify = true;
 #endif
 
-ir::Graph checked(ir::Graph graph) {
-  if (kVerify) verify(graph);
-  return graph;
-}
-
 }  // namespace
 
 ir::Plan lower(const ir::Graph& graph, const Options& options) {
+  ir::Graph current;
+  const auto after = [&](std::string_view pass, ir::Graph result) {
+    current = std::move(result);
+    if (options.show_graph) options.show_graph(pass, current);
+    if (kVerify) verify(current);
+  };
   if (kVerify) verify(graph);
-  ir::Graph current = checked(decompose(graph, options.devices));
-  current = checked(functionalize(current));
-  if (options.optimize) current = checked(simplify(current));
-  current = checked(remove_dead_code(current));
+  after("decompose", decompose(graph, options.devices));
+  after("functionalize", functionalize(current));
+  if (options.optimize) after("simplify", simplify(current));
+  after("remove_dead_code", remove_dead_code(current));
   std::vector<ir::Fallback> fallbacks;
-  current = checked(partition(std::move(current), options.devices, fallbacks));
-  ir::Plan plan = plan_memory(fuse(current, options.optimize, options.devices));
+  after("partition", partition(std::move(current), options.devices, fallbacks));
+  ir::Plan plan = fuse(current, options.optimize, options.devices);
   plan.fallbacks = std::move(fallbacks);
+  if (options.show_plan) options.show_plan("fuse", plan);
+  plan = plan_memory(std::move(plan));
+  if (options.show_plan) options.show_plan("plan_memory", plan);
   if (kVerify) verify(plan);
   return plan;
 }

@@ -63,6 +63,9 @@ ir::Plan plan_memory(ir::Plan plan);
 struct Options {
   bool optimize = true;  ///< Off, only what is needed to run at all: the reference for tests.
   Devices devices;
+  /// If set, they see what each pass gives, with its name.
+  std::function<void(std::string_view, const ir::Graph&)> show_graph{};
+  std::function<void(std::string_view, const ir::Plan&)> show_plan{};
 };
 
 /// All of the above, with `verify` after each unless NDEBUG is defined.

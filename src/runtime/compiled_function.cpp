@@ -10,12 +10,15 @@
 #include "runtime/claims.h"
 #include "runtime/devices.h"
 #include "runtime/evaluate.h"
+#include "runtime/insight/nan_checks.h"
 
 namespace lt::runtime {
 namespace {
 
 ir::Plan checked_plan(const ir::Graph& graph, bool strict, const Sites& sites) {
-  ir::Plan plan = plan_for(graph, current_target());
+  ir::Plan plan = switches().check_nan
+                      ? plan_for(with_nan_checks(graph, sites), current_target(), sites)
+                      : plan_for(graph, current_target(), sites);
   if (strict) require_no_fallback(plan, sites);
   return plan;
 }
@@ -29,10 +32,14 @@ CompiledFunction::CompiledFunction(Signature signature, TracedGraph traced,
       device_(id_of(options.device)),
       threads_(options.threads),
       program_(checked_plan(traced_.graph, options.strict || is_strict(), sites()),
-               current_target()),
-      fallbacks_(std::ssize(fallen_calls(program_.plan(), sites()))) {
+               current_target(), sites()) {
   place_constants();
-  ++counters().compiles;
+}
+
+const CompiledFunction& CompiledFunction::of(const Function& function, const Site& site) {
+  if (!function.compiled_)
+    site.fail(ErrorKind::argument, "the function is empty: assign the result of lt::compile to it");
+  return *function.compiled_;
 }
 
 int CompiledFunction::threads() const { return threads_ != 0 ? threads_ : num_threads(); }
@@ -87,7 +94,7 @@ std::vector<Tensor> CompiledFunction::call(const std::vector<Tensor>& arguments)
   }
   for (const device::BufferRef& constant : constants_) run.storage.push_back({constant});
   execute(program_, run);
-  if (fallbacks_ != 0) counters().fallbacks += fallbacks_;
+  count_fallbacks(program_.plan(), run.site);
 
   std::vector<Tensor> results;
   results.reserve(traced_.result_shapes.size());

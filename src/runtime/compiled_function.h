@@ -13,15 +13,20 @@ namespace lt::runtime {
 class CompiledFunction {
  public:
   CompiledFunction(Signature signature, TracedGraph traced, const CompileOptions& options);
+  /// Throws for an empty function.
+  static const CompiledFunction& of(const Function& function, const Site& site);
 
   std::vector<Tensor> call(const std::vector<Tensor>& arguments) const;
   /// Records the body again, in the trace that is running.
   std::vector<Tensor> replay(const std::vector<Tensor>& arguments, const Site& call) const;
   std::int64_t max_bytes() const;
 
+  const ir::Graph& graph() const { return traced_.graph; }
+  const Program& program() const { return program_; }
+  Sites sites() const;
+
  private:
   int threads() const;
-  Sites sites() const;
   void place_constants();
   void check_sharing(const std::vector<Tensor>& arguments) const;
   /// Whether the plan reads the argument where it lies.
@@ -36,7 +41,6 @@ class CompiledFunction {
   Program program_;
   std::vector<device::BufferRef> constants_;  ///< The plan's parameters after the arguments.
   std::vector<device::BufferRef> captured_;   ///< Those of the traced graph, on any device.
-  std::int64_t fallbacks_;
 };
 
 }  // namespace lt::runtime

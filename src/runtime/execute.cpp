@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "runtime/insight/profile.h"
 #include "runtime/measure.h"
 
 namespace lt::runtime {
@@ -25,6 +26,9 @@ using device::Region;
       site.fail(ErrorKind::value, "the matrix at batch index " + got + " is singular");
     case Kind::indefinite:
       site.fail(ErrorKind::value, "the matrix at batch index " + got + " is not positive definite");
+    case Kind::made_nan: site.fail(ErrorKind::value, "the first NaN is produced here");
+    case Kind::given_nan:
+      site.fail(ErrorKind::value, "an input from this line holds a NaN already");
     default:
       site.fail(ErrorKind::index, "an index must be in [0, " +
                                       std::to_string(ir::evaluate(check.limit, run.slots)) +
@@ -41,30 +45,51 @@ class Execution {
     check_sizes(program_->first_size_checks());
     run_->storage.resize(plan_->buffer_bytes.size());
     bindings_.reserve(8);
-    std::int64_t launches = 0;
-    for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
-      const ir::Step& step = plan_->steps[s];
-      site_ = &run_->site(step.origin);
-      switch (step.action) {
-        case ir::Step::Action::launch:
-          launch(step, program_->steps()[s]);
-          ++launches;
-          break;
-        case ir::Step::Action::measure:
-          measure(step);
-          check_sizes(program_->steps()[s].size_checks);
-          break;
-        case ir::Step::Action::transfer: transfer(step); break;
-      }
-      for (const ir::BufferId id : step.release) run_->storage[id] = {};
+    if (is_profiling()) {
+      run_steps([&](std::size_t s) { perform_timed(s); });
+    } else {
+      run_steps([&](std::size_t s) { perform(s); });
     }
-    for (const Accelerator& device : accelerators_) {
-      if (device.busy) wait_for(device.id);
-    }
-    counters().kernel_launches += launches;
+    counters().kernel_launches += launches_;
   }
 
  private:
+  template <class Perform>
+  void run_steps(const Perform& perform) {
+    for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
+      perform(s);
+      for (const ir::BufferId id : plan_->steps[s].release) run_->storage[id] = {};
+    }
+    wait_for_all();
+  }
+
+  void perform(std::size_t s) {
+    const ir::Step& step = plan_->steps[s];
+    site_ = &run_->site(step.origin);
+    switch (step.action) {
+      case ir::Step::Action::launch: return launch(step, program_->steps()[s]);
+      case ir::Step::Action::transfer: return transfer(step);
+      case ir::Step::Action::measure: measure(step); check_sizes(program_->steps()[s].size_checks);
+    }
+  }
+
+  [[gnu::noinline]] void perform_timed(std::size_t s) {
+    const Clock::time_point start = Clock::now();
+    perform(s);
+    wait_for_all();
+    const Clock::time_point end = Clock::now();
+    const ir::Step& step = plan_->steps[s];
+    const auto number = [&](const Dim& size) { return ir::evaluate(size, run_->slots); };
+    profile_step(Caption(step, run_->site),
+                 work_of(*plan_, step, *program_->steps()[s].source, number), start, end);
+  }
+
+  void wait_for_all() {
+    for (const Accelerator& device : accelerators_) {
+      if (device.busy) wait_for(device.id);
+    }
+  }
+
   /// A device that works while the host goes on.
   struct Accelerator {
     ir::DeviceId id;
@@ -126,6 +151,7 @@ class Execution {
   }
 
   void launch(const ir::Step& step, const Program::Step& compiled) {
+    ++launches_;
     lt_status status{};
     site_->blame([&] {
       prepare_buffers(step);
@@ -207,6 +233,7 @@ class Execution {
   const ir::Plan* plan_;
   Run* run_;
   const Site* site_ = nullptr;  ///< Of the step that is running.
+  std::int64_t launches_ = 0;
   std::vector<ir::BufferId> unclaimed_;
   std::vector<Accelerator> accelerators_;
   std::vector<device::Binding> bindings_;

@@ -9,10 +9,12 @@
 
 #include "runtime/compiled_function.h"
 #include "runtime/devices.h"
+#include "runtime/insight/findings.h"
 
 namespace lt {
 namespace {
 
+using runtime::CompiledFunction;
 using runtime::Site;
 
 std::pair<runtime::Signature, runtime::TracedGraph> traced(const Function::Body& body,
@@ -28,11 +30,6 @@ std::pair<runtime::Signature, runtime::TracedGraph> traced(const Function::Body&
   return {std::move(signature), std::move(graph)};
 }
 
-void require_compiled(bool compiled, const Site& site) {
-  if (!compiled)
-    site.fail(ErrorKind::argument, "the function is empty: assign the result of lt::compile to it");
-}
-
 }  // namespace
 
 Function::Function(const Body& body, const std::vector<Spec>& specs, const CompileOptions& options,
@@ -42,24 +39,25 @@ Function::Function(const Body& body, const std::vector<Spec>& specs, const Compi
     site.fail(ErrorKind::argument,
               "the thread count must not be negative, but got " + std::to_string(options.threads));
   }
+  const runtime::Clock::time_point start = runtime::Clock::now();
   auto [signature, graph] = traced(body, specs, options.device, site);
   const runtime::SiteScope scope(site);
   compiled_ = std::make_shared<const runtime::CompiledFunction>(std::move(signature),
                                                                 std::move(graph), options);
+  runtime::note_compile(compiled_->graph(), compiled_->sites(), start);
 }
 
 std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments,
                                          Location where) const {
   const Site site{"Function", where};
-  require_compiled(compiled_ != nullptr, site);
-  if (runtime::current_trace() != 0) return compiled_->replay(arguments, site);
+  const CompiledFunction& compiled = CompiledFunction::of(*this, site);
+  if (runtime::current_trace() != 0) return compiled.replay(arguments, site);
   const runtime::SiteScope scope(site);
-  return compiled_->call(arguments);
+  return compiled.call(arguments);
 }
 
 std::int64_t Function::max_bytes(Location where) const {
-  require_compiled(compiled_ != nullptr, {"max_bytes", where});
-  return compiled_->max_bytes();
+  return CompiledFunction::of(*this, {"max_bytes", where}).max_bytes();
 }
 
 void detail::check_arity(std::size_t parameters, std::size_t specs, Location where) {
@@ -73,8 +71,9 @@ void detail::check_arity(std::size_t parameters, std::size_t specs, Location whe
 Examination detail::examine(const Function::Body& body, const std::vector<Spec>& specs,
                             const Device& device, Location where) {
   const runtime::TracedGraph graph = traced(body, specs, device, {"examine", where}).second;
-  const ir::Plan plan = runtime::plan_for(graph.graph, runtime::current_target());
+  const runtime::SiteScope scope("examine", where);
   const runtime::Sites sites = [&](int origin) -> const Site& { return graph.sites[origin]; };
+  const ir::Plan plan = runtime::plan_for(graph.graph, runtime::current_target(), sites);
   const std::vector<const ir::Fallback*> calls = runtime::fallen_calls(plan, sites);
   Examination result;
   for (const ir::Fallback* call : calls) {

@@ -115,13 +115,27 @@ std::vector<bool> find_held(const Snapshot& snapshot) {
   return held;
 }
 
-/// A loop that asks for a size from data on each turn never evaluates the tensors that it carries
+/// A loop that reads a size or a number on each turn never evaluates the tensors that it carries
 /// along. Were they left pending, each turn would compute all earlier ones again, in a new plan.
-bool is_carried(const ir::Node& node, bool measures) {
+/// This gives the most elements of one that is stored although only its readers are asked for.
+std::int64_t largest_carried(const Snapshot& snapshot, const std::vector<bool>& held,
+                             bool measures) {
+  constexpr std::int64_t kMostElements = std::int64_t{16} << 20;
+  std::int64_t largest = measures ? 1 : 0;
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    // A value that was held on the last turn, and now lives on only behind its successor.
+    const Entry& entry = snapshot.entries[i];
+    if (!entry.buffer && !held[i] && entry.value->was_passed_over())
+      largest = std::max(largest, ir::product(entry.value->type().shape).max());
+  }
+  return std::min(largest, kMostElements);
+}
+
+bool is_carried(const ir::Node& node, std::int64_t largest) {
   const bool free = kind_of(node.op) == ir::OpKind::generator || has_results(node.op) ||
                     (node.op == ir::Op::view && !is_contiguous(layout_of(node)));
   const Dim count = ir::product(node.type.shape);
-  return !free && (!count.is_constant() || (measures && ir::same(count, 1)));
+  return !free && (!count.is_constant() || (count.value() > 0 && count.value() <= largest));
 }
 
 /// Gives a device to the nodes that come from no tensor.
@@ -139,12 +153,13 @@ void place_with_readers(ir::Graph& graph) {
 void mark_results(const Snapshot& snapshot, bool measures, ir::Graph& graph) {
   const std::vector<Entry>& entries = snapshot.entries;
   std::vector<bool> survives = find_held(snapshot);
+  const std::int64_t largest = largest_carried(snapshot, survives, measures);
   std::vector<bool> stored(entries.size());
   for (const int root : snapshot.roots) stored[root] = true;
   for (ir::NodeId id = 0; id < graph.size(); ++id) {
     if (entries[id].buffer) continue;
     stored[id] =
-        stored[id] || (survives[id] && (is_write(entries[id]) || is_carried(graph[id], measures)));
+        stored[id] || (survives[id] && (is_write(entries[id]) || is_carried(graph[id], largest)));
     if (stored[id]) graph.outputs.push_back(id);
     if (!stored[id] && survives[id]) graph.held.push_back(id);
   }

@@ -2,10 +2,12 @@
 
 #include <iterator>
 #include <utility>
+#include "runtime/insight/findings.h"
 
 namespace lt::runtime {
 
-std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Target& target) {
+std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Target& target,
+                                                      const Sites& sites) {
   const std::uint64_t key = hash(graph);
   {
     const std::scoped_lock lock(mutex_);
@@ -14,8 +16,9 @@ std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Tar
       return program;
     }
   }
-  auto program = std::make_shared<const Program>(plan_for(graph, target), target);
-  ++counters().compiles;
+  const Clock::time_point start = Clock::now();
+  auto program = std::make_shared<const Program>(plan_for(graph, target, sites), target, sites);
+  note_compile(graph, sites, start);
   const std::scoped_lock lock(mutex_);
   if (auto faster = find(key, graph, target)) return faster;
   nodes_ += graph.nodes.size();

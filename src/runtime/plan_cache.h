@@ -18,7 +18,8 @@ class PlanCache {
       : most_plans_(most_plans), most_nodes_(most_nodes) {}
 
   /// Compiles the graph unless an equal one is here. No lock is held meanwhile.
-  std::shared_ptr<const Program> program_for(ir::Graph graph, const Target& target);
+  std::shared_ptr<const Program> program_for(ir::Graph graph, const Target& target,
+                                             const Sites& sites);
 
  private:
   struct Entry {

@@ -8,19 +8,26 @@
 
 #include "device/registry.h"
 #include "passes/passes.h"
+#include "runtime/insight/at_exit.h"
+#include "runtime/insight/caption.h"
+#include "runtime/insight/dump.h"
+#include "runtime/insight/findings.h"
 
 namespace lt::runtime {
 
-ir::Plan plan_for(const ir::Graph& graph, const Target& target) {
+ir::Plan plan_for(const ir::Graph& graph, const Target& target, const Sites& sites) {
+  prepare_exit_output();
   ir::Abilities cpu = target.driver->abilities();
   if (!target.optimize) {
     cpu.objection = [](ir::Op op, DType /*type*/, DType /*operand*/) {
       return op == ir::Op::attention ? "the reference is its definition" : "";
     };
   }
-  return passes::lower(graph, {target.optimize, [&](ir::DeviceId id) -> const ir::Abilities& {
-                                 return id == ir::kCpu ? cpu : device::accelerator(id).abilities();
-                               }});
+  passes::Options options{target.optimize, [&](ir::DeviceId id) -> const ir::Abilities& {
+                            return id == ir::kCpu ? cpu : device::accelerator(id).abilities();
+                          }};
+  if (!switches().dump_folder.empty()) dump_passes(graph, sites, options);
+  return passes::lower(graph, options);
 }
 
 std::vector<const ir::Fallback*> fallen_calls(const ir::Plan& plan, const Sites& sites) {
@@ -34,6 +41,14 @@ std::vector<const ir::Fallback*> fallen_calls(const ir::Plan& plan, const Sites&
   return calls;
 }
 
+void count_fallbacks(const ir::Plan& plan, const Sites& sites) {
+  if (plan.fallbacks.empty()) return;
+  for (const ir::Fallback* call : fallen_calls(plan, sites)) {
+    ++counters().fallbacks;
+    note_fallback(sites(call->origin), call->reason);
+  }
+}
+
 void require_no_fallback(const ir::Plan& plan, const Sites& sites) {
   if (plan.fallbacks.empty()) return;
   const ir::Fallback& first = plan.fallbacks.front();
@@ -41,21 +56,24 @@ void require_no_fallback(const ir::Plan& plan, const Sites& sites) {
       .fail(ErrorKind::device, "strict mode forbids a fallback to the CPU, but " + first.reason);
 }
 
-Program::Program(ir::Plan plan, const Target& target)
+Program::Program(ir::Plan plan, const Target& target, const Sites& sites)
     : cpu_(target.driver), plan_(std::move(plan)) {
-  std::map<std::pair<ir::DeviceId, std::vector<std::int64_t>>,
-           std::shared_ptr<const device::Executable>>
-      distinct;
+  std::map<std::pair<ir::DeviceId, std::vector<std::int64_t>>, Step> distinct;
   std::vector<std::size_t> measures;
   std::int64_t checks = 0;
   for (ir::Step& step : plan_.steps) {
     if (step.action == ir::Step::Action::measure) measures.push_back(steps_.size());
-    steps_.push_back({nullptr, std::exchange(checks, checks + std::ssize(step.checks))});
-    if (step.action != ir::Step::Action::launch) continue;
-    auto& kernel = distinct[{step.device, fingerprint(step.kernel)}];
-    if (!kernel) current_site().blame([&] { kernel = driver(step.device).compile(step.kernel); });
-    steps_.back().kernel = kernel;
+    // In `perf`, equal kernels from different lines stay apart.
+    if (switches().perf_map) step.kernel.name = symbol_name(step, sites);
+    std::vector<std::int64_t> key = fingerprint(step.kernel);
+    key.insert(key.end(), step.kernel.name.begin(), step.kernel.name.end());
+    Step& shared = distinct[{step.device, std::move(key)}];
+    if (!shared.source) shared.source = std::make_shared<const ir::Kernel>(step.kernel);
+    if (!shared.kernel && step.action == ir::Step::Action::launch)
+      current_site().blame([&] { shared.kernel = driver(step.device).compile(step.kernel); });
     step.kernel = {};
+    steps_.push_back(shared);
+    steps_.back().first_check = std::exchange(checks, checks + std::ssize(step.checks));
   }
   for (std::size_t i = 0; i < plan_.checks.size(); ++i) {
     std::vector<std::size_t>* due = &first_size_checks_;

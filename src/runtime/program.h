@@ -13,13 +13,13 @@
 
 namespace lt::runtime {
 
-/// Gives the user's call behind an origin.
-using Sites = std::function<const Site&(int)>;
-
-ir::Plan plan_for(const ir::Graph& graph, const Target& target);
+ir::Plan plan_for(const ir::Graph& graph, const Target& target, const Sites& sites);
 
 /// The first of the plan's fallbacks from each of the user's calls.
 std::vector<const ir::Fallback*> fallen_calls(const ir::Plan& plan, const Sites& sites);
+
+/// Counts those of one run.
+void count_fallbacks(const ir::Plan& plan, const Sites& sites);
 
 /// For strict mode.
 void require_no_fallback(const ir::Plan& plan, const Sites& sites);
@@ -30,11 +30,12 @@ class Program {
   /// What a step of the plan has become.
   struct Step {
     std::shared_ptr<const device::Executable> kernel;
+    std::shared_ptr<const ir::Kernel> source;  ///< Moved out of the plan, and shared likewise.
     std::int64_t first_check = 0;  ///< Its data checks are numbered through the whole plan.
     std::vector<std::size_t> size_checks{};  ///< Those that wait for its measure.
   };
 
-  Program(ir::Plan plan, const Target& target);
+  Program(ir::Plan plan, const Target& target, const Sites& sites);
 
   const ir::Plan& plan() const { return plan_; }
   const std::vector<Step>& steps() const { return steps_; }

@@ -1,6 +1,9 @@
 // Inlining one compiled function into the trace of another.
 
+#include <lt/explain.h>
+
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "runtime/compiled_function.h"
@@ -32,7 +35,10 @@ std::vector<Tensor> CompiledFunction::replay(const std::vector<Tensor>& argument
   const auto bind = [&](Dim& size) { size = with_slots(size, slots); };
   std::vector<ValueRef> values;
   for (ir::Node node : traced_.graph.nodes) {
-    const SiteScope scope(traced_.sites[node.origin]);
+    const Site& site = traced_.sites[node.origin];
+    const SiteScope scope(site);
+    const std::optional<Scope> named =
+        site.scope ? std::make_optional<Scope>(*site.scope) : std::nullopt;
     if (node.op == ir::Op::measure) {
       // Measures come in the order of their slots.
       slots.push_back(measure(values.emplace_back(ValueRef(values[node.inputs[0]])),

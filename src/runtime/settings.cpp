@@ -32,6 +32,15 @@ Target current_target() {
 TargetScope::TargetScope(Target target) : previous_(std::exchange(overriding, target)) {}
 TargetScope::~TargetScope() { overriding = previous_; }
 
+const Switches& switches() {
+  const auto is_on = [](const char* name) { return ir::environment_number(name, 0, 1) == 1; };
+  // Never destroyed: it is read while the process exits.
+  static const Switches& read =
+      *new Switches(Switches{is_on("LT_REPORT"), is_on("LT_CHECK_NAN"), is_on("LT_PERF_MAP"),
+                             ir::environment_text("LT_DUMP"), ir::environment_text("LT_PROFILE")});
+  return read;
+}
+
 Counters& counters() {
   static Counters instance;
   return instance;
@@ -50,7 +59,8 @@ Metrics metrics() {
           .transfers = counters.transfers,
           .live_bytes = memory.live_bytes,
           .peak_bytes = memory.peak_bytes,
-          .device_bytes = device::accelerator_bytes()};
+          .device_bytes = device::accelerator_bytes(),
+          .compile_seconds = static_cast<double>(counters.compile_nanoseconds) * 1e-9};
 }
 
 void set_num_threads(int count, Location where) {

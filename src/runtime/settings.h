@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include <string>
 #include "device/driver.h"
 
 namespace lt::runtime {
@@ -31,9 +32,21 @@ class TargetScope {
   Target previous_;
 };
 
+/// What the environment asks to be shown.
+struct Switches {
+  bool report = false;
+  bool check_nan = false;
+  bool perf_map = false;
+  std::string dump_folder;
+  std::string profile_file;
+};
+/// Throws if a value is misspelt.
+const Switches& switches();
+
 /// Behind `lt::metrics`.
 struct Counters {
   std::atomic<std::int64_t> compiles, cache_hits, kernel_launches, host_syncs, fallbacks, transfers;
+  std::atomic<std::int64_t> compile_nanoseconds;
 };
 Counters& counters();
 

@@ -2,6 +2,9 @@
 
 #include <lt/error.h>
 
+#include <functional>
+#include <memory>
+#include <string>
 #include <string_view>
 #include "ir/device_id.h"
 
@@ -13,10 +16,15 @@ struct Site {
   Location where{};
   /// Tells apart the calls that one thread has made from one line. `SiteScope` sets it.
   std::uint64_t serial = 0;
+  /// The names of the `Scope`s around a recorded value, such as "layer 3/attention". May be null.
+  std::shared_ptr<const std::string> scope{};
 
-  [[noreturn]] void fail(ErrorKind kind, std::string_view problem) const {
-    throw Error(kind, operation, problem, where);
+  bool is_same_call(const Site& other) const {
+    return serial == other.serial && where.line() == other.where.line() &&
+           operation == other.operation;
   }
+
+  [[noreturn]] void fail(ErrorKind kind, std::string_view problem) const;
 
   /// Names this call in the errors of `action`, whose layers know nothing of the user's code.
   template <class Action>
@@ -50,6 +58,11 @@ class SiteScope {
 };
 
 const Site& current_site();
+/// With the `Scope`s that this thread has open.
+Site recording_site();
+
+/// Gives the user's call behind an origin.
+using Sites = std::function<const Site&(int)>;
 
 [[noreturn]] inline void fail(ErrorKind kind, std::string_view problem) {
   current_site().fail(kind, problem);

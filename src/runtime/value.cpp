@@ -43,7 +43,7 @@ void check_lazy(const Dim& size) {
 
 Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance provenance)
     : operation_(std::move(operation)),
-      site_(current_site()),
+      site_(recording_site()),
       provenance_(provenance),
       nodes_{1, node_clock},
       bytes_{0, byte_clock},
@@ -70,7 +70,7 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
 
 Value::Value(ir::TensorType type, device::BufferRef buffer)
     : operation_{ir::Op::parameter, std::move(type)},
-      site_(current_site()),
+      site_(recording_site()),
       device_(buffer->device()),
       state_(State::ready),
       buffer_(std::move(buffer)) {

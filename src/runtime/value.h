@@ -76,6 +76,10 @@ class Value {
   std::int64_t measured() const { return measured_; }
   void set_measured(std::int64_t size) { measured_ = size; }
 
+  /// Whether an evaluation has computed it for a reader, but left it pending although it was held.
+  bool was_passed_over() const { return passed_over_; }
+  void pass_over() { passed_over_ = true; }
+
   /// Does nothing if another thread was first.
   void install(device::BufferRef buffer);
   /// Starts `overwriting`, if the caller's reference to the buffer is the only other one.
@@ -105,6 +109,7 @@ class Value {
   mutable std::atomic<const std::int64_t*> maker_clock_{nullptr};  ///< Only identifies a thread.
 
   std::atomic<std::int64_t> measured_{0};
+  std::atomic<bool> passed_over_{false};
 
   mutable std::mutex mutex_;
   std::atomic<State> state_;

@@ -149,7 +149,7 @@ device::Region View::region() const {
   return result;
 }
 
-void evaluate_views(const std::vector<Tensor>& tensors) {
+std::vector<ValueRef> pending_values(const std::vector<Tensor>& tensors) {
   std::vector<ValueRef> pending;
   const auto add = [&](const ValueRef& value) {
     if (value->state() != Value::State::ready) pending.push_back(value);
@@ -161,8 +161,10 @@ void evaluate_views(const std::vector<Tensor>& tensors) {
       if (!size.is_constant()) for_each_pending_measure(size, add);
     });
   }
-  evaluate(pending);
+  return pending;
 }
+
+void evaluate_views(const std::vector<Tensor>& tensors) { evaluate(pending_values(tensors)); }
 
 void check_limits(DType dtype, const Shape& shape) {
   if (dtype > f64) fail(ErrorKind::type, "the element type is not one of lt::DType");

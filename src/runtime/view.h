@@ -64,7 +64,9 @@ struct View {
   const ValueRef& current() const;
 };
 
-/// Evaluates the cells and the sizes of these tensors, in one plan. Throws while tracing.
+/// The cells and the sizes of these tensors that are pending. Throws while tracing.
+std::vector<ValueRef> pending_values(const std::vector<Tensor>& tensors);
+/// Evaluates those, in one plan.
 void evaluate_views(const std::vector<Tensor>& tensors);
 
 /// Throws unless a tensor may have this type and shape.

@@ -29,6 +29,12 @@ Rows first_rows(std::size_t count) {
   return rows;
 }
 
+TEST_F(RealModel, IsExplainedInAScreenful) {
+  const std::string text = lt::explain(Encoder(folder).model());
+  EXPECT_THAT(text, testing::HasSubstr(" times, layer "));
+  EXPECT_LE(std::ranges::count(text, '\n'), 60);
+}
+
 TEST_F(RealModel, MixedBatchesMatchPyTorchWithOneCompile) {
   const std::vector<ReferenceText> texts = reference_texts();
   const std::vector<float> expected =

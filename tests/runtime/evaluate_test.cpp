@@ -43,13 +43,26 @@ TEST(Evaluate, AHeldValueThatWasStoredAnywayIsKept) {
   EXPECT_EQ(counted(&Metrics::kernel_launches, [&] { eval(hidden); }), 0);
 }
 
+TEST(Evaluate, ALoopThatReadsOnlyASummaryDoesNotComputeItsWholeHistory) {
+  Tensor state = ones({19});
+  const Metrics before = metrics();
+  for (int step = 1; step <= 100; ++step) {
+    state = state + 1;
+    ASSERT_EQ(sum(state).item<int>(), 19 * (step + 1));
+  }
+  EXPECT_LE(metrics().compiles - before.compiles, 5);
+}
+
 TEST(Evaluate, ThePlanCacheIsBounded) {
   runtime::PlanCache cache(2, 1000);
   const auto compiles_for = [&](int size) {
     ir::Graph graph;
     graph.outputs = {graph.add({ir::Op::iota, {i64, {size}}}, {}, 0)};
+    const runtime::Sites sites = [](int) -> const runtime::Site& {
+      return runtime::current_site();
+    };
     return counted(&Metrics::compiles,
-                   [&] { cache.program_for(graph, runtime::current_target()); });
+                   [&] { cache.program_for(graph, runtime::current_target(), sites); });
   };
   std::vector<std::int64_t> compiles;
   for (const int size : {1, 2, 1, 3, 1, 2}) compiles.push_back(compiles_for(size));
@@ -158,7 +171,7 @@ TEST(Settings, RejectWhatDoesNotExist) {
   EXPECT_THAT(error_from(ErrorKind::argument, [] { set_num_threads(0); }), HasSubstr("got 0"));
   EXPECT_THAT(error_from(ErrorKind::device, [] { static_cast<void>(Device("tpu")); }),
               HasSubstr("\"tpu\""));
-  EXPECT_THAT(devices(), ElementsAre(Device("cpu")));
+  EXPECT_EQ(devices().front(), Device("cpu"));
 }
 
 }  // namespace

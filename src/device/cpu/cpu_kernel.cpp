@@ -32,7 +32,7 @@ class CpuKernel final : public Executable {
       : kernel_(kernel),
         keeps_packed_(kernel.large == ir::Op::matmul && is_weight(kernel.operands[1])) {
     if (kernel.loop.size() > 0)
-      loop_ = std::make_unique<kernels::LoopKernel>(kernel.loop.c_form(), engine);
+      loop_ = std::make_unique<kernels::LoopKernel>(kernel.loop.c_form(), engine, kernel.name);
     kernel_.loop = {};
   }
 

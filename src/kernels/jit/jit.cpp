@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "kernels/jit/generator.h"
+#include "kernels/jit/perf_map.h"
 
 namespace lt::kernels {
 namespace {
@@ -36,10 +37,15 @@ class MachineCode final : public Engine {
     executable_ = mprotect(pages_, size_, PROT_READ | PROT_EXEC) == 0;
   }
   ~MachineCode() override {
-    if (pages_ != MAP_FAILED) munmap(pages_, size_);
+    if (pages_ != MAP_FAILED && !listed_) munmap(pages_, size_);
   }
 
   bool executable() const { return executable_; }
+  /// The map cannot take an entry back, so these pages are then never used for other code.
+  void list_as(std::string_view name) {
+    add_to_perf_map(pages_, size_, name);
+    listed_ = true;
+  }
   std::size_t scratch_bytes() const override { return scratch_bytes_; }
   void run(Frame& frame) const override { reinterpret_cast<void (*)(Frame*)>(pages_)(&frame); }
 
@@ -48,18 +54,22 @@ class MachineCode final : public Engine {
   void* pages_;
   std::size_t scratch_bytes_;
   bool executable_ = false;
+  bool listed_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice) {
+std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice,
+                                    std::string_view name) {
   choice = usable(choice);
   if (choice == EngineChoice::portable || !Generator::supports(schedule)) return nullptr;
   Assembler code(choice == EngineChoice::jit_widest);
   const Generator generator(schedule, code);
   code.ready();
   auto engine = std::make_unique<MachineCode>(code, generator.scratch_bytes());
-  return engine->executable() ? std::move(engine) : nullptr;
+  if (!engine->executable()) return nullptr;
+  if (!name.empty()) engine->list_as(name);
+  return engine;
 }
 
 bool jit_has_scale(EngineChoice choice) { return usable(choice) == EngineChoice::jit_widest; }
@@ -70,7 +80,8 @@ bool jit_has_scale(EngineChoice choice) { return usable(choice) == EngineChoice:
 
 namespace lt::kernels {
 
-std::unique_ptr<Engine> compile_jit(const Schedule& /*schedule*/, EngineChoice /*choice*/) {
+std::unique_ptr<Engine> compile_jit(const Schedule& /*schedule*/, EngineChoice /*choice*/,
+                                    std::string_view /*name*/) {
   return nullptr;
 }
 

@@ -46,10 +46,10 @@ LoopProgram combining(const lt_instruction& reduction) {
 
 }  // namespace
 
-LongRows::LongRows(const LoopProgram& program, EngineChoice choice)
+LongRows::LongRows(const LoopProgram& program, EngineChoice choice, const std::string& name)
     : program_(program), dense_form_(program.form_count()) {
   const auto compile = [&](const LoopProgram& part) {
-    return std::make_unique<LoopKernel>(part.c_form(), choice);
+    return std::make_unique<LoopKernel>(part.c_form(), choice, name);
   };
   const auto note = [&](const lt_number& number) {
     first_argument_ = std::max(first_argument_, static_cast<int>(number.argument) + 1);

@@ -12,7 +12,7 @@ namespace lt::kernels {
 /// a kernel that reduces blocks of it, and one that reduces the blocks' results.
 class LongRows {
  public:
-  LongRows(const ir::LoopProgram& program, EngineChoice choice);
+  LongRows(const ir::LoopProgram& program, EngineChoice choice, const std::string& name);
 
   lt_status run(const LoopLaunch& launch, std::int64_t block, int threads) const;
 

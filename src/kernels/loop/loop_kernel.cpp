@@ -31,11 +31,12 @@ Interval share(std::int64_t count, std::int64_t part, std::int64_t parts) {
 
 }  // namespace
 
-LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice)
+LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std::string name)
     : source_(program),
       choice_(choice),
+      name_(std::move(name)),
       schedule_(ir::expand_math(source_, /*keep_scale=*/jit_has_scale(choice))),
-      engine_(compile_jit(schedule_, choice)),
+      engine_(compile_jit(schedule_, choice, name_)),
       jitted_(engine_ != nullptr) {
   if (!jitted_) {
     schedule_ = Schedule(ir::expand_math(source_, /*keep_scale=*/false));
@@ -64,7 +65,7 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
 
   if (lanes_are_row ? lanes > kLongestRow : serial > kColumnBlock) {
     std::call_once(long_rows_built_,
-                   [&] { long_rows_ = std::make_unique<LongRows>(source_, choice_); });
+                   [&] { long_rows_ = std::make_unique<LongRows>(source_, choice_, name_); });
     return long_rows_->run(launch, lanes_are_row ? kRowBlock : kColumnBlock, threads);
   }
   const double points = static_cast<double>(steps) * static_cast<double>(lanes * serial);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <span>
 
+#include <string>
 #include "kernels/loop/engine.h"
 #include "kernels/loop/schedule.h"
 
@@ -43,7 +44,8 @@ class LongRows;
 /// A loop program compiled for the CPU. How its work is divided never changes a result's bits.
 class LoopKernel {
  public:
-  LoopKernel(const lt_loop_program& program, EngineChoice choice);
+  /// `name` is for `perf`.
+  LoopKernel(const lt_loop_program& program, EngineChoice choice, std::string name = {});
   LoopKernel(const LoopKernel&) = delete;
   LoopKernel& operator=(const LoopKernel&) = delete;
   ~LoopKernel();
@@ -68,6 +70,7 @@ class LoopKernel {
 
   ir::LoopProgram source_;
   EngineChoice choice_;
+  std::string name_;
   Schedule schedule_;
   std::unique_ptr<const Engine> engine_;
   bool jitted_ = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <optional>
 #include <unordered_map>
 #include "passes/fusion/facts.h"
 #include "passes/fusion/group.h"
@@ -15,6 +16,7 @@ namespace {
 using ir::NodeId;
 using ir::Op;
 using ir::OpKind;
+using Reason = ir::Stop::Reason;
 
 /// Beyond this, a loop's code and live values outgrow what fusing saves.
 constexpr std::size_t kMostElements = 256;
@@ -170,33 +172,57 @@ class GroupFormer {
            (most_buffers != 0 && std::ssize(group.elements) + 4 > most_buffers);
   }
 
-  /// Whether computing a needed element on the spot does no more work than storing its node.
-  bool worth_computing(const Need& need) {
+  /// Why computing a needed element on the spot would do more work than storing its node.
+  std::optional<Reason> obstacle_to(const Need& need) {
     const Group& group = groups_[need.group];
     const Element& self = element(need);
-    if (group.root > facts_[self.node].deadline || ir::weight(self.index) > kHeaviestIndex)
-      return false;
+    if (group.root > facts_[self.node].deadline) return Reason::before_write;
+    if (ir::weight(self.index) > kHeaviestIndex) return Reason::full;
     const OpKind kind = kind_of(node(self.node).op);
-    if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return true;
-    if (!merge_ || is_full(group)) return false;
-    if (facts_[self.node].reduction != ir::kNoNode && row_for(need) != kNone) return true;
-    if (kind == OpKind::reduction) return false;
-    if (self.guard != kNone || ir::provably_le(ir::product(group.extents), count(self.node))) {
-      return true;
-    }
+    if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return {};
+    if (!merge_ || is_full(group)) return Reason::full;
+    if (facts_[self.node].reduction != ir::kNoNode && row_for(need) != kNone) return {};
+    if (kind == OpKind::reduction) return Reason::other_row;
+    if (self.guard != kNone || ir::provably_le(ir::product(group.extents), count(self.node)))
+      return {};
     const int inner = group.row != kNone ? group.row : static_cast<int>(group.axes.size()) - 1;
-    return inner != kNone && !ir::mentions(self.index, group.axes[inner]) &&
-           (group.extents[inner].max() >= kLongLoop ||
-            ir::provably_le(count_without(group.extents, inner), count(self.node)));
+    const bool hoisted = inner != kNone && !ir::mentions(self.index, group.axes[inner]) &&
+                         (group.extents[inner].max() >= kLongLoop ||
+                          ir::provably_le(count_without(group.extents, inner), count(self.node)));
+    return hoisted ? std::nullopt : std::optional(Reason::repeated);
   }
 
-  bool needs_no_buffer(NodeId id) {
+  /// Of the node that reads the element, or else of its kernel.
+  int reader_of(const Need& need) const {
+    const Group& group = groups_[need.group];
+    for (int e = need.element, reader = e; reader-- > 0;) {
+      if (std::ranges::count(group.elements[reader].operands, e) == 0) continue;
+      const ir::Node& n = node(group.elements[reader].node);
+      if (n.op != Op::view) return n.origin;
+      e = reader;
+    }
+    return node(group.root).origin;
+  }
+
+  /// If something other than a loop needs the node's buffer.
+  std::optional<ir::Stop> demand_for(NodeId id) const {
+    const NodeId reader = buffer_due_[id];
+    if (reader == kNever) return {};
+    return reader == graph_->size() ? ir::Stop{} : ir::Stop{Reason::whole, node(reader).origin};
+  }
+
+  /// Nothing if the node can be computed wherever it is needed.
+  std::optional<ir::Stop> reason_to_store(NodeId id) {
+    if (const std::optional<ir::Stop> demand = demand_for(id)) return demand;
     const std::vector<Need>& needs = needs_[id];
-    if (buffer_due_[id] != kNever) return false;
     const std::size_t most = kind_of(node(id).op) == OpKind::reduction ? 1 : kMostCopies;
     const bool one_loop = needs.size() <= most && needs.front().group == needs.back().group;
-    return (one_loop || facts_[id].cheap) &&
-           std::ranges::all_of(needs, [&](const Need& need) { return worth_computing(need); });
+    if (!one_loop && !facts_[id].cheap) return ir::Stop{Reason::shared};
+    for (const Need& need : needs) {
+      if (const std::optional<Reason> obstacle = obstacle_to(need))
+        return ir::Stop{*obstacle, reader_of(need)};
+    }
+    return {};
   }
 
   /// Lets the first loop that needs all of a node store it on the side.
@@ -207,7 +233,7 @@ class GroupFormer {
     Group& group = groups_[first.group];
     if (std::ranges::count(needs, first.group, &Need::group) != 1 || is_update(group) ||
         is_full(group) || group.root >= buffer_due_[id] || element(first).guard != kNone ||
-        !worth_computing(first)) {
+        obstacle_to(first)) {
       return false;
     }
     if (!covers(group, element(first).index, count(id))) return false;
@@ -217,9 +243,10 @@ class GroupFormer {
   }
 
   /// A new loop over the elements of `source`, which it stores at `target` in the buffer of `root`.
-  Need open_loop(NodeId root, NodeId source, const ir::Layout& target) {
+  Need open_loop(NodeId root, NodeId source, const ir::Layout& target, ir::Stop stop) {
     const auto number = static_cast<int>(groups_.size());
     Group& group = groups_.emplace_back(Group{root, target.sizes, ir::axes_over(target.sizes)});
+    group.stop = stop;
     const Dim index = position(ir::row_major(target.sizes), group.axes);
     group.stores.push_back({root, position(target, group.axes), ask(number, source, index, kNone)});
     return {number, group.stores.back().element};
@@ -227,13 +254,12 @@ class GroupFormer {
 
   void place_in_loops(NodeId id) {
     const bool generated = kind_of(node(id).op) == OpKind::generator;
-    if (generated || needs_no_buffer(id)) {
+    const std::optional<ir::Stop> stop = generated ? demand_for(id) : reason_to_store(id);
+    if (generated || !stop) {
       for (const Need& need : needs_[id]) compute(need);
-      if (buffer_due_[id] == kNever) return;
-    } else if (store_from_first_reader(id)) {
-      return;
     }
-    compute(open_loop(id, id, ir::row_major(node(id).type.shape)));
+    if (stop && (generated || !store_from_first_reader(id)))
+      compute(open_loop(id, id, ir::row_major(node(id).type.shape), *stop));
   }
 
   void place_update(NodeId id) {
@@ -245,7 +271,7 @@ class GroupFormer {
     // Only a size of 0 or 1 can have a stride of 0 here. Without one, the store would run for both.
     std::ranges::replace_if(
         target.strides, [](const Dim& stride) { return ir::same(stride, 0); }, Dim(1));
-    open_loop(id, source, target);
+    open_loop(id, source, target, {Reason::write});
   }
 
   /// Looks through the views, and for a matmul the widening, between an operand and a buffer.
@@ -266,17 +292,22 @@ class GroupFormer {
     }
   }
 
-  /// Whether the one loop that reads a matmul can run on each of its tiles.
-  bool has_epilogue(NodeId id) {
-    if (!merge_ || node(id).op != Op::matmul || !device_of(id).fuses_matmul ||
-        buffer_due_[id] != kNever || needs_[id].size() != 1) {
-      return false;
-    }
+  /// Nothing if it is a matmul, and the one loop that reads it can run on each of its tiles.
+  std::optional<ir::Stop> reason_for_no_epilogue(NodeId id) {
+    if (buffer_due_[id] == graph_->size()) return ir::Stop{};
+    if (!merge_ || node(id).op != Op::matmul || !device_of(id).fuses_matmul)
+      return ir::Stop{Reason::own_kernel};
+    if (const std::optional<ir::Stop> demand = demand_for(id)) return demand;
+    if (needs_[id].size() != 1) return ir::Stop{Reason::shared};
     const Need& need = needs_[id].front();
     const Group& group = groups_[need.group];
-    return group.large == ir::kNoNode && group.row == kNone && !is_update(group) &&
-           !group.extents.empty() && ir::same(group.extents.back(), node(id).type.shape.back()) &&
-           covers(group, element(need).index, count(id));
+    const int reader = node(group.root).origin;
+    if (group.large != ir::kNoNode) return ir::Stop{Reason::full, reader};
+    if (group.row != kNone) return ir::Stop{Reason::rows, reader};
+    const bool in_order = !is_update(group) && !group.extents.empty() &&
+                          ir::same(group.extents.back(), node(id).type.shape.back()) &&
+                          covers(group, element(need).index, count(id));
+    return in_order ? std::nullopt : std::optional(ir::Stop{Reason::reordered, reader});
   }
 
   Placement place_operand_of(Op reader, NodeId id) const {
@@ -294,8 +325,9 @@ class GroupFormer {
       require_buffer(node(id).inputs[0], id);
       return;
     }
-    Group& group =
-        has_epilogue(id) ? groups_[needs_[id].front().group] : groups_.emplace_back(Group{id});
+    const std::optional<ir::Stop> stop = reason_for_no_epilogue(id);
+    Group& group = stop ? groups_.emplace_back(Group{.root = id, .stop = *stop})
+                        : groups_[needs_[id].front().group];
     group.large = id;
     if (has_results(node(id).op)) group.results = results_.at(id);
     for (const NodeId input : node(id).inputs) {

@@ -53,6 +53,8 @@ struct Group {
   ir::NodeId large = ir::kNoNode;
   std::vector<Placement> placements{};
   std::vector<ir::NodeId> results{};  ///< The `result` nodes of `large` that are needed.
+
+  ir::Stop stop{};
 };
 
 /// In the order that they must run.

@@ -1,0 +1,106 @@
+#include "runtime/insight/compile_history.h"
+
+#include <algorithm>
+
+#include <utility>
+#include "runtime/insight/text.h"
+
+namespace lt::runtime {
+namespace {
+
+/// A helper that evaluates a few different graphs is no mistake.
+constexpr std::int64_t kCompilesThatMatter = 8;
+constexpr std::size_t kMostSketches = 4;
+/// A size that changes shows early, since it comes in with an input.
+constexpr std::size_t kMostTraits = 2048;
+
+}  // namespace
+
+void CompileHistory::add(const ir::Graph& graph, const Sites& sites, double seconds) {
+  Sketch next{0, {}};
+  std::uint64_t settings = 0;
+  for (const ir::Node& node : graph.nodes) {
+    settings = ir::mix(settings, hash(node));
+    // Whether there is a view often depends on sizes, so it counts as a setting of what follows.
+    if (node.op == ir::Op::view) continue;
+    next.wiring = ir::mix(next.wiring + 1, static_cast<std::uint64_t>(node.op));
+    if (next.traits.size() < kMostTraits)
+      next.traits.push_back(
+          {node.type, std::exchange(settings, 0), node.origin, node.op == ir::Op::parameter});
+  }
+  // An input is the likelier cause than a constant that has taken its shape.
+  std::ranges::stable_partition(next.traits, &Trait::is_input);
+  const auto alike = std::ranges::find(recent_, next.wiring, &Sketch::wiring);
+  if (alike != recent_.end()) {
+    blame(*alike, next, sites);
+    recent_.erase(alike);
+  } else if (!recent_.empty()) {
+    ++causes_[{Change::operators, Place(current_site()), 0}].count;
+    if (recent_.size() == kMostSketches) recent_.erase(recent_.begin());
+  }
+  recent_.push_back(std::move(next));
+  ++compiles_;
+  seconds_ += seconds;
+}
+
+void CompileHistory::blame(const Sketch& old, const Sketch& next, const Sites& sites) {
+  const auto note = [&](Change change, std::size_t node, std::size_t axis) {
+    Cause& cause = causes_[{change, Place(sites(next.traits[node].origin)), axis}];
+    cause = {cause.count + 1, to_string(old.traits[node].type), to_string(next.traits[node].type)};
+  };
+  const std::size_t common = std::min(old.traits.size(), next.traits.size());
+  for (std::size_t i = 0; i < common; ++i) {
+    const ir::TensorType& a = old.traits[i].type;
+    const ir::TensorType& b = next.traits[i].type;
+    if (a.dtype != b.dtype || a.shape.size() != b.shape.size()) return note(Change::type, i, 0);
+    for (std::size_t axis = 0; axis < a.shape.size(); ++axis) {
+      if (!ir::same(a.shape[axis], b.shape[axis])) return note(Change::size, i, axis);
+    }
+  }
+  for (std::size_t i = 0; i < common; ++i) {
+    if (old.traits[i].settings != next.traits[i].settings) return note(Change::setting, i, 0);
+  }
+  ++causes_[{Change::nothing, Place(current_site()), 0}].count;
+}
+
+std::optional<Finding> CompileHistory::finding(const Place& compiler) const {
+  if (compiles_ < kCompilesThatMatter || causes_.empty()) return std::nullopt;
+  const auto& [key, cause] =
+      *std::ranges::max_element(causes_, {}, [](const auto& entry) { return entry.second.count; });
+  const auto& [change, place, axis] = key;
+  const bool elsewhere = place.line != compiler.line || place.file != compiler.file;
+  const std::string example =
+      ", as from " + printable(cause.before) + " to " + printable(cause.after);
+  const std::string tensor =
+      place.operation == "compile" ? "an argument" : "the tensor from " + place.operation;
+  std::string text =
+      "the graph " + (elsewhere ? "of " + place_text(compiler.file, compiler.line) : "here") +
+      " compiled " + std::to_string(compiles_) + " times (" + seconds_text(seconds_) + ") ";
+  switch (change) {
+    case Change::size:
+      text += "because size " + std::to_string(axis) + " of " + tensor + " changed" + example +
+              ". Declare it with Dim::up_to, and call lt::compile once.";
+      break;
+    case Change::type:
+      text += "because the type of " + tensor + " changed" + example +
+              ". Convert it to one type first.";
+      break;
+    case Change::setting:
+      text += "because the strides or settings of " + place.operation +
+              " changed. Keep them fixed, or pass a tensor.";
+      break;
+    case Change::operators:
+      text +=
+          "because its operators changed. Evaluate at the same point of each iteration, or call "
+          "lt::compile once.";
+      break;
+    case Change::nothing:
+      text += compiler.operation == "compile"
+                  ? "although it is the same. Keep the Function, and call that."
+                  : "because the plan cache had dropped it, or other tensors were still held. Call "
+                    "lt::compile once.";
+  }
+  return Finding{Finding::Kind::compiles, place.operation, place.file, place.line, compiles_, text};
+}
+
+}  // namespace lt::runtime
