@@ -34,12 +34,6 @@ lt::Function compile(const Bert& bert, const Config& config, const lt::Device& d
                      {.device = device});
 }
 
-/// Cuts from the end of the text, and keeps the closing [SEP].
-TokenIds truncated(TokenIds ids, std::size_t length) {
-  if (ids.size() > length) ids.erase(ids.begin() + length - 1, ids.end() - 1);
-  return ids;
-}
-
 }  // namespace
 
 Encoder::Encoder(const std::filesystem::path& folder, const lt::Device& device)
@@ -49,13 +43,20 @@ Encoder::Encoder(const std::filesystem::path& folder, const lt::Device& device)
 
 std::size_t Encoder::max_tokens() const { return config_.positions; }
 
+std::size_t Encoder::width() const { return config_.width; }
+
+TokenIds Encoder::truncated(TokenIds ids) const {
+  if (ids.size() > max_tokens()) ids.erase(ids.begin() + max_tokens() - 1, ids.end() - 1);
+  return ids;
+}
+
 std::vector<Embedding> Encoder::encode(const std::vector<std::string>& sentences) const {
   std::vector<TokenIds> ids;
   std::vector<Embedding> embeddings(sentences.size());
   for (std::size_t i = 0; i < sentences.size(); ++i) {
     TokenIds all = tokenizer_.encode(sentences[i], "sentence " + std::to_string(i + 1));
     embeddings[i].tokens = all.size();
-    ids.push_back(truncated(std::move(all), max_tokens()));
+    ids.push_back(truncated(std::move(all)));
   }
 
   // A batch is padded to its longest sentence, so sentences of like length go together.

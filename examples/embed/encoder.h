@@ -33,12 +33,18 @@ class Encoder {
   /// Takes any number of sentences of any length, and reads the first `max_tokens()` of each.
   std::vector<Embedding> encode(const std::vector<std::string>& sentences) const;
 
+  // The steps of `encode`, for a caller that makes batches of its own.
+  const Tokenizer& tokenizer() const { return tokenizer_; }
+  /// Cuts from the end of the text to `max_tokens()`, and keeps the closing [SEP].
+  TokenIds truncated(TokenIds ids) const;
+  /// Takes 1 to `max_batch` sentences of up to `max_tokens()`, and gives `width()` values for each.
+  std::vector<float> run(std::span<const TokenIds> batch) const;
+
   std::size_t max_tokens() const;
+  std::size_t width() const;
   const lt::Function& model() const { return model_; }
 
  private:
-  std::vector<float> run(std::span<const TokenIds> batch) const;
-
   Config config_;
   Tokenizer tokenizer_;
   lt::Function model_;

@@ -7,5 +7,7 @@ model_dir=${LT_MODEL_DIR:-$root/models}
 
 # model_files EXAMPLE prints its lines, or for "" those of all.
 model_files() {
-  awk -v example="$1" '/^[^#]/ && (example == "" || $1 == example)' "$root/scripts/models.txt"
+  local example=$1
+  [[ $example != serve ]] || example=embed # It serves that example's model.
+  awk -v example="$example" '/^[^#]/ && (example == "" || $1 == example)' "$root/scripts/models.txt"
 }

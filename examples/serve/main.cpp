@@ -1,0 +1,92 @@
+// The encoder of the embed example behind HTTP. A request passes through server.cpp,
+// connection.cpp, service.cpp and batcher.cpp.
+
+#include <lt/error.h>
+#include <lt/runtime.h>
+#include <malloc.h>
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "counters.h"
+#include "listener.h"
+#include "server.h"
+#include "service.h"
+#include "settings.h"
+
+namespace {
+
+void bound_freed_memory() {
+  // Enough for the temporaries of a full batch. Batches come in all sizes, and would fill any pool.
+  lt::set_pool_limit(std::int64_t{64} << 20);
+#ifdef __GLIBC__
+  // Otherwise each of up to eight arenas per core keeps the most that its threads ever used.
+  mallopt(M_ARENA_MAX, 2);
+#endif
+}
+
+/// Threads inherit the mask, so this must come before the first of them.
+sigset_t block_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+/// Leaves the next signal to end the process at once.
+void await_signal(const sigset_t& signals) {
+  int received = 0;
+  sigwait(&signals, &received);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
+void run(const serve::Settings& settings) {
+  bound_freed_memory();
+  const sigset_t signals = block_stop_signals();
+  // First, so that a port that is taken is reported without a wait for the model.
+  serve::Listener listener = serve::listen_on(settings.host, static_cast<int>(settings.port));
+  serve::Counters counters;
+  serve::Service service(settings, counters);
+  const serve::Server server(std::move(listener.socket),
+                             std::bind_front(&serve::Service::answer, &service), settings.limits,
+                             counters);
+  std::cout << "Serving " << service.model() << " at " << listener.url << '\n' << std::flush;
+  await_signal(signals);
+  std::cerr << "serve: finishing the requests in progress; another signal ends it at once\n";
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    const serve::Settings settings = serve::parse_settings(arguments);
+    if (settings.help) {
+      std::cout << serve::usage();
+    } else {
+      run(settings);
+    }
+    return 0;
+  } catch (const std::invalid_argument& error) {
+    std::cerr << "serve: " << error.what() << "\nSee serve --help.\n";
+    return 2;
+  } catch (const lt::Error& error) {
+    std::cerr << "serve: " << error.what() << '\n';
+    if (error.kind() == lt::ErrorKind::file || error.kind() == lt::ErrorKind::format)
+      std::cerr << "scripts/fetch-model serve [FOLDER] downloads or repairs the model.\n";
+    return 1;
+  } catch (const std::exception& error) {
+    std::cerr << "serve: " << error.what() << '\n';
+    return 1;
+  }
+}

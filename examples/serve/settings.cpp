@@ -1,0 +1,111 @@
+#include "settings.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <iomanip>
+#include <sstream>
+#include <stdexcept>
+#include <string_view>
+
+#include "options.h"
+
+namespace serve {
+namespace {
+
+struct LimitOption {
+  std::string_view name;
+  std::size_t Limits::* limit;
+  std::size_t most;
+  std::string_view meaning;
+};
+
+constexpr auto limit_options = std::to_array<LimitOption>({
+    {"--max-connections", &Limits::connections, 10'000, "connections open at once"},
+    {"--max-body-bytes", &Limits::body_bytes, 1 << 30, "a request's body, once decompressed"},
+    {"--max-inputs", &Limits::inputs, 10'000, "texts in a request"},
+    {"--max-text-bytes", &Limits::text_bytes, 1 << 30, "one text"},
+    {"--max-queue-tokens", &Limits::queue_tokens, 1 << 30, "tokens that wait for the model"},
+    {"--max-batch-tokens", &Limits::batch_tokens, 1 << 30, "tokens in a batch, with its padding"},
+    {"--timeout", &Limits::timeout_seconds, 86'400,
+     "seconds to stay idle, send a request or read an answer"},
+});
+
+std::size_t number(const std::string& name, const std::string& text, std::size_t least,
+                   std::size_t most) {
+  std::size_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end || value < least || value > most) {
+    throw std::invalid_argument(name + " needs a whole number from " + std::to_string(least) +
+                                " to " + std::to_string(most) + ", but got " + text);
+  }
+  return value;
+}
+
+}  // namespace
+
+Settings parse_settings(std::span<const std::string> arguments) {
+  Settings settings;
+  settings.model = embed::default_model_folder();
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& argument = arguments[i];
+    const std::string name = argument.substr(0, argument.find('='));
+    const auto value = [&] {
+      std::string text;
+      if (name != argument) {
+        text = argument.substr(name.size() + 1);
+      } else if (++i < arguments.size()) {
+        text = arguments[i];
+      }
+      if (text.empty()) throw std::invalid_argument(name + " needs a value");
+      return text;
+    };
+
+    if (argument == "--help" || argument == "-h") {
+      settings.help = true;
+    } else if (argument == "--truncate") {
+      settings.truncate = true;
+    } else if (name == "--model") {
+      settings.model = value();
+    } else if (name == "--device") {
+      settings.device = value();
+    } else if (name == "--host") {
+      settings.host = value();
+    } else if (name == "--port") {
+      settings.port = number(name, value(), 0, 65'535);
+    } else {
+      const auto* option = std::ranges::find(limit_options, name, &LimitOption::name);
+      if (option == limit_options.end()) throw std::invalid_argument("unknown option " + argument);
+      settings.limits.*option->limit = number(name, value(), 1, option->most);
+    }
+  }
+  return settings;
+}
+
+std::string usage() {
+  std::ostringstream out;
+  out << R"(Usage: serve [OPTION...]
+
+Serves sentence embeddings over HTTP, as OpenAI's API does: POST /v1/embeddings, and GET
+/v1/models, /health and /metrics. SIGINT or SIGTERM ends it once it has answered what it has
+accepted, and a second signal ends it at once.
+
+  --model FOLDER        as for embed; the default is )"
+      << embed::default_model_folder().string() << R"(
+  --device NAME         as for embed; the default is cpu
+  --host ADDRESS        the default is 127.0.0.1. There is no TLS and no authentication
+  --port N              the default is 8080, and 0 takes any free port
+  --truncate            cut a text that has more tokens than the model reads, and do not refuse it
+  --help                print this text
+
+Limits, with their defaults:
+)";
+  for (const LimitOption& option : limit_options) {
+    out << "  " << std::left << std::setw(22) << std::string(option.name) + " N" << option.meaning
+        << " (" << Limits().*option.limit << ")\n";
+  }
+  return out.str();
+}
+
+}  // namespace serve

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace serve {
+
+/// Together these bound the server's memory. `usage` says what each means.
+struct Limits {
+  std::size_t connections = 128;
+  std::size_t body_bytes = 1 << 20;
+  std::size_t inputs = 256;
+  std::size_t text_bytes = 1 << 16;
+  std::size_t queue_tokens = 1 << 17;
+  std::size_t batch_tokens = 2048;
+  std::size_t timeout_seconds = 30;
+};
+
+struct Settings {
+  std::filesystem::path model;
+  std::string device = "cpu";
+  std::string host = "127.0.0.1";
+  std::size_t port = 8080;
+  Limits limits;
+  bool truncate = false;
+  bool help = false;
+};
+
+/// `arguments` excludes the program's name. Throws `std::invalid_argument` for a wrong option.
+Settings parse_settings(std::span<const std::string> arguments);
+
+std::string usage();
+
+}  // namespace serve
