@@ -1,0 +1,119 @@
+#include "options.h"
+
+#include <charconv>
+#include <cstddef>
+#include <cstdlib>
+#include <limits>
+#include <stdexcept>
+#include <system_error>
+
+#include "text_file.h"
+
+namespace generate {
+namespace {
+
+std::invalid_argument wrong_value(const std::string& name, const std::string& wanted,
+                                  const std::string& value) {
+  return std::invalid_argument(name + " needs " + wanted + ", but got '" + value + "'");
+}
+
+template <class T>
+T number(const std::string& name, const std::string& value, const std::string& wanted, T least,
+         T most = std::numeric_limits<T>::max()) {
+  T result{};
+  const char* const last = value.data() + value.size();
+  const auto [end, error] = std::from_chars(value.data(), last, result);
+  if (error == std::errc() && end == last && result >= least && result <= most) return result;
+  throw wrong_value(name, wanted, value);
+}
+
+lt::DType weight_type(const std::string& value) {
+  if (value == "f32") return lt::f32;
+  if (value == "bf16") return lt::bf16;
+  if (value == "f16") return lt::f16;
+  throw wrong_value("--weights", "f32, bf16 or f16", value);
+}
+
+void set(Options& options, const std::string& name, const std::string& value) {
+  if (name == "--model") {
+    if (value.empty()) throw wrong_value(name, "a folder", value);
+    options.model = value;
+  } else if (name == "--weights") {
+    options.weights = weight_type(value);
+  } else if (name == "--tokens") {
+    options.tokens = number<std::int64_t>(name, value, "a whole number from 1 up", 1);
+  } else if (name == "--temperature") {
+    options.sampling.temperature = number<float>(name, value, "a number from 0 up", 0);
+  } else if (name == "--top-p") {
+    options.sampling.top_p = number<float>(name, value, "a number from 0 to 1", 0, 1);
+  } else if (name == "--seed") {
+    options.seed = number<std::uint64_t>(name, value, "a whole number from 0 to 2^64 - 1", 0);
+  } else {
+    throw std::invalid_argument("unknown option " + name +
+                                "; put -- before a prompt that starts with a dash");
+  }
+}
+
+}  // namespace
+
+std::filesystem::path default_model_folder() {
+  const char* chosen = std::getenv("LT_MODEL_DIR");
+  const char* models = chosen != nullptr && *chosen != '\0' ? chosen : GENERATE_DEFAULT_MODELS;
+  return std::filesystem::path(models) / "gpt2";
+}
+
+Options parse_options(std::span<const std::string> arguments) {
+  Options options;
+  options.model = default_model_folder();
+  bool options_ended = false;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& argument = arguments[i];
+    if (options_ended || !argument.starts_with('-')) {
+      options.prompt = options.prompt ? *options.prompt + ' ' + argument : argument;
+    } else if (argument == "--") {
+      options_ended = true;
+    } else if (argument == "--help" || argument == "-h") {
+      options.help = true;
+    } else if (argument == "--explain") {
+      options.explain = true;
+    } else if (argument == "--greedy") {
+      options.sampling.temperature = 0;
+    } else if (const std::size_t equals = argument.find('='); equals != std::string::npos) {
+      set(options, argument.substr(0, equals), argument.substr(equals + 1));
+    } else {
+      set(options, argument, ++i < arguments.size() ? arguments[i] : "");
+    }
+  }
+  return options;
+}
+
+std::string read_prompt(std::istream& in) {
+  std::string prompt;
+  for (const std::string& line : embed::read_lines(in, "standard input")) prompt += line + '\n';
+  if (!prompt.empty()) prompt.pop_back();
+  return prompt;
+}
+
+std::string usage() {
+  return R"(Usage: generate [OPTION...] [--] [PROMPT...]
+
+Prints the prompt and then, token by token, how GPT-2 continues it. Without a prompt, reads one
+from standard input. Text must be UTF-8. The model sees at most 1,024 tokens.
+
+  --tokens N       the most tokens to add; the default is 64
+  --temperature T  the higher, the more surprising the text; the default is 0.8
+  --greedy         always take the likeliest token, as --temperature 0 does
+  --top-p P        draw among the likeliest tokens that make up this share of the probability;
+                   the default is 0.95
+  --seed N         the same seed gives the same text; the default is 0
+  --weights TYPE   f32 (the default), or bf16 or f16, which take half the memory
+  --model FOLDER   where config.json, vocab.json, merges.txt and model.safetensors are;
+                   scripts/fetch-model downloads them. The default is gpt2 in $LT_MODEL_DIR if
+                   set, or else in )" GENERATE_DEFAULT_MODELS R"(
+  --explain        print the kernels that the model runs, and generate nothing
+  --help           print this text
+  --               take the remaining arguments as the prompt, even if they start with a dash
+)";
+}
+
+}  // namespace generate

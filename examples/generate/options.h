@@ -1,0 +1,39 @@
+#pragma once
+
+#include <lt/dtype.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <iosfwd>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "sampling.h"
+
+namespace generate {
+
+struct Options {
+  std::filesystem::path model;
+  std::optional<std::string> prompt;
+  lt::DType weights = lt::f32;
+  std::int64_t tokens = 64;
+  Sampling sampling{.temperature = 0.8F, .top_p = 0.95F};
+  std::uint64_t seed = 0;
+  bool explain = false;
+  bool help = false;
+};
+
+/// The folder that scripts/fetch-model fills: in `$LT_MODEL_DIR`, or else in the repository.
+std::filesystem::path default_model_folder();
+
+/// `arguments` excludes the program's name. Throws `std::invalid_argument` for a wrong option.
+Options parse_options(std::span<const std::string> arguments);
+
+/// The lines of standard input, without what editors add unseen: a byte-order mark, carriage
+/// returns, blanks at the end of a line, and the last line's ending.
+std::string read_prompt(std::istream& in);
+
+std::string usage();
+
+}  // namespace generate

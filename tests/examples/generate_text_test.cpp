@@ -1,0 +1,122 @@
+#include <gmock/gmock.h>
+
+#include <cstdint>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "generate_models.h"
+#include "options.h"
+#include "pieces.h"
+#include "text_stream.h"
+#include "tokenizer.h"
+
+namespace generate {
+namespace {
+
+using lt::ErrorKind;
+using lt::test_files::throws;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+TEST_F(RealGpt2, TokensEqualHuggingFacesAndSpellTheText) {
+  const Tokenizer tokenizer(folder, 50257);
+  const std::vector<Reference> all = references();
+  ASSERT_FALSE(all.empty());
+  for (const Reference& reference : all) {
+    EXPECT_EQ(tokenizer.encode(reference.text), reference.ids) << reference.text;
+    TextStream stream;
+    std::string text;
+    for (const std::int64_t id : reference.ids) text += stream.append(tokenizer.bytes_of(id));
+    EXPECT_EQ(text + stream.finish(), reference.text);
+  }
+}
+
+TEST(Pieces, FollowTheRegularExpression) {
+  EXPECT_THAT(
+      split_pieces(U"It's   é42 ?!'s\n\nx  "),
+      ElementsAre(U"It", U"'s", U"  ", U" é", U"42", U" ?!'", U"s", U"\n", U"\n", U"x", U"  "));
+}
+
+TEST_F(TinyGpt2, MergesByRankAndThenFromTheLeft) {
+  const Tokenizer tokenizer(folder, vocabulary);
+  EXPECT_THAT(tokenizer.encode("abc"), ElementsAre('a', 256));
+  EXPECT_THAT(tokenizer.encode("aab aaa"), ElementsAre('a', 257, 259, 'a'));
+  EXPECT_THAT(tokenizer.encode("é<|endoftext|>\n"), ElementsAre(0xC3, 0xA9, 260, '\n'));
+  EXPECT_EQ(tokenizer.encode(std::string(20'000, 'a')), TokenIds(10'000, 258));
+  EXPECT_THAT([&] { tokenizer.encode("caf\xE9"); }, throws(ErrorKind::format, "prompt", "byte 4"));
+}
+
+TEST_F(TinyGpt2, ReadsMergesAsAnEditorSavesThem) {
+  scratch.write("merges.txt", "\uFEFF#version: 0.2\r\nb c \r\n\r\na b\r\na a\r\n\u0120 aa");
+  EXPECT_THAT(Tokenizer(folder, vocabulary).encode("abc aa"), ElementsAre('a', 256, 259));
+}
+
+TEST_F(TinyGpt2, NamesADamagedFileOfTheTokenizer) {
+  const auto load = [&] { return Tokenizer(folder, vocabulary); };
+  scratch.write("merges.txt", "b c\na b\n");
+  EXPECT_THAT(load, throws(ErrorKind::format, "merges.txt", "no merge for 2"));
+  scratch.write("merges.txt", "b c\nab\n");
+  EXPECT_THAT(load, throws(ErrorKind::format, "merges.txt", "line 2"));
+
+  nlohmann::json changed = tokens();
+  for (const int id : {0, 261, -1}) {
+    changed["bc"] = id;
+    scratch.write("vocab.json", changed.dump());
+    EXPECT_THAT(load, throws(ErrorKind::format, "vocab.json", "the id " + std::to_string(id)));
+  }
+  changed.erase("bc");
+  scratch.write("vocab.json", changed.dump());
+  EXPECT_THAT(load, throws(ErrorKind::format, "vocab.json", "260 tokens"));
+}
+
+TEST(TextStream, HoldsBackAnUnfinishedCharacter) {
+  TextStream stream;
+  EXPECT_EQ(stream.append("a\xF0\x9F"), "a");
+  EXPECT_EQ(stream.append("\x8D"), "");
+  EXPECT_EQ(stream.append("\x95!\xC3"), "🍕!");
+  EXPECT_EQ(stream.finish(), "\uFFFD");
+  EXPECT_EQ(stream.finish(), "");
+}
+
+TEST(TextStream, ReplacesWhatCannotBeACharacter) {
+  EXPECT_EQ(TextStream().append("\xE6\x9Dx\x80\xFF\xC3\xC3\xA9"), "\uFFFDx\uFFFD\uFFFD\uFFFDé");
+  for (const char* start : {"\xC0\x80", "\xE0\x9F", "\xED\xA0", "\xF0\x8F", "\xF4\x90"}) {
+    EXPECT_EQ(TextStream().append(start), "\uFFFD\uFFFD");
+  }
+}
+
+Options parse(const std::vector<std::string>& arguments) { return parse_options(arguments); }
+
+TEST(Options, MayStandAmongThePromptsWordsUntilTwoDashes) {
+  const Options options = parse({"a=b", "--weights", "bf16", "--tokens=3", "c", "--top-p", ".5",
+                                 "--seed", "9", "--greedy", "--model=m=n", "--", "--help"});
+  EXPECT_EQ(options.prompt, "a=b c --help");
+  EXPECT_EQ(options.weights, lt::bf16);
+  EXPECT_EQ(options.tokens, 3);
+  EXPECT_EQ(options.sampling.top_p, 0.5F);
+  EXPECT_EQ(options.sampling.temperature, 0);
+  EXPECT_EQ(options.seed, 9);
+  EXPECT_EQ(options.model, "m=n");
+  EXPECT_FALSE(options.help);
+  EXPECT_FALSE(parse({}).prompt);
+  EXPECT_EQ(parse({""}).prompt, "");
+}
+
+TEST(Options, NameAMistake) {
+  for (const std::string mistake :
+       {"--tokens", "--tokens=0", "--tokens=1.5", "--top-p=95", "--top-p=0,9", "--temperature=nan",
+        "--temperature=inf", "--temperature=-1", "--seed=-1", "--weights=int8", "--model", "-x"}) {
+    EXPECT_THAT([&] { parse({mistake}); }, testing::ThrowsMessage<std::invalid_argument>(
+                                               HasSubstr(mistake.substr(0, mistake.find('=')))));
+  }
+}
+
+TEST(Prompt, FromStandardInputLosesWhatEditorsAdd) {
+  std::istringstream in("\uFEFFone \r\n\r\n  two\r\n");
+  EXPECT_EQ(read_prompt(in), "one\n\n  two");
+}
+
+}  // namespace
+}  // namespace generate
