@@ -16,4 +16,10 @@ target_compile_definitions(lt_contender PRIVATE "LT_VERSION=\"${PROJECT_VERSION}
 add_executable(lt_bound bound.cpp)
 target_link_libraries(lt_bound PRIVATE bench_workloads)
 
+if(TARGET generate_support)
+  find_package(Threads REQUIRED)
+  add_executable(lt_decode decode.cpp)
+  target_link_libraries(lt_decode PRIVATE generate_support Threads::Threads)
+endif()
+
 add_subdirectory(baselines)
