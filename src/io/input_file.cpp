@@ -1,54 +1,68 @@
 #include "io/input_file.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
-
-#include "io/quote.h"
 
 namespace lt::io {
 
 namespace fs = std::filesystem;
 
-InputFile::InputFile(fs::path path, Location where) : path_(std::move(path)), where_(where) {
-  // Look before opening: opening a pipe would block until somebody writes to it.
-  std::error_code error;
-  const fs::file_status status = fs::status(path_, error);
-  if (status.type() == fs::file_type::not_found) fail(ErrorKind::file, "does not exist");
-  if (error) fail(ErrorKind::file, "cannot be opened: " + error.message());
-  if (fs::is_directory(status)) {
-    fail(ErrorKind::file, "is a folder; name a file in it, such as model.safetensors");
+InputFile::InputFile(fs::path path, Request request) : path_(std::move(path)), request_(request) {
+  request_.check_path(path_);
+  // Look before opening, which can block on a pipe and have effects on a device.
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path_, ignored);
+  if (status.type() == fs::file_type::not_found) {
+    fail(ErrorKind::file, fs::is_symlink(path_, ignored) ? "is a link to a file that does not exist"
+                                                         : "does not exist");
   }
-  if (!fs::is_regular_file(status)) fail(ErrorKind::file, "is not a regular file");
+  if (fs::is_directory(status)) fail(ErrorKind::file, "is a folder; name a file in it");
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    fail(ErrorKind::file, "is not a regular file");
+  }
 
-  stream_.open(path_, std::ios::binary | std::ios::ate);
-  if (!stream_) {
-    const int cause = errno;
-    fail(ErrorKind::file, "cannot be opened: " + std::generic_category().message(cause));
+  descriptor_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat facts{};
+  if (!descriptor_.is_open() || fstat(descriptor_.get(), &facts) != 0) {
+    request_.fail_with_errno(path_, "cannot be opened");
   }
-  size_ = static_cast<std::uint64_t>(stream_.tellg());
+  size_ = static_cast<std::uint64_t>(facts.st_size);
+  version_ = {static_cast<std::int64_t>(facts.st_ino), facts.st_size, facts.st_mtim.tv_sec,
+              facts.st_mtim.tv_nsec};
 }
+
+std::string InputFile::start() { return read_text(0, std::min<std::uint64_t>(size_, 256)); }
 
 void InputFile::read(std::uint64_t offset, std::span<std::byte> out) {
-  stream_.seekg(static_cast<std::streamoff>(offset));
-  stream_.read(reinterpret_cast<char*>(out.data()), static_cast<std::streamsize>(out.size()));
-  if (stream_) return;
-  fail(ErrorKind::file, stream_.eof() ? "became shorter while it was being read"
-                                      : "cannot be read at byte " + std::to_string(offset));
+  while (!out.empty()) {
+    const ssize_t count =
+        pread(descriptor_.get(), out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) request_.fail_with_errno(path_, "cannot be read");
+    if (count == 0) fail(ErrorKind::file, "became shorter while it was being read");
+    offset += count;
+    out = out.subspan(count);
+  }
 }
 
-std::string InputFile::read_text(std::uint64_t offset, std::size_t count) {
-  std::string text(count, '\0');
-  read(offset, std::as_writable_bytes(std::span(text)));
-  return text;
+std::shared_ptr<const std::byte> InputFile::mapping() {
+  if (mapping_) return mapping_;
+  void* first = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, descriptor_.get(), 0);
+  if (first == MAP_FAILED && errno == ENODEV) return nullptr;  // Not on this file system.
+  if (first == MAP_FAILED) request_.fail_with_errno(path_, "cannot be mapped");
+  mapping_.reset(static_cast<std::byte*>(first),
+                 [size = size_](std::byte* mapped) { munmap(mapped, size); });
+  return mapping_;
 }
 
-void InputFile::fail(ErrorKind kind, std::string_view problem) const {
-  throw Error(kind, "load", quote(path_.string()) + " " + std::string(problem), where_);
-}
-
-void InputFile::damaged(const std::string& reason) const {
-  fail(ErrorKind::format, "is damaged: " + reason);
+Error InputFile::error(ErrorKind kind, std::string_view problem) const {
+  return request_.error(kind, path_, problem);
 }
 
 }  // namespace lt::io

@@ -1,37 +1,39 @@
 #pragma once
 
-#include <lt/error.h>
-
-#include <cstddef>
-#include <cstdint>
+#include <array>
 #include <filesystem>
-#include <fstream>
-#include <span>
-#include <string>
-#include <string_view>
+
+#include "io/descriptor.h"
+#include "io/request.h"
+#include "io/source.h"
 
 namespace lt::io {
 
-/// An open regular file, whose errors name it and the line that asked for it.
-class InputFile {
+/// An open regular file.
+class InputFile final : public Source {
  public:
-  InputFile(std::filesystem::path path, Location where);
+  /// Differs once a file has been replaced or written to.
+  using Version = std::array<std::int64_t, 4>;
 
-  std::uint64_t size() const { return size_; }
-  /// Fills all of `out`, or throws.
-  void read(std::uint64_t offset, std::span<std::byte> out);
-  std::string read_text(std::uint64_t offset, std::size_t count);
+  InputFile(std::filesystem::path path, Request request);
 
-  /// `problem` continues a sentence whose subject is the file: "is empty".
-  [[noreturn]] void fail(ErrorKind kind, std::string_view problem) const;
-  /// Fails for a file that is of the right format but breaks one of its rules.
-  [[noreturn]] void damaged(const std::string& reason) const;
+  const std::filesystem::path& path() const { return path_; }
+  const Version& version() const { return version_; }
+  /// Enough of the first bytes to tell the format.
+  std::string start();
+
+  std::uint64_t size() const override { return size_; }
+  void read(std::uint64_t offset, std::span<std::byte> out) override;
+  std::shared_ptr<const std::byte> mapping() override;
+  Error error(ErrorKind kind, std::string_view problem) const override;
 
  private:
   std::filesystem::path path_;
-  Location where_;
-  std::ifstream stream_;
+  Request request_;
+  Descriptor descriptor_;
   std::uint64_t size_ = 0;
+  Version version_{};
+  std::shared_ptr<const std::byte> mapping_;
 };
 
 }  // namespace lt::io

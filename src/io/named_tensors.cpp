@@ -1,7 +1,9 @@
 #include <lt/io.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "io/entry.h"
 #include "io/quote.h"
 
 namespace lt {
@@ -20,21 +22,42 @@ std::string hint(const NamedTensors& tensors, std::string_view name) {
 
 }  // namespace
 
+NamedTensors::NamedTensors(std::initializer_list<Map::value_type> pairs, Location where) {
+  for (const auto& [name, tensor] : pairs) add(name, tensor, where);
+}
+
 Tensor NamedTensors::at(std::string_view name, Location where) const {
+  const auto owner = [&] { return path_.empty() ? "the collection" : io::quote(path_.native()); };
   const auto found = tensors_.find(name);
   if (found == tensors_.end()) {
-    throw Error(
-        ErrorKind::argument, "at",
-        io::quote(path_.string()) + " has no tensor " + io::quote(name) + "; " + hint(*this, name),
-        where);
+    throw Error(ErrorKind::argument, "at",
+                owner() + " has no tensor " + io::quote(name) + "; " + hint(*this, name), where);
   }
-  if (const auto foreign = foreign_types_.find(name); foreign != foreign_types_.end()) {
+  if (const auto type = unsupported_.find(name); type != unsupported_.end()) {
     throw Error(ErrorKind::type, "at",
-                "tensor " + io::quote(name) + " of " + io::quote(path_.string()) +
-                    " has the type " + io::quote(foreign->second) + ", which lt does not support",
+                "tensor " + io::quote(name) + " of " + owner() + " " + io::lacking(type->second),
                 where);
   }
   return found->second;
+}
+
+void NamedTensors::set(std::string_view name, Tensor tensor) {
+  const std::string key(name);
+  tensors_.insert_or_assign(key, std::move(tensor));
+  unsupported_.erase(key);
+}
+
+bool NamedTensors::erase(std::string_view name) {
+  const std::string key(name);  // `name` may be the very string that is about to go.
+  unsupported_.erase(key);
+  return tensors_.erase(key) != 0;
+}
+
+void NamedTensors::add(std::string_view name, Tensor tensor, Location where) {
+  if (!tensors_.emplace(name, std::move(tensor)).second) {
+    throw Error(ErrorKind::argument, "NamedTensors", "the name " + io::quote(name) + " comes twice",
+                where);
+  }
 }
 
 }  // namespace lt

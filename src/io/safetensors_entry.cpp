@@ -47,20 +47,7 @@ std::optional<std::vector<std::int64_t>> counts(const Json& fields, const char* 
   return list->get<std::vector<std::int64_t>>();
 }
 
-/// Nothing on overflow. A size of zero does not excuse the others, since strides multiply them.
-std::optional<std::uint64_t> byte_count(const std::vector<std::int64_t>& sizes,
-                                        std::uint64_t bits) {
-  const std::uint64_t most_elements = largest / ((bits + 7) / 8);
-  std::uint64_t elements = 1;
-  for (const std::uint64_t size : sizes) {
-    if (size > most_elements / elements) return std::nullopt;
-    elements *= std::max<std::uint64_t>(size, 1);
-  }
-  if (std::ranges::find(sizes, 0) != sizes.end()) return 0;
-  return elements / 8 * bits + (elements % 8 * bits + 7) / 8;
-}
-
-void check_bytes(const Entry& entry, std::uint64_t bits, const InputFile& file) {
+void check_bytes(const Entry& entry, std::uint64_t bits, const Source& file) {
   const std::optional<std::uint64_t> needed = byte_count(entry.sizes, bits);
   if (needed == entry.bytes()) return;
   const std::string tensor =
@@ -72,7 +59,11 @@ void check_bytes(const Entry& entry, std::uint64_t bits, const InputFile& file) 
 
 }  // namespace
 
-Entry parse_entry(const std::string& name, const Json& fields, const InputFile& file) {
+std::string_view safetensors_type(DType dtype) {
+  return std::ranges::find(file_types, std::optional(dtype), &FileType::dtype)->name;
+}
+
+Entry parse_entry(const std::string& name, const Json& fields, const Source& file) {
   const auto tensor = [&] { return "tensor " + quote(name); };
 
   const auto type_name = fields.find("dtype");

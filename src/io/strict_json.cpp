@@ -11,10 +11,15 @@ namespace {
 
 using Json = nlohmann::json;
 
+/// An index is JSON from end to end.
+std::string subject(const Source& file, std::size_t length) {
+  return length == file.size() ? "it" : "its header";
+}
+
 /// A pass of its own, since the parser's callback form takes time quadratic in the number of keys.
 class Checker final : public Json::json_sax_t {
  public:
-  explicit Checker(const InputFile& file) : file_(&file) {}
+  Checker(const Source& file, std::size_t length) : file_(&file), length_(length) {}
 
   bool null() override { return true; }
   bool boolean(bool /*value*/) override { return true; }
@@ -31,21 +36,24 @@ class Checker final : public Json::json_sax_t {
 
   bool key(string_t& name) override {
     if (!keys_.back().insert(name).second) {
-      file_->damaged("its header has the key " + quote(name) + " twice");
+      file_->damaged(subject(*file_, length_) + " has the key " + quote(name) + " twice");
     }
     return true;
   }
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const Json::exception& /*error*/) override {
-    file_->damaged("its header is not valid JSON at byte " + std::to_string(position));
+    if (position > length_ && length_ == file_->size()) file_->cut_off("its JSON goes on");
+    file_->damaged(subject(*file_, length_) + " is not valid JSON at byte " +
+                   std::to_string(position));
   }
 
  private:
   bool enter() {
     constexpr std::size_t deepest = 16;
     if (keys_.size() == deepest) {
-      file_->damaged("its header nests more than " + std::to_string(deepest) + " levels deep");
+      file_->damaged(subject(*file_, length_) + " nests more than " + std::to_string(deepest) +
+                     " levels deep");
     }
     keys_.emplace_back();
     return true;
@@ -56,18 +64,19 @@ class Checker final : public Json::json_sax_t {
     return true;
   }
 
-  const InputFile* file_;
+  const Source* file_;
+  std::size_t length_;
   /// The keys seen so far at each open level.
   std::vector<std::set<std::string>> keys_;
 };
 
 }  // namespace
 
-Json parse_strict_json(const std::string& text, const InputFile& file) {
+Json parse_strict_json(const std::string& text, const Source& file) {
   if (const std::size_t nul = text.find('\0'); nul != std::string::npos) {
-    file.damaged("its header has a NUL at byte " + std::to_string(nul + 1));
+    file.damaged(subject(file, text.size()) + " has a NUL at byte " + std::to_string(nul + 1));
   }
-  Checker checker(file);
+  Checker checker(file, text.size());
   Json::sax_parse(text, &checker);
   return Json::parse(text);
 }

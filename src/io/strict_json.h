@@ -4,12 +4,12 @@
 
 #include <string>
 
-#include "io/input_file.h"
+#include "io/source.h"
 
 namespace lt::io {
 
-/// Parses the header of `file`, and refuses what nlohmann-json would let through: a repeated key,
+/// Parses `file` or its header, and refuses what nlohmann-json would let through: a repeated key,
 /// text after a NUL, and nesting that only a damaged header has.
-nlohmann::json parse_strict_json(const std::string& text, const InputFile& file);
+nlohmann::json parse_strict_json(const std::string& text, const Source& file);
 
 }  // namespace lt::io

@@ -104,6 +104,10 @@ TEST_F(Safetensors, ReadsAHeaderWhoseLengthLooksLikeAPickle) {
   EXPECT_TRUE(load_bytes(safetensors("{}" + std::string(0x280 - 2, ' '))).empty());
 }
 
+TEST_F(Safetensors, ReadsAHeaderWhoseLengthLooksLikeJson) {
+  EXPECT_TRUE(load_bytes(safetensors("{}" + std::string('{' - 2, ' '))).empty());
+}
+
 TEST_F(Safetensors, TakesAnyByteButZeroAsTrue) {
   EXPECT_EQ(sum(load_bytes(single("BOOL", "[3]", "\xff\0\2"s)).at("w")).item<int>(), 2);
 }
@@ -139,7 +143,8 @@ TEST_F(Safetensors, RefusesATypeThatWeLackOnlyWhenUsed) {
 
 TEST_F(Safetensors, RefusesWhatIsNotAFile) {
   expect_error(folder.path() / "absent.safetensors", ErrorKind::file, "does not exist");
-  expect_error(folder.path(), ErrorKind::file, "is a folder");
+  std::filesystem::create_directory(folder.path() / "empty");
+  expect_error(folder.path() / "empty", ErrorKind::file, "is a folder");
   ASSERT_EQ(mkfifo((folder.path() / "pipe").c_str(), S_IRWXU), 0);
   expect_error(folder.path() / "pipe", ErrorKind::file, "not a regular file");
 }
@@ -158,7 +163,10 @@ TEST_F(Safetensors, RecognisesOtherFormats) {
   expect_refused("\x80\2}q\0(X\1\0\0\0wq\1K\1u."s, "pickle");
   expect_refused("\x93NUMPY\1\0v\0{'descr': '<f4'"s, "NumPy");
   expect_refused("<!DOCTYPE html><html>", "web page");
+  expect_refused("\n  <HTML><head>", "web page");
   expect_refused("Entry not found", "not a safetensors file");
+  expect_refused("Entry not found", R"(text that starts "Entry not found")");
+  expect_refused(std::string(4096, '\0'), "nothing but zeros");
 }
 
 TEST_F(Safetensors, RefusesAHeaderOverTheLimit) {

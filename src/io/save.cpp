@@ -1,0 +1,116 @@
+#include <lt/io.h>
+
+#include <new>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "io/elements.h"
+#include "io/entry.h"
+#include "io/npy_header.h"
+#include "io/npz.h"
+#include "io/quote.h"
+#include "io/safetensors_save.h"
+#include "io/shard_index.h"
+
+namespace lt {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_text(const char* role, const std::string& text, const io::Request& request) {
+  if (io::is_utf8(text)) return;
+  request.fail(ErrorKind::argument,
+               std::string(role) + " must be UTF-8, but got " + io::quote(text));
+}
+
+/// Evaluates all the tensors in one plan, so that the work that they share is done once.
+void prepare(const NamedTensors& tensors, const io::Request& request) {
+  for (const auto& [name, type] : tensors.unsupported()) {
+    request.fail(ErrorKind::type, "tensor " + io::quote(name) + " " + io::lacking(type) +
+                                      "; erase it to save the others");
+  }
+  std::vector<Tensor> all;
+  for (const auto& [name, tensor] : tensors) {
+    check_text("a name", name, request);
+    if (!tensor.defined()) {
+      request.fail(ErrorKind::argument, "tensor " + io::quote(name) + " is undefined");
+    }
+    all.push_back(tensor);
+  }
+  eval(all, request.where);
+}
+
+fs::path model_at(const fs::path& path, const io::Request& request) {
+  request.check_path(path);
+  std::error_code ignored;
+  if (!path.has_filename() || fs::is_directory(path, ignored)) return path / io::model_name;
+  const std::string extension = path.extension();
+  if (extension == ".npy" || extension == ".npz") {
+    request.fail(ErrorKind::argument, path,
+                 "would hold safetensors; write it with lt::save_" + extension.substr(1));
+  }
+  if (path.native().ends_with(io::index_suffix)) {
+    request.fail(ErrorKind::argument, path,
+                 "is the name of an index; leave out \".index.json\" and give shard_bytes");
+  }
+  return path;
+}
+
+}  // namespace
+
+void save(const fs::path& path, const NamedTensors& tensors, const SaveOptions& options,
+          Location where) {
+  const io::Request request{"save", where};
+  try {
+    const fs::path model = model_at(path, request);
+    if (tensors.contains("__metadata__")) {
+      request.fail(ErrorKind::argument, "safetensors reserves the name \"__metadata__\"");
+    }
+    NamedTensors contents = tensors;
+    for (const auto& [key, value] : options.metadata) contents.metadata()[key] = value;
+    for (const auto& [key, value] : contents.metadata()) {
+      check_text("metadata", key, request);
+      check_text("metadata", value, request);
+    }
+    prepare(contents, request);
+    // An index of nothing would have no shard to keep the metadata in.
+    if (options.shard_bytes != 0 && !contents.empty()) {
+      return io::save_shards(model, contents, options.shard_bytes, request);
+    }
+    io::OutputFile file(model, request);
+    io::write_safetensors(file, contents);
+    file.commit();
+  } catch (const std::bad_alloc&) {
+    request.fail(ErrorKind::memory, path, "cannot be written: out of memory");
+  }
+}
+
+void save_npy(const fs::path& path, const Tensor& tensor, Location where) {
+  const io::Request request{"save_npy", where};
+  if (!tensor.defined()) request.fail(ErrorKind::argument, "the tensor is undefined");
+  try {
+    const Span<std::byte> elements = io::elements_of(tensor, where);
+    io::OutputFile file(path, request);
+    file.write(io::npy_header_for(tensor));
+    file.write(elements);
+    file.commit();
+  } catch (const std::bad_alloc&) {
+    request.fail(ErrorKind::memory, path, "cannot be written: out of memory");
+  }
+}
+
+void save_npz(const fs::path& path, const NamedTensors& tensors, const NpzOptions& options,
+              Location where) {
+  const io::Request request{"save_npz", where};
+  try {
+    prepare(tensors, request);
+    io::OutputFile file(path, request);
+    io::write_npz(file, tensors, options);
+    file.commit();
+  } catch (const std::bad_alloc&) {
+    request.fail(ErrorKind::memory, path, "cannot be written: out of memory");
+  }
+}
+
+}  // namespace lt

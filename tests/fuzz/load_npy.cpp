@@ -1,0 +1,5 @@
+#include "fuzz/target.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  return lt::test_files::fuzz(data, size, /*as_npy=*/true);
+}
