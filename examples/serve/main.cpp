@@ -30,6 +30,9 @@ void bound_freed_memory() {
 #ifdef __GLIBC__
   // Otherwise each of up to eight arenas per core keeps the most that its threads ever used.
   mallopt(M_ARENA_MAX, 2);
+  // Left alone, this rises at the first large free. Tensors and bodies then share the heap with
+  // small blocks, and the holes between those creep up for minutes.
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
 #endif
 }
 
