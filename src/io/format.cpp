@@ -56,9 +56,15 @@ bool starts_with_length(std::string_view start) {
 }
 
 bool is_text(std::string_view start) {
-  return std::ranges::all_of(start, [](char c) {
-    return (c >= ' ' && c <= '~') || blanks.find(c) != std::string_view::npos;
-  });
+  const auto is_control = [](char c) {
+    return static_cast<unsigned char>(c) < ' ' && blanks.find(c) == std::string_view::npos;
+  };
+  // The last character may have been cut in two.
+  const auto is_whole_without = [&](std::size_t last) {
+    return last < start.size() && is_utf8(start.substr(0, start.size() - last));
+  };
+  return std::ranges::none_of(start, is_control) &&
+         std::ranges::any_of(std::array<std::size_t, 4>{0, 1, 2, 3}, is_whole_without);
 }
 
 /// Empty if we cannot tell.

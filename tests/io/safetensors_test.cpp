@@ -166,6 +166,7 @@ TEST_F(Safetensors, RecognisesOtherFormats) {
   expect_refused("\n  <HTML><head>", "web page");
   expect_refused("Entry not found", "not a safetensors file");
   expect_refused("Entry not found", R"(text that starts "Entry not found")");
+  expect_refused("Modèle {x} introuvable", "text that starts");
   expect_refused(std::string(4096, '\0'), "nothing but zeros");
 }
 
