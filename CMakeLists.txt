@@ -7,6 +7,7 @@ option(LT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(LT_BUILD_OPENCL "Build the OpenCL plug-in, if OpenCL and CLBlast are installed" ON)
 option(LT_WERROR "Treat warnings as errors" OFF)
+option(LT_SANITIZE "Build the library with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(LT_CCACHE "Compile through ccache, if it is installed" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -29,7 +30,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   add_compile_options($<$<CONFIG:Release>:-Wno-restrict>)
 endif()
 
+if(LT_SANITIZE)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 add_subdirectory(src)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian.cmake)
+endif()
 if(LT_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

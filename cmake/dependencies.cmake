@@ -4,7 +4,10 @@ find_package(TBB 2021 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(lt_hwloc REQUIRED IMPORTED_TARGET hwloc)
-find_path(LT_XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+pkg_check_modules(lt_zip REQUIRED IMPORTED_TARGET libzip)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  find_path(LT_XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+endif()
 
-# Users of a static lt link these too, so lt-config.cmake.in must find each of them again.
-set(lt_link_libraries hwy::hwy TBB::tbb PkgConfig::lt_hwloc ${CMAKE_DL_LIBS})
+# Users of a static lt link these too, so lt-config.cmake.in and lt.pc.in must name each again.
+set(lt_link_libraries hwy::hwy TBB::tbb PkgConfig::lt_hwloc PkgConfig::lt_zip ${CMAKE_DL_LIBS})

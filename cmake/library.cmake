@@ -20,7 +20,13 @@ function(lt_add_library target)
   target_link_libraries(${target} PRIVATE ${lt_link_libraries})
   # A shared library finds its plug-ins beside itself. A static one must be told.
   get_target_property(library_type ${target} TYPE)
-  if(library_type STREQUAL STATIC_LIBRARY)
+  if(library_type STREQUAL SHARED_LIBRARY)
+    # Hidden visibility alone leaves the standard library's templates exported. And the library
+    # stays loaded, as its helping threads may linger in it.
+    set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${exports})
+  else()
     set(drivers ${CMAKE_INSTALL_LIBDIR}/lt)
     if(NOT IS_ABSOLUTE ${drivers})
       set(drivers $<INSTALL_PREFIX>/${drivers})
@@ -47,4 +53,16 @@ function(lt_install_package target)
   install(FILES
     ${CMAKE_CURRENT_BINARY_DIR}/lt-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/lt-config-version.cmake
     DESTINATION ${package_dir} ${component})
+
+  set(full_libdir ${CMAKE_INSTALL_FULL_LIBDIR})
+  file(RELATIVE_PATH prefix_from_pc ${full_libdir}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+  file(RELATIVE_PATH libdir_from_prefix ${CMAKE_INSTALL_PREFIX} ${full_libdir})
+  file(RELATIVE_PATH includedir_from_prefix ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  if(library_type STREQUAL STATIC_LIBRARY)
+    set(pc_requires "libhwy tbb hwloc libzip")
+  endif()
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lt.pc.in lt.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lt.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig ${component})
+  install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright ${component})
 endfunction()

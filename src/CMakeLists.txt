@@ -19,8 +19,14 @@ target_compile_definitions(lt_objects PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HW
 
 # Kernels rely on auto-vectorisation, which GCC does in earnest only at -O3.
 file(GLOB_RECURSE kernel_sources kernels/*.cpp)
-set_source_files_properties(${kernel_sources} PROPERTIES
-  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+if(LT_SANITIZE)
+  # The tests themselves are left alone, so that their objects come from ccache.
+  target_compile_options(lt_objects PRIVATE
+    -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+else()
+  set_source_files_properties(${kernel_sources} PROPERTIES
+    COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+endif()
 
 set_source_files_properties(device/plugin/search_path.cpp PROPERTIES
   COMPILE_DEFINITIONS "LT_DEFAULT_DRIVERS=\"${CMAKE_INSTALL_FULL_LIBDIR}/lt\"")

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <lt/device.h>
+#include <lt/ops/random.h>
 #include <lt/tensor.h>
 
 #include <concepts>
@@ -8,6 +9,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -22,6 +25,7 @@ class CompiledFunction;
 struct Spec {
   DType dtype = f32;
   Shape shape;
+  std::string name{};  ///< Optional. It appears in errors and in `Function::inputs`.
 };
 
 struct CompileOptions {
@@ -32,6 +36,18 @@ struct CompileOptions {
   int threads = 0;
   /// Makes it an error for an operation to fall back to the CPU.
   bool strict = false;
+  /// None, or one for each result, for `Function::results`.
+  std::vector<std::string> result_names{};
+};
+
+struct CallOptions {
+  /// Is looked at before each kernel. A request to stop throws `ErrorKind::cancelled`.
+  std::stop_token stop{};
+  /// Takes the place of every generator in the function, so that a call can be repeated.
+  std::optional<Generator> generator{};
+  /// None, or for each result an undefined tensor or a row-major external one of its type with room
+  /// for it. The result is then computed in the start of that memory, and returned as a view of it.
+  std::vector<Tensor> results{};
 };
 
 /// A traced and compiled function. It is immutable, cheap to copy and safe to call from any
@@ -49,6 +65,13 @@ class LT_API Function {
   /// The results are complete on return. Inside another trace, the function is inlined.
   std::vector<Tensor> operator()(const std::vector<Tensor>& arguments,
                                  Location where = Location::current()) const;
+
+  std::vector<Tensor> operator()(const std::vector<Tensor>& arguments, const CallOptions& options,
+                                 Location where = Location::current()) const;
+
+  std::vector<Spec> inputs(Location where = Location::current()) const;
+  /// Their sizes are in the symbols of `inputs`, and in others for sizes that come from data.
+  std::vector<Spec> results(Location where = Location::current()) const;
 
   /// The most memory that one call can need for its results and temporaries, with every size at
   /// its bound; `INT64_MAX` if that is more. A call allocates for the real sizes alone.

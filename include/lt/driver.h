@@ -170,7 +170,8 @@ typedef enum lt_primitive_kind {
   LT_CONVOLUTION,
   /* Reals. (query [b, heads, q, d], key [b, kv, k, d], value [b, kv, k, e], and perhaps an additive
    * mask [b, heads, q, k]) -> [b, q, heads, e]. Head h reads h / (heads / kv). `value` has the bits
-   * of the scale. If `option` is 1, query i sees keys 0 to i. One that sees only -inf gives 0. */
+   * of the scale. If `option` is 1, query i sees keys 0 to i, and if it is 2, keys 0 to i + k - q.
+   * One that sees only -inf gives 0. */
   LT_ATTENTION,
   /* Any type. (LT_I64 positions, source), both dense and of one shape. The result already has its
    * old contents. Each element of the source in turn is combined into it at its position, which is

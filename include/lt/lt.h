@@ -4,6 +4,7 @@
 
 #include <lt/compile.h>
 #include <lt/device.h>
+#include <lt/exchange.h>
 #include <lt/explain.h>
 #include <lt/io.h>
 #include <lt/ops/create.h>

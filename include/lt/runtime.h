@@ -5,6 +5,7 @@
 #include <lt/error.h>
 
 #include <cstdint>
+#include <optional>
 
 namespace lt {
 
@@ -20,13 +21,25 @@ struct Metrics {
   std::int64_t peak_bytes = 0;  ///< The highest `live_bytes` so far.
   std::int64_t device_bytes = 0;  ///< In use now on devices other than the CPU.
   double compile_seconds = 0;     ///< Spent on `compiles`, tracing included.
+  std::int64_t pooled_bytes = 0;  ///< Freed, and kept for reuse.
 };
 
 LT_API Metrics metrics();
 
 /// The most threads that one kernel uses. The default is `LT_NUM_THREADS`, or else the number of
-/// cores that the process may run on. Results do not depend on it.
+/// cores that the process may run on, within its cgroup's quota. Results do not depend on it.
 LT_API void set_num_threads(int count, Location where = Location::current());
 LT_API int num_threads();
+
+/// Whatever would take `Metrics::live_bytes` past this throws `ErrorKind::memory`, and the pool
+/// gives way so that the two together stay below it. There is none at first, or after `nullopt`.
+LT_API void set_memory_limit(std::optional<std::int64_t> bytes,
+                             Location where = Location::current());
+/// The most freed memory that is kept for reuse: 256 MiB at first.
+LT_API void set_pool_limit(std::int64_t bytes, Location where = Location::current());
+/// The most plans that lazy code keeps, with their machine code: 1,024 at first.
+LT_API void set_plan_cache_limit(std::int64_t plans, Location where = Location::current());
+/// Empties the pool and the plan cache, and returns that memory to the system.
+LT_API void release_memory();
 
 }  // namespace lt

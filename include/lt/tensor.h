@@ -36,6 +36,18 @@ struct Subscript {
   Location where;
 };
 
+/// A tensor's elements where they lie. It keeps them alive, and unless the tensor is external,
+/// later writes to the tensor do not show in it.
+template <class T>
+class Span : public std::span<const T> {
+ public:
+  Span(std::shared_ptr<const void> first, std::size_t count)
+      : std::span<const T>(static_cast<const T*>(first.get()), count), first_(std::move(first)) {}
+
+ private:
+  std::shared_ptr<const void> first_;
+};
+
 /// A cheap handle to an array whose elements are computed when somebody needs them. Copies of a
 /// handle, and views, share their elements. The methods mirror the free functions of `lt/ops/`.
 class LT_API Tensor {
@@ -85,6 +97,17 @@ class LT_API Tensor {
     T value{};
     read("item", dtype_of<T>(), std::as_writable_bytes(std::span(&value, 1)), where);
     return value;
+  }
+
+  /// The elements of a row-major CPU tensor of type `T`, without a copy. Evaluates if need be.
+  template <Element T>
+  Span<T> span(Location where = Location::current()) const {
+    return {first_element("span", dtype_of<T>(), where), element_count("span", where)};
+  }
+  /// The same for any type.
+  Span<std::byte> bytes(Location where = Location::current()) const {
+    return {first_element("bytes", dtype(where), where),
+            element_count("bytes", where) * size_of(dtype())};
   }
 
   Tensor to(DType dtype, Location where = Location::current()) const;
@@ -169,6 +192,8 @@ class LT_API Tensor {
  private:
   friend struct runtime::View;
   std::size_t element_count(const char* operation, Location where) const;
+  std::shared_ptr<const void> first_element(const char* operation, DType dtype,
+                                            Location where) const;
   void read(const char* operation, DType dtype, std::span<std::byte> out, Location where) const;
 
   std::shared_ptr<const runtime::View> view_;

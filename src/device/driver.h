@@ -27,12 +27,19 @@ class Interface {
   virtual ~Interface() = default;
 };
 
+enum class Ownership : std::uint8_t {
+  owned,
+  external,  ///< The host may change it between evaluations, so no other value may rest on it.
+  frozen,    ///< The host's, and never changed by anybody.
+};
+
 /// Memory on a device. Once written it stays as it is, unless its only owner overwrites it.
 class Buffer : public Interface {
  public:
   virtual ir::DeviceId device() const = 0;
   /// Null unless it is the CPU's.
   virtual std::byte* host_data() const = 0;
+  virtual Ownership ownership() const { return Ownership::owned; }
   /// Drops whatever the driver has derived from the contents.
   virtual void prepare_overwrite() = 0;
 };
@@ -70,6 +77,7 @@ class Driver : public Interface {
   virtual void upload(std::span<const std::byte> from, Buffer& to) const = 0;
   virtual void download(const Buffer& from, const Region& region,
                         std::span<std::byte> to) const = 0;
+  virtual bool can_copy(const Region& /*region*/) const { return true; }
   /// Into the start of `to`, without gaps.
   virtual void copy(const Buffer& from, const Region& region, Buffer& to) const = 0;
   virtual void synchronize() const = 0;

@@ -32,6 +32,12 @@ std::int64_t Region::count() const {
   return product;
 }
 
+std::int64_t Region::extent() const {
+  std::int64_t last = 0;
+  for (std::size_t i = 0; i < sizes.size(); ++i) last += (sizes[i] - 1) * strides[i];
+  return count() == 0 ? 0 : last + 1;
+}
+
 void copy_region(const std::byte* from, const Region& region, std::byte* to) {
   if (std::ranges::count(region.sizes, 0) != 0) return;
   const std::int64_t length = region.sizes.empty() ? 1 : region.sizes.back();

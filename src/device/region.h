@@ -14,6 +14,8 @@ struct Region {
   std::int64_t offset = 0;
 
   std::int64_t count() const;
+  /// From the first element to just past the last.
+  std::int64_t extent() const;
   std::size_t bytes() const { return count() * element_bytes; }
   bool is_dense() const { return sizes.empty() || (sizes.size() == 1 && strides[0] == 1); }
 

@@ -20,6 +20,8 @@ constexpr std::string_view kSuffix = ".so";
 
 [[noreturn]] void fail(const std::string& problem) { throw Error(ErrorKind::device, problem); }
 
+std::atomic<bool> any_loaded{false};
+
 bool is_file(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
@@ -40,6 +42,8 @@ std::vector<std::string> names_in(const fs::path& folder) {
 /// All but `opened` need the lock.
 struct Registry {
   const lt_driver& load(const fs::path& file) {
+    require_own_drivers();
+    any_loaded = true;
     const lt_driver& table = load_library(file);
     if (drivers.try_emplace(table.name, &table).first->second != &table)
       fail("cannot load the driver " + file.string() + ": another is called " + table.name +
@@ -61,6 +65,7 @@ struct Registry {
   }
 
   ir::DeviceId open(const lt_driver& driver, int index) {
+    require_own_drivers();
     const std::string name = std::string(driver.name) + ":" + std::to_string(index);
     if (const auto found = ids.find(name); found != ids.end()) return found->second;
     lt_message why{};
@@ -77,6 +82,7 @@ struct Registry {
   }
 
   static int count_devices(const lt_driver& driver, lt_message& why) {
+    require_own_drivers();
     std::int32_t count = 0;
     if (driver.count_devices(&count, &why) != LT_OK)
       fail(std::string("the driver ") + driver.name + " cannot list its devices: " + text_of(why));
@@ -152,6 +158,8 @@ std::vector<std::string> load_all_drivers() {
     attempt([&] { std::ranges::move(all.open_all(*entry.second), std::back_inserter(names)); });
   return names;
 }
+
+void disown_drivers() { drivers_are_inherited = any_loaded; }
 
 void add_driver_folder(const char* folder) { add_to_search_path(folder); }
 

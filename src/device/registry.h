@@ -26,4 +26,8 @@ void add_driver_folder(const char* folder);
 /// In use on all accelerators.
 std::int64_t accelerator_bytes();
 
+/// For the child of a `fork`, which lacks the threads that a driver may have started. If any driver
+/// is loaded, using a device throws from now on, and no driver is called.
+void disown_drivers();
+
 }  // namespace lt::device

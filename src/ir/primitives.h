@@ -123,7 +123,7 @@ enum class Op : std::uint8_t {
                 ///< groups.
   matmul,       ///< ([batch..., m, k], [batch..., k, n])
   attention,    ///< (query, key, value[, mask]), as in kernels/attention/attention.h. `value` holds
-                ///< the bits of the scale, and `option` is 1 if it is causal.
+                ///< the bits of the scale, and `option` says how it is causal, as for LT_ATTENTION.
 };
 
 /// `values` and `counts` have room for as many as there are elements, of which `count` are set.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 #include <thread>
+#include "kernels/cpu_quota.h"
 
 namespace lt::kernels {
 namespace {
@@ -40,7 +41,13 @@ Machine probe() {
 }  // namespace
 
 const Machine& machine() {
-  static const Machine probed = probe();
+  static const Machine probed = [] {
+    Machine found = probe();
+    // Threads beyond the quota would have the whole process paused for part of each period.
+    if (const std::optional<double> quota = cpu_quota())
+      found.cores = static_cast<int>(std::clamp<double>(*quota, 1, found.cores));
+    return found;
+  }();
   return probed;
 }
 

@@ -6,16 +6,23 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
+#include <limits>
 #include <mutex>
+#include <new>
 #include <string>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace lt::kernels {
 namespace {
 
 constexpr std::size_t kAlignment = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
-constexpr std::size_t kMostPooledBytes = std::size_t{256} << 20;
 
 /// Sizes are rounded up to eight steps between powers of two, so at most an eighth is wasted.
 struct SizeClass {
@@ -30,14 +37,25 @@ struct SizeClass {
   std::size_t bytes;
 };
 
+std::align_val_t alignment_for(std::size_t bytes) {
+  return std::align_val_t{bytes >= kHugePage ? kHugePage : kAlignment};
+}
+
 void* allocate_fresh(std::size_t bytes) {
-  const bool huge = bytes >= kHugePage;
-  void* data = nullptr;
-  if (posix_memalign(&data, huge ? kHugePage : kAlignment, bytes) != 0) return nullptr;
+  void* data = operator new(bytes, alignment_for(bytes), std::nothrow);
 #ifdef MADV_HUGEPAGE
-  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
+  if (data != nullptr && bytes >= kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
 #endif
   return data;
+}
+
+/// Lets AddressSanitizer see an access to a block's slack, or to a block in the pool.
+void allow_only([[maybe_unused]] void* data, [[maybe_unused]] std::size_t allowed,
+                [[maybe_unused]] std::size_t bytes) {
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(data, bytes);
+  ASAN_UNPOISON_MEMORY_REGION(data, allowed);
+#endif
 }
 
 /// Free blocks wait in a list per size class, linked through their own first bytes.
@@ -45,68 +63,99 @@ class Pool {
  public:
   void* take(std::size_t wanted) {
     const SizeClass size(wanted);
-    {
-      const std::scoped_lock lock(mutex_);
-      if (void* data = pop(size)) return counted(data, wanted);
+    std::unique_lock lock(mutex);
+    if (wanted > most_live_ - std::min(live_, most_live_)) {
+      throw Error(ErrorKind::memory, "cannot allocate " + std::to_string(wanted) + " bytes, as " +
+                                         std::to_string(live_) + " are in use and the limit is " +
+                                         std::to_string(most_live_));
     }
-    void* data = allocate_fresh(size.bytes);
-    const std::scoped_lock lock(mutex_);
+    void* data = pop(size);
+    if (data == nullptr && pooled_ > most_live_ - live_ - wanted) release_all();
+    live_ += wanted;
     if (data == nullptr) {
+      lock.unlock();
+      data = allocate_fresh(size.bytes);
+      lock.lock();
+    }
+    if (data == nullptr && pooled_ > 0) {
       release_all();
       data = allocate_fresh(size.bytes);
     }
     if (data == nullptr) {
+      live_ -= wanted;
       throw Error(ErrorKind::memory, "cannot allocate " + std::to_string(wanted) + " bytes");
     }
-    return counted(data, wanted);
+    peak_ = std::max(peak_, live_);
+    allow_only(data, wanted, size.bytes);
+    return data;
   }
 
   void give_back(void* data, std::size_t wanted) {
     const SizeClass size(wanted);
-    const std::scoped_lock lock(mutex_);
-    use_.live_bytes -= static_cast<std::int64_t>(wanted);
-    if (size.bytes > kMostPooledBytes) {
-      std::free(data);
-      return;
-    }
+    const std::scoped_lock lock(mutex);
+    live_ -= wanted;
+    if (size.bytes > most_pooled_) return operator delete(data, alignment_for(size.bytes));
     // Starting afresh makes room for the sizes that are in use now.
-    if (pooled_bytes_ + size.bytes > kMostPooledBytes) release_all();
-    *static_cast<void**>(data) = free_[size.index];
-    free_[size.index] = data;
-    pooled_bytes_ += size.bytes;
+    if (pooled_ + size.bytes > most_pooled_) release_all();
+    allow_only(data, sizeof(Free), size.bytes);
+    free_[size.index] = new (data) Free{free_[size.index], size.bytes};
+    pooled_ += size.bytes;
   }
 
   MemoryUse use() {
-    const std::scoped_lock lock(mutex_);
-    return use_;
+    const std::scoped_lock lock(mutex);
+    return {static_cast<std::int64_t>(live_), static_cast<std::int64_t>(peak_),
+            static_cast<std::int64_t>(pooled_)};
   }
+
+  /// Each of these empties the pool.
+  void limit_live(std::size_t bytes) {
+    change([&] { most_live_ = bytes; });
+  }
+  void limit_pooled(std::size_t bytes) {
+    change([&] { most_pooled_ = bytes; });
+  }
+  void release() {
+    change([] {});
+  }
+
+  std::mutex mutex;
 
  private:
-  void* pop(const SizeClass& size) {
-    void* data = free_[size.index];
-    if (data == nullptr) return nullptr;
-    free_[size.index] = *static_cast<void**>(data);
-    pooled_bytes_ -= size.bytes;
-    return data;
+  struct Free {
+    Free* next;
+    std::size_t bytes;
+  };
+
+  template <class Action>
+  void change(const Action& action) {
+    const std::scoped_lock lock(mutex);
+    action();
+    release_all();
   }
 
-  void* counted(void* data, std::size_t wanted) {
-    use_.live_bytes += static_cast<std::int64_t>(wanted);
-    use_.peak_bytes = std::max(use_.peak_bytes, use_.live_bytes);
-    return data;
+  void* pop(const SizeClass& size) {
+    Free* block = free_[size.index];
+    if (block == nullptr) return nullptr;
+    free_[size.index] = block->next;
+    pooled_ -= size.bytes;
+    return block;
   }
 
   void release_all() {
-    for (void*& head : free_) {
-      while (head != nullptr) std::free(std::exchange(head, *static_cast<void**>(head)));
+    for (Free*& head : free_) {
+      while (head != nullptr) {
+        Free* block = std::exchange(head, head->next);
+        operator delete(block, alignment_for(block->bytes));
+      }
     }
-    pooled_bytes_ = 0;
+    pooled_ = 0;
   }
 
-  std::mutex mutex_;
-  std::array<void*, 512> free_{};
-  std::size_t pooled_bytes_ = 0;
-  MemoryUse use_;
+  std::array<Free*, 512> free_{};
+  std::size_t live_ = 0, peak_ = 0, pooled_ = 0;
+  std::size_t most_live_ = std::numeric_limits<std::int64_t>::max();
+  std::size_t most_pooled_ = std::size_t{256} << 20;
 };
 
 Pool& pool() {
@@ -133,10 +182,24 @@ std::byte* thread_scratch(ScratchUse use, std::size_t bytes) {
     thread_local const Owner owner;
   }
   Block& block = (*blocks)[static_cast<std::size_t>(use)];
-  if (block.size() < bytes) block = Block(bytes);
+  if (block.size() < bytes) {
+    block = {};
+    block = Block(bytes);
+  }
   return block.data();
 }
 
 MemoryUse memory_use() { return pool().use(); }
+void limit_live_memory(std::size_t bytes) { pool().limit_live(bytes); }
+void limit_pool(std::size_t bytes) { pool().limit_pooled(bytes); }
+
+void release_pool() {
+  pool().release();
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+std::mutex& pool_mutex() { return pool().mutex; }
 
 }  // namespace lt::kernels

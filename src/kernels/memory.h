@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <utility>
 
 namespace lt::kernels {
@@ -46,7 +47,16 @@ std::byte* thread_scratch(ScratchUse use, std::size_t bytes);
 struct MemoryUse {
   std::int64_t live_bytes = 0;
   std::int64_t peak_bytes = 0;
+  std::int64_t pooled_bytes = 0;
 };
 MemoryUse memory_use();
+
+/// As `lt::set_memory_limit` and its neighbours describe.
+void limit_live_memory(std::size_t bytes);
+void limit_pool(std::size_t bytes);
+void release_pool();
+
+/// Held across a `fork`, since any thread may be freeing a block.
+std::mutex& pool_mutex();
 
 }  // namespace lt::kernels

@@ -18,6 +18,7 @@ constexpr int kMostThreads = 128;
 
 /// How many threads are in `parallel_for`. They need cores too.
 std::atomic<int> callers{0};
+bool has_workers = true;
 
 /// The tasks of one `parallel_for`.
 class Tasks {
@@ -62,7 +63,8 @@ class Tasks {
 }  // namespace
 
 void parallel_for(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t)> task) {
-  int count = static_cast<int>(std::min<std::int64_t>({tasks, threads, kMostThreads}));
+  int count =
+      static_cast<int>(std::min<std::int64_t>({tasks, threads, has_workers ? kMostThreads : 1}));
   if (count > 1) {
     using Control = tbb::global_control;
     const auto allowed =
@@ -88,6 +90,8 @@ void parallel_for(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t
   --callers;
   all.rethrow();
 }
+
+void work_alone_from_now_on() { has_workers = false; }
 
 int threads_worth_using(double nanoseconds, int threads) {
   return static_cast<int>(std::clamp<double>(nanoseconds / kHandOverNanoseconds, 1, threads));

@@ -11,6 +11,9 @@ namespace lt::kernels {
 /// cache stays useful, and then helps the others. With one task or thread, the caller runs alone.
 void parallel_for(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t)> task);
 
+/// For the child of a `fork`, which has none of the workers.
+void work_alone_from_now_on();
+
 /// How many of `threads` are worth waking for work that takes one core about `nanoseconds`.
 int threads_worth_using(double nanoseconds, int threads);
 

@@ -73,12 +73,10 @@ std::pair<Shape, Shape> leading_sizes(const Tensor& query, const Tensor& key, co
   return {all, shared};
 }
 
-}  // namespace
-
-Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const Tensor& value,
-                                    const std::optional<Tensor>& attn_mask, bool is_causal,
-                                    std::optional<Real> scale, bool enable_gqa) {
-  const ops::Call call("scaled_dot_product_attention", query);
+/// `causal` is the primitive's option.
+Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
+              const std::optional<Tensor>& attn_mask, int causal, std::optional<Real> scale,
+              bool enable_gqa) {
   ops::require_real(query);
   ops::require_same_type(query, key);
   ops::require_same_type(query, value);
@@ -104,7 +102,7 @@ Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const
   if (!scale && width.is_constant()) factor /= std::sqrt(std::max<double>(width.value(), 1));
   if (!scale && !width.is_constant()) q = q / apply(Op::sqrt, q.like(width));
   const ir::Operation attention{
-      .op = Op::attention, .value = ir::bits_of(factor, q.dtype()), .option = is_causal ? 1 : 0};
+      .op = Op::attention, .value = ir::bits_of(factor, q.dtype()), .option = causal};
   const auto masked = [&](const Tensor& mask, const Shape& outer) {
     Shape scores = outer;
     scores.insert(scores.end(), {queries, keys});
@@ -118,6 +116,23 @@ Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const
   // transposition cancels this one.
   shape.insert(shape.end(), {queries, value.dim(-1)});
   return result.transposed(1, 2).reshaped(shape).tensor(query.dtype());
+}
+
+}  // namespace
+
+Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const Tensor& value,
+                                    const std::optional<Tensor>& attn_mask, bool is_causal,
+                                    std::optional<Real> scale, bool enable_gqa) {
+  const ops::Call call("scaled_dot_product_attention", query);
+  return attend(query, key, value, attn_mask, is_causal ? 1 : 0, scale, enable_gqa);
+}
+
+Tensor causal_attention(const Input& query, const Tensor& key, const Tensor& value, Causal causal,
+                        const std::optional<Tensor>& attn_mask, std::optional<Real> scale,
+                        bool enable_gqa) {
+  const ops::Call call("causal_attention", query);
+  return attend(query, key, value, attn_mask, causal == Causal::top_left ? 1 : 2, scale,
+                enable_gqa);
 }
 
 }  // namespace lt

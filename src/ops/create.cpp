@@ -84,16 +84,29 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
     ops::require({ops::Relation::equal, count, given, "the shape must hold the elements given"});
     return Expr::of(from_bytes(bytes, dtype, {given})).reshaped(shape).tensor();
   }
-  std::vector<std::byte> flags;
-  if (dtype == boolean) {  // Kernels rely on 0 and 1.
-    flags.resize(bytes.size());
-    std::ranges::transform(bytes, flags.begin(),
-                           [](std::byte b) { return std::min(b, std::byte{1}); });
-    bytes = flags;
+  return filled_by([&](std::span<std::byte> to) { std::ranges::copy(bytes, to.begin()); }, dtype,
+                   shape);
+}
+
+Tensor filled_by(const std::function<void(std::span<std::byte>)>& fill, DType dtype,
+                 const Shape& shape, Location where) {
+  ir::TensorType type;
+  device::BufferRef buffer;
+  {
+    const Call call("filled_by", where);
+    runtime::check_limits(dtype, shape);
+    type = {dtype, ir::settled(shape)};
+    if (!byte_count(type).is_constant()) runtime::fail_untraced(ir::product(shape));
+    runtime::current_site().blame(
+        [&] { buffer = runtime::driver_of(ir::kCpu).allocate(byte_count(type).value()); });
   }
-  const device::Driver& driver = runtime::driver_of(ir::kCpu);
-  device::BufferRef buffer = driver.allocate(bytes.size());
-  driver.upload(bytes, *buffer);
+  // Outside the call, so that errors in `fill` have their own names.
+  const std::span<std::byte> bytes(buffer->host_data(), byte_count(type).value());
+  fill(bytes);
+  if (dtype == boolean) {  // Kernels rely on 0 and 1.
+    for (std::byte& flag : bytes) flag = std::min(flag, std::byte{1});
+  }
+  const Call call("filled_by", where);
   return ops::View::fresh(std::make_shared<runtime::Value>(type, std::move(buffer)));
 }
 

@@ -49,7 +49,11 @@ class Definition {
     if (in.size() == 4) scores = apply(Op::add, {scores, in[3]});
     const NodeId hidden = fill(-std::numeric_limits<double>::infinity(), shape);
     if (node_->option != 0) {
-      const NodeId seen = apply(Op::le, {coordinate(shape, 3), coordinate(shape, 2)});
+      const NodeId lead =
+          graph_->add({Op::fill, {i64, shape}, {}, node_->option == 2 ? shape[3] - shape[2] : 0},
+                      {}, node_->origin);
+      const NodeId seen =
+          apply(Op::le, {coordinate(shape, 3), apply(Op::add, {coordinate(shape, 2), lead})});
       scores = apply(Op::select, {seen, scores, hidden});
     }
     const NodeId peak = along_rows(Op::reduce_max, scores);

@@ -1,23 +1,23 @@
 #pragma once
 
-#include <exception>
 #include <vector>
 
 #include "runtime/value.h"
 
 namespace lt::runtime {
 
-/// The values whose buffers a run has begun to overwrite. If it ends by an exception, reading them
-/// throws from then on.
+/// The values whose buffers a run has begun to overwrite. Unless it succeeds, reading them throws
+/// from then on.
 class Claims {
  public:
   Claims() = default;
   Claims(const Claims&) = delete;
   Claims& operator=(const Claims&) = delete;
   ~Claims() {
-    for (const ValueRef& value : values_)
-      value->end_claim(std::uncaught_exceptions() == exceptions_);
+    for (const ValueRef& value : values_) value->end_claim(succeeded_);
   }
+
+  void succeed() { succeeded_ = true; }
 
   bool add(const ValueRef& value) {
     values_.reserve(values_.size() + 1);
@@ -28,7 +28,7 @@ class Claims {
 
  private:
   std::vector<ValueRef> values_;
-  int exceptions_ = std::uncaught_exceptions();
+  bool succeeded_ = false;
 };
 
 }  // namespace lt::runtime

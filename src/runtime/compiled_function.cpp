@@ -3,11 +3,11 @@
 #include <lt/runtime.h>
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "ir/integer.h"
-#include "runtime/claims.h"
 #include "runtime/devices.h"
 #include "runtime/evaluate.h"
 #include "runtime/insight/nan_checks.h"
@@ -16,11 +16,30 @@ namespace lt::runtime {
 namespace {
 
 ir::Plan checked_plan(const ir::Graph& graph, bool strict, const Sites& sites) {
-  ir::Plan plan = switches().check_nan
-                      ? plan_for(with_nan_checks(graph, sites), current_target(), sites)
-                      : plan_for(graph, current_target(), sites);
+  ir::Plan plan = plan_for(graph, current_target(), sites);
   if (strict) require_no_fallback(plan, sites);
+  if (switches().check_nan) plan = plan_for(with_nan_checks(graph, sites), current_target(), sites);
   return plan;
+}
+
+std::vector<bool> find_copied_out(const ir::Plan& plan) {
+  std::vector<bool> taken(plan.buffer_bytes.size());
+  std::fill_n(taken.begin(), plan.parameters.size(), true);
+  for (const ir::BufferId id : plan.overwritten) taken[id] = false;
+  std::vector<bool> copied(plan.outputs.size());
+  for (std::size_t i = copied.size(); i-- > 0;) {
+    copied[i] = taken[plan.outputs[i]];
+    taken[plan.outputs[i]] = true;
+  }
+  return copied;
+}
+
+void require_distinct_names(const std::vector<Spec>& specs) {
+  std::set<std::string_view> seen;
+  for (const Spec& spec : specs) {
+    if (!spec.name.empty() && !seen.insert(spec.name).second)
+      fail(ErrorKind::argument, "the name \"" + spec.name + "\" is given twice");
+  }
 }
 
 }  // namespace
@@ -32,7 +51,10 @@ CompiledFunction::CompiledFunction(Signature signature, TracedGraph traced,
       device_(id_of(options.device)),
       threads_(options.threads),
       program_(checked_plan(traced_.graph, options.strict || is_strict(), sites()),
-               current_target(), sites()) {
+               current_target(), sites()),
+      copied_out_(find_copied_out(program_.plan())) {
+  require_distinct_names(inputs());
+  name_results(options.result_names);
   place_constants();
 }
 
@@ -48,11 +70,24 @@ Sites CompiledFunction::sites() const {
   return [this](int origin) -> const Site& { return traced_.sites[origin]; };
 }
 
+void CompiledFunction::name_results(const std::vector<std::string>& names) {
+  if (!names.empty() && names.size() != results().size()) {
+    fail(ErrorKind::argument, "the body has " + std::to_string(results().size()) +
+                                  " results, but got " + std::to_string(names.size()) + " names");
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) traced_.result_specs[i].name = names[i];
+  require_distinct_names(results());
+}
+
 /// Evaluates them, and gives each device that reads one a copy.
 void CompiledFunction::place_constants() {
   evaluate(traced_.constants, Caching::once);
-  for (const ValueRef& value : std::exchange(traced_.constants, {}))
-    captured_.push_back(value->contents().buffer);
+  for (const ValueRef& value : std::exchange(traced_.constants, {})) {
+    device::BufferRef& buffer = captured_.emplace_back(value->buffer());
+    if (buffer->ownership() == device::Ownership::external)
+      buffer = copy_to(ir::kCpu, *buffer,
+                       device::Region::of_bytes(0, byte_count(value->type()).value()));
+  }
   const ir::Plan& plan = program_.plan();
   const std::size_t first = signature_.specs().size();
   for (std::size_t id = first; id < plan.parameters.size(); ++id) {
@@ -65,61 +100,11 @@ void CompiledFunction::place_constants() {
   }
 }
 
-std::vector<Tensor> CompiledFunction::call(const std::vector<Tensor>& arguments) const {
-  // A size from data is evaluated along with the elements, which saves a plan.
-  if (std::ranges::any_of(arguments, [](const Tensor& t) { return View::of(t).is_symbolic(); }))
-    evaluate_views(arguments);
-  std::vector<std::int64_t> slots = signature_.bind(arguments);
-  for (const Draw& draw : traced_.draws)
-    slots.push_back(draw.stream->reserve(ir::evaluate(draw.count, slots)));
-  slots.resize(traced_.slot_count);
-  check_sharing(arguments);
-  evaluate_views(arguments);
-
-  Claims claims;
-  const auto claim = [&](ir::BufferId id) {
-    const View& view = View::of(arguments[id]);
-    if (!is_passed_in_place(view, *view.storage(), id)) return true;
-    return view.cell->value.use_count() == 1 && claims.add(view.cell->value);
-  };
-  Run run{{}, slots, sites(), std::cref(claim), threads()};
-  run.storage.reserve(program_.plan().buffer_bytes.size());
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const View& view = View::of(arguments[i]);
-    device::BufferRef buffer = view.storage();
-    const std::size_t offset = view.layout.offset.value() * size_of(view.dtype);
-    run.storage.push_back(is_passed_in_place(view, *buffer, i)
-                              ? Storage{std::move(buffer), offset}
-                              : Storage{copy_to(device_, *buffer, view.region())});
-  }
-  for (const device::BufferRef& constant : constants_) run.storage.push_back({constant});
-  execute(program_, run);
-  count_fallbacks(program_.plan(), run.site);
-
-  std::vector<Tensor> results;
-  results.reserve(traced_.result_shapes.size());
-  for (Shape shape : traced_.result_shapes) {
-    for (Dim& size : shape) size = ir::evaluate(size, slots);
-    results.push_back(View::fresh(output(run, results.size(), std::move(shape), device_)));
-  }
-  for (std::size_t i = 0; i < traced_.written.size(); ++i) {
-    const View& view = View::of(arguments[traced_.written[i]]);
-    const std::size_t position = results.size() + i;
-    if (view.is_whole()) {
-      view.cell->value = output(run, position, view.cell->value->type().shape, view.cell->device);
-    } else {
-      view.write(output(run, position, view.layout.sizes, view.cell->device));
-      evaluate({view.cell->value});
-    }
-  }
-  return results;
-}
-
 std::int64_t CompiledFunction::max_bytes() const {
   const ir::Plan& plan = program_.plan();
   double bytes = program_.most_bytes(threads());
   for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
-    if (is_copied_out(i)) bytes += static_cast<double>(plan.buffer_bytes[plan.outputs[i]].max());
+    if (copied_out_[i]) bytes += static_cast<double>(plan.buffer_bytes[plan.outputs[i]].max());
   }
   return bytes < 0x1p63 ? static_cast<std::int64_t>(bytes) : ir::kHighest;
 }
@@ -128,41 +113,14 @@ void CompiledFunction::check_sharing(const std::vector<Tensor>& arguments) const
   for (const std::size_t i : traced_.written) {
     View::of(arguments[i]).check_writable();
     for (std::size_t other = 0; other < arguments.size(); ++other) {
-      if (other == i || View::of(arguments[other]).cell != View::of(arguments[i]).cell) continue;
-      fail(ErrorKind::argument, "argument " + std::to_string(i) +
-                                    " is written, so it must not share storage with argument " +
-                                    std::to_string(other));
+      const View& a = View::of(arguments[i]);
+      const View& b = View::of(arguments[other]);
+      if (other == i || (a.cell != b.cell && !overlap_in_host(a, b))) continue;
+      fail(ErrorKind::argument, signature_.name_of(i) +
+                                    " is written, so it must not share storage with " +
+                                    signature_.name_of(other));
     }
   }
-}
-
-bool CompiledFunction::is_passed_in_place(const View& view, const device::Buffer& buffer,
-                                          std::size_t i) const {
-  if (buffer.device() != device_) return false;
-  if (traced_.graph.parameters[i].overwritable) return view.is_whole();
-  return is_contiguous(view.layout) && (device_ == ir::kCpu || view.layout.offset.value() == 0);
-}
-
-/// Whether the `i`th output's buffer is also an argument, a constant or a later output.
-bool CompiledFunction::is_copied_out(std::size_t i) const {
-  const ir::Plan& plan = program_.plan();
-  const ir::BufferId id = plan.outputs[i];
-  const bool borrowed =
-      id < std::ssize(plan.parameters) && std::ranges::count(plan.overwritten, id) == 0;
-  return borrowed ||
-         std::find(plan.outputs.begin() + i + 1, plan.outputs.end(), id) != plan.outputs.end();
-}
-
-/// The `i`th output, in a buffer that nothing else has.
-ValueRef CompiledFunction::output(const Run& run, std::size_t i, Shape shape,
-                                  ir::DeviceId device) const {
-  const Storage& storage = run.storage[program_.plan().outputs[i]];
-  ir::TensorType type{traced_.graph[traced_.graph.outputs[i]].type.dtype, std::move(shape)};
-  device::BufferRef buffer = storage.buffer;
-  if (is_copied_out(i) || buffer->device() != device)
-    buffer = copy_to(device, *buffer,
-                     device::Region::of_bytes(storage.offset, byte_count(type).value()));
-  return std::make_shared<Value>(std::move(type), std::move(buffer));
 }
 
 }  // namespace lt::runtime

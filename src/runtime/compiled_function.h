@@ -16,23 +16,25 @@ class CompiledFunction {
   /// Throws for an empty function.
   static const CompiledFunction& of(const Function& function, const Site& site);
 
-  std::vector<Tensor> call(const std::vector<Tensor>& arguments) const;
+  /// `options` may be null.
+  std::vector<Tensor> call(const std::vector<Tensor>& arguments, const CallOptions* options) const;
   /// Records the body again, in the trace that is running.
   std::vector<Tensor> replay(const std::vector<Tensor>& arguments, const Site& call) const;
   std::int64_t max_bytes() const;
 
+  const std::vector<Spec>& inputs() const { return signature_.declared(); }
+  const std::vector<Spec>& results() const { return traced_.result_specs; }
   const ir::Graph& graph() const { return traced_.graph; }
   const Program& program() const { return program_; }
   Sites sites() const;
 
  private:
+  class Call;
+
   int threads() const;
+  void name_results(const std::vector<std::string>& names);
   void place_constants();
   void check_sharing(const std::vector<Tensor>& arguments) const;
-  /// Whether the plan reads the argument where it lies.
-  bool is_passed_in_place(const View& view, const device::Buffer& buffer, std::size_t i) const;
-  bool is_copied_out(std::size_t i) const;
-  ValueRef output(const Run& run, std::size_t i, Shape shape, ir::DeviceId device) const;
 
   Signature signature_;
   TracedGraph traced_;
@@ -41,6 +43,8 @@ class CompiledFunction {
   Program program_;
   std::vector<device::BufferRef> constants_;  ///< The plan's parameters after the arguments.
   std::vector<device::BufferRef> captured_;   ///< Those of the traced graph, on any device.
+  /// For each output, whether its buffer is also an argument, a constant or a later output.
+  std::vector<bool> copied_out_;
 };
 
 }  // namespace lt::runtime

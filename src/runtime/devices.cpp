@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "device/cpu/cpu_driver.h"
 #include "device/registry.h"
 #include "runtime/settings.h"
 #include "runtime/site.h"
@@ -20,7 +21,10 @@ std::vector<Device> with_names(const std::vector<std::string>& names,
 
 }  // namespace
 
-ir::DeviceId id_of(const Device& device) { return device::find_device(device.name()); }
+ir::DeviceId id_of(const Device& device) {
+  const InsideLibrary inside;
+  return device::find_device(device.name());
+}
 
 Device device_of(ir::DeviceId id) {
   return id == ir::kCpu ? Device() : Device(driver_of(id).abilities().name);
@@ -28,6 +32,10 @@ Device device_of(ir::DeviceId id) {
 
 const device::Driver& driver_of(ir::DeviceId id) {
   return id == ir::kCpu ? *current_target().driver : device::accelerator(id);
+}
+
+device::BufferRef frozen_buffer(std::shared_ptr<std::byte> memory) {
+  return device::borrow(std::move(memory), device::Ownership::frozen);
 }
 
 bool is_strict() { return strict_everywhere; }
@@ -46,7 +54,10 @@ device::BufferRef copy_to(ir::DeviceId target, const device::Buffer& from,
                           const device::Region& region) {
   const device::Driver& driver = driver_of(target);
   const ir::DeviceId source = from.device();
-  if (source != target && target != ir::kCpu && (source != ir::kCpu || !region.is_dense())) {
+  const bool direct = source == target
+                          ? driver.can_copy(region)
+                          : target == ir::kCpu || (source == ir::kCpu && region.is_dense());
+  if (!direct) {
     return copy_to(target, *copy_to(ir::kCpu, from, region),
                    device::Region::of_bytes(0, region.bytes()));
   }
@@ -67,6 +78,7 @@ device::BufferRef copy_to(ir::DeviceId target, const device::Buffer& from,
 }  // namespace runtime
 
 Device::Device(std::string_view name, Location where) {
+  const runtime::InsideLibrary inside;
   runtime::Site{"Device", where}.blame([&] {
     if (const ir::DeviceId id = device::find_device(name); id != ir::kCpu)
       name_ = device::accelerator(id).abilities().name;
@@ -76,10 +88,12 @@ Device::Device(std::string_view name, Location where) {
 std::string Device::description() const { return device::description_of(runtime::id_of(*this)); }
 
 std::vector<Device> devices() {
+  const runtime::InsideLibrary inside;
   return runtime::with_names(device::load_all_drivers(), {Device()});
 }
 
 std::vector<Device> load_driver(const std::string& path, Location where) {
+  const runtime::InsideLibrary inside;
   std::vector<std::string> names;
   runtime::Site{"load_driver", where}.blame([&] { names = device::load_driver(path); });
   return runtime::with_names(names);

@@ -12,6 +12,9 @@ ir::DeviceId id_of(const Device& device);
 Device device_of(ir::DeviceId id);
 const device::Driver& driver_of(ir::DeviceId id);
 
+/// Over memory of the host's that is never written.
+device::BufferRef frozen_buffer(std::shared_ptr<std::byte> memory);
+
 /// As `set_strict` has left it.
 bool is_strict();
 

@@ -65,6 +65,8 @@ class Execution {
 
   void perform(std::size_t s) {
     const ir::Step& step = plan_->steps[s];
+    if (run_->stop != nullptr && run_->stop->stop_requested())
+      fail(ErrorKind::cancelled, "the call was asked to stop");
     site_ = &run_->site(step.origin);
     switch (step.action) {
       case ir::Step::Action::launch: return launch(step, program_->steps()[s]);
@@ -106,19 +108,29 @@ class Execution {
     return ir::evaluate(plan_->buffer_bytes[id], run_->slots);
   }
 
-  void check_sizes(const std::vector<std::size_t>& due) const {
+  void check_sizes(const std::vector<std::size_t>& due) {
     for (const std::size_t i : due) {
       ir::SizeCheck check = plan_->checks[i];
       for_each_size(check, [&](Dim& size) { size = ir::evaluate(size, run_->slots); });
       if (check.verdict() == true) continue;
+      wait_for_all();
       run_->site(check.origin)
           .fail(check.kind, std::string(check.expectation) + ", but got " + check.offenders());
     }
   }
 
+  device::BufferRef allocate(const device::Driver& driver, ir::BufferId id) const {
+    for (Destination& given : run_->destinations) {
+      if (given.id != id || given.bytes < bytes(id)) continue;
+      given.is_used = true;
+      return given.buffer;
+    }
+    return driver.allocate(bytes(id));
+  }
+
   void prepare_buffers(const ir::Step& step) {
     const device::Driver& driver = program_->driver(step.device);
-    for (const ir::BufferId id : step.allocate) run_->storage[id] = {driver.allocate(bytes(id))};
+    for (const ir::BufferId id : step.allocate) run_->storage[id] = {allocate(driver, id)};
     for (const ir::Access& access : step.accesses) {
       Storage& storage = run_->storage[access.buffer];
       const auto fill_from = [&](const Storage& from) {
@@ -166,7 +178,9 @@ class Execution {
       status = compiled.kernel->launch(
           {bindings_, arguments_, run_->threads, status_for(step), compiled.first_check});
     });
-    if (status.check != LT_NONE) report(step.checks[status.check], status.value, *run_);
+    if (status.check == LT_NONE) return;
+    wait_for_all();  // A device may hold the report of an earlier failure.
+    report(step.checks[status.check], status.value, *run_);
   }
 
   /// Brings the start of a buffer to the host, which may rely on it: no check before it has failed.

@@ -30,6 +30,19 @@ std::pair<runtime::Signature, runtime::TracedGraph> traced(const Function::Body&
   return {std::move(signature), std::move(graph)};
 }
 
+std::vector<Tensor> call(const Function& function, const std::vector<Tensor>& arguments,
+                         const CallOptions* options, Location where) {
+  const Site site{"Function", where};
+  const CompiledFunction& compiled = CompiledFunction::of(function, site);
+  if (runtime::current_trace() != 0) {
+    if (options != nullptr)
+      site.fail(ErrorKind::trace, "a call inside lt::compile is inlined, and takes no options");
+    return compiled.replay(arguments, site);
+  }
+  const runtime::SiteScope scope(site);
+  return site.with_memory_errors([&] { return compiled.call(arguments, options); });
+}
+
 }  // namespace
 
 Function::Function(const Body& body, const std::vector<Spec>& specs, const CompileOptions& options,
@@ -39,21 +52,32 @@ Function::Function(const Body& body, const std::vector<Spec>& specs, const Compi
     site.fail(ErrorKind::argument,
               "the thread count must not be negative, but got " + std::to_string(options.threads));
   }
-  const runtime::Clock::time_point start = runtime::Clock::now();
-  auto [signature, graph] = traced(body, specs, options.device, site);
-  const runtime::SiteScope scope(site);
-  compiled_ = std::make_shared<const runtime::CompiledFunction>(std::move(signature),
-                                                                std::move(graph), options);
-  runtime::note_compile(compiled_->graph(), compiled_->sites(), start);
+  site.with_memory_errors([&] {
+    const runtime::Clock::time_point start = runtime::Clock::now();
+    auto [signature, graph] = traced(body, specs, options.device, site);
+    const runtime::SiteScope scope(site);
+    compiled_ =
+        std::make_shared<const CompiledFunction>(std::move(signature), std::move(graph), options);
+    runtime::note_compile(compiled_->graph(), compiled_->sites(), start);
+  });
 }
 
 std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments,
                                          Location where) const {
-  const Site site{"Function", where};
-  const CompiledFunction& compiled = CompiledFunction::of(*this, site);
-  if (runtime::current_trace() != 0) return compiled.replay(arguments, site);
-  const runtime::SiteScope scope(site);
-  return compiled.call(arguments);
+  return call(*this, arguments, nullptr, where);
+}
+
+std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments,
+                                         const CallOptions& options, Location where) const {
+  return call(*this, arguments, &options, where);
+}
+
+std::vector<Spec> Function::inputs(Location where) const {
+  return CompiledFunction::of(*this, {"inputs", where}).inputs();
+}
+
+std::vector<Spec> Function::results(Location where) const {
+  return CompiledFunction::of(*this, {"results", where}).results();
 }
 
 std::int64_t Function::max_bytes(Location where) const {

@@ -21,12 +21,30 @@ std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Tar
   note_compile(graph, sites, start);
   const std::scoped_lock lock(mutex_);
   if (auto faster = find(key, graph, target)) return faster;
-  nodes_ += graph.nodes.size();
-  entries_.push_front({key, std::move(graph), target, program});
-  by_hash_.emplace(key, entries_.begin());
-  while (entries_.size() > 1 && (entries_.size() > most_plans_ || nodes_ > most_nodes_))
-    drop_oldest();
+  // In this order, a failed allocation leaves the cache as it was.
+  std::list<Entry> fresh;
+  fresh.push_front({key, std::move(graph), target, program});
+  by_hash_.emplace(key, fresh.begin());
+  nodes_ += fresh.front().graph.nodes.size();
+  entries_.splice(entries_.begin(), fresh);
+  trim(most_plans_);
   return program;
+}
+
+void PlanCache::limit_plans(std::size_t most) {
+  const std::scoped_lock lock(mutex_);
+  most_plans_ = most;
+  trim(most);
+}
+
+void PlanCache::clear() {
+  const std::scoped_lock lock(mutex_);
+  trim(0);
+}
+
+void PlanCache::trim(std::size_t most_plans) {
+  while (entries_.size() > most_plans || (entries_.size() > 1 && nodes_ > most_nodes_))
+    drop_oldest();
 }
 
 std::shared_ptr<const Program> PlanCache::find(std::uint64_t hash, const ir::Graph& graph,
@@ -47,6 +65,12 @@ void PlanCache::drop_oldest() {
   by_hash_.erase(indexed);
   nodes_ -= oldest->graph.nodes.size();
   entries_.erase(oldest);
+}
+
+PlanCache& plan_cache() {
+  // Never destroyed: a static object of the host may evaluate a tensor while the process exits.
+  static PlanCache& cache = *new PlanCache(/*most_plans=*/1024, /*most_nodes=*/100'000);
+  return cache;
 }
 
 }  // namespace lt::runtime

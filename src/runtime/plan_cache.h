@@ -21,6 +21,9 @@ class PlanCache {
   std::shared_ptr<const Program> program_for(ir::Graph graph, const Target& target,
                                              const Sites& sites);
 
+  void limit_plans(std::size_t most);
+  void clear();
+
  private:
   struct Entry {
     std::uint64_t hash;
@@ -31,6 +34,7 @@ class PlanCache {
 
   std::shared_ptr<const Program> find(std::uint64_t hash, const ir::Graph& graph,
                                       const Target& target);
+  void trim(std::size_t most_plans);
   void drop_oldest();
 
   std::size_t most_plans_;
@@ -40,5 +44,8 @@ class PlanCache {
   std::list<Entry> entries_;  ///< Most recently used first.
   std::unordered_multimap<std::uint64_t, std::list<Entry>::iterator> by_hash_;
 };
+
+/// That of lazy code.
+PlanCache& plan_cache();
 
 }  // namespace lt::runtime

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
 #include "runtime/compiled_function.h"
@@ -34,8 +35,11 @@ std::vector<Tensor> CompiledFunction::replay(const std::vector<Tensor>& argument
   }
   const auto bind = [&](Dim& size) { size = with_slots(size, slots); };
   std::vector<ValueRef> values;
+  std::unordered_map<std::uint64_t, std::uint64_t> serials;
   for (ir::Node node : traced_.graph.nodes) {
-    const Site& site = traced_.sites[node.origin];
+    // Each inlining makes its calls anew.
+    Site site = traced_.sites[node.origin];
+    site.serial = serials.try_emplace(site.serial, new_serial()).first->second;
     const SiteScope scope(site);
     const std::optional<Scope> named =
         site.scope ? std::make_optional<Scope>(*site.scope) : std::nullopt;

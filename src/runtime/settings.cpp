@@ -9,6 +9,7 @@
 #include "device/cpu/cpu_driver.h"
 #include "device/registry.h"
 #include "ir/environment.h"
+#include "runtime/fork_gate.h"
 
 namespace lt {
 namespace runtime {
@@ -50,7 +51,7 @@ Counters& counters() {
 
 Metrics metrics() {
   const runtime::Counters& counters = runtime::counters();
-  const device::CpuMemory memory = device::cpu_memory();
+  const auto memory = device::memory_use();
   return {.compiles = counters.compiles,
           .cache_hits = counters.cache_hits,
           .kernel_launches = counters.kernel_launches,
@@ -60,7 +61,8 @@ Metrics metrics() {
           .live_bytes = memory.live_bytes,
           .peak_bytes = memory.peak_bytes,
           .device_bytes = device::accelerator_bytes(),
-          .compile_seconds = static_cast<double>(counters.compile_nanoseconds) * 1e-9};
+          .compile_seconds = static_cast<double>(counters.compile_nanoseconds) * 1e-9,
+          .pooled_bytes = memory.pooled_bytes};
 }
 
 void set_num_threads(int count, Location where) {
@@ -75,6 +77,7 @@ void set_num_threads(int count, Location where) {
 
 int num_threads() {
   if (const int chosen = runtime::chosen_threads; chosen != 0) return chosen;
+  const runtime::InsideLibrary inside;
   static const int standard = ir::environment_number("LT_NUM_THREADS", 1, runtime::kMostThreads)
                                   .value_or(device::cpu_cores());
   return standard;

@@ -9,7 +9,7 @@ namespace lt::runtime {
 
 using Relation = ir::SizeCheck::Relation;
 
-Signature::Signature(const std::vector<Spec>& specs) : specs_(specs) {
+Signature::Signature(const std::vector<Spec>& specs) : specs_(specs), declared_(specs) {
   // A size such as n + m settles m once another has settled n.
   for (bool progress = true; progress;) {
     progress = false;
@@ -22,6 +22,11 @@ Signature::Signature(const std::vector<Spec>& specs) : specs_(specs) {
   for (Spec& spec : specs_) {
     for (Dim& size : spec.shape) size = in_slots(size);
   }
+}
+
+std::string Signature::name_of(std::size_t argument) const {
+  const std::string& name = specs_[argument].name;
+  return "argument " + std::to_string(argument) + (name.empty() ? "" : " (" + name + ")");
 }
 
 void Signature::add_symbol(const Dim& symbol, std::int64_t slot) {
@@ -64,7 +69,7 @@ Dim Signature::in_slots(const Dim& size) const {
 
 void Signature::fail_argument(ErrorKind kind, std::size_t i, const Tensor& got,
                               const std::string& remark) const {
-  fail(kind, "argument " + std::to_string(i) + " must be " +
+  fail(kind, name_of(i) + " must be " +
                  to_string(ir::TensorType{specs_[i].dtype, specs_[i].shape}) + remark +
                  ", but got " + describe(got));
 }

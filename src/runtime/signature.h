@@ -18,6 +18,10 @@ class Signature {
 
   /// With slots for symbols.
   const std::vector<Spec>& specs() const { return specs_; }
+  /// As the caller gave them.
+  const std::vector<Spec>& declared() const { return declared_; }
+  /// "argument 1", or "argument 1 (mask)".
+  std::string name_of(std::size_t argument) const;
   std::int64_t slot_count() const { return std::ssize(sources_); }
   /// Lets `in_slots` take a symbol that no argument settles. Such a copy cannot `bind`.
   void add_symbol(const Dim& symbol, std::int64_t slot);
@@ -49,6 +53,7 @@ class Signature {
 
   std::vector<Source> sources_;
   std::vector<Spec> specs_;
+  std::vector<Spec> declared_;
 };
 
 /// `size` with the slots replaced.

@@ -2,6 +2,7 @@
 
 #include <lt/explain.h>
 
+#include <atomic>
 #include <utility>
 
 namespace lt {
@@ -15,6 +16,12 @@ thread_local const std::shared_ptr<const std::string>* scope_names = nullptr;
 
 }  // namespace
 
+std::uint64_t new_serial() {
+  static std::atomic<std::uint64_t> threads{0};
+  if (calls == 0) calls = ++threads << 40U;
+  return ++calls;
+}
+
 void Site::fail(ErrorKind kind, std::string_view problem) const {
   throw Error(kind, std::string(operation) + (scope ? " in " + *scope : ""), problem, where);
 }
@@ -22,7 +29,7 @@ void Site::fail(ErrorKind kind, std::string_view problem) const {
 SiteScope::SiteScope(const Site& site, ir::DeviceId device) : site_(site), device_(device) {
   if (outermost != nullptr) return;
   outermost = this;
-  if (site_.serial == 0) site_.serial = ++calls;
+  if (site_.serial == 0) site_.serial = new_serial();
 }
 
 SiteScope::~SiteScope() {

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include "ir/device_id.h"
+#include "runtime/fork_gate.h"
 
 namespace lt::runtime {
 
@@ -14,7 +15,7 @@ namespace lt::runtime {
 struct Site {
   std::string_view operation = "lt";  ///< A literal.
   Location where{};
-  /// Tells apart the calls that one thread has made from one line. `SiteScope` sets it.
+  /// Tells apart the calls from one line. `SiteScope` sets it.
   std::uint64_t serial = 0;
   /// The names of the `Scope`s around a recorded value, such as "layer 3/attention". May be null.
   std::shared_ptr<const std::string> scope{};
@@ -35,7 +36,19 @@ struct Site {
       fail(error.kind(), error.what());
     }
   }
+
+  /// Turns a failed allocation into an `Error`.
+  template <class Action>
+  auto with_memory_errors(const Action& action) const {
+    try {
+      return action();
+    } catch (const std::bad_alloc&) {
+      fail(ErrorKind::memory, "the host is out of memory");
+    }
+  }
 };
+
+std::uint64_t new_serial();
 
 /// Names the running public call in errors and in the nodes that it records. The outermost wins.
 class SiteScope {
@@ -53,6 +66,7 @@ class SiteScope {
  private:
   friend const Site& current_site();
 
+  InsideLibrary inside_;
   Site site_;
   ir::DeviceId device_;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/ensure.h"
+#include "runtime/cell.h"
 #include "runtime/measure.h"
 
 namespace lt::runtime {
@@ -42,9 +43,7 @@ std::vector<Entry> explore(std::span<const ValueRef> wanted, Snapshot::Reach rea
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t i = 0; i < found.size(); ++i) {
     Value::Contents contents = found[i].value->contents();
-    if (contents.state == Value::State::lost) {
-      fail(ErrorKind::value, "the tensor's elements were lost when a write to it failed halfway");
-    }
+    if (contents.state == Value::State::lost) fail_lost();
     if (contents.state > Value::State::ready) {
       taken = found[i].value;
       break;

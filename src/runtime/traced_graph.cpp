@@ -91,6 +91,7 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
       const View& view = View::of(result);
       const ValueRef value = view.read();
       roots.push_back(view.is_whole() ? view.cell->value : value);
+      result_specs.push_back({view.dtype, ir::settled(view.layout.sizes)});
       for (Dim& size : result_shapes.emplace_back(view.layout.sizes))
         size = signature.in_slots(size);
     }

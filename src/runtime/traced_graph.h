@@ -23,6 +23,7 @@ struct TracedGraph {
   /// All that depends on captured tensors alone, as far as it is worth storing. Not yet evaluated.
   std::vector<ValueRef> constants;
   std::vector<Shape> result_shapes;
+  std::vector<Spec> result_specs;  ///< In the caller's symbols, where the others have slots.
   std::vector<std::size_t> written;
   std::vector<Draw> draws;      ///< They fill the slots after those of the signature.
   std::int64_t slot_count = 0;  ///< With those of the measures, which come last.

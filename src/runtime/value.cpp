@@ -19,18 +19,23 @@ thread_local std::int64_t byte_clock = 0;
 
 /// Drops references without recursing: what only this thread's list keeps alive adds its inputs to
 /// the same list when it dies.
-void release(std::vector<ValueRef> values) {
+void release(std::vector<ValueRef> values) noexcept {
   thread_local std::vector<ValueRef>* draining = nullptr;
-  if (draining != nullptr) {
-    std::ranges::move(values, std::back_inserter(*draining));
-    return;
+  try {
+    if (draining != nullptr) {
+      draining->insert(draining->end(), std::move_iterator(values.begin()),
+                       std::move_iterator(values.end()));
+      return;
+    }
+  } catch (
+      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): this level has a list of its own.
   }
-  draining = &values;
+  std::vector<ValueRef>* const outer = std::exchange(draining, &values);
   while (!values.empty()) {
     const ValueRef last = std::move(values.back());
     values.pop_back();
   }
-  draining = nullptr;
+  draining = outer;
 }
 
 /// Lazy code has no symbols but those that it can evaluate.
@@ -115,13 +120,21 @@ std::vector<ValueRef> Value::derived() const {
 
 void Value::note_derived(const ValueRef& value) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(derived_, [](const std::weak_ptr<Value>& old) { return old.expired(); });
+  if (derived_.size() == derived_.capacity()) {
+    std::erase_if(derived_, [](const std::weak_ptr<Value>& old) { return old.expired(); });
+    derived_.reserve(2 * derived_.size());
+  }
   derived_.push_back(value);
 }
 
 Value::Contents Value::contents() const {
   const std::scoped_lock lock(mutex_);
   return {state_, inputs_, buffer_};
+}
+
+device::BufferRef Value::buffer() const {
+  const std::scoped_lock lock(mutex_);
+  return buffer_;
 }
 
 bool Value::over_budget() const {
@@ -149,7 +162,9 @@ void Value::count_buffer() {
 
 bool Value::claim() {
   const std::scoped_lock lock(mutex_);
-  if (state_ != State::ready || buffer_.use_count() != 2) return false;
+  if (state_ != State::ready || buffer_.use_count() != 2 ||
+      buffer_->ownership() == device::Ownership::frozen)
+    return false;
   // Dropping a reference orders this thread after whoever dropped theirs; counting them does not.
   buffer_.reset();
   state_ = State::overwriting;
@@ -159,6 +174,12 @@ bool Value::claim() {
 void Value::end_claim(bool succeeded) {
   state_ = succeeded ? State::replaced : State::lost;
   state_.notify_all();
+}
+
+ValueRef blank(const ir::TensorType& type, ir::DeviceId device) {
+  auto value = std::make_shared<Value>(ir::Operation{ir::Op::fill, type}, std::vector<ValueRef>());
+  if (current_trace() == 0) value->pin(device);
+  return value;
 }
 
 }  // namespace lt::runtime

@@ -63,12 +63,15 @@ class Value {
   std::int64_t sequence() const { return sequence_; }
   State state() const { return state_; }
   Contents contents() const;
+  /// Null unless it is ready.
+  device::BufferRef buffer() const;
 
   /// Whether so many nodes or bytes wait behind this one that it should be evaluated now.
   bool over_budget() const;
 
   /// Values recorded from this one that are worth finding again, while something else keeps them:
-  /// the results of a primitive with several, or the measures of a mask's count.
+  /// the results of a primitive with several, the measures of a mask's count, or the readers of
+  /// external memory.
   std::vector<ValueRef> derived() const;
   void note_derived(const ValueRef& value);
 
@@ -117,5 +120,9 @@ class Value {
   device::BufferRef buffer_;
   std::vector<std::weak_ptr<Value>> derived_;
 };
+
+/// What a write over everything starts from: it needs nothing of the old value, which may even have
+/// been lost.
+ValueRef blank(const ir::TensorType& type, ir::DeviceId device);
 
 }  // namespace lt::runtime

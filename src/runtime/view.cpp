@@ -55,15 +55,27 @@ bool View::is_symbolic() const {
 
 const ValueRef& View::current() const {
   check_owner(*cell);
+  if (cell->lost) fail_lost();
   if (current_trace() == 0 && cell->value->over_budget()) evaluate({cell->value});
   return cell->value;
 }
 
 ValueRef View::read() const {
-  const ValueRef& value = current();
-  if (ir::same(layout.sizes, value->type().shape) && is_whole()) return value;
-  return std::make_shared<Value>(view_operation(layout), std::vector{value},
-                                 Provenance{.tensor = id});
+  ValueRef value = current();
+  const Shape& stored = value->type().shape;
+  const auto view_of = [](ValueRef source, const ir::Layout& at, std::uint64_t tensor) {
+    return std::make_shared<Value>(view_operation(at), std::vector{std::move(source)},
+                                   Provenance{.tensor = tensor});
+  };
+  // A function copies the external memory that it captures.
+  if (!cell->is_external() || current_trace() != 0)
+    return ir::same(layout.sizes, stored) && is_whole() ? value : view_of(value, layout, id);
+  // What may have to be copied before a write is never larger than the memory.
+  const bool small = ir::provably_le(ir::product(layout.sizes), ir::product(stored));
+  const ValueRef reader =
+      small ? view_of(value, layout, id) : view_of(value, ir::row_major(stored), 0);
+  value->note_derived(reader);
+  return small ? reader : view_of(reader, layout, id);
 }
 
 void View::check_writable() const {
@@ -73,6 +85,8 @@ void View::check_writable() const {
          "a compiled function cannot write to a tensor that it captures: pass the tensor as an "
          "argument");
   }
+  if (cell->read_only)
+    fail(ErrorKind::argument, "the tensor is over read-only memory: write to a clone of it");
   if (is_contiguous(layout)) return;
   bool in_doubt = may_overlap;
   // A stride that is symbolic may be 0 too, after a broadcast that is decided at run time.
@@ -103,22 +117,27 @@ void View::scatter(ValueRef where, ValueRef source, ir::Combine combine) const {
            ir::product(cell->value->type().shape), "the tensor must have elements to write to",
            ErrorKind::index},
           [&] { return to_string(type()); });
-  cell->value = std::make_shared<Value>(
-      ir::Operation{.op = ir::Op::scatter, .option = static_cast<int>(combine)},
-      std::vector{current(), std::move(where), std::move(source)});
+  change({.op = ir::Op::scatter, .option = static_cast<int>(combine)},
+         {std::move(where), std::move(source)}, {}, /*replaces_all=*/false);
 }
 
 void View::write(ValueRef source) const {
   check_writable();
-  // A write over everything needs nothing of the old value, which may even have been lost.
-  ValueRef old = is_whole()
-                     ? std::make_shared<Value>(ir::Operation{ir::Op::fill, cell->value->type()},
-                                               std::vector<ValueRef>())
-                     : current();
-  if (current_trace() == 0) old->pin(cell->device);
-  cell->value = std::make_shared<Value>(
-      ir::Operation{ir::Op::write, {}, layout.strides, layout.offset},
-      std::vector{std::move(old), std::move(source)}, Provenance{.tensor = id});
+  change({ir::Op::write, {}, layout.strides, layout.offset}, {std::move(source)}, {.tensor = id},
+         is_whole());
+}
+
+void View::change(ir::Operation write, std::vector<ValueRef> operands, Provenance provenance,
+                  bool replaces_all) const {
+  if (cell->lost && !replaces_all) fail_lost();
+  if (cell->is_external()) {
+    cell->land(std::move(write), std::move(operands), provenance, replaces_all);
+  } else {
+    operands.insert(operands.begin(),
+                    replaces_all ? blank(cell->value->type(), cell->device) : current());
+    cell->value = std::make_shared<Value>(std::move(write), std::move(operands), provenance);
+  }
+  cell->lost = false;
 }
 
 const ValueRef& View::outside_trace() const {
@@ -128,13 +147,14 @@ const ValueRef& View::outside_trace() const {
          "function");
   }
   check_owner(*cell);
+  if (cell->lost) fail_lost();
   return cell->value;
 }
 
 device::BufferRef View::storage() const {
   const ValueRef& value = outside_trace();
   if (value->state() != Value::State::ready) evaluate({value});
-  return value->contents().buffer;
+  return value->buffer();
 }
 
 device::Region View::region() const {
@@ -164,7 +184,22 @@ std::vector<ValueRef> pending_values(const std::vector<Tensor>& tensors) {
   return pending;
 }
 
-void evaluate_views(const std::vector<Tensor>& tensors) { evaluate(pending_values(tensors)); }
+void evaluate_views(const std::vector<Tensor>& tensors) {
+  evaluate(current_site().with_memory_errors([&] { return pending_values(tensors); }));
+}
+
+bool overlap_in_host(const View& a, const View& b) {
+  if (!a.cell->is_external() || !b.cell->is_external()) return false;
+  const auto range = [](const View& view) {
+    const device::Region region = view.region();
+    const auto first = reinterpret_cast<std::uintptr_t>(view.cell->memory.value_or(nullptr).get()) +
+                       (region.offset * region.element_bytes);
+    return std::pair(first, first + (region.extent() * region.element_bytes));
+  };
+  const auto [a_begin, a_end] = range(a);
+  const auto [b_begin, b_end] = range(b);
+  return std::max(a_begin, b_begin) < std::min(a_end, b_end);
+}
 
 void check_limits(DType dtype, const Shape& shape) {
   if (dtype > f64) fail(ErrorKind::type, "the element type is not one of lt::DType");

@@ -10,17 +10,11 @@
 
 #include "device/driver.h"
 #include "ir/layout.h"
+#include "runtime/cell.h"
 #include "runtime/trace.h"
 #include "runtime/value.h"
 
 namespace lt::runtime {
-
-/// What views share. A read captures the value of that moment; a write installs a new one.
-struct Cell {
-  ValueRef value;
-  TraceId trace = 0;
-  ir::DeviceId device = ir::kCpu;
-};
 
 struct View {
   /// Throws for an undefined tensor.
@@ -62,12 +56,18 @@ struct View {
   static Tensor make(std::shared_ptr<Cell> cell, ir::Layout layout, DType dtype,
                      bool may_overlap = false);
   const ValueRef& current() const;
+  void change(ir::Operation write, std::vector<ValueRef> operands, Provenance provenance,
+              bool replaces_all) const;
 };
 
 /// The cells and the sizes of these tensors that are pending. Throws while tracing.
 std::vector<ValueRef> pending_values(const std::vector<Tensor>& tensors);
 /// Evaluates those, in one plan.
 void evaluate_views(const std::vector<Tensor>& tensors);
+
+/// Whether both are external, and the ranges of memory from their first to their last elements
+/// meet.
+bool overlap_in_host(const View& a, const View& b);
 
 /// Throws unless a tensor may have this type and shape.
 void check_limits(DType dtype, const Shape& shape);

@@ -80,6 +80,21 @@ TEST_F(Placement, ACallWaitsOnceMoreForEachSizeThatDependsOnData) {
   EXPECT_EQ(waits_of(one), 2);
 }
 
+TEST_F(Placement, OfTwoFailuresTheEarlierIsReportedAlthoughTheDeviceHoldsIt) {
+  const Tensor there = on(device, zeros({2}, i32));
+  const Tensor first = remainder(there, there);
+  const Tensor second = index_select(ones({2}), 0, longs({7}));
+  EXPECT_THAT([&] { eval(first, second); }, throws(ErrorKind::value, "divided by zero"));
+}
+
+TEST_F(Placement, AStridedArgumentThatTheDeviceCannotCopyCountsItsTransfers) {
+  const Function function =
+      compile([](const Tensor& x) { return x; }, {{i64, {2, 2}}}, {.device = device});
+  const Tensor x = on(device, arange(0, 4).view({2, 2})).transpose(0, 1);
+  EXPECT_EQ(counted(&Metrics::transfers, [&] { EXPECT_EQ(function({x})[0].device(), device); }), 2);
+  EXPECT_THAT(values(function({x})[0]), ElementsAre(0, 2, 1, 3));
+}
+
 TEST_F(Placement, WritesReachViewsOnTheDevice) {
   const Tensor x = on(device, arange(0, 6).to(f32).view({2, 3}));
   const Tensor column = x.select(1, 1);

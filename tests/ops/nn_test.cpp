@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "runtime/settings.h"
 #include "support/tensors.h"
 
 namespace lt::test {
@@ -120,6 +121,23 @@ TEST(Attention, NeverHoldsTheScores) {
   const Tensor x = ones({1, 1, 4096, 8});
   const Tensor mask = ones({4096}, boolean).expand({4096, 4096});
   EXPECT_LT(extra_bytes([&] { eval(scaled_dot_product_attention(x, x, x, mask)); }), 4 << 20);
+}
+
+TEST(CausalAttention, BottomRightIsTheMaskWhoseLastQuerySeesAllKeys) {
+  Random random(3);
+  for (const auto& [queries, keys] :
+       {std::pair{1, 9}, {3, 70}, {40, 150}, {70, 70}, {50, 3}, {3, 1}, {2, 0}}) {
+    const Tensor q = random_tensor(random, {2, 2, queries, 8});
+    const Tensor k = random_tensor(random, {2, 2, keys, 8});
+    const Tensor v = random_tensor(random, {2, 2, keys, 5});
+    const Tensor want =
+        scaled_dot_product_attention(q, k, v, tril(ones({queries, keys}, boolean), keys - queries));
+    EXPECT_TRUE(matches(causal_attention(q, k, v, Causal::bottom_right), want, 1e-5))
+        << queries << " by " << keys;
+    const runtime::TargetScope definition({runtime::current_target().driver, /*optimize=*/false});
+    EXPECT_TRUE(matches(causal_attention(q, k, v, Causal::bottom_right), want, 1e-5))
+        << queries << " by " << keys;
+  }
 }
 
 }  // namespace

@@ -32,6 +32,19 @@ lt_install_package(lt_other_kind EXCLUDE_FROM_ALL)
 lt_add_package_test(${built_kind} lt)
 lt_add_package_test(${other_kind} lt_other_kind)
 
+find_program(LT_DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(PROJECT_IS_TOP_LEVEL AND LT_DPKG_SHLIBDEPS)
+  add_test(NAME package_debian COMMAND ${CMAKE_COMMAND}
+    -DLT_BUILD=${PROJECT_BINARY_DIR}
+    -DEXPECTED_TYPE=${built_kind}_LIBRARY
+    -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package_debian
+    -DCONFIG=$<CONFIG>
+    -DGENERATOR=${CMAKE_GENERATOR}
+    -DCOMPILER=${CMAKE_CXX_COMPILER}
+    -DDRIVER=$<TARGET_FILE:sample_driver>
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/debian.cmake)
+endif()
+
 # Never built: it gives the consumer an entry in compile_commands.json, for clang-tidy.
 add_library(lt_consumer_for_lint OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
 target_link_libraries(lt_consumer_for_lint PRIVATE lt::lt)

@@ -58,7 +58,8 @@ void nn_cases(Table& table) {
                  {reals(N, 2, 4), reals(M, 3, 4), reals(M, 3, 4)},
                  {reals(1, 2, 4), reals(1, N, 4), reals(1, M, 4)}},
                 {NEAR(scaled_dot_product_attention(x, y, z)),
-                 NEAR(scaled_dot_product_attention(x, y, z, {}, true, 0.5))});
+                 NEAR(scaled_dot_product_attention(x, y, z, {}, true, 0.5)),
+                 NEAR(causal_attention(x, y, z, Causal::bottom_right))});
   table.on_each({{reals(2, N, 4), reals(2, N, 4), flags(N, N)},
                  {reals(2, 3, 4), reals(2, N, 4), reals(1, M)},
                  {reals(N, 2, 3, 4), reals(N, 2, 5, 4), flags(N, 1, 1, 5)}},

@@ -3,6 +3,7 @@
 #include <lt/tensor.h>
 
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -13,6 +14,10 @@ namespace lt {
 /// Copies row-major elements in the processor's byte order. `bytes` needs no alignment.
 LT_API Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
                          Location where = Location::current());
+
+/// A tensor whose memory `fill` writes at once, in that order. This saves `from_bytes`' copy.
+LT_API Tensor filled_by(const std::function<void(std::span<std::byte>)>& fill, DType dtype,
+                        const Shape& shape, Location where = Location::current());
 
 /// Copies `values`, which are in row-major order.
 template <Element T>

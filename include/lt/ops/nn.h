@@ -39,4 +39,14 @@ LT_API Tensor scaled_dot_product_attention(const Input& query, const Tensor& key
                                            bool is_causal = false, std::optional<Real> scale = {},
                                            bool enable_gqa = false);
 
+/// Which corner of the scores a causal mask is aligned with, if queries and keys differ in number.
+enum class Causal : std::uint8_t {
+  top_left,      ///< The first query sees the first key alone, as with `is_causal`.
+  bottom_right,  ///< The last query sees all keys: for new tokens after those in a cache.
+};
+/// `scaled_dot_product_attention` with either kind of causal mask.
+LT_API Tensor causal_attention(const Input& query, const Tensor& key, const Tensor& value,
+                               Causal causal, const std::optional<Tensor>& attn_mask = {},
+                               std::optional<Real> scale = {}, bool enable_gqa = false);
+
 }  // namespace lt

@@ -54,9 +54,8 @@ const Driver& cpu_driver(CpuEngine engine) {
 
 int cpu_cores() { return kernels::machine().cores; }
 
-CpuMemory cpu_memory() {
-  const kernels::MemoryUse use = kernels::memory_use();
-  return {use.live_bytes, use.peak_bytes};
+BufferRef borrow(std::shared_ptr<std::byte> memory, Ownership ownership) {
+  return std::make_shared<HostBuffer>(std::move(memory), ownership);
 }
 
 }  // namespace lt::device

@@ -19,9 +19,12 @@ class HostBuffer final : public Buffer {
   /// The offset, sizes and strides of a matrix.
   using MatrixKey = std::array<std::int64_t, 5>;
 
-  explicit HostBuffer(std::size_t bytes) : block_(bytes) {}
+  explicit HostBuffer(std::size_t bytes) : block_(bytes), data_(block_.data()) {}
+  HostBuffer(std::shared_ptr<std::byte> memory, Ownership ownership)
+      : borrowed_(std::move(memory)), data_(borrowed_.get()), ownership_(ownership) {}
 
-  std::byte* data() const { return block_.data(); }
+  std::byte* data() const { return data_; }
+  Ownership ownership() const override { return ownership_; }
   ir::DeviceId device() const override { return ir::kCpu; }
   std::byte* host_data() const override { return data(); }
 
@@ -53,6 +56,9 @@ class HostBuffer final : public Buffer {
   }
 
   kernels::Block block_;
+  std::shared_ptr<std::byte> borrowed_;
+  std::byte* data_;
+  Ownership ownership_ = Ownership::owned;
   std::mutex mutex_;
   std::vector<std::pair<MatrixKey, std::unique_ptr<kernels::PackedMatrix>>> packed_;
 };

@@ -36,10 +36,12 @@ void attention(const LargeLaunch& launch) {
        .value = value.strided(),
        .mask = operands == 4 ? last.strided() : kernels::Strided{},
        .causal = launch.kernel->option != 0,
+
        .scale = launch.kernel->dtype == f64
                     ? launch.real_value()
                     : std::bit_cast<float>(static_cast<std::uint32_t>(launch.value())),
-       .out = launch.result()},
+       .out = launch.result(),
+       .lead = launch.kernel->option == 2 ? key.size(2) - query.size(2) : 0},
       launch.threads);
 }
 

@@ -13,10 +13,20 @@
 
 namespace lt::device {
 
+/// Set only in the child of a `fork`, while it has one thread.
+inline bool drivers_are_inherited = false;
+
+inline void require_own_drivers() {
+  if (drivers_are_inherited)
+    throw Error(ErrorKind::device,
+                "only the CPU can be used in a process that was forked after a driver was loaded");
+}
+
 struct PluginDevice {
   /// Calls one of the table's functions, and throws if it fails.
   template <class Function, class... Arguments>
   void call(const char* action, Function* function, Arguments... arguments) const {
+    require_own_drivers();
     lt_message why;
     why.text[0] = '\0';
     const lt_result result = function(handle, arguments..., &why);
@@ -40,6 +50,7 @@ struct PluginDevice {
 class PluginBuffer final : public Buffer {
  public:
   PluginBuffer(const PluginDevice& device, std::size_t bytes) : device_(&device), bytes_(bytes) {
+    require_own_drivers();
     lt_message why;
     why.text[0] = '\0';
     const lt_result result =
@@ -49,7 +60,7 @@ class PluginBuffer final : public Buffer {
     live_bytes += static_cast<std::int64_t>(bytes);
   }
   ~PluginBuffer() override {
-    device_->table->release(device_->handle, handle_);
+    if (!drivers_are_inherited) device_->table->release(device_->handle, handle_);
     live_bytes -= static_cast<std::int64_t>(bytes_);
   }
 

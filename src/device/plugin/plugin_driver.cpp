@@ -21,12 +21,9 @@ lt_operation about(int primitive, int opcode, DType type, DType operand) {
           static_cast<int>(operand)};
 }
 
-/// From the region's first element to just past its last.
-std::int64_t span_of(const Region& region) {
-  std::int64_t span = 1;
-  for (std::size_t i = 0; i < region.sizes.size(); ++i)
-    span += (region.sizes[i] - 1) * region.strides[i];
-  return span;
+DType integer_for(const Region& region) {
+  constexpr std::array kIntegers = {u8, i16, i32, i64};
+  return *std::ranges::find(kIntegers, region.element_bytes, size_of);
 }
 
 /// Its arguments are the sizes, the strides and offset of buffer 0, and the strides of buffer 1.
@@ -76,6 +73,7 @@ PluginDriver::PluginDriver(const lt_driver& table, int index, const std::string&
 }
 
 bool PluginDriver::takes(lt_operation operation, lt_message& why_not) const {
+  require_own_drivers();
   why_not.text[0] = '\0';
   return device_.table->takes(device_.handle, &operation, &why_not);
 }
@@ -148,6 +146,7 @@ void PluginDriver::upload(std::span<const std::byte> from, Buffer& to) const {
 void PluginDriver::download(const Buffer& from, const Region& region,
                             std::span<std::byte> to) const {
   if (region.count() == 0) return;
+  require_own_drivers();
   const auto fetch = [&](void* target, std::size_t bytes) {
     try {
       device_.call("download", device_.table->download, target, PluginBuffer::handle_of(from),
@@ -160,7 +159,7 @@ void PluginDriver::download(const Buffer& from, const Region& region,
     }
   };
   if (region.is_dense()) return fetch(to.data(), region.bytes());
-  const kernels::Block all(span_of(region) * region.element_bytes);
+  const kernels::Block all(region.extent() * region.element_bytes);
   fetch(all.data(), all.size());
   synchronize();
   copy_region(all.data(), {region.element_bytes, region.sizes, region.strides, 0}, to.data());
@@ -173,6 +172,13 @@ const Executable& PluginDriver::strided_copy(DType type, int rank) const {
   return *kernel;
 }
 
+bool PluginDriver::can_copy(const Region& region) const {
+  const bool reachable =
+      abilities_.index_type == i64 || std::max(region.offset + region.extent(), region.count()) <=
+                                          std::numeric_limits<std::int32_t>::max();
+  return region.is_dense() || (reachable && abilities_.has(integer_for(region)));
+}
+
 void PluginDriver::copy(const Buffer& from, const Region& region, Buffer& to) const {
   if (region.count() == 0) return;
   if (region.is_dense()) {
@@ -180,23 +186,14 @@ void PluginDriver::copy(const Buffer& from, const Region& region, Buffer& to) co
                         PluginBuffer::handle_of(from), region.offset * region.element_bytes,
                         region.bytes());
   }
-  constexpr std::array kIntegers = {u8, i16, i32, i64};
-  const DType type = *std::ranges::find(kIntegers, region.element_bytes, size_of);
-  const bool reachable =
-      abilities_.index_type == i64 || std::max(region.offset + span_of(region), region.count()) <=
-                                          std::numeric_limits<std::int32_t>::max();
-  if (!abilities_.has(type) || !reachable) {
-    const kernels::Block dense(region.bytes());
-    download(from, region, {dense.data(), dense.size()});
-    return upload({dense.data(), dense.size()}, to);
-  }
   std::vector<std::int64_t> arguments = region.sizes;
   arguments.insert(arguments.end(), region.strides.begin(), region.strides.end());
   arguments.push_back(region.offset);
   std::int64_t stride = region.count();
   for (const std::int64_t size : region.sizes) arguments.push_back(stride /= size);
   const std::array buffers = {Binding{const_cast<Buffer*>(&from)}, Binding{&to}};
-  strided_copy(type, static_cast<int>(region.sizes.size())).launch({buffers, arguments});
+  strided_copy(integer_for(region), static_cast<int>(region.sizes.size()))
+      .launch({buffers, arguments});
 }
 
 void PluginDriver::synchronize() const {

@@ -20,6 +20,7 @@ class PluginDriver final : public Driver {
   BufferRef allocate(std::size_t bytes) const override;
   void upload(std::span<const std::byte> from, Buffer& to) const override;
   void download(const Buffer& from, const Region& region, std::span<std::byte> to) const override;
+  bool can_copy(const Region& region) const override;
   void copy(const Buffer& from, const Region& region, Buffer& to) const override;
   void synchronize() const override;
 

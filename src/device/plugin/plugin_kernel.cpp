@@ -40,7 +40,9 @@ class PluginKernel final : public Executable {
                "a plug-in is given what it cannot take");
     device.call("compile a primitive", device.table->compile_primitive, &primitive, &handle_);
   }
-  ~PluginKernel() override { device_->table->discard(device_->handle, handle_); }
+  ~PluginKernel() override {
+    if (!drivers_are_inherited) device_->table->discard(device_->handle, handle_);
+  }
 
   lt_status launch(const Launch& launch) const override {
     std::vector<lt_buffer*> buffers;

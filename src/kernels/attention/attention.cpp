@@ -29,7 +29,7 @@ QueryGroup queries_of(const Attention& problem, std::int64_t batch, std::int64_t
       problem.heads == problem.key_heads ? head : head / (problem.heads / problem.key_heads);
   const std::int64_t out_row = (batch * problem.queries + first) * problem.heads + head;
   return {.queries = count,
-          .first_position = first,
+          .first_position = first + problem.lead,
           .query = matrix_of(problem.query, batch, head).from(first, 0),
           .key = matrix_of(problem.key, batch, key_head),
           .value = matrix_of(problem.value, batch, key_head),
@@ -84,10 +84,11 @@ void attention(const Attention& problem, int threads) {
   const std::int64_t results =
       problem.batch * problem.heads * problem.queries * problem.value_width;
   if (results == 0) return;
-  if (problem.keys == 0) {
-    std::memset(problem.out, 0, results * size_of(problem.dtype));
-    return;
-  }
+  // Queries that come before the first key see none.
+  const std::int64_t blind =
+      problem.keys == 0 ? problem.queries : std::max<std::int64_t>(-problem.lead, 0);
+  if (blind > 0) std::memset(problem.out, 0, results * size_of(problem.dtype));
+  if (blind >= problem.queries) return;
   const Microkernel& kernel = microkernel(problem.dtype);
   threads = threads_worth_using(nanoseconds_for(problem, kernel.lanes), threads);
   if (problem.queries == 1) {
@@ -96,11 +97,11 @@ void attention(const Attention& problem, int threads) {
   }
   const bool few = problem.queries <= std::min(kMostRowQueries, kernel.lanes / 2);
   const std::int64_t step = queries_per_task(problem, kernel.panel_columns, threads);
-  const std::int64_t parts = divide_up(problem.queries, step);
+  const std::int64_t parts = divide_up(problem.queries - blind, step);
   const std::int64_t tasks = problem.batch * problem.heads * parts;
   const auto group_of = [&](std::int64_t task) {
     // Later queries see more keys if causal, so they go first and short tasks fill the end.
-    const std::int64_t first = (parts - 1 - task % parts) * step;
+    const std::int64_t first = blind + (parts - 1 - task % parts) * step;
     const std::int64_t matrix = task / parts;
     return queries_of(problem, matrix / problem.heads, matrix % problem.heads, first,
                       std::min(step, problem.queries - first));

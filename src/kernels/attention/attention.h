@@ -17,9 +17,10 @@ struct Attention {
   Strided key;                 ///< [batch, key_heads, keys, width]
   Strided value;               ///< [batch, key_heads, keys, value_width]
   Strided mask;                ///< [batch, heads, queries, keys], or without data for none.
-  bool causal = false;         ///< Query i sees keys 0 to i.
+  bool causal = false;         ///< Query i sees keys 0 to i + `lead`.
   double scale = 1;
   void* out = nullptr;  ///< Row-major [batch, queries, heads, value_width].
+  std::int64_t lead = 0;
 };
 
 /// Holds a block of scores at a time. A query with no keys, or whose scores are all -inf, gives

@@ -55,7 +55,8 @@ Caption::Caption(const ir::Step& step, const Sites& sites) : result(type_text(st
     if (calls.empty() || !calls.back()->is_same_call(site)) calls.push_back(&site);
   }
   if (calls.back()->scope) scope = printable(*calls.back()->scope);
-  operators = operators_of(calls);
+  // A result that is a view is read by `compile` itself.
+  operators = calls.size() == 1 && calls[0]->operation == "compile" ? "copy" : operators_of(calls);
   if (step.action == ir::Step::Action::transfer) operators = "transfer for " + operators;
   if (step.action == ir::Step::Action::measure) operators = "size from " + operators;
   source = source_of(calls);

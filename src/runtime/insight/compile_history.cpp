@@ -17,16 +17,21 @@ constexpr std::size_t kMostTraits = 2048;
 }  // namespace
 
 void CompileHistory::add(const ir::Graph& graph, const Sites& sites, double seconds) {
-  Sketch next{0, {}};
+  Sketch next{0, 0, {}};
   std::uint64_t settings = 0;
   for (const ir::Node& node : graph.nodes) {
     settings = ir::mix(settings, hash(node));
     // Whether there is a view often depends on sizes, so it counts as a setting of what follows.
     if (node.op == ir::Op::view) continue;
     next.wiring = ir::mix(next.wiring + 1, static_cast<std::uint64_t>(node.op));
-    if (next.traits.size() < kMostTraits)
-      next.traits.push_back(
-          {node.type, std::exchange(settings, 0), node.origin, node.op == ir::Op::parameter});
+    const bool is_input = node.op == ir::Op::parameter;
+    if (is_input && graph.parameters[node.option].constant)
+      next.captured = ir::mix(next.captured, sites(node.origin).serial);
+    if (next.traits.size() == kMostTraits) continue;
+    const auto view =
+        std::ranges::find(node.inputs, ir::Op::view, [&](ir::NodeId id) { return graph[id].op; });
+    next.traits.push_back({node.type, view != node.inputs.end() ? graph[*view].type.shape : Shape(),
+                           std::exchange(settings, 0), node.origin, is_input});
   }
   // An input is the likelier cause than a constant that has taken its shape.
   std::ranges::stable_partition(next.traits, &Trait::is_input);
@@ -44,40 +49,55 @@ void CompileHistory::add(const ir::Graph& graph, const Sites& sites, double seco
 }
 
 void CompileHistory::blame(const Sketch& old, const Sketch& next, const Sites& sites) {
-  const auto note = [&](Change change, std::size_t node, std::size_t axis) {
+  const auto note = [&](Change change, std::size_t node, std::size_t axis, std::string before,
+                        std::string after) {
     Cause& cause = causes_[{change, Place(sites(next.traits[node].origin)), axis}];
-    cause = {cause.count + 1, to_string(old.traits[node].type), to_string(next.traits[node].type)};
+    cause = {cause.count + 1, std::move(before), std::move(after)};
+  };
+  const auto note_size = [&](Change change, std::size_t node, const Shape& a, const Shape& b) {
+    for (std::size_t axis = 0; axis < a.size() && a.size() == b.size(); ++axis) {
+      if (ir::same(a[axis], b[axis])) continue;
+      note(change, node, axis, to_string(a), to_string(b));
+      return true;
+    }
+    return false;
   };
   const std::size_t common = std::min(old.traits.size(), next.traits.size());
   for (std::size_t i = 0; i < common; ++i) {
-    const ir::TensorType& a = old.traits[i].type;
-    const ir::TensorType& b = next.traits[i].type;
-    if (a.dtype != b.dtype || a.shape.size() != b.shape.size()) return note(Change::type, i, 0);
-    for (std::size_t axis = 0; axis < a.shape.size(); ++axis) {
-      if (!ir::same(a.shape[axis], b.shape[axis])) return note(Change::size, i, axis);
-    }
+    const Trait& a = old.traits[i];
+    const Trait& b = next.traits[i];
+    if (a.type.dtype != b.type.dtype || a.type.shape.size() != b.type.shape.size())
+      return note(Change::type, i, 0, to_string(a.type), to_string(b.type));
+    if (note_size(Change::operand_size, i, a.operand, b.operand) ||
+        note_size(Change::size, i, a.type.shape, b.type.shape))
+      return;
   }
   for (std::size_t i = 0; i < common; ++i) {
-    if (old.traits[i].settings != next.traits[i].settings) return note(Change::setting, i, 0);
+    if (old.traits[i].settings != next.traits[i].settings)
+      return note(Change::setting, i, 0, {}, {});
   }
-  ++causes_[{Change::nothing, Place(current_site()), 0}].count;
+  if (old.captured == next.captured) ++causes_[{Change::nothing, Place(current_site()), 0}].count;
 }
 
 std::optional<Finding> CompileHistory::finding(const Place& compiler) const {
-  if (compiles_ < kCompilesThatMatter || causes_.empty()) return std::nullopt;
+  std::int64_t needless = 0;
+  for (const auto& entry : causes_) needless += entry.second.count;
+  if (needless + 1 < kCompilesThatMatter) return std::nullopt;
   const auto& [key, cause] =
       *std::ranges::max_element(causes_, {}, [](const auto& entry) { return entry.second.count; });
   const auto& [change, place, axis] = key;
   const bool elsewhere = place.line != compiler.line || place.file != compiler.file;
   const std::string example =
       ", as from " + printable(cause.before) + " to " + printable(cause.after);
-  const std::string tensor =
+  std::string tensor =
       place.operation == "compile" ? "an argument" : "the tensor from " + place.operation;
+  if (change == Change::operand_size) tensor = "an operand of " + place.operation;
   std::string text =
       "the graph " + (elsewhere ? "of " + place_text(compiler.file, compiler.line) : "here") +
       " compiled " + std::to_string(compiles_) + " times (" + seconds_text(seconds_) + ") ";
   switch (change) {
     case Change::size:
+    case Change::operand_size:
       text += "because size " + std::to_string(axis) + " of " + tensor + " changed" + example +
               ". Declare it with Dim::up_to, and call lt::compile once.";
       break;

@@ -33,11 +33,12 @@ class CompileHistory {
   std::optional<Finding> finding(const Place& compiler) const;
 
  private:
-  enum class Change : std::uint8_t { size, type, setting, operators, nothing };
+  enum class Change : std::uint8_t { size, operand_size, type, setting, operators, nothing };
 
   /// As much of a node as shows a difference.
   struct Trait {
     ir::TensorType type;
+    Shape operand;  ///< Of the first view that it reads, if any.
     std::uint64_t settings;
     int origin;
     bool is_input;
@@ -45,6 +46,7 @@ class CompileHistory {
 
   struct Sketch {
     std::uint64_t wiring;
+    std::uint64_t captured;  ///< Stands for the tensors that a function has frozen.
     std::vector<Trait> traits;
   };
 

@@ -7,6 +7,7 @@
 namespace lt {
 
 std::string explain(const Function& function, Location where) {
+  const runtime::SiteScope scope("explain", where);
   const auto& compiled = runtime::CompiledFunction::of(function, {"explain", where});
   const runtime::Program& program = compiled.program();
   return to_string(runtime::Outline(

@@ -32,18 +32,21 @@ Ledger& ledger() {
   return instance;
 }
 
-/// `eval` says what is meant, and a function must have its arguments.
+/// `eval` says what is meant, a function must have its arguments, and a write to external memory
+/// must land.
 bool is_deliberate(std::string_view operation) {
-  return operation == "eval" || operation == "Function" || operation == "compile";
+  return operation == "eval" || operation == "Function" || operation == "compile" ||
+         operation == "share" || operation.ends_with('_');
 }
 
 std::string evaluation_text(const Place& place, std::int64_t count) {
   const std::string start =
       place.operation + " forced an evaluation " + std::to_string(count) + " times";
-  if (place.operation == "item" || place.operation == "to_vector" ||
-      place.operation == "operator<<")
+  constexpr std::array kReaders = {"item", "to_vector", "operator<<", "span", "bytes", "allclose"};
+  if (std::ranges::count(kReaders, place.operation) != 0)
     return start +
-           ", as on every iteration of a loop. Keep the value in a tensor, and read it afterwards.";
+           ". In a loop, that is one on every iteration: keep the value in a tensor, and read it "
+           "afterwards.";
   return start +
          ": it needed a size as a number, or too much was pending. Pass on dim() or shape(), and "
          "call eval where it suits you.";
@@ -77,6 +80,7 @@ void note_fallback(const Site& site, const std::string& reason) {
 }
 
 std::vector<Finding> findings() {
+  const InsideLibrary inside;
   std::array<std::vector<Finding>, 3> by_kind;
   const auto add = [&](Finding::Kind kind, const Place& place, std::int64_t count,
                        std::string text) {

@@ -12,32 +12,46 @@ using ir::Op;
 
 bool only_moves(Op op) { return op == Op::view || op == Op::write || op == Op::transfer; }
 
-/// For each node, whether it computes something that leaves its call.
-std::vector<bool> find_results(const ir::Graph& graph, const Sites& sites) {
+/// For each node that only shows a parameter's elements, with perhaps some others, that parameter.
+std::vector<NodeId> find_bases(const ir::Graph& graph) {
+  std::vector<NodeId> bases(graph.nodes.size(), ir::kNoNode);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].op == Op::parameter) bases[id] = id;
+    if (only_moves(graph[id].op)) bases[id] = bases[graph[id].inputs[0]];
+  }
+  return bases;
+}
+
+/// For each node, whether it computes something that leaves its call, or is the part of an input
+/// that some arithmetic reads.
+std::vector<bool> find_checked(const ir::Graph& graph, const Sites& sites,
+                               const std::vector<NodeId>& bases) {
   std::vector<bool> leaves(graph.nodes.size());
+  std::vector<bool> is_operand(graph.nodes.size());
   for (const NodeId output : graph.outputs) leaves[output] = true;
+  std::vector<bool> checked(graph.nodes.size());
   for (NodeId id = graph.size(); id-- > 0;) {
     const ir::Node& node = graph[id];
     for (const NodeId input : node.inputs) {
       leaves[input] = leaves[input] || (leaves[id] && only_moves(node.op)) ||
                       !sites(node.origin).is_same_call(sites(graph[input].origin));
+      is_operand[input] = is_operand[input] || !only_moves(node.op);
     }
-    leaves[id] = (leaves[id] || node.op == Op::parameter) && !only_moves(node.op) &&
-                 !has_results(node.op) && is_floating(node.type.dtype);
+    const bool is_result = leaves[id] && !only_moves(node.op) && !has_results(node.op);
+    checked[id] =
+        is_floating(node.type.dtype) && (bases[id] != ir::kNoNode ? is_operand[id] : is_result);
   }
-  return leaves;
+  return checked;
 }
 
-NodeId add_check(ir::Graph& graph, NodeId id) {
+NodeId add_check(ir::Graph& graph, NodeId id, ir::DataCheck::Kind kind, int origin) {
   const ir::Node node = graph[id];
   const auto add = [&](ir::Operation operation, std::vector<NodeId> inputs) {
-    return graph.add(std::move(operation), std::move(inputs), node.origin);
+    return graph.add(std::move(operation), std::move(inputs), origin);
   };
   const NodeId flat = add(ir::view_operation(ir::row_major({ir::product(node.type.shape)})), {id});
   const NodeId peak =
       add({Op::reduce_max}, {add({Op::cast, {ir::arithmetic_type(node.type.dtype), {}}}, {flat})});
-  using Kind = ir::DataCheck::Kind;
-  const Kind kind = node.op == Op::parameter ? Kind::given_nan : Kind::made_nan;
   return add({.op = Op::expect, .option = static_cast<int>(kind)},
              {peak, add({Op::eq}, {peak, peak})});
 }
@@ -45,11 +59,16 @@ NodeId add_check(ir::Graph& graph, NodeId id) {
 }  // namespace
 
 ir::Graph with_nan_checks(const ir::Graph& graph, const Sites& sites) {
-  const std::vector<bool> checked = find_results(graph, sites);
+  using Kind = ir::DataCheck::Kind;
+  const std::vector<NodeId> bases = find_bases(graph);
+  const std::vector<bool> checked = find_checked(graph, sites, bases);
   std::vector<NodeId> checks;
   ir::Graph result = ir::rewrite(graph, [&](ir::Graph& so_far, ir::Node node, NodeId old_id) {
     const NodeId id = keep(so_far, std::move(node));
-    if (checked[old_id]) checks.push_back(add_check(so_far, id));
+    const bool given = bases[old_id] != ir::kNoNode;
+    if (checked[old_id])
+      checks.push_back(add_check(so_far, id, given ? Kind::given_nan : Kind::made_nan,
+                                 graph[given ? bases[old_id] : old_id].origin));
     return id;
   });
   result.outputs.insert(result.outputs.end(), checks.begin(), checks.end());

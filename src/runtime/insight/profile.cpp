@@ -110,6 +110,7 @@ void profile_compile(const Site& site, Clock::time_point start, Clock::time_poin
 }  // namespace runtime
 
 Profiler::Profiler() : profile_(std::make_shared<runtime::Profile>()) {
+  const runtime::InsideLibrary inside;
   const std::scoped_lock lock(runtime::mutex);
   runtime::running().push_back(profile_.get());
   runtime::any_profiler_runs = true;
@@ -118,12 +119,15 @@ Profiler::Profiler() : profile_(std::make_shared<runtime::Profile>()) {
 Profiler::~Profiler() { stop(); }
 
 void Profiler::stop() {
+  const runtime::InsideLibrary inside(std::nothrow);
+  if (!runtime::InsideLibrary::is_usable()) return;
   const std::scoped_lock lock(runtime::mutex);
   std::erase(runtime::running(), profile_.get());
   runtime::any_profiler_runs = !runtime::running().empty();
 }
 
 std::vector<KernelProfile> Profiler::kernels() const {
+  const runtime::InsideLibrary inside;
   const std::scoped_lock lock(runtime::mutex);
   return profile_->kernels();
 }
@@ -149,6 +153,7 @@ std::string Profiler::table() const {
 }
 
 std::string Profiler::chrome_trace() const {
+  const runtime::InsideLibrary inside;
   const std::scoped_lock lock(runtime::mutex);
   return profile_->chrome_trace();
 }

@@ -39,6 +39,7 @@ std::vector<Counter> counters_of(const Metrics& m) {
           {"fallbacks", "fallbacks to the CPU", events, real(m.fallbacks)},
           {"live_bytes", "live memory", bytes, real(m.live_bytes)},
           {"peak_bytes", "peak memory", bytes, real(m.peak_bytes)},
+          {"pooled_bytes", "freed memory kept for reuse", bytes, real(m.pooled_bytes)},
           {"device_bytes", "live memory on other devices", bytes, real(m.device_bytes)}};
 }
 

@@ -52,7 +52,7 @@ std::string fixed(double number, int decimals) {
 std::string bytes_text(double bytes) {
   static constexpr std::array<std::string_view, 7> kUnits = {"B",  "kB", "MB", "GB",
                                                              "TB", "PB", "EB"};
-  return scaled(bytes, kUnits);
+  return bytes >= 0x1p62 ? "any amount" : scaled(bytes, kUnits);
 }
 
 std::string seconds_text(double seconds) {

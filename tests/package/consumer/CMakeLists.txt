@@ -1,7 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer CXX)
 
-find_package(lt 0.1 REQUIRED)
+if(LT_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(lt GIT_REPOSITORY ${LT_GIT_URL} GIT_TAG ${LT_GIT_TAG})
+  FetchContent_MakeAvailable(lt)
+else()
+  find_package(lt 0.1 REQUIRED)
+endif()
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE lt::lt)
 

@@ -44,7 +44,22 @@ TEST(Report, BlamesTheTensorWhoseSizeChanges) {
   }
   EXPECT_THAT(found(Finding::Kind::compiles, line + 3),
               AllOf(HasSubstr("report_test.cpp:" + std::to_string(line + 4) + " compiled 10 times"),
-                    HasSubstr("size 1 of"), HasSubstr("f32[31, 10] to f32[31, 11]")));
+                    HasSubstr("size 1 of"), HasSubstr("[31, 10] to [31, 11]")));
+}
+
+TEST(Report, SeesASizeThatChangesThroughAView) {
+  const Tensor x = tensor(std::vector<float>(47));
+  for (int n = 2; n < 12; ++n) eval(x.narrow(0, 0, n).sum());
+  EXPECT_THAT(found(Finding::Kind::compiles, __LINE__ - 1),
+              HasSubstr("size 0 of an operand of sum"));
+}
+
+TEST(Report, LetsOneLineCompileLayersWithWeightsOfTheirOwn) {
+  for (int layer = 0; layer < 12; ++layer) {
+    const Tensor weight = floats({1, 2});
+    compile([&](const Tensor& x) { return x * weight; }, {{f32, {2}}});
+    EXPECT_EQ(found(Finding::Kind::compiles, __LINE__ - 1), "");
+  }
 }
 
 TEST(Report, TellsOtherCausesOfCompilesApart) {

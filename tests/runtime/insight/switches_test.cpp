@@ -108,12 +108,28 @@ TEST(CheckNan, NamesTheFirstOperatorInsideAFusedKernel) {
   });
 }
 
+TEST(CheckNan, TellsInlinedCallsApart) {
+  with_variable("LT_CHECK_NAN", "1", [] {
+    const Function root = compile([](const Tensor& x) { return sqrt(x); }, {{f32, {1}}});
+    const auto body = [&](Tensor x) {
+      for (int i = 0; i < 3; ++i) {
+        const Scope scope("layer", i);
+        x = root({x})[0];
+      }
+      return x;
+    };
+    EXPECT_THAT([&] { compile(body, {{f32, {1}}})({floats({-1})}); },
+                throws(ErrorKind::value, "sqrt in layer 0"));
+  });
+}
+
 TEST(CheckNan, TellsInputsAndWritesApartAndLetsOperatorsUseNanInside) {
   with_variable("LT_CHECK_NAN", "1", [] {
     const int line = __LINE__;
     const Tensor given = tensor(std::vector<float>{1, NAN});
     EXPECT_THAT([&] { eval(given + 1); },
                 throws(ErrorKind::value, "holds a NaN already", here(line + 1)));
+    EXPECT_EQ((given[0] * 2).item<float>(), 2);
     const Tensor x = floats({0, 1});
     x[0].div_(0);
     const int divided = __LINE__ - 1;
