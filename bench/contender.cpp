@@ -1,36 +1,75 @@
-// lt's side of bench/compare.
+// lt's side of bench/compare and bench/neighbours.
 
 #include <lt/lt.h>
 
+#include <algorithm>
 #include <exception>
+#include <functional>
 #include <iostream>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "conversation.h"
+#include "models.h"
+#include "neighbour_cases.h"
+#include "timings.h"
 #include "workloads.h"
 
 namespace {
 
-bench::Call prepare(const std::string& row, bench::Data data) {
-  for (const bench::Workload& workload : bench::workloads()) {
-    if (workload.name == row) return workload.prepare(data);
+void contend_compiled(const bench::Row& row) {
+  const std::vector<bench::Workload> workloads = bench::workloads();
+  const auto workload = std::ranges::find(workloads, row.name, &bench::Workload::name);
+  if (workload == workloads.end())
+    throw std::runtime_error("bench/workloads.cpp has no row " + row.name);
+  bench::Call call;
+  double compile_seconds = 0;
+  {
+    bench::Data data(row.data);  // The caller's copy of the weights, which ends here.
+    compile_seconds = bench::seconds_of([&] { call = workload->prepare(data); });
   }
-  throw std::runtime_error("bench/workloads.cpp has no row " + row);
+  bench::report_first_call(LT_VERSION, std::cref(call), row, compile_seconds);
+  bench::answer_requests(std::cref(call));
+}
+
+/// Every call records the encoder, looks its plan up and runs it.
+void contend_lazily(const bench::Row& row) {
+  bench::Data data(row.data);
+  const bench::Encoder encoder(data);
+  const lt::Tensor x = data.normal("x", {1, 128, bench::Encoder::width});
+  const auto call = [&] {
+    std::vector results{encoder(x)};
+    lt::eval(results);
+    return results;
+  };
+  bench::report_first_call(LT_VERSION, call, row);
+  bench::answer_requests(call);
+}
+
+void contend_on_neighbour(const bench::Row& row) {
+  const bench::Call call = bench::compile_neighbour(row.name, lt::load(row.data));
+  bench::report_first_call(LT_VERSION, std::cref(call), row);
+  bench::answer_requests(std::cref(call));
+}
+
+std::function<void(const bench::Row&)> mode_called(const std::string& name) {
+  if (name == "compiled") return contend_compiled;
+  if (name == "lazy") return contend_lazily;
+  if (name == "neighbours") return contend_on_neighbour;
+  throw std::runtime_error("there is no mode " + name);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 5) {
-    std::cerr << "usage: lt_contender ROW THREADS DATA RESULTS (bench/compare runs this)\n";
+  if (argc != 3) {
+    std::cerr << "usage: lt_contender compiled|lazy|neighbours THREADS (bench/compare runs this)\n";
     return 2;
   }
   try {
     lt::set_num_threads(std::stoi(argv[2]));
-    const bench::Call call = prepare(argv[1], bench::Data(argv[3]));
-    bench::report_results(LT_VERSION, call(), argv[4]);
-    bench::answer_requests(call);
+    bench::for_each_row(mode_called(argv[1]));
   } catch (const std::exception& error) {
     std::cerr << "lt_contender: " << error.what() << '\n';
     return 1;

@@ -1,54 +1,72 @@
 #include "conversation.h"
 
-#include <chrono>
+#include <lt/runtime.h>
+
 #include <cstdint>
 #include <fstream>
 #include <iostream>
 #include <sstream>
 #include <stdexcept>
 
+#include "timings.h"
+
 namespace bench {
 namespace {
 
-/// Returns the layout of what it wrote, as JSON.
-template <class Element>
-std::string write_as(const lt::Tensor& result, std::ostream& file) {
-  const std::vector<Element> values = result.to_vector<Element>();
-  file.write(reinterpret_cast<const char*>(values.data()),
-             static_cast<std::streamsize>(values.size() * sizeof(Element)));
-  std::ostringstream layout;
-  layout << R"({"dtype": ")" << lt::dtype_of<Element>() << R"(", "shape": )" << result.shape()
-         << '}';
-  return layout.str();
+/// Returns the layouts of what it wrote, as JSON.
+std::string write_results(const std::vector<lt::Tensor>& results, const std::string& path) {
+  std::ofstream file(path, std::ios::binary);
+  std::ostringstream layouts;
+  const char* separator = "";
+  for (const lt::Tensor& result : results) {
+    const lt::DType stored = lt::is_floating(result.dtype()) ? result.dtype() : lt::i64;
+    const lt::Span<std::byte> bytes = result.to(stored).contiguous().bytes();
+    file.write(reinterpret_cast<const char*>(bytes.data()),
+               static_cast<std::streamsize>(bytes.size()));
+    layouts << separator << R"({"dtype": ")" << stored << R"(", "shape": )"
+            << lt::Shape(result.sizes()) << '}';
+    separator = ", ";
+  }
+  if (!file.flush()) throw std::runtime_error("cannot write " + path);
+  return '[' + layouts.str() + ']';
 }
 
 double seconds_per_call(const std::function<void()>& call, std::int64_t calls) {
-  const auto start = std::chrono::steady_clock::now();
-  for (std::int64_t i = 0; i < calls; ++i) call();
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  return elapsed.count() / static_cast<double>(calls);
+  const double seconds = seconds_of([&] {
+    for (std::int64_t i = 0; i < calls; ++i) call();
+  });
+  return seconds / static_cast<double>(calls);
 }
+
+/// Reading from std::cin flushes the answer before it.
+bool read_line(std::string& line) { return std::getline(std::cin, line) && !line.empty(); }
 
 }  // namespace
 
-void report_results(const std::string& version, const std::vector<lt::Tensor>& results,
-                    const std::string& path) {
-  std::ofstream file(path, std::ios::binary);
-  std::string layouts;
-  for (const lt::Tensor& result : results) {
-    if (!layouts.empty()) layouts += ", ";
-    layouts += lt::is_floating(result.dtype()) ? write_as<float>(result, file)
-                                               : write_as<std::int64_t>(result, file);
-  }
-  if (!file.flush()) throw std::runtime_error("cannot write " + path);
-  std::cout << R"({"version": ")" << version << R"(", "layouts": [)" << layouts << "]}\n";
+void for_each_row(const std::function<void(const Row&)>& contend) {
+  std::cout << "started\n";
+  Row row;
+  while (read_line(row.name) && read_line(row.data) && read_line(row.results)) contend(row);
 }
 
-// Reading from std::cin flushes the answer before it.
+void report_first_call(const std::string& version,
+                       const std::function<std::vector<lt::Tensor>()>& call, const Row& row,
+                       double compile_seconds) {
+  std::vector<lt::Tensor> results;
+  const double call_seconds = seconds_of([&] { results = call(); });
+  const std::string layouts = write_results(results, row.results);
+  results.clear();
+  lt::release_memory();
+  std::cout << R"({"version": ")" << version << R"(", "layouts": )" << layouts
+            << R"(, "compile_seconds": )" << compile_seconds << R"(, "first_call_seconds": )"
+            << call_seconds << "}\n";
+}
+
 void answer_requests(const std::function<void()>& call) {
-  std::int64_t samples = 0;
-  std::int64_t calls = 0;
-  while (std::cin >> samples >> calls) {
+  for (std::string request; read_line(request);) {
+    std::int64_t samples = 0;
+    std::int64_t calls = 0;
+    std::istringstream(request) >> samples >> calls;
     std::vector<double> times(samples);
     for (double& time : times) time = seconds_per_call(call, calls);
     for (const double time : times) std::cout << time << ' ';

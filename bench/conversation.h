@@ -1,6 +1,6 @@
 #pragma once
 
-// What the C++ contenders of bench/compare share. peers/process.py describes the conversation.
+// What the C++ contenders share. peers/process.py describes the conversation.
 
 #include <lt/tensor.h>
 
@@ -10,11 +10,21 @@
 
 namespace bench {
 
-/// Writes the results to `path`, and prints the greeting that describes them.
-void report_results(const std::string& version, const std::vector<lt::Tensor>& results,
-                    const std::string& path);
+struct Row {
+  std::string name;
+  std::string data;     ///< The file to read.
+  std::string results;  ///< The file to write.
+};
 
-/// Times `call` as standard input asks, until that ends.
+/// Says that the program has started, and then hands over each row that standard input names.
+void for_each_row(const std::function<void(const Row&)>& contend);
+
+/// Times one call, writes its results, gives freed memory back and prints the greeting.
+void report_first_call(const std::string& version,
+                       const std::function<std::vector<lt::Tensor>()>& call, const Row& row,
+                       double compile_seconds = 0);
+
+/// Times `call` as standard input asks, until the row ends.
 void answer_requests(const std::function<void()>& call);
 
 }  // namespace bench

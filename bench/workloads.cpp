@@ -4,81 +4,13 @@
 
 #include <cmath>
 #include <cstdint>
-#include <utility>
+
+#include "models.h"
 
 namespace bench {
 namespace {
 
 using lt::Tensor;
-
-/// Compiles `body` for exactly the sizes of `arguments`, as the peers do.
-template <class Body>
-Call compile_for(const std::vector<Tensor>& arguments, Body body) {
-  std::vector<lt::Spec> specs;
-  specs.reserve(arguments.size());
-  for (const Tensor& argument : arguments) specs.push_back({argument.dtype(), argument.shape()});
-  return {lt::compile(std::move(body), specs), arguments};
-}
-
-class Linear {
- public:
-  Linear(Data& data, const std::string& name, std::int64_t in, std::int64_t out)
-      : weight_(data.normal(name + "_weight", {out, in}, 1 / std::sqrt(static_cast<float>(in)))),
-        bias_(data.normal(name + "_bias", {out}, 0.1F)) {}
-
-  Tensor operator()(const Tensor& x) const { return lt::linear(x, weight_, bias_); }
-
- private:
-  Tensor weight_;
-  Tensor bias_;
-};
-
-class Norm {
- public:
-  Norm(Data& data, const std::string& name, std::int64_t width)
-      : weight_(data.normal(name + "_weight", {width})),
-        bias_(data.normal(name + "_bias", {width}, 0.1F)) {}
-
-  Tensor operator()(const Tensor& x) const {
-    return lt::layer_norm(x, weight_.shape(), weight_, bias_);
-  }
-
- private:
-  Tensor weight_;
-  Tensor bias_;
-};
-
-/// A post-norm BERT layer.
-class EncoderLayer {
- public:
-  static constexpr std::int64_t width = 384;
-  static constexpr std::int64_t heads = 12;
-  static constexpr std::int64_t hidden = 1536;
-
-  EncoderLayer(Data& data, const std::string& name)
-      : query_(data, name + "_query", width, width),
-        key_(data, name + "_key", width, width),
-        value_(data, name + "_value", width, width),
-        output_(data, name + "_output", width, width),
-        up_(data, name + "_up", width, hidden),
-        down_(data, name + "_down", hidden, width),
-        first_norm_(data, name + "_first_norm", width),
-        second_norm_(data, name + "_second_norm", width) {}
-
-  Tensor operator()(const Tensor& x) const {
-    const auto by_head = [](const Tensor& t) {
-      return t.view({t.dim(0), t.dim(1), heads, width / heads}).transpose(1, 2);
-    };
-    const Tensor context =
-        lt::scaled_dot_product_attention(by_head(query_(x)), by_head(key_(x)), by_head(value_(x)));
-    const Tensor y = first_norm_(output_(context.transpose(1, 2).reshape(x.shape())) + x);
-    return second_norm_(down_(lt::gelu(up_(y))) + y);
-  }
-
- private:
-  Linear query_, key_, value_, output_, up_, down_;
-  Norm first_norm_, second_norm_;
-};
 
 Call chain(Data& data, std::int64_t rows, std::int64_t columns) {
   const Tensor bias = data.normal("bias", {columns});
@@ -100,12 +32,32 @@ Call softmax(Data& data) {
       [](const Tensor& x, const Tensor& mask) { return lt::softmax(x * 0.125 + mask, -1); });
 }
 
+Call views(Data& data) {
+  return compile_for({data.normal("x", {2048, 512})}, [](const Tensor& x) {
+    const Tensor y = x * 2;
+    const std::vector<Tensor> parts = y.split_with_sizes({384, 128}, 1);
+    parts[1].add_(1);
+    parts[0].slice(1, {}, {}, /*step=*/2).mul_(0.5);
+    return lt::sum(lt::roll(y, 3, 0) + y, -1);
+  });
+}
+
 Call tiny(Data& data) {
   const Linear first(data, "first", 64, 64);
   const Linear second(data, "second", 64, 64);
   const Linear third(data, "third", 64, 10);
   return compile_for({data.normal("x", {1, 64})}, [&](const Tensor& x) {
     return lt::softmax(third(lt::relu(second(lt::relu(first(x))))), -1);
+  });
+}
+
+Call one_hot_mlp(Data& data) {
+  constexpr std::int64_t length = 256;
+  constexpr std::int64_t classes = 6;
+  const Linear first(data, "first", length * classes, 1024);
+  const Linear second(data, "second", 1024, 32000);
+  return compile_for({data.integers("x", {1, length}, classes)}, [&](const Tensor& x) {
+    return second(first(lt::one_hot(x, classes).flatten(1).to(lt::f32)));
   });
 }
 
@@ -131,14 +83,11 @@ Call svd(Data& data, std::int64_t batch, std::int64_t size) {
 }
 
 Call encoder(Data& data, std::int64_t batch, std::int64_t tokens) {
-  constexpr int depth = 6;
-  std::vector<EncoderLayer> layers;
-  layers.reserve(depth);
-  for (int i = 0; i < depth; ++i) layers.emplace_back(data, "layer" + std::to_string(i));
-  return compile_for({data.normal("x", {batch, tokens, EncoderLayer::width})}, [&](Tensor x) {
-    for (const EncoderLayer& layer : layers) x = layer(x);
-    return lt::mean(x, 1);
-  });
+  return compile_for({data.normal("x", {batch, tokens, Encoder::width})}, Encoder(data));
+}
+
+Call resnet18(Data& data) {
+  return compile_for({data.normal("x", {1, 3, 224, 224})}, ResNet18(data));
 }
 
 }  // namespace
@@ -159,7 +108,9 @@ std::vector<Workload> workloads() {
       {"chain_large", [](Data& data) { return chain(data, 4096, 4096); }},
       {"layer_norm", layer_norm},
       {"softmax", softmax},
+      {"views", views},
       {"tiny", tiny},
+      {"one_hot_mlp", one_hot_mlp},
       {"filter", filter},
       {"unique", unique},
       {"svd_8x9", [](Data& data) { return svd(data, 8, 9); }},
@@ -170,6 +121,7 @@ std::vector<Workload> workloads() {
       {"encoder_1x16", [](Data& data) { return encoder(data, 1, 16); }},
       {"encoder_1x128", [](Data& data) { return encoder(data, 1, 128); }},
       {"encoder_8x128", [](Data& data) { return encoder(data, 8, 128); }},
+      {"resnet18", resnet18},
   };
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "data.h"
@@ -18,6 +19,16 @@ struct Call {
 
   std::vector<lt::Tensor> operator()() const { return function(arguments); }
 };
+
+/// Compiles `body` for exactly the sizes of `arguments`, as the peers do.
+template <class Body>
+Call compile_for(const std::vector<lt::Tensor>& arguments, Body body) {
+  std::vector<lt::Spec> specs;
+  specs.reserve(arguments.size());
+  for (const lt::Tensor& argument : arguments)
+    specs.push_back({argument.dtype(), argument.shape()});
+  return {lt::compile(std::move(body), specs), arguments};
+}
 
 struct Workload {
   std::string name;

@@ -49,12 +49,13 @@ struct Factors {
   Floats u, s, vh;
 };
 
-void contend(const Baseline& baseline, int threads, const lt::Tensor& x, const std::string& path) {
+void contend(const Baseline& baseline, int threads, const bench::Row& row) {
+  const lt::Tensor x = lt::load(row.data).at("x");
   if (x.rank() != 3 || x.size(1) != x.size(2))
     throw std::runtime_error("the input must be a batch of square matrices");
   const std::int64_t count = x.size(0);
   const int size = static_cast<int>(x.size(1));
-  const std::vector<float> elements = x.to_vector<float>();
+  const lt::Span<float> elements = x.span<float>();
   const auto call = [&] {
     Factors factors{Floats(elements.size()), Floats(count * size), Floats(elements.size())};
     baseline.svd(
@@ -62,23 +63,26 @@ void contend(const Baseline& baseline, int threads, const lt::Tensor& x, const s
         threads);
     return factors;
   };
-  const auto [u, s, vh] = call();
-  bench::report_results(
-      baseline.version,
-      {u.to_tensor(x.shape()), s.to_tensor({count, size}), vh.to_tensor(x.shape())}, path);
+  const auto results = [&] {
+    const auto [u, s, vh] = call();
+    return std::vector{u.to_tensor(x.shape()), s.to_tensor({count, size}), vh.to_tensor(x.shape())};
+  };
+  bench::report_first_call(baseline.version, results, row);
   bench::answer_requests(call);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 6) {
-    std::cerr << "usage: lt_baseline NAME ROW THREADS DATA RESULTS (bench/compare runs this)\n";
+  if (argc != 3) {
+    std::cerr << "usage: lt_baseline NAME THREADS (bench/compare runs this)\n";
     return 2;
   }
   try {
     lt::set_num_threads(1);  // No worker of lt's may compete with the loop's.
-    contend(baseline_called(argv[1]), std::stoi(argv[3]), lt::load(argv[4]).at("x"), argv[5]);
+    const Baseline baseline = baseline_called(argv[1]);
+    const int threads = std::stoi(argv[2]);
+    bench::for_each_row([&](const bench::Row& row) { contend(baseline, threads, row); });
   } catch (const std::exception& error) {
     std::cerr << "lt_baseline: " << error.what() << '\n';
     return 1;

@@ -1,145 +1,103 @@
 """Checks and times lt and its peers. bench/compare runs this, and describes the options."""
 
 import argparse
-import os
+import json
 import sys
-from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+import chart
 import machine
-import results
+import speed
 import table
-import timing
+import waits
+from limits import Limits
+from lineup import Launcher
+from options import new_parser, parse, take_cpus
 from peer import BASELINES, PEERS
-from process import Contender, ContenderError, start
-from safetensors.numpy import save_file
-from workloads import WORKLOADS, Arrays, Workload
-
-REFERENCE = "eager"
+from process import ContenderError
+from timing import Pace
+from workloads import WORKLOADS
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/compare", add_help=False)
-    parser.add_argument("--lt", required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--baseline", required=True, help=argparse.SUPPRESS)
+    parser = new_parser("bench/compare")
     parser.add_argument("--peers", type=lambda names: names.split(","))
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int)
-    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--output", type=Path)
     parser.add_argument("rows", nargs="*", metavar="ROW")
-    options = parser.parse_intermixed_args()
+    options = parse(parser, rounds=7)
 
-    options.rows = options.rows or list(WORKLOADS)
-    others = [*PEERS, *BASELINES]
+    rows, others = [*WORKLOADS, "waits"], [*PEERS, *BASELINES]
+    options.rows = options.rows or rows
     if options.peers is None:
         options.peers = [name for name in others if not (options.quick and name == "compile")]
-    if options.rounds is None:
-        options.rounds = 3 if options.quick else 9
-    options.seconds_per_turn = 0.1 if options.quick else 0.25
-
-    for kind, chosen, known in (("row", options.rows, WORKLOADS), ("peer", options.peers, others)):
+    for kind, chosen, known in (("row", options.rows, rows), ("peer", options.peers, others)):
         for name in chosen:
             if name not in known:
                 parser.error(f"there is no {kind} '{name}'; choose from {', '.join(known)}")
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-    if not 1 <= options.threads <= (cpus := len(machine.usable_cpus())):
-        parser.error(f"--threads must be from 1 to {cpus} on this machine")
+    options.waits = "waits" in options.rows
+    options.rows = [row for row in options.rows if row != "waits"]
     options.contenders = [
         name
         for name in dict.fromkeys(["lt", *options.peers])
         if any(WORKLOADS[row].concerns(name) for row in options.rows)
     ]
+    if options.output:
+        try:
+            options.output.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            parser.error(f"--output: {error}")
     return options
 
 
-def program_for(name: str, options: argparse.Namespace) -> list[str]:
-    if name == "lt":
-        return [options.lt]
-    if name in BASELINES:
-        return [options.baseline, name]
-    return [sys.executable, "-E", "-s", str(Path(__file__).with_name("contender.py")), name]
-
-
-def environment_for(name: str, threads: int) -> dict[str, str]:
-    environment = {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
-    if name in BASELINES:
-        # The threads are the loop's. Once loaded, OpenBLAS would keep any of its own alive.
-        environment["OPENBLAS_NUM_THREADS"] = "1"
-        # Two spinning threads that land on one core take milliseconds over every call.
-        environment["OMP_PROC_BIND"] = "true"
-    if name == "compile":
-        # A pool of compiler processes would go on running while the contender is stopped.
-        environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-        # Without this, conda-forge's build fails its own test of vector code and emits none.
-        if (sleef := Path(sys.prefix, "lib", "libsleef.so.3")).exists():
-            environment["LD_PRELOAD"] = str(sleef)
-    return environment
-
-
-def check_results(
-    workload: Workload, data: Arrays, contender: Contender, reference: Contender, folder: Path
-) -> None:
-    got, expected = (
-        results.read(each.layouts, folder / each.name) for each in (contender, reference)
-    )
-    try:
-        results.check_layouts(got, expected)
-        workload.check(got, expected, data)
-    except results.MismatchError as error:
-        raise ContenderError(f"{contender.name} fails the check: {error}") from error
-
-
-def start_contenders(row: str, options: argparse.Namespace, stack: ExitStack) -> list[Contender]:
-    """Fresh processes, so that no row's times depend on the rows before it."""
-    workload = WORKLOADS[row]
-    names = [
-        name
-        for name in options.contenders
-        if workload.concerns(name) and name not in workload.absent
-    ]
-    data = workload.generate()
-    started: dict[str, Contender] = {}
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        data_file = str(folder / "data.safetensors")
-        save_file(data, data_file)
-        for name in dict.fromkeys([REFERENCE, *names]):
-            program = program_for(name, options)
-            command = [*program, row, str(options.threads), data_file, str(folder / name)]
-            environment = environment_for(name, options.threads)
-            started[name] = stack.enter_context(start(name, command, environment))
-            check_results(workload, data, started[name], started[REFERENCE], folder)
-    return [started[name] for name in names]
+def measure_rows(options: argparse.Namespace, launcher: Launcher, pace: Pace) -> list[speed.Row]:
+    rows: list[speed.Row] = []
+    for name in options.rows:
+        try:
+            row = speed.measure(name, options.contenders, launcher, pace)
+        except ContenderError as error:
+            raise ContenderError(f"{name}: {error}") from error
+        if not rows:
+            table.print_speed_header(options.contenders)
+        table.print_speed(row, options.contenders)
+        rows.append(row)
+    if rows:
+        table.print_work(rows)
+        table.print_memory(rows, options.contenders)
+        table.print_versions(rows)
+    return rows
 
 
 def main() -> None:
     options = parse_options()
-    cpus = machine.usable_cpus()[: options.threads]
-    os.sched_setaffinity(0, cpus)  # The contenders inherit it.
-    print(f"{machine.processor_name()}; threads: {options.threads}, on CPUs {cpus}; ", end="")
-    print(f"rounds: {options.rounds}\n", flush=True)
+    launcher = Launcher(options.programs, options.threads)
+    pace = Pace(options.rounds, seconds=0.05 if options.quick else 0.1)
+    print(take_cpus(options), flush=True)
+    limits = Limits.measure(launcher)
+    table.print_limits(limits)
 
-    versions: dict[str, str] = {}
-    for index, row in enumerate(options.rows):
-        try:
-            with ExitStack() as stack:
-                contenders = start_contenders(row, options, stack)
-                # Peers whose threads wait by spinning suffer most from a neighbour, flattering lt.
-                disturbed = machine.is_busy(cpus)
-                times = timing.measure(contenders, options.rounds, options.seconds_per_turn)
-                disturbed |= machine.is_busy(cpus)
-        except ContenderError as error:
-            sys.exit(f"error: {row}: {error}")
-        versions |= {each.name: each.version for each in contenders}
-        if index == 0:
-            table.print_header(options.contenders)
-        warning = "UNRELIABLE: other programs were running" if disturbed else ""
-        table.print_row(row, WORKLOADS[row], options.contenders, times, warning)
-    # Last, since not every contender takes part in the first row.
-    print(*(f"\n- {name}: {version}" for name, version in versions.items()), sep="")
+    rows = measure_rows(options, launcher, pace)
+    waited = None
+    if options.waits:
+        waited = waits.measure(launcher, 1 if options.quick else 3, pace)
+        table.print_waits(waited)
+
+    if options.output:
+        report = {
+            "processor": machine.processor_name(),
+            "threads": options.threads,
+            "rounds": options.rounds,
+            "limits": asdict(limits),
+            "rows": [asdict(row) for row in rows],
+            "waits": waited and asdict(waited),
+        }
+        (options.output / "results.json").write_text(json.dumps(report, indent=1) + "\n")
+        caption = f"{machine.processor_name()}; threads: {options.threads}"
+        (options.output / "ratios.svg").write_text(chart.draw(rows, caption), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (ContenderError, OSError) as error:
+        sys.exit(f"error: {error}")

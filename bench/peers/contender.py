@@ -1,5 +1,6 @@
-"""A peer's side of bench/compare. process.py describes the conversation."""
+"""A peer's side of bench/compare and bench/neighbours. process.py describes the conversation."""
 
+import ctypes
 import gc
 import importlib
 import json
@@ -16,11 +17,25 @@ from safetensors.numpy import load_file
 from workloads import WORKLOADS
 
 
-def compute_results(prepared: Prepared) -> results.Results:
+def report_first_call(prepared: Prepared, output: Path) -> dict[str, object]:
+    start = time.perf_counter()
     values = prepared.call()
+    seconds = time.perf_counter() - start
     if not isinstance(values, list | tuple):
         values = [values]
-    return [np.asarray(prepared.trim(value)) for value in values]
+    return {
+        "version": prepared.version,
+        "layouts": results.write([np.asarray(prepared.trim(value)) for value in values], output),
+        "compile_seconds": prepared.compile_seconds,
+        "first_call_seconds": seconds,
+    }
+
+
+def release_memory() -> None:
+    """What lt::release_memory does for lt."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def seconds_per_call(call: Callable[[], object], calls: int) -> float:
@@ -30,21 +45,33 @@ def seconds_per_call(call: Callable[[], object], calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def main(peer: str, row: str, threads: str, data: str, output: str) -> None:
+def read_line() -> str:
+    return sys.stdin.readline().rstrip("\n")
+
+
+def main(peer: str, threads: str) -> None:
     # Whatever a framework prints must not end up among the answers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
+    workloads = WORKLOADS
+    if peer == "eager-neighbours":
+        peer, workloads = "eager", importlib.import_module("neighbour_cases").CASES
     module, function = PEERS[peer]
     prepare = getattr(importlib.import_module(module), function)
-    prepared: Prepared = prepare(WORKLOADS[row], load_file(data), int(threads))
-    layouts = results.write(compute_results(prepared), Path(output))
-    gc.freeze()  # Keeps the collector from walking the framework's own objects while timing.
-    print(json.dumps({"version": prepared.version, "layouts": layouts}), file=answers)
+    release_memory()
+    print("started", file=answers)
 
-    for request in sys.stdin:
-        samples, calls = map(int, request.split())
-        print(*(seconds_per_call(prepared.call, calls) for _ in range(samples)), file=answers)
+    while row := read_line():
+        prepared: Prepared = prepare(workloads[row], load_file(read_line()), int(threads))
+        greeting = report_first_call(prepared, Path(read_line()))
+        release_memory()
+        gc.freeze()  # Keeps the collector from walking the framework's own objects while timing.
+        print(json.dumps(greeting), file=answers)
+
+        while request := read_line():
+            samples, calls = map(int, request.split())
+            print(*(seconds_per_call(prepared.call, calls) for _ in range(samples)), file=answers)
 
 
 if __name__ == "__main__":

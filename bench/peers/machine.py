@@ -4,6 +4,7 @@ import os
 import platform
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 
 def processor_name() -> str:
@@ -27,15 +28,39 @@ def usable_cpus() -> list[int]:
     return sorted(core, key=rank_in_core)
 
 
-def is_busy(cpus: list[int]) -> bool:
-    """Whether these CPUs do over a quarter of one CPU's work while this process sleeps."""
+class Usage(NamedTuple):
+    seconds: float
+    cpu: int  # Where it last ran.
 
-    def idle_seconds() -> float:
-        rows = {row[0]: row for row in map(str.split, Path("/proc/stat").read_text().splitlines())}
-        ticks = sum(int(count) for cpu in cpus for count in rows[f"cpu{cpu}"][4:6])  # idle, iowait
-        return ticks / os.sysconf("SC_CLK_TCK")
 
-    pause = 0.3
-    before = idle_seconds()
-    time.sleep(pause)
-    return (idle_seconds() - before) / pause < len(cpus) - 0.25
+def usage_by_process() -> dict[int, Usage]:
+    """Without this process, its children, and the kernel's threads, which mostly work for them."""
+    kernel_thread = 0x200000
+    usage = {}
+    for path in Path("/proc").glob("[0-9]*"):
+        try:
+            fields = (path / "stat").read_text(errors="replace").rpartition(")")[2].split()
+        except OSError:  # It has just ended.
+            continue
+        pid = int(path.name)
+        parent, flags, user, system, cpu = (int(fields[i]) for i in (1, 6, 11, 12, 36))
+        if os.getpid() not in (pid, parent) and not flags & kernel_thread:
+            usage[pid] = Usage((user + system) / os.sysconf("SC_CLK_TCK"), cpu)
+    return usage
+
+
+class OtherProcesses:
+    """Watches from its creation. Time that a hypervisor steals belongs to no process."""
+
+    def __init__(self) -> None:
+        self._start = time.monotonic()
+        self._before = usage_by_process()
+
+    def is_busy(self) -> bool:
+        """Whether they have done over a quarter of one CPU's work on this process's CPUs."""
+        used = sum(
+            now.seconds - (self._before[pid].seconds if pid in self._before else 0)
+            for pid, now in usage_by_process().items()
+            if now.cpu in os.sched_getaffinity(0)
+        )
+        return used > 0.25 * (time.monotonic() - self._start)

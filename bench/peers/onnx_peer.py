@@ -5,6 +5,7 @@ too, such as the fused ones that its offline optimiser for transformers puts in.
 the faster.
 """
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -13,7 +14,7 @@ import onnxruntime
 from onnx import TensorProto
 from onnx_graph import CONTRIB, Constant, Input, Node, integers, serialise
 from peer import Prepared
-from workloads import Arrays, Ops, Value, Workload
+from workload import Arrays, Ops, Value, Workload, row_with
 
 
 class StandardOps:
@@ -45,6 +46,35 @@ class StandardOps:
         shares = self.softmax(scores * (bias.array.size / heads) ** -0.5)
         context = Node("MatMul", shares, by_head(value, [0, 2, 1, 3]))
         return Node("Reshape", Node("Transpose", context, perm=[0, 2, 1, 3]), integers(0, 0, -1))
+
+    def sum(self, x: Value, dim: int) -> Value:
+        return Node("ReduceSum", x, integers(dim), keepdims=0)
+
+    def roll_rows(self, x: Value, shift: int, rows: int) -> Value:
+        order = Constant(np.roll(np.arange(rows), shift))
+        return Node("Gather", x, order)  # Beats Slice and Concat.
+
+    def add_to_columns(self, x: Value, columns: slice, number: float, width: int) -> Value:
+        return x + Constant(row_with(width, 0, columns, number))
+
+    def scale_columns(self, x: Value, columns: slice, number: float, width: int) -> Value:
+        return x * Constant(row_with(width, 1, columns, number))
+
+    def flat_one_hot(self, x: Value, classes: int) -> Value:
+        off_and_on = Constant(np.array([0, 1], np.float32))
+        return Node("Flatten", Node("OneHot", x, integers(classes), off_and_on))
+
+    def images(self, x: Value) -> Value:
+        return x  # The optimiser picks a blocked layout.
+
+    def convolve(self, x: Value, weight: Value, bias: Value, stride: int, padding: int) -> Value:
+        return Node("Conv", x, weight, bias, strides=[stride] * 2, pads=[padding] * 4)
+
+    def max_pool(self, x: Value, size: int, stride: int, padding: int) -> Value:
+        return Node("MaxPool", x, kernel_shape=[size] * 2, strides=[stride] * 2, pads=[padding] * 4)
+
+    def mean_of_pixels(self, x: Value) -> Value:
+        return Node("Flatten", Node("GlobalAveragePool", x))
 
     def mean_of_selected(
         self, function: Callable[[Value], Value], x: Value, mask: Value, capacity: int
@@ -107,14 +137,15 @@ def prepare(ops: Ops, form: str, workload: Workload, data: Arrays, threads: int)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(
-        serialise(inputs, results if isinstance(results, tuple) else [results]),
-        options,
-        providers=["CPUExecutionProvider"],
-    )
+    model = serialise(inputs, results if isinstance(results, tuple) else [results])
+    start = time.perf_counter()
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    seconds = time.perf_counter() - start
+    session._model_bytes = None  # The caller's copy, which is kept only for changing providers.
     outputs = [output.name for output in session.get_outputs()]
     call = partial(session.run, outputs, {name: data[name] for name in workload.inputs})
-    return Prepared(f"ONNX Runtime {onnxruntime.__version__}, {form} operators", call)
+    version = f"ONNX Runtime {onnxruntime.__version__}, {form} operators"
+    return Prepared(version, call, compile_seconds=seconds)
 
 
 prepare_standard = partial(prepare, StandardOps(), "standard")

@@ -7,8 +7,8 @@ from typing import Any
 # Name -> module and function, which takes a workload, its data and a number of threads. They are
 # named, not imported, so that a process loads only the framework that it times.
 PEERS = {
-    "eager": ("torch_peer", "prepare_eager"),
-    "compile": ("torch_peer", "prepare_compiled"),
+    "eager": ("torch_peer", "prepare"),
+    "compile": ("torch_compile_peer", "prepare"),
     "jax": ("jax_peer", "prepare"),
     "onnx": ("onnx_peer", "prepare_standard"),
     "onnx-fused": ("onnx_peer", "prepare_fused"),
@@ -23,3 +23,4 @@ class Prepared:
     version: str
     call: Callable[[], Any]  # Returns a finished result, or a list or tuple of them.
     trim: Callable[[Any], Any] = lambda result: result  # Takes off any padding. It is not timed.
+    compile_seconds: float = 0  # The part of the wait for a first answer that is already spent.

@@ -1,10 +1,12 @@
-"""A contender in a process of its own, which is stopped whenever it is not being timed.
+"""A contender in a process of its own, which is stopped whenever it is not at work.
 
-The process gets the arguments ROW THREADS DATA RESULTS. It computes the row once on the
-safetensors file DATA, writes its results to RESULTS as raw f32 or i64, and prints a line of JSON
-with its "version" and the "layouts" of the results, each a "dtype" and a "shape". Then, for each
-line "SAMPLES CALLS" that it reads, it prints a line of SAMPLES times, each the seconds per call
-over CALLS calls.
+The process gets the argument THREADS, and prints a line once it has started up. For each row, it:
+
+1. Reads the three lines ROW, DATA and RESULTS, computes the row once on the safetensors file DATA,
+   and writes its results to RESULTS as raw f32, f64 or i64.
+2. Drops its own copy of the weights, gives freed memory back, and prints a `Greeting` as JSON.
+3. Answers each line "SAMPLES CALLS" with a line of SAMPLES times, each the seconds per call over
+   CALLS calls. An empty line ends the row.
 """
 
 import json
@@ -13,22 +15,54 @@ import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from results import Layout
+import results
+from memory import Meter
 
 
 class ContenderError(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class Greeting:
+    version: str
+    layouts: list[results.Layout]
+    compile_seconds: float  # What comes before the first call, with the data already in memory.
+    first_call_seconds: float
+
+
 class Contender:
+    """Its steps are apart from the waits for them, so that several can prepare side by side."""
+
+    greeting: Greeting
+
     def __init__(self, name: str, process: "subprocess.Popen[str]") -> None:
         self.name = name
+        self.memory = Meter(process.pid)
         self._process = process
-        greeting = json.loads(self._answer())
-        self.version: str = greeting["version"]
-        self.layouts: list[Layout] = greeting["layouts"]
+        self._results: Path | None = None
+
+    def begin_row(self, row: str, data: Path) -> None:
+        if self._results:
+            self._process.send_signal(signal.SIGCONT)
+            self._send("")
+        else:
+            self._answer()
+            self.memory.note_start()
+        self._results = data.with_name(self.name)
+        self._send(f"{row}\n{data}\n{self._results}")
+
+    def first_results(self) -> results.Results:
+        """Only after `begin_row`."""
+        assert self._results
+        self.greeting = Greeting(**json.loads(self._answer()))
         self._stop()
+        self.memory.note_prepared()
+        return results.read(self.greeting.layouts, self._results)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -38,8 +72,11 @@ class Contender:
 
     def time(self, samples: int, calls: int) -> list[float]:
         """Only while `running`."""
-        print(samples, calls, file=self._process.stdin, flush=True)
+        self._send(f"{samples} {calls}")
         return [float(seconds) for seconds in self._answer().split()]
+
+    def _send(self, lines: str) -> None:
+        print(lines, file=self._process.stdin, flush=True)
 
     def _answer(self) -> str:
         assert self._process.stdout
@@ -69,3 +106,12 @@ def start(name: str, command: Sequence[str], environment: Mapping[str, str]) -> 
             yield Contender(name, process)
         finally:
             process.kill()
+
+
+def ask(*command: object) -> Any:
+    """Runs a program that prints JSON and ends."""
+    words = [str(word) for word in command]
+    finished = subprocess.run(words, stdout=subprocess.PIPE, check=False)
+    if finished.returncode:
+        raise ContenderError(f"{' '.join(words)} ended with status {finished.returncode}")
+    return json.loads(finished.stdout)

@@ -14,7 +14,7 @@ Results = Sequence[NDArray[Any]]
 TOLERANCE = 2e-5
 
 # The width of an integer is left to the contender, since JAX's have 32 bits.
-STORED = {"f32": np.float32, "i64": np.int64}
+STORED = {"f32": np.float32, "f64": np.float64, "i64": np.int64}
 
 
 class Layout(TypedDict):
@@ -30,7 +30,7 @@ def write(results: Results, path: Path) -> list[Layout]:
     layouts: list[Layout] = []
     with path.open("wb") as file:
         for result in results:
-            dtype = "f32" if result.dtype.kind == "f" else "i64"
+            dtype = f"f{result.itemsize * 8}" if result.dtype.kind == "f" else "i64"
             result.astype(STORED[dtype]).tofile(file)
             layouts.append({"dtype": dtype, "shape": result.shape})
     return layouts
@@ -66,6 +66,14 @@ def check_elements(results: Results, expected: Results) -> None:
         allowed = TOLERANCE * np.abs(wanted).max(initial=0)
         if not error <= allowed:  # Written so that NaN fails.
             raise MismatchError(f"result {index} is off by {error:.3g}; {allowed:.3g} is allowed")
+
+
+def check_normal(results: Results) -> None:
+    """Random numbers differ between contenders, so they are held to their distribution."""
+    (x,) = results
+    mean, deviation = x.mean(dtype=np.float64), x.std(dtype=np.float64)
+    if not np.hypot(mean, deviation - 1) <= 6 / math.sqrt(x.size):
+        raise MismatchError(f"the mean is {mean:.3g} and the deviation {deviation:.3g}")
 
 
 def check_svd(results: Results, expected: Results, x: NDArray[Any]) -> None:

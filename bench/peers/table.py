@@ -1,50 +1,108 @@
-"""Prints the comparison as a Markdown table, a row at a time."""
+"""Prints the comparison as Markdown tables."""
 
 from collections.abc import Sequence
 
-from peer import BASELINES, PEERS
-from timing import Rounds, median
-from workloads import Workload
+from limits import Limits
+from peer import BASELINES
+from speed import Row
+from waits import Waits
+from workloads import WORKLOADS
+
+UNRELIABLE = "UNRELIABLE: other programs were running"
 
 
-def print_line(row: str, times: Sequence[str], ratio: str) -> None:
-    cells = [f"{row:<14}", *(f"{time:>10}" for time in times), ratio]
+def print_line(name: str, cells: Sequence[str], remark: str, width: int = 14) -> None:
+    cells = [f"{name:<{width}}", *(f"{cell:>10}" for cell in cells), remark]
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def print_header(names: Sequence[str]) -> None:
-    print_line("Median, ms", names, "Fastest peer / lt (range over rounds)")
-    print_line("---", ["---:"] * len(names), "---")
+def print_header(name: str, cells: Sequence[str], remark: str, width: int = 14) -> None:
+    print()
+    print_line(name, cells, remark, width)
+    print_line("---", ["---:"] * len(cells), "---", width)
 
 
-def describe_ratio(times: dict[str, Rounds]) -> str:
-    peers = [name for name in times if name in PEERS]
-    if not peers:
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:.4g}"
+
+
+def print_limits(limits: Limits) -> None:
+    print(f"FMA peak: {limits.flops_per_second / 1e9:.0f} GFLOP/s; ", end="")
+    print(f"read bandwidth of main memory: {limits.bytes_per_second / 1e9:.1f} GB/s", flush=True)
+
+
+def contender_cells(row: Row, names: Sequence[str], cells: dict[str, str]) -> list[str]:
+    return [cells.get(name, "n/a" if WORKLOADS[row.name].concerns(name) else "") for name in names]
+
+
+def print_speed_header(names: Sequence[str]) -> None:
+    print_header("Median, ms", [*names, "Target", "Met"], "Fastest peer / lt (range over rounds)")
+
+
+def describe_verdict(row: Row) -> str:
+    if not row.ratio:
         return "n/a"
-    fastest = min(peers, key=lambda name: median(times[name]))
-    by_round = [
-        median([peer]) / median([ours])
-        for peer, ours in zip(times[fastest], times["lt"], strict=True)
+    if not row.met:
+        return "NO"
+    return "yes" if row.ratio.median >= row.target else "at limit"
+
+
+def print_speed(row: Row, names: Sequence[str]) -> None:
+    seconds = {name: entry.seconds for name, entry in row.contenders.items()}
+    times = contender_cells(row, names, {name: milliseconds(s) for name, s in seconds.items()})
+    remarks = [
+        f"{row.ratio}, against {row.fastest_peer}" if row.ratio else "n/a",
+        ", ".join(
+            f"{name} / lt {seconds[name] / seconds['lt']:.2f}"
+            for name in BASELINES
+            if name in seconds
+        ),
+        WORKLOADS[row.name].note,
+        UNRELIABLE if row.disturbed else "",
     ]
-    ratio = median(times[fastest]) / median(times["lt"])
-    return f"{ratio:.2f} ({min(by_round):.2f} to {max(by_round):.2f}), against {fastest}"
+    cells = [*times, f"{row.target:g}", describe_verdict(row)]
+    print_line(row.name, cells, "; ".join(filter(None, remarks)))
 
 
-def describe_baselines(times: dict[str, Rounds]) -> str:
-    return ", ".join(
-        f"{name} / lt {median(times[name]) / median(times['lt']):.2f}"
-        for name in BASELINES
-        if name in times
-    )
+def print_work(rows: Sequence[Row]) -> None:
+    columns = ["MFLOP", "MB", "lt GFLOP/s", "FMA peak", "lt GB/s", "Read GB/s", "Share"]
+    print_header("Work", columns, "Bound by")
+    for row in rows:
+        work, seconds = row.work, row.contenders["lt"].seconds
+        amounts = [f"{amount / 1e6:.5g}" for amount in (work.flops, work.bytes)]
+        rates = (
+            work.flops / seconds,
+            work.limits.flops_per_second,
+            work.bytes / seconds,
+            work.limits.bytes_per_second,
+        )
+        cells = [*amounts, *(f"{rate / 1e9:.1f}" for rate in rates), f"{work.share:.0%}"]
+        print_line(row.name, cells, work.bound)
 
 
-def print_row(
-    row: str, workload: Workload, names: Sequence[str], times: dict[str, Rounds], warning: str
-) -> None:
-    def cell(name: str) -> str:
-        if name in times:
-            return f"{median(times[name]) * 1e3:.4g}"
-        return "n/a" if workload.concerns(name) else ""
+def print_memory(rows: Sequence[Row], names: Sequence[str]) -> None:
+    print_header("Peak (held), MB", names, "lt's peak is below ONNX Runtime's")
+    for row in rows:
+        memory = {name: entry.memory for name, entry in row.contenders.items()}
+        cells = {
+            name: f"{each.peak_bytes / 1e6:.1f} ({each.held_bytes / 1e6:.1f})"
+            for name, each in memory.items()
+        }
+        onnx = [each.peak_bytes for name, each in memory.items() if name.startswith("onnx")]
+        below = "n/a" if not onnx else "yes" if memory["lt"].peak_bytes < min(onnx) else "NO"
+        print_line(row.name, contender_cells(row, names, cells), below)
 
-    remarks = [describe_ratio(times), describe_baselines(times), workload.note, warning]
-    print_line(row, [cell(name) for name in names], "; ".join(filter(None, remarks)))
+
+def print_versions(rows: Sequence[Row]) -> None:
+    versions = {name: entry.version for row in rows for name, entry in row.contenders.items()}
+    print(*(f"\n- {name}: {version}" for name, version in versions.items()), sep="")
+
+
+def print_waits(waits: Waits) -> None:
+    width = max(len(wait.name) for wait in waits.rows)
+    print_header("Wait, ms", ["lt", "Other", "Figure", "Met"], "Target; the other", width)
+    for wait in waits.rows:
+        times = map(milliseconds, (wait.lt_seconds, wait.other_seconds))
+        remarks = [wait.target, wait.other, wait.note, UNRELIABLE if waits.disturbed else ""]
+        cells = [*times, f"{wait.figure:.4g}", "yes" if wait.met else "NO"]
+        print_line(wait.name, cells, "; ".join(filter(None, remarks)), width)

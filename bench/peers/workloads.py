@@ -1,108 +1,9 @@
 """The rows of the speed table, written once for every peer. Their twins are in ../workloads.cpp."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Callable
 
-import numpy as np
-from numpy.typing import NDArray
-from peer import BASELINES
-from results import Results, check_elements, check_svd
-
-Value = Any  # A peer's own tensor, which has +, * and >.
-Weights = Mapping[str, Value]
-Arrays = dict[str, NDArray[Any]]
-
-
-class Ops(Protocol):
-    """What a peer supplies. Norms and softmax work along the last dimension.
-
-    A `capacity` is room for a size that depends on the data, for a peer whose sizes are fixed.
-    """
-
-    def linear(self, x: Value, weight: Value, bias: Value | None = None, /) -> Value: ...
-    def relu(self, x: Value, /) -> Value: ...
-    def gelu(self, x: Value, /, *, approximate: str) -> Value: ...
-    def layer_norm(self, x: Value, weight: Value, bias: Value, /) -> Value: ...
-    def softmax(self, x: Value, /) -> Value: ...
-    def mean(self, x: Value, dim: int, /) -> Value: ...
-    def attention(self, query: Value, key: Value, value: Value, heads: int, /) -> Value:
-        """The operands and the result are [batch, tokens, width]."""
-
-    def mean_of_selected(
-        self, function: Callable[[Value], Value], x: Value, mask: Value, capacity: int, /
-    ) -> Value:
-        """`mean(function(x[mask]), 0)`, for a function that treats each row by itself."""
-
-    def unique(self, x: Value, capacity: int, /) -> tuple[Value, Value]:
-        """The distinct integers in rising order, and their counts. They are below 2**24."""
-
-    def bincount(self, x: Value, length: int, /) -> Value: ...
-
-
-class LinalgOps(Protocol):
-    """What all but ONNX supply too."""
-
-    def svd(self, x: Value, /) -> Value:
-        """The thin u, s and vh."""
-
-
-class Distribution(Protocol):
-    def draw(self, generator: np.random.Generator) -> NDArray[Any]: ...
-
-
-@dataclass(frozen=True)
-class Normal:
-    shape: tuple[int, ...]
-    deviation: float = 1.0
-
-    def draw(self, generator: np.random.Generator) -> NDArray[np.float32]:
-        return generator.standard_normal(self.shape, np.float32) * np.float32(self.deviation)
-
-
-@dataclass(frozen=True)
-class Uniform:
-    shape: tuple[int, ...]
-
-    def draw(self, generator: np.random.Generator) -> NDArray[np.float32]:
-        return generator.random(self.shape, np.float32)
-
-
-@dataclass(frozen=True)
-class Integers:
-    shape: tuple[int, ...]
-    limit: int
-
-    def draw(self, generator: np.random.Generator) -> NDArray[np.int64]:
-        return generator.integers(self.limit, size=self.shape, dtype=np.int64)
-
-
-def check_against_eager(results: Results, expected: Results, data: Arrays) -> None:
-    check_elements(results, expected)
-
-
-@dataclass(frozen=True)
-class Workload:
-    # Takes the ops, the weights, and then the inputs in order. Returns a value or a tuple of them.
-    compute: Callable[..., Value]
-    inputs: Mapping[str, Distribution]
-    weights: Mapping[str, Distribution] = field(default_factory=dict)
-    note: str = ""
-    sizes_from_data: bool = False
-    # Takes a contender's results, eager's of the same shapes, and the data. Raises MismatchError.
-    check: Callable[[Results, Results, Arrays], None] = check_against_eager
-    baselines: tuple[str, ...] = ()
-    # Contenders that cannot express the row. Eager must, since it is the reference.
-    absent: tuple[str, ...] = ()
-
-    def concerns(self, contender: str) -> bool:
-        return contender not in BASELINES or contender in self.baselines
-
-    def generate(self) -> Arrays:
-        generator = np.random.default_rng(0)
-        return {
-            name: each.draw(generator) for name, each in {**self.inputs, **self.weights}.items()
-        }
+from results import check_svd
+from workload import Integers, LinalgOps, Normal, Ops, Uniform, Value, Weights, Workload
 
 
 def linear_weights(name: str, inner: int, outer: int) -> dict[str, Normal]:
@@ -116,11 +17,13 @@ def norm_weights(name: str, width: int) -> dict[str, Normal]:
     return {f"{name}_weight": Normal((width,)), f"{name}_bias": Normal((width,), 0.1)}
 
 
-def chain(rows: int, columns: int) -> Workload:
+def chain(rows: int, columns: int, target: float) -> Workload:
     return Workload(
         lambda ops, w, x, r: ops.gelu(x + w["bias"], approximate="tanh") + r,
         {"x": Normal((rows, columns)), "r": Normal((rows, columns))},
         {"bias": Normal((columns,))},
+        target=target,
+        flops=11 * rows * columns,
     )
 
 
@@ -129,6 +32,8 @@ def layer_norm() -> Workload:
         lambda ops, w, x, r: ops.layer_norm(x + r, w["norm_weight"], w["norm_bias"]),
         {"x": Normal((512, 768)), "r": Normal((512, 768))},
         norm_weights("norm", 768),
+        target=1.8,
+        flops=8 * 512 * 768,
     )
 
 
@@ -136,7 +41,21 @@ def softmax() -> Workload:
     return Workload(
         lambda ops, w, x, mask: ops.softmax(x * 0.125 + mask),
         {"x": Normal((12, 256, 256)), "mask": Normal((256,))},
+        target=1.5,
+        flops=7 * 12 * 256 * 256,
     )
+
+
+def views() -> Workload:
+    rows, width, left = 2048, 512, 384
+
+    def compute(ops: Ops, w: Weights, x: Value) -> Value:
+        y = ops.add_to_columns(x * 2, slice(left, None), 1, width)
+        y = ops.scale_columns(y, slice(0, left, 2), 0.5, width)
+        return ops.sum(ops.roll_rows(y, 3, rows) + y, -1)
+
+    flops = rows * (3 * width + (width - left) + left // 2)
+    return Workload(compute, {"x": Normal((rows, width))}, target=2, flops=flops)
 
 
 def tiny() -> Workload:
@@ -151,13 +70,33 @@ def tiny() -> Workload:
         linear_weights("first", 64, 64)
         | linear_weights("second", 64, 64)
         | linear_weights("third", 64, 10),
+        target=4,
+        flops=2 * 64 * (64 + 64 + 10),
         note="the peers' times include Python's call overhead",
+    )
+
+
+def one_hot_mlp() -> Workload:
+    length, classes, hidden, outputs = 256, 6, 1024, 32000
+
+    def compute(ops: Ops, w: Weights, x: Value) -> Value:
+        x = ops.linear(ops.flat_one_hot(x, classes), w["first_weight"], w["first_bias"])
+        return ops.linear(x, w["second_weight"], w["second_bias"])
+
+    return Workload(
+        compute,
+        {"x": Integers((1, length), classes)},
+        linear_weights("first", length * classes, hidden)
+        | linear_weights("second", hidden, outputs),
+        target=1.2,
+        flops=2 * hidden * (length * classes + outputs),
     )
 
 
 def filter_rows() -> Workload:
     rows, width = 65536, 64
-    capacity = 4096  # About 3,277 rows pass.
+    passing = rows // 20  # On average.
+    capacity = 4096
 
     def compute(ops: Ops, w: Weights, x: Value, score: Value) -> Value:
         return ops.mean_of_selected(
@@ -168,6 +107,9 @@ def filter_rows() -> Workload:
         compute,
         {"x": Normal((rows, width)), "score": Uniform((rows,))},
         {"weight": Normal((width, width), width**-0.5)},
+        target=1.7,
+        flops=2 * passing * width * width,
+        unread_bytes=4 * (rows - passing) * width,
         sizes_from_data=True,
     )
 
@@ -177,11 +119,12 @@ def unique() -> Workload:
     return Workload(
         lambda ops, w, x: (*ops.unique(x, limit), ops.bincount(x, limit)),
         {"x": Integers((2**20,), limit)},
+        target=8,
         sizes_from_data=True,
     )
 
 
-def svd(batch: int, size: int) -> Workload:
+def svd(batch: int, size: int, target: float) -> Workload:
     def compute(ops: LinalgOps, w: Weights, x: Value) -> Value:
         return ops.svd(x)
 
@@ -190,13 +133,15 @@ def svd(batch: int, size: int) -> Workload:
     return Workload(
         compute,
         {"x": Normal((batch, size, size))},
+        target=target,
+        flops=21 * size**3 * batch,  # The usual count for the Golub-Reinsch method.
         check=lambda results, expected, data: check_svd(results, expected, data["x"]),
         baselines=("lapacke", "eigen"),
         absent=("onnx", "onnx-fused", *too_large),
     )
 
 
-def encoder(batch: int, tokens: int) -> Workload:
+def encoder(batch: int, tokens: int, target: float) -> Workload:
     width, heads, hidden = 384, 12, 1536
     layers = [f"layer{i}" for i in range(6)]
 
@@ -223,23 +168,64 @@ def encoder(batch: int, tokens: int) -> Workload:
         weights |= linear_weights(f"{layer}_down", hidden, width)
         weights |= norm_weights(f"{layer}_first_norm", width)
         weights |= norm_weights(f"{layer}_second_norm", width)
-    return Workload(compute, {"x": Normal((batch, tokens, width))}, weights)
+    flops = 2 * len(layers) * batch * tokens * width * (4 * width + 2 * hidden + 2 * tokens)
+    return Workload(compute, {"x": Normal((batch, tokens, width))}, weights, target, flops)
+
+
+def resnet18() -> Workload:
+    """With each batch norm folded into the convolution before it."""
+    channels = (64, 64, 64, 128, 128, 256, 256, 512, 512)
+    blocks = [(f"block{i}", channels[i], channels[i + 1]) for i in range(8)]
+
+    def compute(ops: Ops, w: Weights, x: Value) -> Value:
+        def convolve(name: str, y: Value, stride: int, padding: int) -> Value:
+            return ops.convolve(y, w[f"{name}_weight"], w[f"{name}_bias"], stride, padding)
+
+        x = ops.max_pool(ops.relu(convolve("stem", ops.images(x), 2, 3)), 3, 2, 1)
+        for block, inner, outer in blocks:
+            stride = outer // inner
+            y = ops.relu(convolve(f"{block}_first", x, stride, 1))
+            y = convolve(f"{block}_second", y, 1, 1)
+            y += x if stride == 1 else convolve(f"{block}_shortcut", x, stride, 0)
+            x = ops.relu(y)
+        return ops.linear(ops.mean_of_pixels(x), w["head_weight"], w["head_bias"])
+
+    before_relu, before_sum_or_pool = 1.4, 0.5  # Gains that keep the activations near 1.
+    # The name, the channels in and out, the filter's size, the result's side and the gain.
+    convolutions = [("stem", 3, 64, 7, 112, before_sum_or_pool)]
+    for block, inner, outer in blocks:
+        side = 56 * 64 // outer
+        convolutions.append((f"{block}_first", inner, outer, 3, side, before_relu))
+        convolutions.append((f"{block}_second", outer, outer, 3, side, before_sum_or_pool))
+        if inner != outer:
+            convolutions.append((f"{block}_shortcut", inner, outer, 1, side, before_relu))
+
+    weights, flops = linear_weights("head", 512, 1000), 2 * 512 * 1000
+    for name, inner, outer, size, side, gain in convolutions:
+        terms = inner * size * size
+        weights[f"{name}_weight"] = Normal((outer, inner, size, size), gain * terms**-0.5)
+        weights[f"{name}_bias"] = Normal((outer,), 0.1)
+        flops += 2 * terms * outer * side * side
+    return Workload(compute, {"x": Normal((1, 3, 224, 224))}, weights, target=1.2, flops=flops)
 
 
 WORKLOADS = {
-    "chain_small": chain(128, 1536),
-    "chain_large": chain(4096, 4096),
+    "chain_small": chain(128, 1536, target=1.5),
+    "chain_large": chain(4096, 4096, target=2.5),
     "layer_norm": layer_norm(),
     "softmax": softmax(),
+    "views": views(),
     "tiny": tiny(),
+    "one_hot_mlp": one_hot_mlp(),
     "filter": filter_rows(),
     "unique": unique(),
-    "svd_8x9": svd(8, 9),
-    "svd_4096x9": svd(4096, 9),
-    "svd_65536x3": svd(65536, 3),
-    "svd_256x32": svd(256, 32),
-    "svd_8x256": svd(8, 256),
-    "encoder_1x16": encoder(1, 16),
-    "encoder_1x128": encoder(1, 128),
-    "encoder_8x128": encoder(8, 128),
+    "svd_8x9": svd(8, 9, target=8),
+    "svd_4096x9": svd(4096, 9, target=25),
+    "svd_65536x3": svd(65536, 3, target=50),
+    "svd_256x32": svd(256, 32, target=4),
+    "svd_8x256": svd(8, 256, target=1.5),
+    "encoder_1x16": encoder(1, 16, target=1.3),
+    "encoder_1x128": encoder(1, 128, target=1.1),
+    "encoder_8x128": encoder(8, 128, target=1.1),
+    "resnet18": resnet18(),
 }

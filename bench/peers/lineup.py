@@ -1,0 +1,84 @@
+"""Starts contenders, gives them a row and checks what they make of it."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import process
+import results
+from peer import BASELINES
+from process import Contender, ContenderError
+from safetensors.numpy import save_file
+from workload import Arrays, Workload
+
+LT_MODES = {"lt": "compiled", "lt-lazy": "lazy", "lt-neighbours": "neighbours"}
+
+
+def python_script(name: str) -> list[str]:
+    return [sys.executable, "-E", "-s", str(Path(__file__).with_name(name))]
+
+
+@dataclass(frozen=True)
+class Launcher:
+    programs: Path  # The folder of lt_contender and the other C++ programs.
+    threads: int
+
+    def start(self, name: str) -> AbstractContextManager[Contender]:
+        command = [*self._program(name), str(self.threads)]
+        return process.start(name, command, self._environment(name))
+
+    def _program(self, name: str) -> list[str]:
+        if name in LT_MODES:
+            return [str(self.programs / "lt_contender"), LT_MODES[name]]
+        if name in BASELINES:
+            return [str(self.programs / "lt_baseline"), name]
+        return [*python_script("contender.py"), name]
+
+    def _environment(self, name: str) -> dict[str, str]:
+        environment = {"OMP_NUM_THREADS": str(self.threads), "MKL_NUM_THREADS": str(self.threads)}
+        if name in BASELINES:
+            # The threads are the loop's. Once loaded, OpenBLAS would keep any of its own alive.
+            environment["OPENBLAS_NUM_THREADS"] = "1"
+            # Two spinning threads that land on one core take milliseconds over every call.
+            environment["OMP_PROC_BIND"] = "true"
+        if name == "compile":
+            # A pool of compiler processes would go on running while the contender is stopped.
+            environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+            # Without this, conda-forge's build fails its own test of vector code and emits none.
+            if (sleef := Path(sys.prefix, "lib", "libsleef.so.3")).exists():
+                environment["LD_PRELOAD"] = str(sleef)
+        return environment
+
+
+@contextmanager
+def saved(data: Arrays) -> Iterator[Path]:
+    """The contenders write their results beside the file."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "data.safetensors")
+        save_file(data, path)
+        yield path
+
+
+def check(
+    name: str, got: results.Results, expected: results.Results, workload: Workload, data: Arrays
+) -> None:
+    try:
+        results.check_layouts(got, expected)
+        workload.check(got, expected, data)
+    except results.MismatchError as error:
+        raise ContenderError(f"{name} fails the check: {error}") from error
+
+
+def prepare(row: str, workload: Workload, contenders: Sequence[Contender]) -> int:
+    """The first contender is the reference. Returns the bytes of the data and the results."""
+    data = workload.generate()
+    with saved(data) as path:
+        for contender in contenders:
+            contender.begin_row(row, path)
+        expected = contenders[0].first_results()
+        for contender in contenders[1:]:
+            check(contender.name, contender.first_results(), expected, workload, data)
+    return sum(array.nbytes for array in [*data.values(), *expected])
