@@ -14,8 +14,8 @@ namespace {
 /// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 constexpr float kLn2High = 0.693145751953125F;
 constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
-/// Adding this leaves no bits behind the point.
-constexpr float kRounder = 0x1.8p23F;
+/// Adding this leaves no bits behind the point, and the lowest are two biased exponents' sum.
+constexpr float kRounder = 0x1.8p23F + 254;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 class Expander : public LoopWriter {
@@ -30,7 +30,10 @@ class Expander : public LoopWriter {
       case LT_OP_LOG: return log(step.operands[0]);
       case LT_OP_TANH: return tanh(step.operands[0]);
       case LT_OP_ERF: return erf(step.operands[0]);
-      case LT_OP_SCALE: return scale(step.operands[0], step.operands[1]);
+      case LT_OP_SCALE:
+        return keep_scale_ ? add(step)
+                           : scale(step.operands[0], step.operands[1],
+                                   apply(LT_OP_ADD, step.operands[1], real(kRounder)));
       default: return add(step);
     }
   }
@@ -56,29 +59,26 @@ class Expander : public LoopWriter {
     return as(f32, apply(LT_OP_OR, as(i32, magnitude), sign));
   }
 
-  ValueId power_of_two(ValueId exponent) {
-    return as(f32, apply(LT_OP_SHL, apply(LT_OP_ADD, exponent, integer(127)), integer(23)));
-  }
-
-  /// In two halves, of which the first is exact, since 2^n itself may be out of range.
-  ValueId scale(ValueId x, ValueId n) {
+  /// x * 2^n, given also `n + kRounder`. In two halves, of which the first is exact, since 2^n
+  /// itself may be out of range.
+  ValueId scale(ValueId x, ValueId n, ValueId rounded) {
     if (keep_scale_) return apply(LT_OP_SCALE, x, n);
-    const ValueId whole = cast(n, i32);
-    const ValueId half = apply(LT_OP_SHR, whole, integer(1));
-    const ValueId partly = apply(LT_OP_MUL, x, power_of_two(half));
-    return apply(LT_OP_MUL, partly, power_of_two(apply(LT_OP_SUB, whole, half)));
+    const ValueId both = as(i32, rounded);
+    const ValueId first = apply(LT_OP_SHL, apply(LT_OP_SHR, both, integer(1)), integer(23));
+    const ValueId second = apply(LT_OP_SUB, apply(LT_OP_SHL, both, integer(23)), first);
+    return apply(LT_OP_MUL, apply(LT_OP_MUL, x, as(f32, first)), as(f32, second));
   }
 
   /// e^x = 2^n * e^r with |r| <= ln 2 / 2.
   ValueId exp(ValueId x) {
     // With the limits first, a NaN passes through.
     x = apply(LT_OP_MIN, real(89), apply(LT_OP_MAX, real(-128), x));
-    const ValueId n = apply(LT_OP_SUB, fma(x, real(std::numbers::log2e_v<float>), real(kRounder)),
-                            real(kRounder));
+    const ValueId rounded = fma(x, real(std::numbers::log2e_v<float>), real(kRounder));
+    const ValueId n = apply(LT_OP_SUB, rounded, real(kRounder));
     const ValueId r = fma(n, real(-kLn2Low), fma(n, real(-kLn2High), x));
     return scale(polynomial(r, {0.00138198223F, 0.00836868677F, 0.0416682772F, 0.166665211F,
                                 0.49999994F, 1, 1}),
-                 n);
+                 n, rounded);
   }
 
   /// log x = n ln 2 + log(1 + f) with 1 + f in [sqrt(1/2), sqrt(2)).
@@ -119,11 +119,12 @@ class Expander : public LoopWriter {
     const ValueId t = apply(LT_OP_MIN, real(4), apply(LT_OP_ABS, x));
     const ValueId z = polynomial(t, {0.00026888799F, -0.00425257394F, 0.031505689F, -0.148751676F,
                                      -0.920648277F, -1.62604606F, -0.000492693798F});
-    const ValueId n = apply(LT_OP_SUB, apply(LT_OP_ADD, z, real(kRounder)), real(kRounder));
+    const ValueId rounded = apply(LT_OP_ADD, z, real(kRounder));
+    const ValueId n = apply(LT_OP_SUB, rounded, real(kRounder));
     const ValueId power =
         polynomial(apply(LT_OP_SUB, z, n),
                    {0.00132694049F, 0.00967129413F, 0.0555071123F, 0.240222469F, 0.693147004F, 1});
-    const ValueId far = apply(LT_OP_SUB, real(1), scale(power, n));
+    const ValueId far = apply(LT_OP_SUB, real(1), scale(power, n, rounded));
     const ValueId tail = polynomial(
         apply(LT_OP_MUL, t, t), {7.80690316e-05F, -0.00079978531F, 0.0051871622F, -0.0268533472F,
                                  0.112835787F, -0.37612626F, 0.128379166F});

@@ -50,6 +50,10 @@ class Assembler : public Xbyak::CodeGenerator {
   void load(DType type, const Vector& out, const Xbyak::RegExp& address, bool tail);
   void store(DType type, const Xbyak::RegExp& address, const Vector& x, bool tail);
 
+  /// For AVX2 and 32-bit elements that are rcx bytes apart. They move rax past them.
+  void load_strided(const Vector& out, bool tail);
+  void store_strided(const Vector& x, bool tail);
+
   /// Between memory and rcx, which holds a value as a lane would, or a whole `i64`.
   void load_scalar(DType type, const Xbyak::RegExp& address);
   void store_scalar(DType type, const Xbyak::RegExp& address);
@@ -70,6 +74,7 @@ class Assembler : public Xbyak::CodeGenerator {
   /// The low 16 bits of each lane, side by side in a temporary of half the width.
   Vector pack_words(const Vector& x);
   void copy_tail_bytes(std::size_t element_bytes, bool to_memory);
+  void copy_strided_tail(bool to_memory);
   void i64_convert(DType type, DType source, const Xbyak::RegExp& x);
   void i64_divide(bool quotient, const Xbyak::RegExp& a, const Xbyak::RegExp& b);
 

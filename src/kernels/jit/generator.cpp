@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "kernels/jit/stages.h"
+
 namespace lt::kernels {
 namespace {
 
@@ -38,6 +40,10 @@ int unit_of(const lt_instruction& step) {
   return step.buffer == LT_NONE ? 1 : static_cast<int>(size_of(ir::type_of(step)));
 }
 
+bool is_strided(const Schedule& schedule, const lt_instruction& step) {
+  return !ir::is_known(schedule.stride(step.form, schedule.lane_axis), 1);
+}
+
 /// Loads one member of a form's cursor, in the units of `unit_of`.
 void load_cursor(Assembler& code, const lt_instruction& step, std::size_t member,
                  const Xbyak::Reg64& into) {
@@ -47,7 +53,7 @@ void load_cursor(Assembler& code, const lt_instruction& step, std::size_t member
 
 }  // namespace
 
-bool Generator::supports(const Schedule& schedule) {
+bool Generator::supports(const Schedule& schedule, bool avx512) {
   const auto varies = [&](ValueId v) { return v != LT_NONE && schedule.by_lane[v]; };
   for (ValueId v = 0; v < schedule.program.size(); ++v) {
     const lt_instruction& step = schedule[v];
@@ -56,7 +62,8 @@ bool Generator::supports(const Schedule& schedule) {
     if (step.opcode == LT_OP_CHECK) {
       if (varies(v)) return false;
     } else if (step.form != LT_NONE) {
-      if (varies(v) && !ir::is_known(schedule.stride(step.form, schedule.lane_axis), 1))
+      if (varies(v) && is_strided(schedule, step) &&
+          (avx512 || unit_of(step) != 4 || varies(step.operands[0])))
         return false;
     } else if (uses_i64(schedule, step)
                    ? !Assembler::has_i64_op(step)
@@ -85,6 +92,7 @@ Generator::Generator(const Schedule& schedule, Assembler& code)
   Xbyak::Label next_step;
   code.mov(kStepsLeft, qword[kFrame + offsetof(Frame, steps)]);
   code.L(next_step);
+  if (schedule.columns) begin_lanes();
   schedule.columns ? over_lanes(common_copies, all_phases) : all_phases({});
   advance_step();
   code.dec(kStepsLeft);
@@ -161,11 +169,56 @@ void Generator::advance_step() {
   }
 }
 
+void Generator::begin_lanes() {
+  code_->xor_(kLane, kLane);
+  code_->mov(kLanesLeft, qword[kFrame + offsetof(Frame, lanes)]);
+}
+
+/// Takes as many of the lanes as it can. Totals get their terms in the same order as without it.
+void Generator::emit_in_stages(const Schedule::Phase& phase) {
+  Assembler& code = *code_;
+  const std::vector<Stage> stages = cut_into_stages(*schedule_, phase);
+  const auto is_spilled = [&](const Schedule::Action& action) {
+    return !ir::has_effect((*schedule_)[action.value]) && !in_register(action.value);
+  };
+  if (stages.size() < 2 || code.vector_count() > 16 ||
+      std::ranges::any_of(phase.actions, is_spilled))
+    return;
+  const int copies = registers_->copies;
+  const int vector_bytes = code.lanes() * 4;
+  const int turns = kMostCopies * kVectorBytes / vector_bytes / copies;
+  const int covered = turns * copies * code.lanes();
+  Xbyak::Label again;
+  Xbyak::Label done;
+  code.cmp(kLanesLeft, covered);
+  code.jl(done);
+  code.L(again);
+  for (const Stage& stage : stages) {
+    if (stage.begin != 0) code.sub(kLane, covered);
+    for (int turn = 0; turn < turns; ++turn) {
+      const auto pass = [&](const std::vector<ValueId>& values, bool store) {
+        for (const ValueId v : values) {
+          for (int copy = 0; copy < copies; ++copy) {
+            const Xbyak::Address kept = ptr[slot(v) + (((turn * copies) + copy) * vector_bytes)];
+            store ? code.vmovups(kept, place(v, copy, 0)) : code.vmovups(place(v, copy, 0), kept);
+          }
+        }
+      };
+      pass(stage.taken, /*store=*/false);
+      for (std::size_t i = stage.begin; i < stage.end; ++i) emit_action(phase.actions[i], {copies});
+      pass(stage.left, /*store=*/true);
+      code.add(kLane, copies * code.lanes());
+    }
+  }
+  code.sub(kLanesLeft, covered);
+  code.cmp(kLanesLeft, covered);
+  code.jge(again);
+  code.L(done);
+}
+
 template <class Body>
 void Generator::over_lanes(int copies, const Body& body) {
   Assembler& code = *code_;
-  code.xor_(kLane, kLane);
-  code.mov(kLanesLeft, qword[kFrame + offsetof(Frame, lanes)]);
   for (const Width width : {Width{copies, false}, Width{1, true}}) {
     const int covered = width.copies * code.lanes();
     const int needed = width.tail ? 1 : covered;
@@ -209,6 +262,8 @@ void Generator::emit_phase(std::size_t index, Width width) {
     code_->cmp(kSerial, qword[kFrame + offsetof(Frame, serial)]);
     code_->jl(again);
   } else {
+    begin_lanes();
+    emit_in_stages(phase);
     over_lanes(copies, body);
   }
   finish_totals(phase, copies);
@@ -299,14 +354,25 @@ void Generator::locate(ValueId v) {
 void Generator::emit_access(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
   locate(v);
+  const bool strided = is_strided(*schedule_, step);
+  if (strided) {
+    load_cursor(*code_, step, offsetof(Cursor, per_lane), rcx);
+    code_->mov(rdx, rcx);
+    code_->imul(rdx, kLane);
+    code_->add(rax, rdx);
+  }
   for (int copy = 0; copy < width.copies; ++copy) {
     const Xbyak::RegExp address =
         rax + (kLane * unit_of(step)) + (copy * code_->lanes() * unit_of(step));
     if (step.opcode == LT_OP_STORE) {
-      code_->store(ir::type_of(step), address, fetch(step.operands[1], copy, 0), width.tail);
+      const Vector x = fetch(step.operands[1], copy, 0);
+      strided ? code_->store_strided(x, width.tail)
+              : code_->store(ir::type_of(step), address, x, width.tail);
     } else {
-      code_->load(ir::type_of(step), place(v, copy, 0), address, width.tail);
-      put(v, copy, place(v, copy, 0));
+      const Vector out = place(v, copy, 0);
+      strided ? code_->load_strided(out, width.tail)
+              : code_->load(ir::type_of(step), out, address, width.tail);
+      put(v, copy, out);
     }
   }
 }

@@ -15,7 +15,7 @@ namespace lt::kernels {
 /// memory, and are broadcast from there once per use, for all unrolled copies together.
 class Generator {
  public:
-  static bool supports(const Schedule& schedule);
+  static bool supports(const Schedule& schedule, bool avx512);
 
   /// Writes the code into `code`.
   Generator(const Schedule& schedule, Assembler& code);
@@ -36,6 +36,8 @@ class Generator {
   void advance_step();
   template <class Body>
   void over_lanes(int copies, const Body& body);
+  void begin_lanes();
+  void emit_in_stages(const Schedule::Phase& phase);
   void emit_phase(std::size_t index, Width width);
   void begin_totals(const Schedule::Phase& phase, int copies);
   void finish_totals(const Schedule::Phase& phase, int copies);

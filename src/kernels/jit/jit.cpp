@@ -62,7 +62,9 @@ class MachineCode final : public Engine {
 std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice,
                                     std::string_view name) {
   choice = usable(choice);
-  if (choice == EngineChoice::portable || !Generator::supports(schedule)) return nullptr;
+  if (choice == EngineChoice::portable ||
+      !Generator::supports(schedule, choice == EngineChoice::jit_widest))
+    return nullptr;
   Assembler code(choice == EngineChoice::jit_widest);
   const Generator generator(schedule, code);
   code.ready();

@@ -10,8 +10,8 @@ namespace lt::kernels {
 
 /// Machine code for the schedule, on x86-64 with AVX2 and FMA or with AVX-512. Null if the choice
 /// or the processor rules it out, if executable memory is refused, or if the schedule has `f64`,
-/// lanes that are not adjacent in memory, or `i64` values, predicates or checks that vary by lane.
-/// With a name, the code is listed in the map that `perf` reads.
+/// lanes that are not adjacent in memory (AVX2 takes those of 32 bits), or `i64` values, predicates
+/// or checks that vary by lane. With a name, the code is listed in the map that `perf` reads.
 std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice,
                                     std::string_view name);
 

@@ -98,6 +98,45 @@ void Assembler::store(DType type, const Xbyak::RegExp& address, const Vector& x,
   copy_tail_bytes(bytes, /*to_memory=*/true);
 }
 
+void Assembler::copy_strided_tail(bool to_memory) {
+  const Xbyak::Address bounce = dword[rsi + (rdx * 4) + kBounceAt];
+  Xbyak::Label next;
+  xor_(edx, edx);
+  L(next);
+  vmovss(xmm0, to_memory ? bounce : dword[rax]);
+  vmovss(to_memory ? dword[rax] : bounce, xmm0);
+  add(rax, rcx);
+  inc(rdx);
+  cmp(rdx, qword[rsi + kTailCountAt]);
+  jb(next);
+}
+
+void Assembler::load_strided(const Vector& out, bool tail) {
+  if (tail) {
+    copy_strided_tail(/*to_memory=*/false);
+    return vmovups(out, ptr[rsi + kBounceAt]);
+  }
+  // Broadcasts and blends, which unlike inserts do not queue for the shuffle unit.
+  for (int lane = 0; lane < 8; ++lane) {
+    vbroadcastss(lane == 0 ? out : ymm0, lane % 2 == 0 ? dword[rax] : dword[rax + rcx]);
+    if (lane > 0) vblendps(out, out, ymm0, 1U << lane);
+    if (lane % 2 == 1) lea(rax, ptr[rax + (rcx * 2)]);
+  }
+}
+
+void Assembler::store_strided(const Vector& x, bool tail) {
+  if (tail) {
+    vmovups(ptr[rsi + kBounceAt], x);
+    return copy_strided_tail(/*to_memory=*/true);
+  }
+  vextractf128(xmm0, Xbyak::Ymm(x.getIdx()), 1);
+  for (int lane = 0; lane < 8; ++lane) {
+    vextractps(lane % 2 == 0 ? dword[rax] : dword[rax + rcx], lane < 4 ? Vector(x.getIdx()) : xmm0,
+               lane % 4);
+    if (lane % 2 == 1) lea(rax, ptr[rax + (rcx * 2)]);
+  }
+}
+
 void Assembler::load_scalar(DType type, const Xbyak::RegExp& address) {
   switch (type) {
     case boolean: movzx(ecx, byte[address]); return neg(ecx);

@@ -36,12 +36,13 @@ LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std:
       choice_(choice),
       name_(std::move(name)),
       schedule_(ir::expand_math(source_, /*keep_scale=*/jit_has_scale(choice))),
-      engine_(compile_jit(schedule_, choice, name_)),
-      jitted_(engine_ != nullptr) {
-  if (!jitted_) {
+      engine_(compile_jit(schedule_, choice, name_)) {
+  if (!engine_ && jit_has_scale(choice)) {
     schedule_ = Schedule(ir::expand_math(source_, /*keep_scale=*/false));
-    engine_ = make_evaluator(schedule_);
+    engine_ = compile_jit(schedule_, EngineChoice::jit_avx2, name_);
   }
+  jitted_ = engine_ != nullptr;
+  if (!jitted_) engine_ = make_evaluator(schedule_);
   for (const lt_instruction& step : schedule_.program.instructions) {
     if (step.opcode == LT_OP_CONSTANT) continue;
     if (step.opcode >= LT_OP_EXP && step.opcode <= LT_OP_POW) nanoseconds_per_point_ += 10;
