@@ -76,6 +76,17 @@ Expr checked(const Expr& index, const Dim& size) {
       .reshaped(index.shape());
 }
 
+bool is_better_written(const Shape& shape, std::int64_t axis) {
+  constexpr std::int64_t kLarge = 1 << 14;
+  return ir::same(ir::product(std::span(shape).subspan(axis + 1)), 1) && shape[axis].max() >= 8 &&
+         ir::product(shape).max() >= kLarge;
+}
+
+Expr with_part(const Expr& base, std::int64_t axis, const Dim& start, const Expr& part) {
+  const std::vector<Dim> strides = ir::row_major(base.shape()).strides;
+  return {{Op::write, {}, strides, start * strides[axis]}, {base, part}};
+}
+
 Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length,
             const Scalar& value) {
   const Dim& size = x.shape()[axis];
@@ -85,6 +96,11 @@ Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& leng
     part.offset = -before * part.strides[axis];
     return x.viewed(std::move(part));
   }
+  Shape shape = x.shape();
+  shape[axis] = length;
+  if (is_better_written(shape, axis) && ir::provably_le(0, before) &&
+      ir::provably_le(before + size, length))
+    return with_part(Expr::argument(value, x.dtype(), shape), axis, before, x);
   const Expr source = iota(length) - Expr::argument(before, i64, {length});
   const Expr inside = (source.like(0) <= source) & (source < source.like(size));
   const Expr moved = entries(Op::pick, x, axis, source);

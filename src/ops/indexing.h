@@ -41,4 +41,10 @@ Expr checked(const Expr& index, const Dim& size);
 Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length,
             const Scalar& value);
 
+/// Whether a `pick` along this axis would have an index for each lane of a vector, in a tensor so
+/// large that writing whole runs to their places is faster.
+bool is_better_written(const Shape& shape, std::int64_t axis);
+/// `base`, with `part` in it from `start` on along the axis.
+Expr with_part(const Expr& base, std::int64_t axis, const Dim& start, const Expr& part);
+
 }  // namespace lt::ops

@@ -26,6 +26,18 @@ constexpr std::size_t kMostFusedParts = 4;
 
 Expr rolled(const Expr& x, std::int64_t axis, const Dim& shift) {
   const Dim& size = x.shape()[axis];
+  // In lazy code, parts would be of other sizes for another shift, and compile again.
+  if (runtime::current_trace() != 0 && ops::is_better_written(x.shape(), axis)) {
+    const Dim moved = shift % max(size, 1);
+    const auto part = [&](const Dim& start, const Dim& length) {
+      ir::Layout layout = ir::row_major(x.shape());
+      layout.sizes[axis] = length;
+      layout.offset = start;
+      return x.viewed(std::move(layout));
+    };
+    return with_part(with_part(x.like(0), axis, 0, part(size - moved, moved)), axis, moved,
+                     part(0, size - moved));
+  }
   const Expr source = iota(size) - Expr::argument(shift % max(size, 1), i64, {size});
   return entries(Op::pick, x, axis,
                  select(source < source.like(0), source + source.like(size), source));
@@ -116,7 +128,7 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
     Shape own = shape;
     own[axis] = part.dim(axis);
     const Expr values = Expr::of(part).to(type).reshaped(own);
-    if (parts.size() > kMostFusedParts) {
+    if (parts.size() > kMostFusedParts || ops::is_better_written(shape, axis)) {
       result.narrow(axis, start, own[axis]).copy_(values.tensor());
     } else {
       const Expr source = iota(shape[axis]) - Expr::literal(start, i64, {shape[axis]});

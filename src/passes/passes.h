@@ -30,7 +30,7 @@ ir::Graph decompose(const ir::Graph& graph, const Devices& devices);
 ///     %3 = write %0, %2 at 0 by [1, 4] : f32[3, 4]   ->   %3 = view %2 at 0 by [1, 3] : f32[3, 4]
 ir::Graph functionalize(const ir::Graph& graph);
 
-/// Merges equal nodes, and drops conversions that change nothing. Every bit is kept.
+/// Merges equal nodes, drops idle conversions and masks some updates. Every bit is kept.
 ///
 ///     %1 = exp %0
 ///     %2 = exp %0        ->   %1 = exp %0

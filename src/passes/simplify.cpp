@@ -1,6 +1,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "passes/masked_update.h"
 #include "passes/passes.h"
 
 namespace lt::passes {
@@ -32,6 +33,10 @@ ir::Graph simplify(const ir::Graph& graph) {
     if (node.op == ir::Op::cast) {
       if (const NodeId original = undone_cast(result, node); original != ir::kNoNode)
         return original;
+    }
+    if (node.op == ir::Op::update) {
+      if (const NodeId masked = as_masked_arithmetic(result, node); masked != ir::kNoNode)
+        return masked;
     }
     std::uint64_t key = hash(node);
     for (const NodeId input : node.inputs) key = ir::mix(key, input);

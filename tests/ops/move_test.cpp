@@ -116,5 +116,24 @@ TEST(OneHot, FeedsLinearLayers) {
                       sum(second * hidden, 1) / 100, 1e-5));
 }
 
+TEST(Move, LargeTensorsAlongTheLastDimensionMatchTheSameAlongTheFirst) {
+  Random random(7);
+  const auto moved = [](const Tensor& x, int axis) {
+    const Shape amounts = axis == 1 ? Shape{2, 3} : Shape{0, 0, 2, 3};
+    return std::vector{cat({x, x * 2}, axis), roll(x, {-5}, {axis}),
+                       pad(x, amounts, Padding::constant, 7)};
+  };
+  const Function last =
+      compile([&](const Tensor& x) { return moved(x, 1); }, {{f32, {130, Dim::up_to(200)}}});
+  for (const int length : {0, 1, 5, 131}) {
+    const Tensor x = random_tensor(random, {130, length});
+    const std::vector<Tensor> want = moved(x.transpose(0, 1), 0);
+    for (const std::vector<Tensor>& got : {last({x}), moved(x, 1)}) {
+      for (std::size_t i = 0; i < want.size(); ++i)
+        EXPECT_TRUE(matches(got[i], want[i].transpose(0, 1))) << length << ", " << i;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lt::test

@@ -97,5 +97,23 @@ TEST(Fusion, CostlyWorkIsNotRepeatedUnderABroadcast) {
                  [](const Tensors& t) { return t[0] * exp(t[1]); });
 }
 
+TEST(Fusion, ArithmeticInPlaceOnColumnsOfATemporaryDoesNotStoreIt) {
+  Random random(9);
+  const auto change = [](const Tensor& y) {
+    y.slice(1, 300).add_(1);
+    y.slice(1, 1, 299, 2).div_(3);
+    return y;
+  };
+  const Tensor x = random_tensor(random, {100, 401});
+  const Function summed = compile([&](const Tensor& a) { return change(a * 2).amax(1); },
+                                  {{f32, {Dim::up_to(128), 401}}});
+  const Tensor stored = x * 2;
+  eval(stored);
+  change(stored);
+  EXPECT_TRUE(matches(change(x * 2), stored));
+  EXPECT_TRUE(matches(summed({x})[0], stored.amax(1)));
+  EXPECT_LT(extra_bytes([&] { summed({x}); }), 100 * 401);
+}
+
 }  // namespace
 }  // namespace lt::test

@@ -91,13 +91,13 @@ class GroupFormer {
     // A constant is the same everywhere, and touches no memory.
     const bool uniform = node(id).op == Op::fill;
     const Element wanted{id, uniform ? Dim(0) : index, uniform ? kNone : guard};
-    for (const Need& need : needs_[id]) {
-      if (need.group == group && element(need).guard == wanted.guard &&
-          ir::same(element(need).index, wanted.index)) {
-        return need.element;
-      }
-    }
+    // A loop's elements are few, where a constant may be needed by every loop of the graph.
     std::vector<Element>& elements = groups_[group].elements;
+    const auto found = std::ranges::find_if(elements, [&](const Element& e) {
+      return e.node == id && e.source != Element::Source::lookup && e.guard == wanted.guard &&
+             ir::same(e.index, wanted.index);
+    });
+    if (found != elements.end()) return static_cast<int>(found - elements.begin());
     elements.push_back(wanted);
     needs_[id].push_back({group, static_cast<int>(elements.size()) - 1});
     return needs_[id].back().element;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace lt::passes {
+
+/// An update makes its tensor go through memory. If it does cheap arithmetic on some columns of a
+/// value that could otherwise be fused, this does that on all of them and selects, by a mask of one
+/// row. Returns `kNoNode` if the update is not of that kind.
+///
+///     %2 = view %1 at 3 by [8, 1]
+///     %3 = neg %2                       ->   %3 = neg %1
+///     %4 = update %1, %3 at 3 by [8, 1]      %4 = select (columns 3 to 7), %3, %1
+ir::NodeId as_masked_arithmetic(ir::Graph& graph, const ir::Node& update);
+
+}  // namespace lt::passes
