@@ -59,6 +59,7 @@ endif()
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 lt_add_doc_snippets(lt_doc_snippets ${pages})
+target_link_libraries(lt_doc_snippets PRIVATE Eigen3::Eigen)
 
 add_subdirectory(conformance)
 add_subdirectory(device)

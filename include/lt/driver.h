@@ -142,7 +142,7 @@ typedef struct lt_instruction {
  * What does not vary runs once per row, even an empty one. A reduction may use earlier ones.
  *
  * No two points store to one place, and a point loads no place that another stores to. Two buffers
- * may be the same memory, so at each point all loads come before all stores. */
+ * may be the same memory, so a point loads before it stores, and a row before its own stores. */
 typedef struct lt_loop_program {
   size_t struct_size;
   int32_t rank;

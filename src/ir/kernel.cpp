@@ -27,8 +27,8 @@ std::vector<std::int64_t> fingerprint(const Kernel& kernel) {
                                step.immediate.value, step.immediate.argument});
   }
   for (const KernelOperand& operand : kernel.operands) {
-    words.insert(words.end(),
-                 {operand.buffer, static_cast<int>(operand.dtype), operand.constant ? 1 : 0});
+    words.insert(words.end(), {operand.buffer, static_cast<int>(operand.dtype),
+                               operand.constant ? 1 : 0, operand.given ? 1 : 0});
     add(operand.sizes);
     add(operand.strides);
     add({operand.offset});

@@ -18,6 +18,7 @@ struct KernelOperand {
   std::vector<lt_number> sizes;
   std::vector<lt_number> strides;
   lt_number offset = known(0);
+  bool given = false;  ///< The buffer is one of the plan's parameters, and so may be there again.
 };
 
 /// What a driver compiles and launches. It refers to buffers and run-time numbers by position, so

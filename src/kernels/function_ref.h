@@ -9,23 +9,23 @@ template <class Signature>
 class FunctionRef;
 
 /// A borrowed callable: `std::function` without its allocation. The callable must outlive it.
-template <class... Arguments>
-class FunctionRef<void(Arguments...)> {
+template <class Result, class... Arguments>
+class FunctionRef<Result(Arguments...)> {
  public:
   FunctionRef() = default;
   template <std::invocable<Arguments...> F>
     requires(!std::same_as<F, FunctionRef>)
   FunctionRef(const F& callable)
       : callable_(&callable), call_([](const void* erased, Arguments... arguments) {
-          (*static_cast<const F*>(erased))(arguments...);
+          return (*static_cast<const F*>(erased))(arguments...);
         }) {}
 
   explicit operator bool() const { return call_ != nullptr; }
-  void operator()(Arguments... arguments) const { call_(callable_, arguments...); }
+  Result operator()(Arguments... arguments) const { return call_(callable_, arguments...); }
 
  private:
   const void* callable_ = nullptr;
-  void (*call_)(const void*, Arguments...) = nullptr;
+  Result (*call_)(const void*, Arguments...) = nullptr;
 };
 
 }  // namespace lt::kernels

@@ -37,14 +37,23 @@ struct SizeClass {
   std::size_t bytes;
 };
 
-std::align_val_t alignment_for(std::size_t bytes) {
-  return std::align_val_t{bytes >= kHugePage ? kHugePage : kAlignment};
-}
+/// From here on a block is a mapping of its own. On the heap, blocks of ever different sizes leave
+/// holes that keep a long-running host's memory growing.
+constexpr std::size_t kLeastMapped = std::size_t{512} << 10;
 
 void* allocate_fresh(std::size_t bytes) {
-  void* data = operator new(bytes, alignment_for(bytes), std::nothrow);
+  if (bytes < kLeastMapped) return operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
+  const std::size_t slack = bytes >= kHugePage ? kHugePage : 0;
+  void* mapped =
+      mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  if (slack == 0) return mapped;
+  const std::size_t before = -reinterpret_cast<std::uintptr_t>(mapped) % kHugePage;
+  std::byte* data = static_cast<std::byte*>(mapped) + before;
+  if (before != 0) munmap(mapped, before);
+  munmap(data + bytes, slack - before);
 #ifdef MADV_HUGEPAGE
-  if (data != nullptr && bytes >= kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
+  madvise(data, bytes, MADV_HUGEPAGE);
 #endif
   return data;
 }
@@ -56,6 +65,12 @@ void allow_only([[maybe_unused]] void* data, [[maybe_unused]] std::size_t allowe
   ASAN_POISON_MEMORY_REGION(data, bytes);
   ASAN_UNPOISON_MEMORY_REGION(data, allowed);
 #endif
+}
+
+void free_for_good(void* data, std::size_t bytes) {
+  allow_only(data, bytes, bytes);
+  if (bytes < kLeastMapped) return operator delete(data, std::align_val_t{kAlignment});
+  munmap(data, bytes);
 }
 
 /// Free blocks wait in a list per size class, linked through their own first bytes.
@@ -90,11 +105,11 @@ class Pool {
     return data;
   }
 
-  void give_back(void* data, std::size_t wanted) {
+  void give_back(void* data, std::size_t wanted, bool keep) {
     const SizeClass size(wanted);
     const std::scoped_lock lock(mutex);
     live_ -= wanted;
-    if (size.bytes > most_pooled_) return operator delete(data, alignment_for(size.bytes));
+    if (!keep || size.bytes > most_pooled_) return free_for_good(data, size.bytes);
     // Starting afresh makes room for the sizes that are in use now.
     if (pooled_ + size.bytes > most_pooled_) release_all();
     allow_only(data, sizeof(Free), size.bytes);
@@ -146,7 +161,7 @@ class Pool {
     for (Free*& head : free_) {
       while (head != nullptr) {
         Free* block = std::exchange(head, head->next);
-        operator delete(block, alignment_for(block->bytes));
+        free_for_good(block, block->bytes);
       }
     }
     pooled_ = 0;
@@ -168,7 +183,12 @@ Pool& pool() {
 Block::Block(std::size_t bytes) : data_(pool().take(bytes)), bytes_(bytes) {}
 
 Block::~Block() {
-  if (data_ != nullptr) pool().give_back(data_, bytes_);
+  if (data_ != nullptr) pool().give_back(data_, bytes_, /*keep=*/true);
+}
+
+void Block::return_to_system() {
+  if (data_ != nullptr)
+    pool().give_back(std::exchange(data_, nullptr), std::exchange(bytes_, 0), /*keep=*/false);
 }
 
 std::byte* thread_scratch(ScratchUse use, std::size_t bytes) {

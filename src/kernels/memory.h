@@ -29,6 +29,9 @@ class Block {
   }
   std::size_t size() const { return bytes_; }
 
+  /// Frees it past the pool.
+  void return_to_system();
+
  private:
   void swap(Block& other) noexcept {
     std::swap(data_, other.data_);

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "device/cpu/weights.h"
 #include "ir/integer.h"
 #include "runtime/devices.h"
 #include "runtime/evaluate.h"
@@ -32,6 +33,26 @@ std::vector<bool> find_copied_out(const ir::Plan& plan) {
     taken[plan.outputs[i]] = true;
   }
   return copied;
+}
+
+/// For each buffer, whether the CPU reads it only as one packed matrix.
+std::vector<bool> find_packed_only(const Program& program) {
+  const ir::Plan& plan = program.plan();
+  std::vector<bool> only(plan.buffer_bytes.size(), true);
+  std::vector<std::optional<std::array<std::int64_t, 4>>> uses(only.size());
+  for (const ir::BufferId id : plan.outputs) only[id] = false;
+  for (std::size_t s = 0; s < plan.steps.size(); ++s) {
+    const ir::Step& step = plan.steps[s];
+    for (int i = 0; i < std::ssize(step.accesses); ++i) {
+      const auto& [id, written, starts_as, may_replace] = step.accesses[i];
+      const auto use =
+          device::sole_packed_use(*program.steps()[s].source, i, plan.buffer_bytes[id].max());
+      only[id] = only[id] && use && step.device == ir::kCpu && uses[id].value_or(*use) == use;
+      uses[id] = use;
+      if (starts_as != ir::kNoBuffer) only[starts_as] = false;
+    }
+  }
+  return only;
 }
 
 void require_distinct_names(const std::vector<Spec>& specs) {
@@ -90,12 +111,15 @@ void CompiledFunction::place_constants() {
   }
   const ir::Plan& plan = program_.plan();
   const std::size_t first = signature_.specs().size();
+  const std::vector<bool> packed_only = find_packed_only(program_);
   for (std::size_t id = first; id < plan.parameters.size(); ++id) {
     const ir::DeviceId reader = plan.buffer_devices[id];
     device::BufferRef& buffer = captured_[plan.parameters[id].copy_of.value_or(id) - first];
     // The copy serves for inlining too, so the original may go.
     if (reader != ir::kAnyDevice && reader != buffer->device())
       buffer = copy_to(reader, *buffer, device::Region::of_bytes(0, plan.buffer_bytes[id].value()));
+    if (reader == ir::kCpu && device_ == ir::kCpu && packed_only[id])
+      buffer = device::packed_stand_in(std::move(buffer));
     constants_.push_back(reader != ir::kAnyDevice ? buffer : nullptr);
   }
 }

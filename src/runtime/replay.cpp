@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "device/cpu/weights.h"
 #include "runtime/compiled_function.h"
 #include "runtime/measure.h"
 
@@ -58,7 +59,8 @@ std::vector<Tensor> CompiledFunction::replay(const std::vector<Tensor>& argument
     } else if (node.option < std::ssize(inputs)) {
       values.push_back(with_shape(inputs[node.option], node.type.shape));
     } else {
-      values.push_back(std::make_shared<Value>(node.type, captured_[node.option - inputs.size()]));
+      values.push_back(std::make_shared<Value>(
+          node.type, device::readable(captured_[node.option - inputs.size()])));
     }
   }
   for (ir::SizeCheck check : traced_.graph.checks) {

@@ -1,3 +1,5 @@
+#include <array>
+#include <cmath>
 #include "support/tensors.h"
 
 namespace lt::test {
@@ -42,6 +44,44 @@ TEST(Interpolate, PicksOrBlends) {
   EXPECT_THAT(values(interpolate(image(), {1, 2}, Interpolation::bilinear)), ElementsAre(4.5, 6.5));
   EXPECT_THAT(values(interpolate(image(), {2, 3}, Interpolation::bilinear, true)),
               ElementsAre(0, 1.5, 3, 8, 9.5, 11));
+}
+
+/// With frozen 3 by 3 filters and enough channels, a function uses Winograd's method.
+Tensor compiled_convolution(const Tensor& x, const Tensor& filters, int padding, int threads) {
+  const auto body = [&](const Tensor& y) {
+    return conv2d(y.transpose(2, 3), filters, {}, 1, padding);
+  };
+  return compile(body, {{f32, x.shape()}}, {.threads = threads})({x})[0];
+}
+
+TEST(Winograd, AgreesWithDoublePrecisionAndHasOneResultOnAnyThreads) {
+  Random random(4);
+  for (const auto [batch, in, out, height, width, padding] : {std::array{1, 32, 32, 7, 7, 1},
+                                                              {2, 33, 70, 17, 14, 1},
+                                                              {1, 400, 40, 9, 30, 0},
+                                                              {1, 32, 35, 41, 37, 2},
+                                                              {0, 32, 32, 8, 8, 1}}) {
+    const Tensor x = random_tensor(random, {batch, in, width, height});
+    const Tensor filters = random_tensor(random, {out, in, 3, 3}) / std::sqrt(9 * in);
+    const Tensor got = compiled_convolution(x, filters, padding, 1);
+    EXPECT_TRUE(matches(
+        got, conv2d(x.transpose(2, 3).to(f64), filters.to(f64), {}, 1, padding).to(f32), 3e-5))
+        << in << " to " << out;
+    EXPECT_TRUE(matches(compiled_convolution(x, filters, padding, 3), got));
+  }
+}
+
+TEST(Winograd, LeavesWhatIsNotFiniteOrIsHugeToTheDirectMethod) {
+  Random random(5);
+  for (const float wild : {INFINITY, NAN, 1e30F}) {
+    for (const bool in_filters : {false, true}) {
+      const Tensor x = random_tensor(random, {1, 32, 16, 16});
+      const Tensor filters = random_tensor(random, {32, 32, 3, 3});
+      (in_filters ? filters : x)[0][5][2][1].fill_(wild);
+      EXPECT_TRUE(matches(compiled_convolution(x, filters, 1, 2),
+                          conv2d(x.transpose(2, 3), filters, {}, 1, 1)));
+    }
+  }
 }
 
 }  // namespace

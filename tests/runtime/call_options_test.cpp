@@ -126,6 +126,49 @@ TEST(Function, ListsItsInputsAndResultsByName) {
               throws(ErrorKind::argument, "twice"));
 }
 
+TEST(Function, KeepsOnlyThePackedFormOfAWeightThatTheCallerHasDropped) {
+  Random random(2);
+  for (const bool transposed : {false, true}) {
+    const Tensor x = random_tensor(random, {3, 300});
+    Tensor weight = random_tensor(random, {300, 300});
+    const auto body = [&](const Tensor& y) {
+      return transposed ? linear(y, weight) : matmul(y, weight);
+    };
+    const Function function = compile(body, {{f32, x.shape()}});
+    const Tensor want = function({x})[0];
+    EXPECT_TRUE(matches(want, body(x)));
+    EXPECT_LE(counted(&Metrics::live_bytes, [&] { weight = {}; }), -300 * 300 * 4);
+    EXPECT_TRUE(matches(function({x})[0], want));
+    const Function outer =
+        compile([&](const Tensor& y) { return function({y}); }, {{f32, x.shape()}});
+    EXPECT_TRUE(matches(outer({x})[0], want));
+  }
+}
+
+TEST(Function, IsNotChangedByAWriteToItsWeightBeforeOrAfterPacking) {
+  const Tensor x = ones({64});
+  for (const bool packed : {false, true}) {
+    const Tensor weight = tensor(std::vector<float>(4096, 1), {64, 64});
+    const Function function =
+        compile([&](const Tensor& y) { return linear(y, weight); }, {{f32, {64}}});
+    if (packed) function({x});
+    weight[0].fill_(2);
+    eval(weight);
+    EXPECT_THAT(values(function({x})[0]), Each(64));
+  }
+}
+
+TEST(LazyCode, KeepsAWeightPackedUntilItIsWritten) {
+  const Tensor x = ones({64});
+  const Tensor weight = tensor(std::vector<float>(4096, 1), {64, 64});
+  const auto first = [&] { return linear(x, weight)[0].item<float>(); };
+  first();
+  EXPECT_GE(counted(&Metrics::live_bytes, first), 4096 * 4);
+  EXPECT_EQ(first(), 64);
+  weight[0].fill_(2);
+  for (int turn = 0; turn < 4; ++turn) EXPECT_EQ(first(), 128);
+}
+
 TEST(Function, HoldsSharedHalfWeightsOnceAndAtHalfSize) {
   constexpr std::int64_t kBytes = 512 * 512 * 2;
   const Tensor weight = ones({512, 512}, bf16);

@@ -6,6 +6,7 @@
 #include "device/cpu/host_buffer.h"
 #include "device/cpu/large_kernels.h"
 #include "device/cpu/linalg_kernels.h"
+#include "device/cpu/weights.h"
 #include "kernels/loop/loop_kernel.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/standard_floats.h"
@@ -13,24 +14,32 @@
 namespace lt::device {
 namespace {
 
+/// A smaller matrix is packed in no time.
+constexpr std::size_t kLeastKeptBytes = 4096;
+
+/// Whether a whole batch is multiplied by one matrix.
+bool is_one_matrix(const ir::KernelOperand& operand) {
+  for (std::size_t i = 0; i + 2 < operand.sizes.size(); ++i) {
+    if (!ir::is_known(operand.strides[i], 0) && !ir::is_known(operand.sizes[i], 1)) return false;
+  }
+  return true;
+}
+
 /// Whether every launch multiplies by one and the same matrix.
 bool is_weight(const ir::KernelOperand& operand) {
   const auto is_fixed = [](const lt_number& number) { return number.argument == LT_NONE; };
-  const std::size_t batch = operand.sizes.size() - 2;
-  for (std::size_t i = 0; i < operand.sizes.size(); ++i) {
-    const bool same = i < batch
-                          ? ir::is_known(operand.strides[i], 0) || ir::is_known(operand.sizes[i], 1)
-                          : is_fixed(operand.strides[i]) && is_fixed(operand.sizes[i]);
-    if (!same) return false;
-  }
-  return operand.constant && is_fixed(operand.offset);
+  return operand.constant && is_one_matrix(operand) && is_fixed(operand.offset) &&
+         std::ranges::all_of(std::span(operand.sizes).last(2), is_fixed) &&
+         std::ranges::all_of(std::span(operand.strides).last(2), is_fixed);
 }
 
 class CpuKernel final : public Executable {
  public:
   CpuKernel(const ir::Kernel& kernel, kernels::EngineChoice engine)
       : kernel_(kernel),
-        keeps_packed_(kernel.large == ir::Op::matmul && is_weight(kernel.operands[1])) {
+        keeps_packed_(kernel.large == ir::Op::matmul && is_weight(kernel.operands[1])),
+        may_keep_packed_(kernel.large == ir::Op::matmul && kernel.operands[1].given &&
+                         is_one_matrix(kernel.operands[1])) {
     if (kernel.loop.size() > 0)
       loop_ = std::make_unique<kernels::LoopKernel>(kernel.loop.c_form(), engine, kernel.name);
     kernel_.loop = {};
@@ -47,7 +56,7 @@ class CpuKernel final : public Executable {
     });
     if (!kernel_.large) return loop_->run({pointers, launch.arguments}, launch.threads);
     if (kernel_.large == ir::Op::matmul) return matmul(launch, pointers);
-    const LargeLaunch large{&kernel_, launch.arguments, pointers, launch.threads};
+    const LargeLaunch large{&kernel_, launch.arguments, pointers, launch.threads, launch.buffers};
     if (is_linalg(*kernel_.large)) return run_linalg(large);
     run_large(large);
     return {LT_NONE, 0};
@@ -60,10 +69,17 @@ class CpuKernel final : public Executable {
 
  private:
   const kernels::PackedMatrix* packed(const Launch& launch, const Operand& b) const {
-    HostBuffer& buffer = on_host(*launch.buffers[kernel_.operands[1].buffer].buffer);
-    if (const kernels::PackedMatrix* found = buffer.find_packed(b.key())) return found;
-    return buffer.keep_packed(b.key(), kernels::pack_matrix(kernel_.dtype, b.strided(), b.size(2),
-                                                            b.size(1), launch.threads));
+    if (!keeps_packed_ && !may_keep_packed_) return nullptr;
+    const Binding& binding = launch.buffers[kernel_.operands[1].buffer];
+    HostBuffer& buffer = on_host(*binding.buffer);
+    HostBuffer::MatrixKey key = b.key();
+    key[0] += static_cast<std::int64_t>(binding.offset);
+    const auto pack = [&] {
+      return kernels::pack_matrix(kernel_.dtype, b.strided(), b.size(2), b.size(1), launch.threads);
+    };
+    if (keeps_packed_) return &buffer.packed(key, pack);
+    const std::size_t bytes = b.size(2) * b.size(1) * size_of(b.strided().dtype);
+    return bytes >= kLeastKeptBytes ? buffer.packed_if_reused(key, bytes, pack) : nullptr;
   }
 
   lt_status matmul(const Launch& launch, std::span<std::byte* const> pointers) const {
@@ -81,7 +97,7 @@ class CpuKernel final : public Executable {
                             .k = a.size(1),
                             .a = a.strided(),
                             .b = b.strided(),
-                            .packed_b = keeps_packed_ ? packed(launch, b) : nullptr,
+                            .packed_b = packed(launch, b),
                             .c = pointers[kernel_.result],
                             .epilogue = {}};
     if (loop_) product.epilogue = epilogue;
@@ -91,10 +107,36 @@ class CpuKernel final : public Executable {
 
   ir::Kernel kernel_;
   bool keeps_packed_;
+  bool may_keep_packed_;
   std::unique_ptr<const kernels::LoopKernel> loop_;
 };
 
 }  // namespace
+
+std::optional<std::array<std::int64_t, 4>> sole_packed_use(const ir::Kernel& kernel, int buffer,
+                                                           std::int64_t bytes) {
+  if (kernel.large != ir::Op::matmul) return {};
+  const ir::KernelOperand& b = kernel.operands[1];
+  if (b.buffer != buffer || !is_weight(b) || kernel.operands[0].buffer == buffer ||
+      std::ranges::count(kernel.loop.instructions, buffer, &lt_instruction::buffer) != 0)
+    return {};
+  const std::array matrix = {b.sizes.end()[-2].value, b.sizes.back().value,
+                             b.strides.end()[-2].value, b.strides.back().value};
+  const auto [k, n, row_stride, column_stride] = matrix;
+  const bool dense =
+      (row_stride == n && column_stride == 1) || (row_stride == 1 && column_stride == k);
+  const bool whole = k > 1 && n > 1 && dense && std::cmp_equal(k * n * size_of(b.dtype), bytes);
+  return whole ? std::optional(matrix) : std::nullopt;
+}
+
+BufferRef packed_stand_in(BufferRef weight) {
+  return std::make_shared<HostBuffer>(std::static_pointer_cast<HostBuffer>(std::move(weight)));
+}
+
+BufferRef readable(BufferRef buffer) {
+  const BufferRef restored = buffer->device() == ir::kCpu ? on_host(*buffer).restored() : nullptr;
+  return restored ? restored : std::move(buffer);
+}
 
 std::unique_ptr<Executable> compile_for_cpu(const ir::Kernel& kernel,
                                             kernels::EngineChoice engine) {

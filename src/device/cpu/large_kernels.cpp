@@ -5,6 +5,7 @@
 #include "ir/ensure.h"
 #include "kernels/attention/attention.h"
 #include "kernels/convolution/convolution.h"
+#include "kernels/convolution/winograd.h"
 #include "kernels/linalg/linalg.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/rows/rows.h"
@@ -45,6 +46,13 @@ void attention(const LargeLaunch& launch) {
       launch.threads);
 }
 
+bool is_fixed_weight(const ir::KernelOperand& operand) {
+  const auto is_fixed = [](const lt_number& number) { return number.argument == LT_NONE; };
+  return operand.constant && is_fixed(operand.offset) &&
+         std::ranges::all_of(operand.sizes, is_fixed) &&
+         std::ranges::all_of(operand.strides, is_fixed);
+}
+
 void convolution(const LargeLaunch& launch) {
   const ir::Kernel& kernel = *launch.kernel;
   const Operand input = launch.operand(0);
@@ -53,21 +61,36 @@ void convolution(const LargeLaunch& launch) {
     return kernels::Convolution::Pair{launch.number(numbers[first]),
                                       launch.number(numbers[first + 1])};
   };
-  kernels::convolution({.dtype = kernel.dtype,
-                        .batch = input.size(4),
-                        .in_channels = input.size(3),
-                        .out_channels = weight.size(4),
-                        .groups = launch.value(),
-                        .in_size = {input.size(2), input.size(1)},
-                        .out_size = pair(kernel.result_sizes, 2),
-                        .kernel = {weight.size(2), weight.size(1)},
-                        .stride = pair(kernel.strides, 0),
-                        .padding = pair(kernel.strides, 2),
-                        .dilation = pair(kernel.strides, 4),
-                        .input = input.strided(),
-                        .weight = weight.strided(),
-                        .out = launch.result()},
-                       launch.threads);
+  const kernels::Convolution problem{.dtype = kernel.dtype,
+                                     .batch = input.size(4),
+                                     .in_channels = input.size(3),
+                                     .out_channels = weight.size(4),
+                                     .groups = launch.value(),
+                                     .in_size = {input.size(2), input.size(1)},
+                                     .out_size = pair(kernel.result_sizes, 2),
+                                     .kernel = {weight.size(2), weight.size(1)},
+                                     .stride = pair(kernel.strides, 0),
+                                     .padding = pair(kernel.strides, 2),
+                                     .dilation = pair(kernel.strides, 4),
+                                     .input = input.strided(),
+                                     .weight = weight.strided(),
+                                     .out = launch.result()};
+  const ir::KernelOperand& filters = kernel.operands[1];
+  const int tile = is_fixed_weight(filters) ? kernels::winograd_tile(problem) : 0;
+  if (tile != 0 && problem.batch != 0) {
+    const auto strides = problem.weight.strides;
+    const auto transform = [&] { return kernels::winograd_filters(problem, tile, launch.threads); };
+    // No matrix has a negative size.
+    const HostBuffer::MatrixKey key = {weight.key()[0],     -problem.out_channels,
+                                       problem.in_channels, tile,
+                                       strides[0],          strides[1],
+                                       strides[2],          strides[3]};
+    if (kernels::winograd(problem, tile,
+                          on_host(*launch.bindings[filters.buffer].buffer).packed(key, transform),
+                          launch.threads))
+      return;
+  }
+  kernels::convolution(problem, launch.threads);
 }
 
 }  // namespace
@@ -136,9 +159,19 @@ double large_working_bytes(const ir::Kernel& kernel, std::span<const std::int64_
   }
   switch (kernel.large.value_or(Op::parameter)) {
     case Op::matmul: return kernels::packed_bytes(kernel.dtype, elements(0, 1), elements(1, 1));
-    case Op::convolution:  // A copy of the weight, and a 1x1 kernel's matmul.
-      return (elements(1) * static_cast<double>(size_of(kernel.dtype))) +
-             kernels::packed_bytes(kernel.dtype, elements(1, 3), elements(0, 2));
+    case Op::convolution: {
+      // A copy of the weight and a 1x1 kernel's matmul, or else Winograd's bands.
+      const auto result = [&](int axis) {
+        return static_cast<double>(ir::resolve(kernel.result_sizes[axis], arguments));
+      };
+      const double bands =
+          kernels::winograd_working_bytes(std::max(result(1), elements(1, 3) / elements(1, 2)),
+                                          result(2), result(3)) *
+          threads;
+      return std::max((elements(1) * static_cast<double>(size_of(kernel.dtype))) +
+                          kernels::packed_bytes(kernel.dtype, elements(1, 3), elements(0, 2)),
+                      is_fixed_weight(kernel.operands[1]) && elements(1, 2) == 9 ? bands : 0);
+    }
     case Op::argsort:
       return kernels::argsort_working_bytes(std::min(elements(0), elements(0, 1) * threads));
     case Op::histogram: return kernels::histogram_working_bytes(elements(0));

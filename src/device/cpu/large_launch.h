@@ -41,7 +41,8 @@ class Operand {
     return {data_, dtype_, count};
   }
   HostBuffer::MatrixKey key() const {
-    return {offset_, size(2), size(1), strides_[rank_ - 2], strides_[rank_ - 1]};
+    return {offset_ * static_cast<std::int64_t>(size_of(dtype_)), size(2), size(1),
+            strides_[rank_ - 2], strides_[rank_ - 1]};
   }
 
  private:
@@ -77,6 +78,7 @@ struct LargeLaunch {
   std::span<const std::int64_t> arguments;
   std::span<std::byte* const> pointers;
   int threads;
+  std::span<const Binding> bindings;
 };
 
 }  // namespace lt::device

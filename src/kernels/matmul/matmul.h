@@ -25,6 +25,10 @@ struct PackedMatrix {
 PackedMatrix pack_matrix(DType dtype, const Strided& b, std::int64_t k, std::int64_t n,
                          int threads);
 
+/// Writes the [k, n] matrix, or its transpose, row-major.
+void unpack_matrix(const PackedMatrix& packed, std::int64_t k, std::int64_t n, bool transposed,
+                   std::byte* out);
+
 /// The most that packing such a matrix takes, as `matmul` may if the caller has not.
 double packed_bytes(DType dtype, double k, double n);
 

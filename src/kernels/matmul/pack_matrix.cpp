@@ -53,4 +53,19 @@ PackedMatrix pack_matrix(DType dtype, const Strided& b, std::int64_t k, std::int
   return packed;
 }
 
+void unpack_matrix(const PackedMatrix& packed, std::int64_t k, std::int64_t n, bool transposed,
+                   std::byte* out) {
+  const std::size_t size = size_of(packed.dtype);
+  for (std::int64_t column = 0; column < n; column += packed.panel_columns) {
+    const MatrixView panel{packed.panels.data() + (column * k * size), packed.dtype,
+                           packed.panel_columns, 1};
+    const std::int64_t width = std::min(packed.panel_columns, n - column);
+    if (transposed) {
+      copy_block(panel.transposed(), width, k, {out + (column * k * size), packed.dtype, k, k});
+    } else {
+      copy_block(panel, k, width, {out + (column * size), packed.dtype, n, width});
+    }
+  }
+}
+
 }  // namespace lt::kernels

@@ -111,7 +111,8 @@ class StepWriter {
       const bool constant =
           node(id).op == Op::parameter && graph_->parameters[node(id).option].constant;
       kernel.operands.push_back({buffer(id), node(id).type.dtype, constant, numbers(layout.sizes),
-                                 numbers(layout.strides), number(layout.offset)});
+                                 numbers(layout.strides), number(layout.offset),
+                                 node(id).op == Op::parameter});
     }
   }
 

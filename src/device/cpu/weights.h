@@ -1,0 +1,23 @@
+#pragma once
+
+// How a compiled function avoids holding a weight both as it came and packed.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "device/driver.h"
+
+namespace lt::device {
+
+/// The sizes and strides of the matrix, if the kernel reads one of its buffers, of so many bytes,
+/// whole and only in packed form.
+std::optional<std::array<std::int64_t, 4>> sole_packed_use(const ir::Kernel& kernel, int buffer,
+                                                           std::int64_t bytes);
+
+/// For a CPU buffer that has no other use, in any kernel that it is given to.
+BufferRef packed_stand_in(BufferRef weight);
+/// The buffer itself, or for a stand-in one that can be read.
+BufferRef readable(BufferRef buffer);
+
+}  // namespace lt::device

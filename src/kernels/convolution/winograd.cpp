@@ -1,0 +1,291 @@
+// Vectors lie along the channels, so an image is turned channels-last on its way in and back on its
+// way out. In between, each place in a tile has one product of [tiles, channels] by [channels,
+// filters].
+
+#include "kernels/convolution/winograd.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+
+#include "kernels/convolution/winograd_matrices.h"
+#include "kernels/matmul/tile_product.h"
+#include "kernels/threads.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/convolution/winograd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lt::kernels::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using D = hn::ScalableTag<float>;
+using V = hn::Vec<D>;
+constexpr std::int64_t kLanes = hn::MaxLanes(D());
+
+/// `matrix * square * matrix^T` on vectors. Strides are between rows and between columns.
+template <std::size_t Rows, std::size_t Side>
+HWY_INLINE void transform(const std::array<std::array<double, Side>, Rows>& matrix,
+                          const float* from, Convolution::Pair from_strides, float* to,
+                          Convolution::Pair to_strides) {
+  const auto combine = [&](std::size_t row, const std::array<V, Side>& terms) HWY_ATTR {
+    V sum = hn::Zero(D());
+    HWY_UNROLL(6)
+    for (std::size_t j = 0; j < Side; ++j) {
+      if (matrix[row][j] != 0)
+        sum = hn::MulAdd(hn::Set(D(), static_cast<float>(matrix[row][j])), terms[j], sum);
+    }
+    return sum;
+  };
+  std::array<std::array<V, Side>, Rows> half;
+  for (std::size_t column = 0; column < Side; ++column) {
+    std::array<V, Side> terms;
+    HWY_UNROLL(6)
+    for (std::size_t j = 0; j < Side; ++j)
+      terms[j] = hn::LoadU(D(), from + (j * from_strides[0]) + (column * from_strides[1]));
+    HWY_UNROLL(6)
+    for (std::size_t row = 0; row < Rows; ++row) half[row][column] = combine(row, terms);
+  }
+  for (std::size_t row = 0; row < Rows; ++row) {
+    HWY_UNROLL(6)
+    for (std::size_t column = 0; column < Rows; ++column)
+      hn::StoreU(combine(column, half[row]), D(),
+                 to + (row * to_strides[0]) + (column * to_strides[1]));
+  }
+}
+
+template <int Tile>
+HWY_INLINE void transform_channels(bool inward, const float* from, Convolution::Pair from_strides,
+                                   float* to, Convolution::Pair to_strides, std::int64_t channels) {
+  static constexpr WinogradMatrices<Tile> kMatrices;
+  for (std::int64_t c = 0; c < channels; c += kLanes) {
+    inward ? transform(kMatrices.input, from + c, from_strides, to + c, to_strides)
+           : transform(kMatrices.output, from + c, from_strides, to + c, to_strides);
+  }
+}
+
+void target_transform(int tile, bool inward, const float* from, Convolution::Pair from_strides,
+                      float* to, Convolution::Pair to_strides, std::int64_t channels) {
+  tile == 2 ? transform_channels<2>(inward, from, from_strides, to, to_strides, channels)
+            : transform_channels<4>(inward, from, from_strides, to, to_strides, channels);
+}
+
+/// Small enough that no transform, product or sum overflows. NaN is not.
+bool target_is_moderate(const float* values, std::int64_t count) {
+  int wild = 0;
+  for (std::int64_t i = 0; i < count; ++i)
+    wild |= static_cast<int>(!(std::abs(values[i]) < 0x1p40F));
+  return wild == 0;
+}
+
+}  // namespace
+}  // namespace lt::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lt::kernels {
+
+HWY_EXPORT(target_transform);
+HWY_EXPORT(target_is_moderate);
+
+namespace {
+
+/// Channels come in whole vectors of any width, and filters in whole panels.
+constexpr std::int64_t kChannelGrain = 16;
+/// With fewer tiles than this, a product waits for its filters to come from memory.
+constexpr std::int64_t kLeastTiles = 12;
+/// Bands of tile rows are worked through one by one, each with about this many tiles at least.
+constexpr std::int64_t kBandTiles = 48;
+/// Filters up to this size stay near, so a thread can take a band from start to end by itself.
+constexpr std::size_t kNearFilterBytes = std::size_t{1} << 20;
+
+std::int64_t tiles_of(const Convolution& p, int tile) {
+  return divide_up(p.out_size[0], tile) * divide_up(p.out_size[1], tile);
+}
+
+std::int64_t padded_filters(const Convolution& p) {
+  return round_up(p.out_channels, std::max(microkernel(f32).panel_columns, kChannelGrain));
+}
+
+template <int Tile>
+void transform_filter(const float* taps, std::int64_t row_stride, std::int64_t column_stride,
+                      float* to, std::int64_t step) {
+  static constexpr WinogradMatrices<Tile> kMatrices;
+  for (const auto& down : kMatrices.filter) {
+    std::array<double, 3> mixed{};
+    for (int i = 0; i < 9; ++i)
+      mixed[i % 3] += down[i / 3] * taps[(i / 3 * row_stride) + (i % 3 * column_stride)];
+    for (const auto& across : kMatrices.filter) {
+      *to = static_cast<float>((across[0] * mixed[0]) + (across[1] * mixed[1]) +
+                               (across[2] * mixed[2]));
+      to += step;
+    }
+  }
+}
+
+/// Some rows of tiles of one image.
+class Band {
+ public:
+  Band(const Convolution& p, int tile, std::int64_t image, std::int64_t first_row,
+       std::int64_t rows)
+      : p_(p),
+        tile_(tile),
+        side_(tile + 2),
+        image_(image),
+        top_(first_row * tile),
+        rows_(rows),
+        across_(divide_up(p.out_size[1], tile)),
+        width_((across_ * tile) + 2),
+        channels_(round_up(p.in_channels, kChannelGrain)),
+        filters_(padded_filters(p)),
+        in_step_(spread(side_ * side_ * channels_)),
+        out_step_(spread(side_ * side_ * filters_)),
+        pixels_(((rows * tile) + 2) * width_ * std::max(channels_, filters_) * sizeof(float)),
+        inputs_(rows * across_ * in_step_ * sizeof(float)),
+        products_(rows * across_ * out_step_ * sizeof(float)) {}
+
+  bool run(const PackedMatrix& filters, int threads) {
+    std::atomic<bool> moderate{true};
+    parallel_for((rows_ * tile_) + 2, threads, [&](std::int64_t y) {
+      if (!read_line(y)) moderate = false;
+    });
+    if (!moderate) return false;
+    parallel_for(rows_ * across_, threads, [&](std::int64_t t) {
+      HWY_DYNAMIC_DISPATCH(target_transform)(
+          tile_, true, corner(t, channels_), {width_ * channels_, channels_},
+          inputs_.data<float>() + (t * in_step_), {side_ * channels_, channels_}, channels_);
+    });
+    parallel_for(side_ * side_, threads, [&](std::int64_t place) { multiply(filters, place); });
+    parallel_for(rows_ * across_, threads, [&](std::int64_t t) {
+      HWY_DYNAMIC_DISPATCH(target_transform)(
+          tile_, false, products_.data<float>() + (t * out_step_), {side_ * filters_, filters_},
+          corner(t, filters_), {width_ * filters_, filters_}, filters_);
+    });
+    parallel_for(std::min(rows_ * tile_, p_.out_size[0] - top_), threads,
+                 [&](std::int64_t y) { write_line(y); });
+    return true;
+  }
+
+ private:
+  static std::int64_t spread(std::int64_t floats) { return spread_row_bytes(floats * 4) / 4; }
+
+  float* corner(std::int64_t t, std::int64_t depth) const {
+    return pixels_.data<float>() + (((t / across_ * width_) + (t % across_)) * tile_ * depth);
+  }
+
+  bool read_line(std::int64_t y) const {
+    float* line = pixels_.data<float>() + (y * width_ * channels_);
+    const std::int64_t source = top_ + y - p_.padding[0];
+    const std::int64_t count = source >= 0 && source < p_.in_size[0] ? p_.in_size[1] : 0;
+    std::fill_n(line, p_.padding[1] * channels_, 0.0F);
+    std::fill(line + ((p_.padding[1] + count) * channels_), line + (width_ * channels_), 0.0F);
+    if (count == 0) return true;
+    const auto strides = p_.input.strides;
+    const MatrixView pixels{p_.input.data, f32, strides[3], strides[1]};
+    copy_block(pixels.moved((image_ * strides[0]) + (source * strides[2])), count, p_.in_channels,
+               {line + (p_.padding[1] * channels_), f32, channels_, channels_});
+    return HWY_DYNAMIC_DISPATCH(target_is_moderate)(line, width_ * channels_);
+  }
+
+  void multiply(const PackedMatrix& filters, std::int64_t place) const {
+    const std::int64_t end = (place + 1) * filters_;
+    multiply_tile({.kernel = filters.microkernel,
+                   .m = rows_ * across_,
+                   .n = side_ * side_ * filters_,
+                   .k = p_.in_channels,
+                   .a = {inputs_.data<float>() + (place * channels_), f32, in_step_, 1},
+                   .b = {},
+                   .packed_b = &filters,
+                   .c = products_.data(),
+                   .c_row_stride = out_step_},
+                  {0, rows_ * across_, place * filters_, end},
+                  place + 1 < side_ * side_ ? end : -1);
+  }
+
+  void write_line(std::int64_t y) const {
+    const std::int64_t plane = p_.out_size[0] * p_.out_size[1];
+    float* out = static_cast<float*>(p_.out) + (image_ * p_.out_channels * plane) +
+                 ((top_ + y) * p_.out_size[1]);
+    copy_block({pixels_.data<float>() + (y * width_ * filters_), f32, 1, filters_}, p_.out_channels,
+               p_.out_size[1], {out, f32, plane, p_.out_size[1]});
+  }
+
+  const Convolution& p_;
+  int tile_;
+  std::int64_t side_, image_, top_, rows_, across_;
+  std::int64_t width_;  ///< In pixels, with the padding.
+  std::int64_t channels_, filters_;
+  std::int64_t in_step_, out_step_;  ///< From one tile to the next.
+  Block pixels_;                     ///< Channels-last: first the input, and then the result.
+  Block inputs_, products_;
+};
+
+}  // namespace
+
+int winograd_tile(const Convolution& p) {
+  using Pair = Convolution::Pair;
+  if (p.dtype != f32 || p.groups != 1 || p.kernel != Pair{3, 3} || p.stride != Pair{1, 1} ||
+      p.dilation != Pair{1, 1} || std::min(p.in_channels, p.out_channels) < 2 * kChannelGrain ||
+      std::min(p.out_size[0], p.out_size[1]) < 4)
+    return 0;
+  if (tiles_of(p, 4) >= kLeastTiles) return 4;
+  return tiles_of(p, 2) >= kLeastTiles ? 2 : 0;
+}
+
+PackedMatrix winograd_filters(const Convolution& p, int tile, int threads) {
+  const Microkernel& kernel = microkernel(f32);
+  const std::int64_t panel = kernel.panel_columns;
+  const std::int64_t filters = padded_filters(p);
+  const std::int64_t places = (tile + 2) * (tile + 2);
+  const std::int64_t each = filters * p.in_channels;
+  PackedMatrix packed{Block(places * each * sizeof(float)), f32, panel, &kernel};
+  const auto strides = p.weight.strides;
+  parallel_for(filters / panel, threads, [&](std::int64_t task) {
+    for (std::int64_t i = 0; i < p.in_channels * panel; ++i) {
+      const std::int64_t filter = (task * panel) + (i % panel);
+      const bool real = filter < p.out_channels;
+      static constexpr float kZero = 0;
+      const float* taps = real ? static_cast<const float*>(p.weight.data) + (filter * strides[0]) +
+                                     (i / panel * strides[1])
+                               : &kZero;
+      (tile == 2
+           ? transform_filter<2>
+           : transform_filter<4>)(taps, real ? strides[2] : 0, real ? strides[3] : 0,
+                                  packed.panels.data<float>() + (task * panel * p.in_channels) + i,
+                                  each);
+    }
+  });
+  if (!HWY_DYNAMIC_DISPATCH(target_is_moderate)(packed.panels.data<float>(), places * each))
+    return {};
+  return packed;
+}
+
+bool winograd(const Convolution& p, int tile, const PackedMatrix& filters, int threads) {
+  if (filters.microkernel == nullptr) return false;
+  const std::int64_t rows = divide_up(p.out_size[0], tile);
+  const bool alone = filters.panels.size() <= kNearFilterBytes &&
+                     p.batch * tiles_of(p, tile) >= threads * kLeastTiles * 2;
+  std::int64_t bands =
+      std::max<std::int64_t>(tiles_of(p, tile) / (alone ? kBandTiles / 2 : 2 * kBandTiles), 1);
+  bands = std::min(rows, alone && p.batch == 1 ? round_up(bands, threads) : bands);
+  std::atomic<bool> done{true};
+  parallel_for(p.batch * bands, alone ? threads : 1, [&](std::int64_t task) {
+    const std::int64_t first = rows * (task % bands) / bands;
+    const std::int64_t count = (rows * ((task % bands) + 1) / bands) - first;
+    if (done && !Band(p, tile, task / bands, first, count).run(filters, alone ? 1 : threads))
+      done = false;
+  });
+  return done;
+}
+
+double winograd_working_bytes(double channels, double height, double width) {
+  // The pixels, and up to four times as much in each transformed form.
+  return 9 * (channels + 64) * (height + 6) * (width + 6) * sizeof(float);
+}
+
+}  // namespace lt::kernels
+#endif
