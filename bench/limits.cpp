@@ -15,7 +15,7 @@
 namespace {
 
 // The chains must outnumber the FMAs that can be in flight, and still fit in the registers.
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 constexpr int lanes = 16;
 constexpr int chains = 24;
 #elif defined(__AVX__)

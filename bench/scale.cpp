@@ -16,7 +16,7 @@ void run_lazy_loop() {
   constexpr int kSteps = 1'000'000;
   Tensor x = lt::zeros({256});
   for (int i = 0; i < kSteps; ++i) x = x + 1;
-  const float count = x[0].item<float>();
+  const auto count = x[0].item<float>();
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   std::printf("A lazy loop with no eval has counted to %.0f in at most %ld MB.\n\n", count,

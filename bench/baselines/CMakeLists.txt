@@ -12,5 +12,5 @@ target_link_libraries(lt_baseline PRIVATE
   bench_conversation Eigen3::Eigen OpenMP::OpenMP_CXX PkgConfig::bench_lapacke)
 # Only a release is timed, and Eigen is slow to optimise.
 target_compile_options(lt_baseline PRIVATE $<IF:$<CONFIG:Release>,-march=native,-O0>)
-# GCC 12 warns about the undefined operands in its own AVX-512 intrinsics.
-target_compile_options(lt_baseline PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# There, GCC 12 warns about the undefined operands in its own AVX-512 intrinsics.
+target_compile_options(lt_baseline PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized>)

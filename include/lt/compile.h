@@ -149,7 +149,7 @@ LT_API void check_arity(std::size_t parameters, std::size_t specs, Location wher
 /// It refers to `body`.
 template <class F>
 Function::Body general_form(F& body, Location where) {
-  return [&body, where](const std::vector<Tensor>& arguments) {
+  return [=, &body](const std::vector<Tensor>& arguments) {
     if constexpr (std::invocable<F&, const std::vector<Tensor>&>) {
       return results_of(body, arguments);
     } else {

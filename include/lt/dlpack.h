@@ -30,7 +30,7 @@ template <class Managed>
 Managed* export_blob(Blob blob) {
   struct Export {
     Blob blob;
-    Managed managed{};
+    Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): set at once.
   };
   auto* held = new Export{std::move(blob)};
   held->managed.dl_tensor = {held->blob.data.get(),

@@ -28,6 +28,7 @@ LoopProgram::LoopProgram(const lt_loop_program& program)
       instructions(program.instructions, program.instructions + program.instruction_count) {}
 
 lt_loop_program LoopProgram::c_form() const {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the last field is a pointer.
   return {LT_STRUCT_SIZE(lt_loop_program, instructions),
           rank(),
           has_row ? 1 : 0,

@@ -26,7 +26,7 @@ ir::Plan lower(const ir::Graph& graph, const Options& options) {
   if (options.optimize) after("simplify", simplify(current));
   after("remove_dead_code", remove_dead_code(current));
   std::vector<ir::Fallback> fallbacks;
-  after("partition", partition(std::move(current), options.devices, fallbacks));
+  after("partition", partition(std::exchange(current, {}), options.devices, fallbacks));
   ir::Plan plan = fuse(current, options.optimize, options.devices);
   plan.fallbacks = std::move(fallbacks);
   if (options.show_plan) options.show_plan("fuse", plan);

@@ -203,7 +203,11 @@ class CompiledFunction::Call {
       read_region(*from.buffer, device::Region::of_bytes(from.offset, bytes),
                   {to.buffer->host_data(), static_cast<std::size_t>(bytes)});
     }
-    if (is_lost(*view.cell)) view.cell->make_external(view.cell->memory.value_or(nullptr));
+    if (is_lost(*view.cell)) {
+      // Beyond the result lies what a failed call has left.
+      std::fill(to.buffer->host_data() + bytes, to.buffer->host_data() + to.bytes, std::byte{0});
+      view.cell->make_external(view.cell->memory.value_or(nullptr));
+    }
     view.cell->lost = false;
     ir::Layout layout = ir::row_major(shape);
     layout.offset = view.layout.offset;

@@ -26,7 +26,10 @@ void Cell::make_external(std::shared_ptr<std::byte> at) {
   memory = std::move(at);
 }
 
-void Cell::evaluate_readers() const { evaluate(value->derived()); }
+void Cell::evaluate_readers() const {
+  // Those of a lost value stay lost.
+  if (value->state() == Value::State::ready) evaluate(value->derived());
+}
 
 void Cell::land(ir::Operation write, std::vector<ValueRef> operands, Provenance provenance,
                 bool replaces_all) {

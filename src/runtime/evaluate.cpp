@@ -67,6 +67,7 @@ void evaluate_pending(const std::vector<ValueRef>& values, Caching caching) {
   // Whatever can fail comes before the first value changes.
   const ir::Plan& plan = program->plan();
   std::vector<std::pair<Value*, device::BufferRef>> results;
+  results.reserve(outputs.size() + held.size());
   for (std::size_t i = 0; i < outputs.size(); ++i)
     results.emplace_back(entries[outputs[i]].value.get(), result_in(plan, run, plan.outputs[i]));
   for (std::size_t i = 0; i < held.size(); ++i)

@@ -26,6 +26,7 @@ void Site::fail(ErrorKind kind, std::string_view problem) const {
   throw Error(kind, std::string(operation) + (scope ? " in " + *scope : ""), problem, where);
 }
 
+// NOLINTNEXTLINE(modernize-pass-by-value): callers keep theirs.
 SiteScope::SiteScope(const Site& site, ir::DeviceId device) : site_(site), device_(device) {
   if (outermost != nullptr) return;
   outermost = this;

@@ -27,8 +27,8 @@ void release(std::vector<ValueRef> values) noexcept {
                        std::move_iterator(values.end()));
       return;
     }
-  } catch (
-      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): this level has a list of its own.
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    // This level then drains a list of its own.
   }
   std::vector<ValueRef>* const outer = std::exchange(draining, &values);
   while (!values.empty()) {

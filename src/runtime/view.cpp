@@ -61,7 +61,7 @@ const ValueRef& View::current() const {
 }
 
 ValueRef View::read() const {
-  ValueRef value = current();
+  const ValueRef& value = current();
   const Shape& stored = value->type().shape;
   const auto view_of = [](ValueRef source, const ir::Layout& at, std::uint64_t tensor) {
     return std::make_shared<Value>(view_operation(at), std::vector{std::move(source)},

@@ -10,10 +10,10 @@
 #include <span>
 #include <vector>
 
-#include "frame.h"
-#include "postprocess.h"
 #include <map>
 #include <ranges>
+#include "frame.h"
+#include "postprocess.h"
 
 namespace detect {
 namespace {

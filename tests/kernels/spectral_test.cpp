@@ -16,7 +16,7 @@ using kernels::Method;
 struct Matrix {
   Matrix(std::int64_t height, std::int64_t width)
       : rows(height), columns(width), elements(height * width) {}
-  double& operator()(std::int64_t i, std::int64_t j) { return elements.data()[(i * columns) + j]; }
+  double& operator()(std::int64_t i, std::int64_t j) { return elements[(i * columns) + j]; }
 
   std::int64_t rows, columns;
   std::vector<double> elements;
@@ -72,23 +72,32 @@ Matrix with_spectrum(Matrix a, Kind kind, double epsilon, bool symmetric, Random
   return a;
 }
 
+/// What a kind makes of the element `x`, in a matrix of `n` columns.
+template <class T>
+double altered(double x, std::int64_t i, std::int64_t j, std::int64_t n, Kind kind,
+               bool symmetric) {
+  switch (kind) {
+    case Kind::huge: return x * 1e30;
+    case Kind::tiny: return x * 1e-30;
+    case Kind::constant: return 3;
+    case Kind::hilbert: return 1.0 / static_cast<double>(i + j + 5);
+    case Kind::zero_rows: return i % 2 == 1 || (symmetric && j % 2 == 1) ? 0 : x;
+    case Kind::scaled_columns:
+      return x * std::pow(double{std::numeric_limits<T>::epsilon()},
+                          3.0 * static_cast<double>(j) / static_cast<double>(n));
+    case Kind::subnormal: return i + j == 0 ? x : x * (std::numeric_limits<T>::min() / 4);
+    default: return x;
+  }
+}
+
 template <class T>
 Matrix sample(std::int64_t m, std::int64_t n, Kind kind, bool symmetric, Random& random) {
-  constexpr double kEpsilon = std::numeric_limits<T>::epsilon();
   Matrix a(m, n);
   const bool built = kind == Kind::deficient || kind == Kind::graded || kind == Kind::repeated;
-  if (built) a = with_spectrum(a, kind, kEpsilon, symmetric, random);
+  if (built) a = with_spectrum(a, kind, std::numeric_limits<T>::epsilon(), symmetric, random);
   for (std::int64_t i = 0; i < m; ++i) {
     for (std::int64_t j = 0; j < n; ++j) {
-      double x = built ? a(i, j) : uniform(random);
-      if (kind == Kind::huge) x *= 1e30;
-      if (kind == Kind::tiny) x *= 1e-30;
-      if (kind == Kind::constant) x = 3;
-      if (kind == Kind::hilbert) x = 1.0 / static_cast<double>(i + j + 5);
-      if (kind == Kind::zero_rows && (i % 2 == 1 || (symmetric && j % 2 == 1))) x = 0;
-      if (kind == Kind::scaled_columns)
-        x *= std::pow(kEpsilon, 3.0 * static_cast<double>(j) / static_cast<double>(n));
-      if (kind == Kind::subnormal) x *= i + j == 0 ? 1 : std::numeric_limits<T>::min() / 4;
+      const double x = altered<T>(built ? a(i, j) : uniform(random), i, j, n, kind, symmetric);
       a(i, j) = symmetric && j < i ? a(j, i) : static_cast<T>(x);
     }
   }

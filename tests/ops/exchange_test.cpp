@@ -96,6 +96,18 @@ TEST(FromBlob, FrozenMemoryIsSharedButNeverWritten) {
   EXPECT_THAT(memory, Each(1));
 }
 
+TEST(FromBlob, IsNotWrittenThroughACloneThatOutlivesItInATrace) {
+  const std::vector<float> memory(4, 1);
+  Tensor weight = from_blob(memory.data(), {4});
+  const auto body = [&](const Tensor& x) {
+    const Tensor copy = std::exchange(weight, {}).clone();
+    copy[0].fill_(9);
+    return x + copy;
+  };
+  EXPECT_THAT(values(compile(body, {{f32, {4}}})({zeros({4})})[0]), ElementsAre(9, 1, 1, 1));
+  EXPECT_THAT(memory, Each(1));
+}
+
 TEST(FromBlob, RefusesWhatItCannotRead) {
   alignas(4) std::array<std::uint8_t, 8> bytes = {0, 1, 2};
   EXPECT_THAT([&] { from_blob(&bytes[1], {1}, f32); }, throws(ErrorKind::argument, "aligned to 4"));

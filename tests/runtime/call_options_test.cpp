@@ -92,15 +92,17 @@ TEST(FailedCall, MarksWhatItHasBegunToWriteUntilThatIsWrittenAnew) {
   const Function function = compile(body, {{f32, {3}}, {i64, {1}}});
   std::vector<float> memory(3);
   for (const Tensor& cache : {floats({0, 0, 0}), from_blob(memory.data(), {3})}) {
-    float answer = 0;
-    const Tensor target = from_blob(&answer, {1});
+    std::vector<float> answer = {0, 8};
+    const Tensor target = from_blob(answer.data(), {2});
     EXPECT_THAT([&] { function({cache, longs({9})}, {.results = {target}}); },
                 throws(ErrorKind::index));
     EXPECT_THAT([&] { values(cache); }, throws(ErrorKind::value, "lost"));
     EXPECT_THAT([&] { values(target); }, throws(ErrorKind::value, "lost"));
+    const Tensor attempted = cache + 1;
     cache.fill_(1);
+    EXPECT_THAT([&] { values(attempted); }, throws(ErrorKind::value, "lost"));
     function({cache, longs({1})}, {.results = {target}});
-    EXPECT_EQ(target.item<float>(), 5);
+    EXPECT_THAT(values(target), ElementsAre(5, 0));
   }
   EXPECT_THAT(memory, ElementsAre(2, 1, 1));
 }

@@ -134,8 +134,10 @@ BufferRef packed_stand_in(BufferRef weight) {
 }
 
 BufferRef readable(BufferRef buffer) {
-  const BufferRef restored = buffer->device() == ir::kCpu ? on_host(*buffer).restored() : nullptr;
-  return restored ? restored : std::move(buffer);
+  if (buffer->device() != ir::kCpu) return buffer;
+  BufferRef restored = on_host(*buffer).restored();
+  if (restored) return restored;
+  return buffer;
 }
 
 std::unique_ptr<Executable> compile_for_cpu(const ir::Kernel& kernel,

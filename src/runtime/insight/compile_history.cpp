@@ -34,7 +34,8 @@ void CompileHistory::add(const ir::Graph& graph, const Sites& sites, double seco
                            std::exchange(settings, 0), node.origin, is_input});
   }
   // An input is the likelier cause than a constant that has taken its shape.
-  std::ranges::stable_partition(next.traits, &Trait::is_input);
+  std::ranges::sort(next.traits, {},
+                    [](const Trait& trait) { return std::pair(!trait.is_input, trait.origin); });
   const auto alike = std::ranges::find(recent_, next.wiring, &Sketch::wiring);
   if (alike != recent_.end()) {
     blame(*alike, next, sites);

@@ -103,7 +103,9 @@ std::vector<Finding> findings() {
   }
   std::size_t most = 0;
   for (std::vector<Finding>& list : by_kind) {
-    std::ranges::stable_sort(list, std::greater(), &Finding::count);
+    std::ranges::sort(list, [](const Finding& a, const Finding& b) {
+      return std::tie(b.count, a.file, a.line) < std::tie(a.count, b.file, b.line);
+    });
     most = std::max(most, list.size());
   }
   std::vector<Finding> all;

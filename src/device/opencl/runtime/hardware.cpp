@@ -95,7 +95,11 @@ Survey survey_hardware() {
       }
     }
   }
-  std::ranges::stable_partition(survey.devices, &Hardware::is_gpu);
+  // GPUs first, and otherwise as found.
+  auto first_other = survey.devices.begin();
+  for (auto device = first_other; device != survey.devices.end(); ++device) {
+    if (device->is_gpu) std::rotate(first_other++, device, device + 1);
+  }
   return survey;
 }
 
