@@ -46,7 +46,8 @@ bool Seat::offer(const Job& job, int number) noexcept {
     return false;
   if (state == State::empty) {
     try {
-      arena().enqueue([this] { occupy(); });
+      // ThreadSanitizer cannot see oneTBB hand over the task, and with it this pointer.
+      arena().enqueue([this]() __attribute__((no_sanitize("thread"))) { occupy(); });
     } catch (const std::exception&) {
       state_.store(State::empty, std::memory_order_release);
       return false;

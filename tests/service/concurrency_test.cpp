@@ -69,7 +69,18 @@ TEST_F(SharedFunction, GivesALoneCallerTheSameBitsWithHelp) {
 
 TEST_F(SharedFunction, RunsInsideTheHostsOwnTbbTasksEvenIfTheyAreCancelled) {
   std::atomic<int> right{0};
-  tbb::parallel_for(0, 64, [&](int /*i*/) { right += is_right(7) ? 1 : 0; });
+  // Through an atomic, since ThreadSanitizer cannot see how oneTBB orders its workers with this
+  // thread.
+  static std::atomic<const std::function<void()>*> task;
+  static std::atomic<int> finished;
+  const std::function<void()> call = [&] { right += is_right(7) ? 1 : 0; };
+  task = &call;
+  finished = 0;
+  tbb::parallel_for(0, 64, [](int /*i*/) {
+    (*task)();
+    ++finished;
+  });
+  EXPECT_EQ(finished, 64);
   tbb::task_group group;
   group.run_and_wait([&] {
     group.cancel();
