@@ -1,6 +1,7 @@
 #include "kernels/memory.h"
 
 #include <lt/error.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <limits>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <string>
 
 #ifdef __GLIBC__
@@ -192,14 +194,18 @@ void Block::return_to_system() {
 }
 
 std::byte* thread_scratch(ScratchUse use, std::size_t bytes) {
-  // The host's destructors may run kernels after `owner` is gone. Their blocks are never freed.
-  thread_local std::array<Block, 2>* blocks = nullptr;
-  struct Owner {
-    ~Owner() { delete std::exchange(blocks, nullptr); }
-  };
+  using Blocks = std::array<Block, 2>;
+  thread_local Blocks* blocks = nullptr;
   if (blocks == nullptr) {
-    blocks = new std::array<Block, 2>();
-    thread_local const Owner owner;
+    // A key's destructor runs after those of the host's thread_local objects, which may run
+    // kernels.
+    static const std::optional<pthread_key_t> key = [] {
+      pthread_key_t made{};
+      const auto destroy = [](void* /*same*/) { delete std::exchange(blocks, nullptr); };
+      return pthread_key_create(&made, destroy) == 0 ? std::optional(made) : std::nullopt;
+    }();
+    blocks = new Blocks();
+    if (key) pthread_setspecific(*key, blocks);
   }
   Block& block = (*blocks)[static_cast<std::size_t>(use)];
   if (block.size() < bytes) {
