@@ -1,4 +1,10 @@
-# Each folder is a program of the same name. Only one with dependencies needs a CMakeLists.txt.
+find_package(nlohmann_json 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+add_subdirectory(common)
+
+# Each folder with a main.cpp is a program of its name. One with dependencies has a CMakeLists.txt.
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */main.cpp)
 foreach(program IN LISTS programs)
   cmake_path(GET program PARENT_PATH name)

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "file.h"
+#include "common/file.h"
 #include "photo.h"
 
 namespace classify {
@@ -25,7 +25,7 @@ constexpr double kSmallestFraction = 0.1;
 template <class Read>
 auto read_json(const std::filesystem::path& path, Read read) {
   try {
-    return read(Json::parse(open_file(path).get()));
+    return read(Json::parse(common::open_file(path)));
   } catch (const Json::exception& error) {
     reject(path, std::string("is damaged or of another kind: ") + error.what());
   }

@@ -1,53 +1,34 @@
 #include "options.h"
 
-#include <charconv>
-#include <cstddef>
-#include <cstdlib>
 #include <stdexcept>
+
+#include "common/arguments.h"
+#include "common/model_folder.h"
 
 namespace classify {
 namespace {
 
 std::int64_t parse_top(const std::string& text) {
-  std::int64_t top = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, top).ptr != end || top < 1) {
-    throw std::invalid_argument("--top needs a whole number from 1 up, but got '" + text + "'");
-  }
-  return top;
+  if (const auto top = common::parse_number<std::int64_t>(text, 1)) return *top;
+  throw std::invalid_argument("--top needs a whole number from 1 up, but got '" + text + "'");
 }
 
 }  // namespace
 
-std::filesystem::path default_model_folder() {
-  const char* chosen = std::getenv("LT_MODEL_DIR");
-  const char* models = chosen != nullptr && *chosen != '\0' ? chosen : CLASSIFY_DEFAULT_MODELS;
-  return std::filesystem::path(models) / "resnet18.a1_in1k";
-}
+std::filesystem::path default_model_folder() { return common::model_folder("resnet18.a1_in1k"); }
 
 Options parse_options(std::span<const std::string> arguments) {
   Options options;
   options.model = default_model_folder();
-  bool options_ended = false;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& argument = arguments[i];
-    const std::string name = argument.substr(0, argument.find('='));
-    const auto value = [&]() -> std::string {
-      if (name != argument) return argument.substr(name.size() + 1);
-      return ++i < arguments.size() ? arguments[i] : "";
-    };
-    if (options_ended || !argument.starts_with('-')) {
-      options.photos.push_back(argument);
-    } else if (argument == "--") {
-      options_ended = true;
-    } else if (argument == "--help" || argument == "-h") {
+  for (common::Arguments option(arguments); option.next_option(options.photos);) {
+    if (option.asks_for_help()) {
       options.help = true;
-    } else if (name == "--model") {
-      options.model = value();
-    } else if (name == "--top") {
-      options.top = parse_top(value());
+    } else if (option.name() == "--model") {
+      options.model = option.take_value();
+    } else if (option.name() == "--top") {
+      options.top = parse_top(option.take_value());
     } else {
-      throw std::invalid_argument("unknown option " + argument +
+      throw std::invalid_argument("unknown option " + option.text() +
                                   "; put -- before photos whose names start with a dash");
     }
   }
@@ -64,7 +45,7 @@ JPEG or PNG file.
 
   --model FOLDER  where config.json, model.safetensors and labels.json are; scripts/fetch-model
                   downloads them. The default is resnet18.a1_in1k in $LT_MODEL_DIR if set, or
-                  else in )" CLASSIFY_DEFAULT_MODELS R"(
+                  else in )" REPOSITORY_MODELS R"(
   --top N         how many classes to print; the default is 5
   --help          print this text
   --              take the remaining arguments as photos, even if they start with a dash

@@ -9,13 +9,13 @@
 #include <utility>
 
 #include "bert.h"
-#include "text_file.h"
+#include "common/file.h"
 
 namespace embed {
 namespace {
 
 Tokenizer read_tokenizer(const std::filesystem::path& path, const Config& config) {
-  std::ifstream file = open_file(path);
+  std::ifstream file = common::open_file(path);
   Tokenizer tokenizer(file, path.string());
   if (tokenizer.size() != config.vocabulary) {
     throw lt::Error(lt::ErrorKind::format,

@@ -1,43 +1,30 @@
 #include "options.h"
 
-#include <cstddef>
-#include <cstdlib>
 #include <stdexcept>
+
+#include "common/arguments.h"
+#include "common/model_folder.h"
 
 namespace embed {
 
-std::filesystem::path default_model_folder() {
-  const char* chosen = std::getenv("LT_MODEL_DIR");
-  const char* models = chosen != nullptr && *chosen != '\0' ? chosen : EMBED_DEFAULT_MODELS;
-  return std::filesystem::path(models) / "all-MiniLM-L6-v2";
-}
+std::filesystem::path default_model_folder() { return common::model_folder("all-MiniLM-L6-v2"); }
 
 Options parse_options(std::span<const std::string> arguments) {
   Options options;
   options.model = default_model_folder();
-  bool options_ended = false;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& argument = arguments[i];
-    if (options_ended || !argument.starts_with('-')) {
-      options.sentences.push_back(argument);
-    } else if (argument == "--") {
-      options_ended = true;
-    } else if (argument == "--help" || argument == "-h") {
+  for (common::Arguments option(arguments); option.next_option(options.sentences);) {
+    if (option.asks_for_help()) {
       options.help = true;
-    } else if (argument == "--full") {
+    } else if (option.text() == "--full") {
       options.full = true;
-    } else if (argument == "--explain") {
+    } else if (option.text() == "--explain") {
       options.explain = true;
-    } else if (argument == "--model") {
-      options.model = ++i < arguments.size() ? arguments[i] : "";
-    } else if (argument.starts_with("--model=")) {
-      options.model = argument.substr(argument.find('=') + 1);
-    } else if (argument == "--device") {
-      options.device = ++i < arguments.size() ? arguments[i] : "";
-    } else if (argument.starts_with("--device=")) {
-      options.device = argument.substr(argument.find('=') + 1);
+    } else if (option.name() == "--model") {
+      options.model = option.take_value();
+    } else if (option.name() == "--device") {
+      options.device = option.take_value();
     } else {
-      throw std::invalid_argument("unknown option " + argument +
+      throw std::invalid_argument("unknown option " + option.text() +
                                   "; put -- before sentences that start with a dash");
     }
   }
@@ -55,7 +42,7 @@ input and skips blank lines. Text must be UTF-8. A sentence is cut to 512 tokens
 
   --model FOLDER  where config.json, vocab.txt and model.safetensors are; scripts/fetch-model
                   downloads them. The default is all-MiniLM-L6-v2 in $LT_MODEL_DIR if set, or
-                  else in )" EMBED_DEFAULT_MODELS R"(
+                  else in )" REPOSITORY_MODELS R"(
   --device NAME   where the model runs: cpu (the default), opencl, opencl:1, or the name of a
                   driver in $LT_DRIVER_PATH
   --full          print only the embeddings: all the values of one sentence on each line

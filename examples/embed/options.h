@@ -16,7 +16,6 @@ struct Options {
   bool help = false;
 };
 
-/// The folder that scripts/fetch-model fills: in `$LT_MODEL_DIR`, or else in the repository.
 std::filesystem::path default_model_folder();
 
 /// `arguments` excludes the program's name. Throws `std::invalid_argument` for a wrong option.

@@ -10,7 +10,7 @@
 #include <ostream>
 #include <span>
 
-#include "text_file.h"
+#include "common/text_file.h"
 
 namespace embed {
 namespace {
@@ -23,10 +23,10 @@ constexpr int value_width = 8;
 
 /// The start of a sentence, on one line and in quotes.
 std::string excerpt(const std::string& sentence) {
-  std::u32string text = decode_utf8(sentence, "a sentence");
+  std::u32string text = common::decode_utf8(sentence, "a sentence");
   if (text.size() > characters_shown) text = text.substr(0, characters_shown - 3) + U"...";
   std::ranges::replace_if(text, [](char32_t c) { return c < ' '; }, U' ');
-  return '"' + encode_utf8(text) + '"';
+  return '"' + common::encode_utf8(text) + '"';
 }
 
 lt::Tensor as_matrix(const std::vector<Embedding>& embeddings) {

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "text_file.h"
+#include "common/text_file.h"
 #include "words.h"
 
 namespace embed {
@@ -20,7 +20,7 @@ constexpr std::size_t longest_word = 100;
 }  // namespace
 
 Tokenizer::Tokenizer(std::istream& vocabulary, const std::string& source) {
-  std::vector<std::string> lines = read_lines(vocabulary, source);
+  std::vector<std::string> lines = common::read_lines(vocabulary, source);
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   for (const std::string& line : lines) {
     if (line.empty()) {
@@ -28,18 +28,18 @@ Tokenizer::Tokenizer(std::istream& vocabulary, const std::string& source) {
                       "line " + std::to_string(size_ + 1) + " of " + source +
                           " is blank, which would change the id of every token after it");
     }
-    ids_[decode_utf8(line, source)] = size_++;
+    ids_[common::decode_utf8(line, source)] = size_++;
   }
   for (const char32_t* token : {first_token, last_token, unknown_token}) {
     if (!ids_.contains(token)) {
-      throw lt::Error(lt::ErrorKind::format,
-                      source + " is not a BERT vocabulary: it has no line " + encode_utf8(token));
+      throw lt::Error(lt::ErrorKind::format, source + " is not a BERT vocabulary: it has no line " +
+                                                 common::encode_utf8(token));
     }
   }
 }
 
 TokenIds Tokenizer::encode(std::string_view text, const std::string& source) const {
-  const std::u32string characters = decode_utf8(text, source);
+  const std::u32string characters = common::decode_utf8(text, source);
   std::u32string_view rest = characters;
   TokenIds ids{ids_.at(first_token)};
 

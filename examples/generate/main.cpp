@@ -1,18 +1,17 @@
 // A prompt in, its continuation out. The model is in gpt2.cpp, and decoder.cpp compiles it.
 
-#include <lt/error.h>
 #include <lt/explain.h>
+#include <lt/runtime.h>
 #include <unistd.h>
 
 #include <cstdint>
-#include <exception>
 #include <iostream>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "common/model_folder.h"
+#include "common/program.h"
 #include "continuation.h"
 #include "decoder.h"
 #include "options.h"
@@ -27,17 +26,12 @@ struct Model {
   generate::Decoder decoder;
 };
 
+/// The weights end here: while anyone else holds a matrix, the decoder cannot free it once packed.
 Model load_model(const generate::Options& options) {
-  try {
-    const generate::Weights weights = generate::load_weights(options.model, options.weights);
-    return {generate::Tokenizer(options.model, weights.config.vocabulary),
-            generate::Decoder(weights, options.sampling)};
-  } catch (const lt::Error& error) {
-    if (error.kind() != lt::ErrorKind::file && error.kind() != lt::ErrorKind::format) throw;
-    throw std::runtime_error(
-        std::string(error.what()) +
-        "\nscripts/fetch-model generate [FOLDER] downloads or repairs the model.");
-  }
+  const generate::Weights weights = generate::load_weights(options.model, options.weights);
+  lt::release_memory();  // Nothing will reuse the blocks that loading left in the pool.
+  return {generate::Tokenizer(options.model, weights.config.vocabulary),
+          generate::Decoder(weights, options.sampling)};
 }
 
 std::string prompt_of(const generate::Options& options) {
@@ -47,15 +41,16 @@ std::string prompt_of(const generate::Options& options) {
 }
 
 void print(std::string_view text) {
-  if (!(std::cout << text).flush()) throw std::runtime_error("cannot write to standard output");
+  std::cout << text;
+  common::flush_output();
 }
 
-void run(const generate::Options& options) {
-  const Model model = load_model(options);
+int run(const generate::Options& options) {
+  const Model model = common::with_download_hint("generate", [&] { return load_model(options); });
   if (options.explain) {
     print("The prompt: " + lt::explain(model.decoder.prompt_function()));
     print("\nA decode step: " + lt::explain(model.decoder.step_function()));
-    return;
+    return 0;
   }
   // It goes out with the first token, so that a refused prompt prints nothing.
   std::string prompt = prompt_of(options);
@@ -72,25 +67,11 @@ void run(const generate::Options& options) {
     std::cerr << "generate: stopped early, since the model sees at most "
               << model.decoder.capacity() << " tokens\n";
   }
+  return 0;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
-    const std::vector<std::string> arguments(argv + 1, argv + argc);
-    const generate::Options options = generate::parse_options(arguments);
-    if (options.help) {
-      print(generate::usage());
-    } else {
-      run(options);
-    }
-    return 0;
-  } catch (const std::invalid_argument& error) {
-    std::cerr << "generate: " << error.what() << "\nSee generate --help.\n";
-    return 2;
-  } catch (const std::exception& error) {
-    std::cerr << "generate: " << error.what() << '\n';
-    return 1;
-  }
+  return common::run_program("generate", argc, argv, generate::parse_options, generate::usage, run);
 }

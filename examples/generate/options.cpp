@@ -1,13 +1,12 @@
 #include "options.h"
 
-#include <charconv>
-#include <cstddef>
-#include <cstdlib>
 #include <limits>
 #include <stdexcept>
-#include <system_error>
+#include <vector>
 
-#include "text_file.h"
+#include "common/arguments.h"
+#include "common/model_folder.h"
+#include "common/text_file.h"
 
 namespace generate {
 namespace {
@@ -20,10 +19,7 @@ std::invalid_argument wrong_value(const std::string& name, const std::string& wa
 template <class T>
 T number(const std::string& name, const std::string& value, const std::string& wanted, T least,
          T most = std::numeric_limits<T>::max()) {
-  T result{};
-  const char* const last = value.data() + value.size();
-  const auto [end, error] = std::from_chars(value.data(), last, result);
-  if (error == std::errc() && end == last && result >= least && result <= most) return result;
+  if (const auto result = common::parse_number(value, least, most)) return *result;
   throw wrong_value(name, wanted, value);
 }
 
@@ -56,40 +52,33 @@ void set(Options& options, const std::string& name, const std::string& value) {
 
 }  // namespace
 
-std::filesystem::path default_model_folder() {
-  const char* chosen = std::getenv("LT_MODEL_DIR");
-  const char* models = chosen != nullptr && *chosen != '\0' ? chosen : GENERATE_DEFAULT_MODELS;
-  return std::filesystem::path(models) / "gpt2";
-}
+std::filesystem::path default_model_folder() { return common::model_folder("gpt2"); }
 
 Options parse_options(std::span<const std::string> arguments) {
   Options options;
   options.model = default_model_folder();
-  bool options_ended = false;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& argument = arguments[i];
-    if (options_ended || !argument.starts_with('-')) {
-      options.prompt = options.prompt ? *options.prompt + ' ' + argument : argument;
-    } else if (argument == "--") {
-      options_ended = true;
-    } else if (argument == "--help" || argument == "-h") {
+  std::vector<std::string> words;
+  for (common::Arguments option(arguments); option.next_option(words);) {
+    if (option.asks_for_help()) {
       options.help = true;
-    } else if (argument == "--explain") {
+    } else if (option.text() == "--explain") {
       options.explain = true;
-    } else if (argument == "--greedy") {
+    } else if (option.text() == "--greedy") {
       options.sampling.temperature = 0;
-    } else if (const std::size_t equals = argument.find('='); equals != std::string::npos) {
-      set(options, argument.substr(0, equals), argument.substr(equals + 1));
     } else {
-      set(options, argument, ++i < arguments.size() ? arguments[i] : "");
+      const std::string name = option.name();
+      set(options, name, option.take_value());
     }
+  }
+  for (const std::string& word : words) {
+    options.prompt = options.prompt ? *options.prompt + ' ' + word : word;
   }
   return options;
 }
 
 std::string read_prompt(std::istream& in) {
   std::string prompt;
-  for (const std::string& line : embed::read_lines(in, "standard input")) prompt += line + '\n';
+  for (const std::string& line : common::read_lines(in, "standard input")) prompt += line + '\n';
   if (!prompt.empty()) prompt.pop_back();
   return prompt;
 }
@@ -109,7 +98,7 @@ from standard input. Text must be UTF-8. The model sees at most 1,024 tokens.
   --weights TYPE   f32 (the default), or bf16 or f16, which take half the memory
   --model FOLDER   where config.json, vocab.json, merges.txt and model.safetensors are;
                    scripts/fetch-model downloads them. The default is gpt2 in $LT_MODEL_DIR if
-                   set, or else in )" GENERATE_DEFAULT_MODELS R"(
+                   set, or else in )" REPOSITORY_MODELS R"(
   --explain        print the kernels that the model runs, and generate nothing
   --help           print this text
   --               take the remaining arguments as the prompt, even if they start with a dash

@@ -10,8 +10,9 @@
 #include <functional>
 #include <queue>
 
+#include "common/file.h"
+#include "common/text_file.h"
 #include "pieces.h"
-#include "text_file.h"
 
 namespace generate {
 namespace {
@@ -43,7 +44,7 @@ Tokenizer::Tokenizer(const std::filesystem::path& folder, std::int64_t size) {
 Tokenizer::Vocabulary Tokenizer::read_vocabulary(const std::filesystem::path& path,
                                                  std::int64_t size) {
   const auto json =
-      nlohmann::json::parse(embed::open_file(path), nullptr, /*allow_exceptions=*/false);
+      nlohmann::json::parse(common::open_file(path), nullptr, /*allow_exceptions=*/false);
   if (!json.is_object()) throw damaged(path, "is not a JSON object");
   if (std::cmp_not_equal(json.size(), size)) {
     throw damaged(path, "has " + std::to_string(json.size()) + " tokens, but the model has " +
@@ -58,7 +59,7 @@ Tokenizer::Vocabulary Tokenizer::read_vocabulary(const std::filesystem::path& pa
     if (spelling.empty() || id < 0 || id >= size || !bytes_[id].empty()) {
       throw damaged(path, "gives \"" + spelling + "\" the id " + value.dump());
     }
-    for (const char32_t character : embed::decode_utf8(spelling, path.string())) {
+    for (const char32_t character : common::decode_utf8(spelling, path.string())) {
       const std::size_t byte = alphabet.find(character);
       if (byte == std::u32string::npos) throw damaged(path, "has the token \"" + spelling + '"');
       bytes_[id] += static_cast<char>(byte);
@@ -67,7 +68,7 @@ Tokenizer::Vocabulary Tokenizer::read_vocabulary(const std::filesystem::path& pa
   }
 
   const auto required = [&](std::u32string_view token) {
-    const std::string spelling = embed::encode_utf8(token);
+    const std::string spelling = common::encode_utf8(token);
     if (!vocabulary.contains(spelling)) throw damaged(path, "lacks the token \"" + spelling + '"');
     return vocabulary.at(spelling);
   };
@@ -78,13 +79,13 @@ Tokenizer::Vocabulary Tokenizer::read_vocabulary(const std::filesystem::path& pa
 }
 
 void Tokenizer::read_merges(const std::filesystem::path& path, const Vocabulary& vocabulary) {
-  std::ifstream file = embed::open_file(path);
+  std::ifstream file = common::open_file(path);
   std::vector<bool> reachable(bytes_.size());
   for (const std::int64_t id : byte_tokens_) reachable[id] = true;
   reachable[end_of_text_] = true;
 
   std::int64_t number = 0;
-  for (const std::string& line : embed::read_lines(file, path.string())) {
+  for (const std::string& line : common::read_lines(file, path.string())) {
     ++number;
     if (line.empty() || line.starts_with("#version")) continue;
     const auto id_of = [&](const std::string& spelling) {
@@ -107,12 +108,12 @@ void Tokenizer::read_merges(const std::filesystem::path& path, const Vocabulary&
 }
 
 TokenIds Tokenizer::encode(std::string_view text) const {
-  const std::u32string characters = embed::decode_utf8(text, "the prompt");
+  const std::u32string characters = common::decode_utf8(text, "the prompt");
   TokenIds ids;
   for (std::u32string_view rest = characters;;) {
     const std::size_t marker = rest.find(end_of_text_marker);
     for (const std::u32string_view piece : split_pieces(rest.substr(0, marker))) {
-      append_piece(embed::encode_utf8(piece), ids);
+      append_piece(common::encode_utf8(piece), ids);
     }
     if (marker == std::u32string_view::npos) return ids;
     ids.push_back(end_of_text_);

@@ -1,21 +1,18 @@
 // The encoder of the embed example behind HTTP. A request passes through server.cpp,
 // connection.cpp, service.cpp and batcher.cpp.
 
-#include <lt/error.h>
 #include <lt/runtime.h>
 #include <malloc.h>
 #include <pthread.h>
 
 #include <csignal>
 #include <cstdint>
-#include <exception>
 #include <functional>
 #include <iostream>
-#include <stdexcept>
-#include <string>
 #include <utility>
-#include <vector>
 
+#include "common/model_folder.h"
+#include "common/program.h"
 #include "counters.h"
 #include "listener.h"
 #include "server.h"
@@ -53,43 +50,26 @@ void await_signal(const sigset_t& signals) {
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
-void run(const serve::Settings& settings) {
+int run(const serve::Settings& settings) {
   bound_freed_memory();
   const sigset_t signals = block_stop_signals();
   // First, so that a port that is taken is reported without a wait for the model.
   serve::Listener listener = serve::listen_on(settings.host, static_cast<int>(settings.port));
   serve::Counters counters;
-  serve::Service service(settings, counters);
+  serve::Service service =
+      common::with_download_hint("serve", [&] { return serve::Service(settings, counters); });
   const serve::Server server(std::move(listener.socket),
                              std::bind_front(&serve::Service::answer, &service), settings.limits,
                              counters);
   std::cout << "Serving " << service.model() << " at " << listener.url << '\n' << std::flush;
   await_signal(signals);
   std::cerr << "serve: finishing the requests in progress; another signal ends it at once\n";
+  return 0;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
-    const std::vector<std::string> arguments(argv + 1, argv + argc);
-    const serve::Settings settings = serve::parse_settings(arguments);
-    if (settings.help) {
-      std::cout << serve::usage();
-    } else {
-      run(settings);
-    }
-    return 0;
-  } catch (const std::invalid_argument& error) {
-    std::cerr << "serve: " << error.what() << "\nSee serve --help.\n";
-    return 2;
-  } catch (const lt::Error& error) {
-    std::cerr << "serve: " << error.what() << '\n';
-    if (error.kind() == lt::ErrorKind::file || error.kind() == lt::ErrorKind::format)
-      std::cerr << "scripts/fetch-model serve [FOLDER] downloads or repairs the model.\n";
-    return 1;
-  } catch (const std::exception& error) {
-    std::cerr << "serve: " << error.what() << '\n';
-    return 1;
-  }
+  return common::run_program("serve", argc, argv, serve::parse_settings, serve::usage, run,
+                             /*check_output=*/false);
 }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <iomanip>
 #include <sstream>
 #include <stdexcept>
 #include <string_view>
 
+#include "common/arguments.h"
 #include "options.h"
 
 namespace serve {
@@ -33,14 +33,9 @@ constexpr auto limit_options = std::to_array<LimitOption>({
 
 std::size_t number(const std::string& name, const std::string& text, std::size_t least,
                    std::size_t most) {
-  std::size_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || value < least || value > most) {
-    throw std::invalid_argument(name + " needs a whole number from " + std::to_string(least) +
-                                " to " + std::to_string(most) + ", but got " + text);
-  }
-  return value;
+  if (const auto value = common::parse_number(text, least, most)) return *value;
+  throw std::invalid_argument(name + " needs a whole number from " + std::to_string(least) +
+                              " to " + std::to_string(most) + ", but got " + text);
 }
 
 }  // namespace
@@ -48,23 +43,17 @@ std::size_t number(const std::string& name, const std::string& text, std::size_t
 Settings parse_settings(std::span<const std::string> arguments) {
   Settings settings;
   settings.model = embed::default_model_folder();
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& argument = arguments[i];
-    const std::string name = argument.substr(0, argument.find('='));
+  for (common::Arguments argument(arguments); argument.next();) {
+    const std::string name = argument.name();
     const auto value = [&] {
-      std::string text;
-      if (name != argument) {
-        text = argument.substr(name.size() + 1);
-      } else if (++i < arguments.size()) {
-        text = arguments[i];
-      }
+      std::string text = argument.take_value();
       if (text.empty()) throw std::invalid_argument(name + " needs a value");
       return text;
     };
 
-    if (argument == "--help" || argument == "-h") {
+    if (argument.asks_for_help()) {
       settings.help = true;
-    } else if (argument == "--truncate") {
+    } else if (argument.text() == "--truncate") {
       settings.truncate = true;
     } else if (name == "--model") {
       settings.model = value();
@@ -76,7 +65,8 @@ Settings parse_settings(std::span<const std::string> arguments) {
       settings.port = number(name, value(), 0, 65'535);
     } else {
       const auto* option = std::ranges::find(limit_options, name, &LimitOption::name);
-      if (option == limit_options.end()) throw std::invalid_argument("unknown option " + argument);
+      if (option == limit_options.end())
+        throw std::invalid_argument("unknown option " + argument.text());
       settings.limits.*option->limit = number(name, value(), 1, option->most);
     }
   }

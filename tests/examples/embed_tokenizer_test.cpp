@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "common/file.h"
+#include "common/text_file.h"
 #include "io/scratch_files.h"
 #include "reference.h"
-#include "text_file.h"
 
 namespace embed {
 namespace {
@@ -106,7 +107,7 @@ TEST(Vocabulary, RefusesWhatItWouldMisread) {
 }
 
 TEST_F(RealModel, TokenIdsEqualHuggingFaces) {
-  std::ifstream vocabulary = open_file(folder / "vocab.txt");
+  std::ifstream vocabulary = common::open_file(folder / "vocab.txt");
   const Tokenizer tokenizer(vocabulary, "vocab.txt");
   const std::vector<ReferenceText> texts = reference_texts();
   ASSERT_FALSE(texts.empty());

@@ -135,6 +135,16 @@ TEST_F(TinyGpt2, FunctionsShareTheWeightsAndHalfOnesStayHalfSize) {
   EXPECT_THAT(logits[lt::f16], Pointwise(FloatNear(0.005F), logits[lt::f32]));
 }
 
+TEST_F(TinyGpt2, HoldsALayersMatricesOnceWhenBothFunctionsHaveRun) {
+  const Decoder decoder(load_weights(folder));
+  Cache cache = decoder.make_cache();
+  const std::int64_t loaded = lt::metrics().live_bytes;
+  decoder.start({1, 2, 3}, cache);
+  decoder.step(4, cache);
+  // The token table alone stays in both forms, and it is smaller than the matrices of one layer.
+  EXPECT_LT(lt::metrics().live_bytes - loaded, 12 * width * width * sizeof(float));
+}
+
 TEST_F(TinyGpt2, TheSeedDecidesTheTextOnAnyThread) {
   const Decoder decoder(load_weights(folder), {.temperature = 1, .top_p = 0.9F});
   const auto text = [&](std::uint64_t seed) {

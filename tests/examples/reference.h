@@ -11,8 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "common/file.h"
+#include "common/text_file.h"
 #include "options.h"
-#include "text_file.h"
 #include "tokenizer.h"
 
 namespace embed {
@@ -27,9 +28,9 @@ struct ReferenceText {
 };
 
 inline std::vector<ReferenceText> reference_texts() {
-  std::ifstream file = open_file(reference_file("tokens.jsonl"));
+  std::ifstream file = common::open_file(reference_file("tokens.jsonl"));
   std::vector<ReferenceText> texts;
-  for (const std::string& line : read_lines(file, "tokens.jsonl")) {
+  for (const std::string& line : common::read_lines(file, "tokens.jsonl")) {
     const nlohmann::json fields = nlohmann::json::parse(line);
     texts.push_back({fields.at("text").get<std::string>(), fields.at("ids").get<TokenIds>()});
   }

@@ -5,12 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <fstream>
+#include <istream>
 #include <sstream>
-#include <system_error>
 
-namespace embed {
+namespace common {
 
 std::u32string decode_utf8(std::string_view text, const std::string& source) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
@@ -62,15 +60,4 @@ std::vector<std::string> read_lines(std::istream& in, const std::string& source)
   return lines;
 }
 
-std::ifstream open_file(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (file) file.peek();  // A folder opens, and fails only when read.
-  if (file.fail()) {
-    const int cause = errno;
-    throw lt::Error(lt::ErrorKind::file,
-                    "cannot read " + path.string() + ": " + std::generic_category().message(cause));
-  }
-  return file;
-}
-
-}  // namespace embed
+}  // namespace common

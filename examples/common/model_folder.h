@@ -1,0 +1,31 @@
+#pragma once
+
+#include <lt/error.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+
+namespace common {
+
+/// The folder that scripts/fetch-model fills: in `$LT_MODEL_DIR`, or else in the repository.
+inline std::filesystem::path model_folder(const std::string& model) {
+  const char* chosen = std::getenv("LT_MODEL_DIR");
+  const char* models = chosen != nullptr && *chosen != '\0' ? chosen : REPOSITORY_MODELS;
+  return std::filesystem::path(models) / model;
+}
+
+/// Returns `load()`. If a file is missing or damaged, the error also says how to get the model.
+template <class Load>
+auto with_download_hint(const std::string& example, Load load) {
+  try {
+    return load();
+  } catch (const lt::Error& error) {
+    if (error.kind() != lt::ErrorKind::file && error.kind() != lt::ErrorKind::format) throw;
+    throw std::runtime_error(std::string(error.what()) + "\nscripts/fetch-model " + example +
+                             " [FOLDER] downloads or repairs the model.");
+  }
+}
+
+}  // namespace common
