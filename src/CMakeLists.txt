@@ -17,13 +17,15 @@ target_compile_options(lt_objects PUBLIC -ffp-contract=off PRIVATE -fno-math-err
 # The first two add little but build time. The kernels need vectors of a fixed width.
 target_compile_definitions(lt_objects PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
-# Kernels rely on auto-vectorisation, which GCC does in earnest only at -O3.
 file(GLOB_RECURSE kernel_sources kernels/*.cpp)
 if(LT_SANITIZE)
-  # The tests themselves are left alone, so that their objects come from ccache.
+  # The tests themselves are left alone, so that their objects come from ccache. With sanitizers,
+  # -O1 takes twice as long to compile as -Og, which only the kernels repay.
   target_compile_options(lt_objects PRIVATE
-    -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O1)
 else()
+  # Kernels rely on auto-vectorisation, which GCC does in earnest only at -O3.
   set_source_files_properties(${kernel_sources} PROPERTIES
     COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()

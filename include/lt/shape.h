@@ -54,4 +54,17 @@ class Dims : public std::vector<Axis> {
   Dims(const std::vector<T>& dims) : vector(dims.begin(), dims.end()) {}
 };
 
+/// A `bool` that refuses numbers, so that `x.sum(0, 2)` is no slip for `x.sum({0, 2})`.
+class KeepDim {
+ public:
+  KeepDim(bool keep) : keep_(keep) {}
+  template <Integer T>
+  KeepDim(T) = delete;
+
+  operator bool() const { return keep_; }
+
+ private:
+  bool keep_;
+};
+
 }  // namespace lt

@@ -172,21 +172,21 @@ class LT_API Tensor {
   Tensor index_put_(const IndexItems& items, const Operand& value,
                     Location where = Location::current()) const;
 
-  Tensor argmax(std::optional<Axis> dim = {}, bool keepdim = false,
+  Tensor argmax(std::optional<Axis> dim = {}, KeepDim keepdim = false,
                 Location where = Location::current()) const;
-  Tensor argmin(std::optional<Axis> dim = {}, bool keepdim = false,
+  Tensor argmin(std::optional<Axis> dim = {}, KeepDim keepdim = false,
                 Location where = Location::current()) const;
-  Tensor sum(const Dims& dims = {}, bool keepdim = false,
+  Tensor sum(const Dims& dims = {}, KeepDim keepdim = false,
              Location where = Location::current()) const;
-  Tensor mean(const Dims& dims = {}, bool keepdim = false,
+  Tensor mean(const Dims& dims = {}, KeepDim keepdim = false,
               Location where = Location::current()) const;
-  Tensor amax(const Dims& dims = {}, bool keepdim = false,
+  Tensor amax(const Dims& dims = {}, KeepDim keepdim = false,
               Location where = Location::current()) const;
-  Tensor amin(const Dims& dims = {}, bool keepdim = false,
+  Tensor amin(const Dims& dims = {}, KeepDim keepdim = false,
               Location where = Location::current()) const;
-  Tensor any(const Dims& dims = {}, bool keepdim = false,
+  Tensor any(const Dims& dims = {}, KeepDim keepdim = false,
              Location where = Location::current()) const;
-  Tensor all(const Dims& dims = {}, bool keepdim = false,
+  Tensor all(const Dims& dims = {}, KeepDim keepdim = false,
              Location where = Location::current()) const;
 
  private:

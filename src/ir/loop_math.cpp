@@ -24,6 +24,7 @@ class Expander : public LoopWriter {
       : LoopWriter(instructions), keep_scale_(keep_scale) {}
 
   ValueId expand(const lt_instruction& step) {
+    if (type_of(step) == f64 && step.opcode == LT_OP_EXP) return exp_f64(step.operands[0]);
     if (type_of(step) != f32) return add(step);
     switch (step.opcode) {
       case LT_OP_EXP: return exp(step.operands[0]);
@@ -79,6 +80,33 @@ class Expander : public LoopWriter {
     return scale(polynomial(r, {0.00138198223F, 0.00836868677F, 0.0416682772F, 0.166665211F,
                                 0.49999994F, 1, 1}),
                  n, rounded);
+  }
+
+  /// As `exp` and `scale`, with Taylor's polynomial.
+  ValueId exp_f64(ValueId x) {
+    constexpr double kHigh = 0x1.62e42fee00000p-1;
+    constexpr double kLow = 0x1.a39ef35793c76p-33;
+    constexpr double kWideRounder = 0x1.8p52 + 2046;
+    constexpr int kDegree = 13;
+    const auto wide = [&](double value) { return constant(f64, known(bits_of(value, f64))); };
+    const auto shift = [&](lt_opcode opcode, ValueId bits, int distance) {
+      return apply(opcode, bits, constant(i64, known(distance)));
+    };
+    x = apply(LT_OP_MIN, wide(710), apply(LT_OP_MAX, wide(-800), x));
+    const ValueId rounded = fma(x, wide(std::numbers::log2e), wide(kWideRounder));
+    const ValueId n = apply(LT_OP_SUB, rounded, wide(kWideRounder));
+    const ValueId r = fma(n, wide(-kLow), fma(n, wide(-kHigh), x));
+    double factorial = 1;
+    for (int k = 2; k <= kDegree; ++k) factorial *= k;
+    ValueId sum = wide(1 / factorial);
+    for (int k = kDegree; k > 0; --k) {
+      factorial /= k;
+      sum = fma(sum, r, wide(1 / factorial));
+    }
+    const ValueId both = as(i64, rounded);
+    const ValueId half = shift(LT_OP_SHL, apply(LT_OP_AND, both, constant(i64, known(-2))), 51);
+    const ValueId rest = apply(LT_OP_SUB, shift(LT_OP_SHL, both, 52), half);
+    return apply(LT_OP_MUL, apply(LT_OP_MUL, sum, as(f64, half)), as(f64, rest));
   }
 
   /// log x = n ln 2 + log(1 + f) with 1 + f in [sqrt(1/2), sqrt(2)).

@@ -1,5 +1,6 @@
 #include "ir/loop_program.h"
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -26,6 +27,20 @@ LoopProgram::LoopProgram(const lt_loop_program& program)
       has_row(program.has_row != 0),
       forms(program.forms, program.forms + (program.form_count * (program.rank + 1))),
       instructions(program.instructions, program.instructions + program.instruction_count) {}
+
+LoopProgram::Usage LoopProgram::usage() const {
+  Usage used;
+  const auto note = [&](const lt_number& number) {
+    used.arguments = std::max(used.arguments, static_cast<int>(number.argument) + 1);
+  };
+  std::ranges::for_each(extents, note);
+  std::ranges::for_each(forms, note);
+  for (const lt_instruction& step : instructions) {
+    note(step.immediate);
+    used.buffers = std::max(used.buffers, step.buffer + 1);
+  }
+  return used;
+}
 
 lt_loop_program LoopProgram::c_form() const {
   // NOLINTNEXTLINE(bugprone-sizeof-expression): the last field is a pointer.

@@ -66,6 +66,12 @@ struct LoopProgram {
   const lt_number& stride(int form, int axis) const { return forms[(form * (rank() + 1)) + axis]; }
   ValueId size() const { return static_cast<ValueId>(instructions.size()); }
 
+  /// One past the highest buffer and argument that it mentions.
+  struct Usage {
+    int buffers = 0, arguments = 0;
+  };
+  Usage usage() const;
+
   std::vector<lt_number> extents;
   bool has_row = false;
   std::vector<lt_number> forms;

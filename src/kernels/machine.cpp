@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 #include <thread>
+
 #include "kernels/cpu_quota.h"
 
 namespace lt::kernels {
@@ -21,6 +22,10 @@ void read_cache_share(hwloc_topology_t topology, hwloc_obj_type_t level, std::in
 Machine probe() {
   Machine found;
   found.cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  found.follows_streams = __builtin_cpu_is("amd");
+#endif
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) return found;
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology,
@@ -35,6 +40,9 @@ Machine probe() {
   }
   read_cache_share(topology, HWLOC_OBJ_L1CACHE, found.l1_bytes);
   read_cache_share(topology, HWLOC_OBJ_L2CACHE, found.l2_bytes);
+  if (const hwloc_obj* cache = hwloc_get_obj_by_type(topology, HWLOC_OBJ_L3CACHE, 0);
+      cache != nullptr && cache->attr->cache.size != 0)
+    found.l3_bytes = static_cast<std::int64_t>(cache->attr->cache.size);
   return found;
 }
 

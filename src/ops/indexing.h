@@ -44,6 +44,10 @@ Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& leng
 /// Whether a `pick` along this axis would have an index for each lane of a vector, in a tensor so
 /// large that writing whole runs to their places is faster.
 bool is_better_written(const Shape& shape, std::int64_t axis);
+/// A base that parts will cover entirely, which therefore is never filled.
+inline Expr blank(DType type, const Shape& shape) {
+  return {{.op = Op::fill, .type = {type, shape}, .option = 1}, {}};
+}
 /// `base`, with `part` in it from `start` on along the axis.
 Expr with_part(const Expr& base, std::int64_t axis, const Dim& start, const Expr& part);
 

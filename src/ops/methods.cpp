@@ -85,27 +85,27 @@ Tensor Tensor::fill_(const Operand& value, Location where) const {
   return lt::fill_({*this, where}, value);
 }
 
-Tensor Tensor::sum(const Dims& dims, bool keepdim, Location where) const {
+Tensor Tensor::sum(const Dims& dims, KeepDim keepdim, Location where) const {
   return lt::sum({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::mean(const Dims& dims, bool keepdim, Location where) const {
+Tensor Tensor::mean(const Dims& dims, KeepDim keepdim, Location where) const {
   return lt::mean({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::amax(const Dims& dims, bool keepdim, Location where) const {
+Tensor Tensor::amax(const Dims& dims, KeepDim keepdim, Location where) const {
   return lt::amax({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::amin(const Dims& dims, bool keepdim, Location where) const {
+Tensor Tensor::amin(const Dims& dims, KeepDim keepdim, Location where) const {
   return lt::amin({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::any(const Dims& dims, bool keepdim, Location where) const {
+Tensor Tensor::any(const Dims& dims, KeepDim keepdim, Location where) const {
   return lt::any({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::all(const Dims& dims, bool keepdim, Location where) const {
+Tensor Tensor::all(const Dims& dims, KeepDim keepdim, Location where) const {
   return lt::all({*this, where}, dims, keepdim);
 }
 
@@ -174,11 +174,11 @@ Tensor Tensor::index_put_(const IndexItems& items, const Operand& value, Locatio
   return lt::index_put_({*this, where}, items, value);
 }
 
-Tensor Tensor::argmax(std::optional<Axis> dim, bool keepdim, Location where) const {
+Tensor Tensor::argmax(std::optional<Axis> dim, KeepDim keepdim, Location where) const {
   return lt::argmax({*this, where}, dim, keepdim);
 }
 
-Tensor Tensor::argmin(std::optional<Axis> dim, bool keepdim, Location where) const {
+Tensor Tensor::argmin(std::optional<Axis> dim, KeepDim keepdim, Location where) const {
   return lt::argmin({*this, where}, dim, keepdim);
 }
 

@@ -57,8 +57,21 @@ Expr uniform(const Expr& random, DType type) {
     fail(ErrorKind::type,
          "the type must be floating-point, but got " + std::string(to_string(type)));
   const int bits = significant_bits(type);
-  const Expr whole = top_bits(random, bits).to(ir::arithmetic_type(type));
+  // Not every processor converts 64-bit integers in vectors.
+  const Expr whole = top_bits(random, bits).to(bits < 32 ? i32 : i64).to(ir::arithmetic_type(type));
   return whole * whole.like(1.0 / static_cast<double>(std::uint64_t{1} << bits));
+}
+
+/// The cosine of a uniform angle, which is distributed as the sine of one within a quarter turn.
+Expr random_cosine(const Expr& u) {
+  if (u.dtype() == f64) return apply(Op::cos, u * u.like(2 * std::numbers::pi));
+  // Taylor's polynomial. Half a step makes the angles symmetric.
+  const Expr angle = (u - u.like(0.5 - 0x1p-25)) * u.like(std::numbers::pi);
+  const Expr square = angle * angle;
+  Expr sum = u.like(-1.0 / 39916800);
+  for (const double c : {1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1.0})
+    sum = apply(Op::fma, sum, square, u.like(c));
+  return angle * sum;
 }
 
 }  // namespace
@@ -92,11 +105,15 @@ Tensor randn(const Shape& shape, DType dtype, const std::optional<Generator>& ge
   runtime::check_limits(dtype, shape);
   // Box and Muller's transform.
   const DType type = is_floating(dtype) ? ir::arithmetic_type(dtype) : dtype;
-  const Dim start = reserve(shape, 2, generator);
-  const Expr u = uniform(random_bits(shape, start, 0, 2), type);
-  const Expr angle = uniform(random_bits(shape, start, 1, 2), type) * u.like(2 * std::numbers::pi);
-  return (apply(Op::sqrt, apply(Op::log, u.like(1) - u) * u.like(-2)) * apply(Op::cos, angle))
-      .tensor(dtype);
+  // One number has the bits for two of f32.
+  const int each = type == f64 ? 2 : 1;
+  const Dim start = reserve(shape, each, generator);
+  const Expr first = random_bits(shape, start, 0, each);
+  const Expr second =
+      each == 2 ? random_bits(shape, start, 1, each) : apply(Op::shl, first, first.like(32));
+  const Expr u = uniform(first, type);
+  const Expr radius = apply(Op::sqrt, apply(Op::log, u.like(1) - u) * u.like(-2));
+  return (radius * random_cosine(uniform(second, type))).tensor(dtype);
 }
 
 Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype,

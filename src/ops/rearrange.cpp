@@ -35,8 +35,9 @@ Expr rolled(const Expr& x, std::int64_t axis, const Dim& shift) {
       layout.offset = start;
       return x.viewed(std::move(layout));
     };
-    return with_part(with_part(x.like(0), axis, 0, part(size - moved, moved)), axis, moved,
-                     part(0, size - moved));
+    return with_part(
+        with_part(ops::blank(x.dtype(), x.shape()), axis, 0, part(size - moved, moved)), axis,
+        moved, part(0, size - moved));
   }
   const Expr source = iota(size) - Expr::argument(shift % max(size, 1), i64, {size});
   return entries(Op::pick, x, axis,
@@ -122,7 +123,8 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
   const std::int64_t axis = ops::existing_axis(dim, parts.front());
   const Shape shape = joined_shape(parts, axis);
 
-  Tensor result = zeros(shape, type);
+  runtime::check_limits(type, shape);
+  Tensor result = ops::blank(type, shape).tensor();
   Dim start = 0;
   for (const Tensor& part : parts) {
     Shape own = shape;

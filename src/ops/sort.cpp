@@ -17,7 +17,7 @@ using ops::Relation;
 namespace {
 
 /// The extreme along a dimension, and where it first occurs.
-ValuesAndIndices find_extreme(Op reduction, const Tensor& x, Axis dim, bool keepdim) {
+ValuesAndIndices find_extreme(Op reduction, const Tensor& x, Axis dim, KeepDim keepdim) {
   const std::int64_t axis = ops::axis_of(dim, x.rank());
   const Expr elements = at_least_1d(Expr::widened(x));
   const std::int64_t last = elements.rank() - 1;
@@ -38,7 +38,7 @@ ValuesAndIndices find_extreme(Op reduction, const Tensor& x, Axis dim, bool keep
           first.transposed(axis, last).reshaped(shape).tensor()};
 }
 
-Tensor arg_extreme(Op reduction, const Tensor& x, std::optional<Axis> dim, bool keepdim) {
+Tensor arg_extreme(Op reduction, const Tensor& x, std::optional<Axis> dim, KeepDim keepdim) {
   ops::reject_boolean(x.dtype());
   if (dim) return find_extreme(reduction, x, *dim, keepdim).indices;
   return find_extreme(reduction, flat(Expr::of(x)).tensor(), 0, false)
@@ -67,22 +67,22 @@ ValuesAndIndices first_in_order(const Tensor& x, Axis dim, const std::optional<D
 
 }  // namespace
 
-Tensor argmax(const Input& x, std::optional<Axis> dim, bool keepdim) {
+Tensor argmax(const Input& x, std::optional<Axis> dim, KeepDim keepdim) {
   const Call call("argmax", x);
   return arg_extreme(Op::reduce_max, x, dim, keepdim);
 }
 
-Tensor argmin(const Input& x, std::optional<Axis> dim, bool keepdim) {
+Tensor argmin(const Input& x, std::optional<Axis> dim, KeepDim keepdim) {
   const Call call("argmin", x);
   return arg_extreme(Op::reduce_min, x, dim, keepdim);
 }
 
-ValuesAndIndices max(const Input& x, Axis dim, bool keepdim) {
+ValuesAndIndices max(const Input& x, Axis dim, KeepDim keepdim) {
   const Call call("max", x);
   return find_extreme(Op::reduce_max, x, dim, keepdim);
 }
 
-ValuesAndIndices min(const Input& x, Axis dim, bool keepdim) {
+ValuesAndIndices min(const Input& x, Axis dim, KeepDim keepdim) {
   const Call call("min", x);
   return find_extreme(Op::reduce_min, x, dim, keepdim);
 }

@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <utility>
 
-#include <algorithm>
 #include "passes/fusion/group.h"
 #include "passes/passes.h"
 

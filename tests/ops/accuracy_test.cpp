@@ -43,8 +43,8 @@ std::vector<Checked> functions() {
       {"log2", log2, std::log2, 5},
       {"log10", log10, std::log10, 5},
       {"log1p", log1p, std::log1p, 5},
-      {"sin", sin, std::sin, 5},
-      {"cos", cos, std::cos, 5},
+      {"sin", sin, std::sin, 1},
+      {"cos", cos, std::cos, 1},
       {"tan", tan, std::tan, 5},
       {"asin", asin, std::asin, 5},
       {"acos", acos, std::acos, 5},
@@ -96,6 +96,19 @@ TEST(Accuracy, OfEveryFunctionOnEveryEngine) {
       EXPECT_TRUE(matches(f.function(x), result)) << f.name << ' ' << name;
     }
   }
+}
+
+TEST(Accuracy, OfTheExponentialInDoublePrecision) {
+  std::vector<double> sweep = {-HUGE_VAL, HUGE_VAL, -1e300,           1e300,
+                               0,         1e-300,   709.782712893384, 709.7827128933841};
+  for (int i = 0; i < 20000; ++i) sweep.push_back(-750 + (i * 0.0731));
+  const std::vector<double> got = exp(tensor(sweep)).to_vector<double>();
+  for (std::size_t i = 0; i < sweep.size(); ++i) {
+    const double want = std::exp(sweep[i]);
+    ASSERT_TRUE(got[i] == want || (std::isfinite(want) && std::nextafter(want, got[i]) == got[i]))
+        << sweep[i] << " gave " << got[i];
+  }
+  EXPECT_TRUE(std::isnan(exp(full({}, std::nan(""), f64)).item<double>()));
 }
 
 }  // namespace

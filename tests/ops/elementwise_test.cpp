@@ -16,6 +16,7 @@ constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 // C++ has no keyword arguments, so these slips must not compile.
 static_assert(!std::is_convertible_v<bool, Axis> && !std::is_convertible_v<bool, Dims> &&
               !std::is_convertible_v<bool, Dim> && !std::is_convertible_v<bool, Real>);
+static_assert(!std::is_convertible_v<int, KeepDim> && std::is_convertible_v<bool, KeepDim>);
 static_assert(!std::is_assignable_v<Tensor, Tensor> && std::is_assignable_v<Tensor&, Tensor>);
 
 TEST(Promotion, FollowsPyTorch) {

@@ -1,3 +1,6 @@
+#include <cmath>
+#include <numbers>
+
 #include "support/tensors.h"
 
 namespace lt::test {
@@ -16,6 +19,11 @@ TEST(RandomTensors, HaveTheirDistributions) {
   EXPECT_NEAR(mean(z).item<double>(), 0, 0.012);
   EXPECT_NEAR(var(z).item<double>(), 1, 0.018);
   EXPECT_NEAR(mean(pow(z, 4)).item<double>(), 3, 0.12);
+  for (const double limit : {-3.0, -1.0, -0.1, 0.5, 2.0}) {
+    const double share = std::erfc(-limit / std::numbers::sqrt2) / 2;
+    EXPECT_NEAR(mean((z < limit).to(f32)).item<double>(), share,
+                4 * std::sqrt(share * (1 - share) / 100000));
+  }
   EXPECT_THAT(error_from(ErrorKind::value, [] { randint(0, 1000, {1}, bf16); }),
               HasSubstr("every integer"));
   const Tensor dice = randint(-1, 3, {40000}, i64, generator);

@@ -35,6 +35,12 @@ TEST(Sort, TakesNanAsTheLargestAndZerosAsEqual) {
   EXPECT_THAT(error_from(ErrorKind::index, [&] { topk(x, 7); }), HasSubstr("7 for f32[6]"));
 }
 
+TEST(Sort, FindsTheFirstFewAmongNans) {
+  const Tensor x = cat({floats({NAN, 0.0F}), full({90}, -0.0F), floats({NAN, 1, NAN, -1})});
+  EXPECT_THAT(values(topk(x, 5).indices), ElementsAre(0, 92, 94, 93, 1));
+  EXPECT_THAT(values(topk(x, 3, 0, /*largest=*/false).indices), ElementsAre(95, 1, 2));
+}
+
 TEST(Sort, Searches) {
   const Tensor sorted = longs({1, 3, 3, 8});
   EXPECT_THAT(values(searchsorted(sorted, longs({0, 3, 4, 9}))), ElementsAre(0, 1, 3, 4));

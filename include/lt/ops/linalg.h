@@ -78,6 +78,6 @@ LT_API Tensor matrix_rank(const Input& x, std::optional<Real> atol = {},
 
 /// Over `dims`, or else all elements, of any real type.
 LT_API Tensor vector_norm(const Input& x, Real ord = 2, const Dims& dims = {},
-                          bool keepdim = false);
+                          KeepDim keepdim = false);
 
 }  // namespace lt::linalg

@@ -15,10 +15,10 @@ struct ValuesAndIndices {
 };
 
 /// Without `dim`, a position in row-major order. Like `max` and `min`, these stop at a NaN.
-LT_API Tensor argmax(const Input& x, std::optional<Axis> dim = {}, bool keepdim = false);
-LT_API Tensor argmin(const Input& x, std::optional<Axis> dim = {}, bool keepdim = false);
-LT_API ValuesAndIndices max(const Input& x, Axis dim, bool keepdim = false);
-LT_API ValuesAndIndices min(const Input& x, Axis dim, bool keepdim = false);
+LT_API Tensor argmax(const Input& x, std::optional<Axis> dim = {}, KeepDim keepdim = false);
+LT_API Tensor argmin(const Input& x, std::optional<Axis> dim = {}, KeepDim keepdim = false);
+LT_API ValuesAndIndices max(const Input& x, Axis dim, KeepDim keepdim = false);
+LT_API ValuesAndIndices min(const Input& x, Axis dim, KeepDim keepdim = false);
 
 LT_API ValuesAndIndices sort(const Input& x, Axis dim = -1, bool descending = false);
 LT_API Tensor argsort(const Input& x, Axis dim = -1, bool descending = false);

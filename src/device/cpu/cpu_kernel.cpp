@@ -17,22 +17,6 @@ namespace {
 /// A smaller matrix is packed in no time.
 constexpr std::size_t kLeastKeptBytes = 4096;
 
-/// Whether a whole batch is multiplied by one matrix.
-bool is_one_matrix(const ir::KernelOperand& operand) {
-  for (std::size_t i = 0; i + 2 < operand.sizes.size(); ++i) {
-    if (!ir::is_known(operand.strides[i], 0) && !ir::is_known(operand.sizes[i], 1)) return false;
-  }
-  return true;
-}
-
-/// Whether every launch multiplies by one and the same matrix.
-bool is_weight(const ir::KernelOperand& operand) {
-  const auto is_fixed = [](const lt_number& number) { return number.argument == LT_NONE; };
-  return operand.constant && is_one_matrix(operand) && is_fixed(operand.offset) &&
-         std::ranges::all_of(std::span(operand.sizes).last(2), is_fixed) &&
-         std::ranges::all_of(std::span(operand.strides).last(2), is_fixed);
-}
-
 class CpuKernel final : public Executable {
  public:
   CpuKernel(const ir::Kernel& kernel, kernels::EngineChoice engine)
@@ -47,7 +31,7 @@ class CpuKernel final : public Executable {
 
   lt_status launch(const Launch& launch) const override {
     [[maybe_unused]] const kernels::StandardFloats floats;
-    std::array<std::byte*, 16> few{};
+    std::array<std::byte*, 16> few;
     std::vector<std::byte*> many(launch.buffers.size() > few.size() ? launch.buffers.size() : 0);
     const std::span<std::byte*> pointers =
         many.empty() ? std::span(few.data(), launch.buffers.size()) : many;
@@ -90,17 +74,17 @@ class CpuKernel final : public Executable {
       status.report(loop_->run_part({pointers, launch.arguments}, {tile.row_begin, tile.row_end},
                                     {tile.column_begin, tile.column_end}));
     };
-    kernels::Matmul product{.dtype = kernel_.dtype,
-                            .batch = a.batch(),
-                            .m = a.size(2),
-                            .n = b.size(1),
-                            .k = a.size(1),
-                            .a = a.strided(),
-                            .b = b.strided(),
-                            .packed_b = packed(launch, b),
-                            .c = pointers[kernel_.result],
-                            .epilogue = {}};
-    if (loop_) product.epilogue = epilogue;
+    using Epilogue = decltype(kernels::Matmul::epilogue);
+    const kernels::Matmul product{.dtype = kernel_.dtype,
+                                  .batch = a.batch(),
+                                  .m = a.size(2),
+                                  .n = b.size(1),
+                                  .k = a.size(1),
+                                  .a = a.strided(),
+                                  .b = b.strided(),
+                                  .packed_b = packed(launch, b),
+                                  .c = pointers[kernel_.result],
+                                  .epilogue = loop_ ? Epilogue(epilogue) : Epilogue()};
     kernels::matmul(product, launch.threads);
     return status.first();
   }
@@ -112,33 +96,6 @@ class CpuKernel final : public Executable {
 };
 
 }  // namespace
-
-std::optional<std::array<std::int64_t, 4>> sole_packed_use(const ir::Kernel& kernel, int buffer,
-                                                           std::int64_t bytes) {
-  if (kernel.large != ir::Op::matmul) return {};
-  const ir::KernelOperand& b = kernel.operands[1];
-  if (b.buffer != buffer || !is_weight(b) || kernel.operands[0].buffer == buffer ||
-      std::ranges::count(kernel.loop.instructions, buffer, &lt_instruction::buffer) != 0)
-    return {};
-  const std::array matrix = {b.sizes.end()[-2].value, b.sizes.back().value,
-                             b.strides.end()[-2].value, b.strides.back().value};
-  const auto [k, n, row_stride, column_stride] = matrix;
-  const bool dense =
-      (row_stride == n && column_stride == 1) || (row_stride == 1 && column_stride == k);
-  const bool whole = k > 1 && n > 1 && dense && std::cmp_equal(k * n * size_of(b.dtype), bytes);
-  return whole ? std::optional(matrix) : std::nullopt;
-}
-
-BufferRef packed_stand_in(BufferRef weight) {
-  return std::make_shared<HostBuffer>(std::static_pointer_cast<HostBuffer>(std::move(weight)));
-}
-
-BufferRef readable(BufferRef buffer) {
-  if (buffer->device() != ir::kCpu) return buffer;
-  BufferRef restored = on_host(*buffer).restored();
-  if (restored) return restored;
-  return buffer;
-}
 
 std::unique_ptr<Executable> compile_for_cpu(const ir::Kernel& kernel,
                                             kernels::EngineChoice engine) {

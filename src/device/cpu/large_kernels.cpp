@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/cpu/weights.h"
 #include "ir/ensure.h"
 #include "kernels/attention/attention.h"
 #include "kernels/convolution/convolution.h"
@@ -46,13 +47,6 @@ void attention(const LargeLaunch& launch) {
       launch.threads);
 }
 
-bool is_fixed_weight(const ir::KernelOperand& operand) {
-  const auto is_fixed = [](const lt_number& number) { return number.argument == LT_NONE; };
-  return operand.constant && is_fixed(operand.offset) &&
-         std::ranges::all_of(operand.sizes, is_fixed) &&
-         std::ranges::all_of(operand.strides, is_fixed);
-}
-
 void convolution(const LargeLaunch& launch) {
   const ir::Kernel& kernel = *launch.kernel;
   const Operand input = launch.operand(0);
@@ -76,7 +70,7 @@ void convolution(const LargeLaunch& launch) {
                                      .weight = weight.strided(),
                                      .out = launch.result()};
   const ir::KernelOperand& filters = kernel.operands[1];
-  const int tile = is_fixed_weight(filters) ? kernels::winograd_tile(problem) : 0;
+  const int tile = is_frozen(filters, 4) ? kernels::winograd_tile(problem) : 0;
   if (tile != 0 && problem.batch != 0) {
     const auto strides = problem.weight.strides;
     const auto transform = [&] { return kernels::winograd_filters(problem, tile, launch.threads); };
@@ -170,7 +164,7 @@ double large_working_bytes(const ir::Kernel& kernel, std::span<const std::int64_
           threads;
       return std::max((elements(1) * static_cast<double>(size_of(kernel.dtype))) +
                           kernels::packed_bytes(kernel.dtype, elements(1, 3), elements(0, 2)),
-                      is_fixed_weight(kernel.operands[1]) && elements(1, 2) == 9 ? bands : 0);
+                      is_frozen(kernel.operands[1], 4) && elements(1, 2) == 9 ? bands : 0);
     }
     case Op::argsort:
       return kernels::argsort_working_bytes(std::min(elements(0), elements(0, 1) * threads));

@@ -1,6 +1,7 @@
 #pragma once
 
-// How a compiled function avoids holding a weight both as it came and packed.
+// Which operands are weights, and how a compiled function avoids holding one both as it came and
+// packed.
 
 #include <array>
 #include <cstdint>
@@ -9,6 +10,14 @@
 #include "device/driver.h"
 
 namespace lt::device {
+
+/// Whether a whole batch is multiplied by one matrix.
+bool is_one_matrix(const ir::KernelOperand& operand);
+/// Whether its last dimensions hold the same elements in every launch.
+bool is_frozen(const ir::KernelOperand& operand, std::size_t dimensions);
+inline bool is_weight(const ir::KernelOperand& operand) {
+  return is_one_matrix(operand) && is_frozen(operand, 2);
+}
 
 /// The sizes and strides of the matrix, if the kernel reads one of its buffers, of so many bytes,
 /// whole and only in packed form.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <xbyak/xbyak.h>
+#include <optional>
 
 #include <array>
 #include <cstdint>
@@ -11,8 +12,9 @@ namespace lt::kernels {
 
 /// Emits what one instruction of a loop program does, and hides how AVX2 and AVX-512 differ.
 ///
-/// Every value that a vector holds has 32-bit lanes: a boolean is 0 or -1, a narrow integer is
-/// extended, and a half is its bits. A result may be in the register of any operand.
+/// `i64` and `f64` have 64-bit lanes, and all else 32-bit ones: a boolean is 0 or -1, a narrow
+/// integer is extended, and a half is its bits. In *wide* code, which has 64-bit lanes, the others
+/// fill half a register. A result may be in the register of any operand.
 /// rax, rcx, rdx, k2 and the first `kTemporaries` vectors are changed freely; rsi points at scratch
 /// memory, of which the first `kOwnBytes` are this class's.
 class Assembler : public Xbyak::CodeGenerator {
@@ -21,15 +23,18 @@ class Assembler : public Xbyak::CodeGenerator {
   static constexpr int kTemporaries = 2;
   static constexpr int kOwnBytes = 192;
 
-  explicit Assembler(bool avx512);
+  Assembler(bool avx512, bool wide);
 
-  static bool has_vector_op(const lt_instruction& step, DType source);
+  static int lane_bytes(DType type) { return size_of(type) == 8 ? 8 : 4; }
+  static bool has_vector_op(const lt_instruction& step, DType source, bool avx512);
   static bool has_i64_op(const lt_instruction& step);
 
-  int lanes() const { return avx512_ ? 16 : 8; }
+  int vector_bytes() const { return avx512_ ? 64 : 32; }
+  int lanes() const { return vector_bytes() / (wide_ ? 8 : 4); }
+  bool is_wide() const { return wide_; }
   int vector_count() const { return avx512_ ? 32 : 16; }
-  /// At full width, or with `narrow` as an xmm register, for values that all lanes share.
-  Vector vector(int index, bool narrow = false) const;
+  /// With room for all lanes, or with `narrow` as an xmm register, for a value that they share.
+  Vector vector(int index, DType type, bool narrow = false) const;
 
   /// Once, before any other code from here.
   void set_up_constants();
@@ -39,22 +44,38 @@ class Assembler : public Xbyak::CodeGenerator {
                  const std::array<Vector, 3>& in);
   /// total = total (reduction) x
   void fold(const lt_instruction& reduction, const Vector& total, const Vector& x);
-  /// Folds all lanes into the first.
-  void fold_lanes(const lt_instruction& reduction, const Vector& total);
+  /// Folds all lanes into the first, with the help of register `spare`.
+  void fold_lanes(const lt_instruction& reduction, const Vector& total, int spare);
+
+  /// Between one lane's worth of memory, and all lanes or the first.
+  void broadcast(DType type, const Vector& out, const Xbyak::RegExp& address);
+  void store_first(DType type, const Xbyak::RegExp& address, const Vector& x);
 
   /// Makes the first rax lanes, at least one, the active ones.
   void set_tail();
   /// out = x in the active lanes, and `other` in the rest.
-  void blend_tail(const Vector& out, const Vector& x, const Vector& other);
+  void blend_tail(DType type, const Vector& out, const Vector& x, const Vector& other);
   /// With `tail`, these touch the memory of active lanes alone. The address may use rax.
   void load(DType type, const Vector& out, const Xbyak::RegExp& address, bool tail);
   void store(DType type, const Xbyak::RegExp& address, const Vector& x, bool tail);
 
-  /// For AVX2 and 32-bit elements that are rcx bytes apart. They move rax past them.
+  /// For AVX2 that is not wide, and 32-bit elements that are rcx bytes apart. They move rax past
+  /// them.
   void load_strided(const Vector& out, bool tail);
   void store_strided(const Vector& x, bool tail);
 
-  /// Between memory and rcx, which holds a value as a lane would, or a whole `i64`.
+  /// For wide code. Lanes are active where `condition`, if given, and the tail allow. The others
+  /// get 0. Reads elements of 32 or 64 bits at rdx + `offsets` + `positions`, of which the last, if
+  /// given, count elements.
+  void gather(DType type, const Vector& out, const Xbyak::RegExp& offsets,
+              const std::optional<Vector>& positions, const std::optional<Vector>& condition,
+              bool tail);
+  /// Jumps to `none` unless an active lane of `holds` is false. Otherwise rax is that lane of
+  /// `value`.
+  void find_failure(const Vector& holds, const Vector& value,
+                    const std::optional<Vector>& condition, bool tail, const Xbyak::Label& none);
+
+  /// Between memory and rcx, which holds a value as a lane would, or all 64 bits.
   void load_scalar(DType type, const Xbyak::RegExp& address);
   void store_scalar(DType type, const Xbyak::RegExp& address);
   /// An instruction with an `i64` operand or result, from values in memory into rcx.
@@ -63,7 +84,14 @@ class Assembler : public Xbyak::CodeGenerator {
  private:
   enum class Constant : std::uint8_t { sign, one, real_one, bf16_bias, bf16_nan };
 
+  /// Predicates of vcmpps. Their low three bits are those of vpcmpd.
+  static constexpr std::uint8_t kUnordered = 0x03;
+  static std::uint8_t predicate_for(int opcode);
+
   static Vector like(const Vector& model, int index);
+  static Vector sized(int index, int bytes);
+  /// Into the first temporary.
+  Vector tail_mask(DType type);
   Vector constant(Constant which, const Vector& into);
   void arithmetic(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b);
   void compare(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b);
@@ -73,15 +101,28 @@ class Assembler : public Xbyak::CodeGenerator {
   void round_to_bf16(const Vector& out, const Vector& x);
   /// The low 16 bits of each lane, side by side in a temporary of half the width.
   Vector pack_words(const Vector& x);
+
+  void wide_op(const lt_instruction& step, DType source, const Vector& out,
+               const std::array<Vector, 3>& in);
+  void f64_arithmetic(int opcode, const Vector& out, const std::array<Vector, 3>& in);
+  void i64_arithmetic(int opcode, const Vector& out, const Vector& a, const Vector& b);
+  void i64_arithmetic_in_avx2(int opcode, const Vector& out, const Vector& a, const Vector& b);
+  void wide_compare(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b);
+  void wide_convert(DType type, DType source, const Vector& out, const Vector& x);
+  void wide_fold(int opcode, bool real, const Vector& total, const Vector& x);
+  void take_low_halves(const Vector& out, const Vector& x);
+
   void copy_tail_bytes(std::size_t element_bytes, bool to_memory);
   void copy_strided_tail(bool to_memory);
   void i64_convert(DType type, DType source, const Xbyak::RegExp& x);
   void i64_divide(bool quotient, const Xbyak::RegExp& a, const Xbyak::RegExp& b);
 
   /// Where this class keeps things in scratch memory.
-  static constexpr int kBounceAt = 0, kTailMaskAt = 64, kTailCountAt = 96, kConstantsAt = 128;
+  static constexpr int kBounceAt = 0, kTailMaskAt = 64, kTailCountAt = 96, kConstantsAt = 128,
+                       kWideSignAt = 160;
 
   bool avx512_;
+  bool wide_;
 };
 
 }  // namespace lt::kernels

@@ -10,77 +10,19 @@ namespace lt::kernels {
 namespace {
 
 using ir::ValueId;
-using Kind = Schedule::Action::Kind;
 // NOLINTNEXTLINE(google-build-using-namespace): the names of registers.
 using namespace Xbyak::util;
 
-// Only registers that the System V convention lets a function change.
-constexpr Xbyak::Reg64 kFrame(Xbyak::Operand::RDI);
-constexpr Xbyak::Reg64 kScratch(Xbyak::Operand::RSI);
-constexpr Xbyak::Reg64 kStepsLeft(8);
-constexpr Xbyak::Reg64 kLane(9);
-constexpr Xbyak::Reg64 kSerial(10);
-constexpr Xbyak::Reg64 kLanesLeft(11);
-
-constexpr int kMostCopies = 4;
-constexpr int kVectorBytes = 64;
-/// After the assembler's temporaries come three registers for operands that live in memory.
-constexpr int kFirstGroupRegister = Assembler::kTemporaries + 3;
-
-DType source_type(const Schedule& schedule, const lt_instruction& step) {
-  return ir::type_of(step.operands[0] == LT_NONE ? step : schedule[step.operands[0]]);
-}
-
-bool uses_i64(const Schedule& schedule, const lt_instruction& step) {
-  return step.type == LT_I64 || source_type(schedule, step) == i64;
-}
-
-/// What a step along a form moves its pointer by.
-int unit_of(const lt_instruction& step) {
-  return step.buffer == LT_NONE ? 1 : static_cast<int>(size_of(ir::type_of(step)));
-}
-
-bool is_strided(const Schedule& schedule, const lt_instruction& step) {
-  return !ir::is_known(schedule.stride(step.form, schedule.lane_axis), 1);
-}
-
-/// Loads one member of a form's cursor, in the units of `unit_of`.
-void load_cursor(Assembler& code, const lt_instruction& step, std::size_t member,
-                 const Xbyak::Reg64& into) {
-  code.mov(into, qword[kFrame + offsetof(Frame, cursors)]);
-  code.imul(into, qword[into + ((step.form * sizeof(Cursor)) + member)], unit_of(step));
-}
-
 }  // namespace
 
-bool Generator::supports(const Schedule& schedule, bool avx512) {
-  const auto varies = [&](ValueId v) { return v != LT_NONE && schedule.by_lane[v]; };
-  for (ValueId v = 0; v < schedule.program.size(); ++v) {
-    const lt_instruction& step = schedule[v];
-    if (step.type == LT_F64 || (varies(v) && step.type == LT_I64) || varies(step.predicate))
-      return false;
-    if (step.opcode == LT_OP_CHECK) {
-      if (varies(v)) return false;
-    } else if (step.form != LT_NONE) {
-      if (varies(v) && is_strided(schedule, step) &&
-          (avx512 || unit_of(step) != 4 || varies(step.operands[0])))
-        return false;
-    } else if (uses_i64(schedule, step)
-                   ? !Assembler::has_i64_op(step)
-                   : !Assembler::has_vector_op(step, source_type(schedule, step))) {
-      return false;
-    }
-  }
-  return true;
-}
-
-Generator::Generator(const Schedule& schedule, Assembler& code)
-    : schedule_(&schedule), code_(&code) {
+Generator::Generator(const Schedule& schedule, Traffic traffic, Assembler& code)
+    : schedule_(&schedule), traffic_(traffic), code_(&code) {
   int common_copies = kMostCopies;
   for (const Schedule::Phase& phase : schedule.phases) {
     loops_.push_back(phase.loops
                          ? assign_registers(schedule, phase,
-                                            code.vector_count() - kFirstGroupRegister, kMostCopies)
+                                            code.vector_count() - (kLastStagingRegister + 1),
+                                            kMostCopies)
                          : LoopRegisters{kMostCopies, {}});
     common_copies = std::min(common_copies, loops_.back().copies);
   }
@@ -97,6 +39,7 @@ Generator::Generator(const Schedule& schedule, Assembler& code)
   advance_step();
   code.dec(kStepsLeft);
   code.jnz(next_step);
+  if (traffic == Traffic::streaming) code.sfence();
   code.vzeroupper();
   code.ret();
 }
@@ -119,7 +62,8 @@ void Generator::lay_out_scratch() {
   cache_pointers_ = reserve(8 * schedule_->cache_count);
   reserve(-scratch_bytes_ & (kVectorBytes - 1));
   for (ValueId v = 0; v < count; ++v) {
-    if (is_vector(v)) slots_[v] = reserve(kMostCopies * kVectorBytes);
+    const int vectors = kMostCopies + (has_lane_offsets(v) ? 1 : 0);
+    if (is_vector(v)) slots_[v] = reserve(vectors * kVectorBytes);
   }
 }
 
@@ -144,12 +88,13 @@ void Generator::set_up() {
       code.mov(rax, ir::identity_bits(step));
       code.mov(qword[kScratch + pointers_[v]], rax);
     } else if (step.form != LT_NONE) {
-      load_cursor(code, step, offsetof(Cursor, start), rax);
+      load_cursor(v, offsetof(Cursor, start), rax);
       if (step.buffer != LT_NONE) {
         code.mov(rcx, qword[kFrame + offsetof(Frame, buffers)]);
         code.add(rax, qword[rcx + (8 * step.buffer)]);
       }
       code.mov(qword[kScratch + pointers_[v]], rax);
+      if (has_lane_offsets(v)) set_up_lane_offsets(v);
     }
   }
   for (int cache = 0; cache < schedule_->cache_count; ++cache) {
@@ -159,12 +104,20 @@ void Generator::set_up() {
   }
 }
 
+void Generator::set_up_lane_offsets(ValueId v) {
+  load_cursor(v, offsetof(Cursor, per_lane), rcx);
+  for (int lane = 0; lane < code_->lanes(); ++lane) {
+    code_->imul(rax, rcx, lane);
+    code_->mov(qword[lane_offsets(v) + (8 * lane)], rax);
+  }
+}
+
 void Generator::advance_step() {
   for (ValueId v = 0; v < schedule_->program.size(); ++v) {
     const lt_instruction& step = (*schedule_)[v];
     if (step.form == LT_NONE || ir::is_known(schedule_->stride(step.form, schedule_->step_axis), 0))
       continue;
-    load_cursor(*code_, step, offsetof(Cursor, per_step), rax);
+    load_cursor(v, offsetof(Cursor, per_step), rax);
     code_->add(qword[kScratch + pointers_[v]], rax);
   }
 }
@@ -175,7 +128,8 @@ void Generator::begin_lanes() {
 }
 
 /// Takes as many of the lanes as it can. Totals get their terms in the same order as without it.
-void Generator::emit_in_stages(const Schedule::Phase& phase) {
+void Generator::emit_in_stages(std::size_t index) {
+  const Schedule::Phase& phase = schedule_->phases[index];
   Assembler& code = *code_;
   const std::vector<Stage> stages = cut_into_stages(*schedule_, phase);
   const auto is_spilled = [&](const Schedule::Action& action) {
@@ -185,7 +139,7 @@ void Generator::emit_in_stages(const Schedule::Phase& phase) {
       std::ranges::any_of(phase.actions, is_spilled))
     return;
   const int copies = registers_->copies;
-  const int vector_bytes = code.lanes() * 4;
+  const int vector_bytes = code.vector_bytes();
   const int turns = kMostCopies * kVectorBytes / vector_bytes / copies;
   const int covered = turns * copies * code.lanes();
   Xbyak::Label again;
@@ -204,6 +158,7 @@ void Generator::emit_in_stages(const Schedule::Phase& phase) {
           }
         }
       };
+      if (stage.begin == 0) emit_fetches(index, {copies});
       pass(stage.taken, /*store=*/false);
       for (std::size_t i = stage.begin; i < stage.end; ++i) emit_action(phase.actions[i], {copies});
       pass(stage.left, /*store=*/true);
@@ -243,6 +198,7 @@ void Generator::over_lanes(int copies, const Body& body) {
 void Generator::emit_phase(std::size_t index, Width width) {
   const Schedule::Phase& phase = schedule_->phases[index];
   const auto body = [&](Width inner) {
+    if (phase.loops && !inner.tail) emit_fetches(index, inner);
     for (const Schedule::Action& action : phase.actions) emit_action(action, inner);
   };
   registers_ = phase.loops ? &loops_[index] : nullptr;
@@ -263,7 +219,7 @@ void Generator::emit_phase(std::size_t index, Width width) {
     code_->jl(again);
   } else {
     begin_lanes();
-    emit_in_stages(phase);
+    emit_in_stages(index);
     over_lanes(copies, body);
   }
   finish_totals(phase, copies);
@@ -272,7 +228,7 @@ void Generator::emit_phase(std::size_t index, Width width) {
 void Generator::begin_totals(const Schedule::Phase& phase, int copies) {
   for (const auto [kind, v] : phase.actions) {
     for (int copy = 0; copy < copies && ir::is_reduction((*schedule_)[v]); ++copy) {
-      code_->vbroadcastss(place(v, copy, 0), dword[kScratch + pointers_[v]]);
+      code_->broadcast(type_of(v), place(v, copy, 0), kScratch + pointers_[v]);
       if (!in_register(v)) code_->vmovups(ptr[slot(v, copy)], place(v, copy, 0));
     }
   }
@@ -294,177 +250,9 @@ void Generator::finish_totals(const Schedule::Phase& phase, int copies) {
         code_->fold(step, place(v, copy, 0), place(v, copy + gap, 0));
       }
     }
-    code_->fold_lanes(step, place(v, 0, 0));
-    code_->vmovss(dword[slot(v)], place(v, 0, 0, /*narrow=*/true));
+    code_->fold_lanes(step, place(v, 0, 0), kLastStagingRegister);
+    code_->store_first(type_of(v), slot(v), place(v, 0, 0));
   }
-}
-
-void Generator::emit_action(const Schedule::Action& action, Width width) {
-  const ValueId v = action.value;
-  const lt_instruction& step = (*schedule_)[v];
-  if (action.kind != Kind::compute) return emit_cache_access(action, width);
-  if (ir::is_reduction(step)) return emit_fold(v, width);
-  if (step.form == LT_NONE && step.opcode != LT_OP_CHECK && !uses_i64(*schedule_, step)) {
-    return emit_vector_op(v, width);
-  }
-  const bool by_lane = schedule_->by_lane[v];
-  Xbyak::Label inactive;
-  if (step.predicate != LT_NONE) {
-    if (!by_lane) code_->mov(qword[slot(v)], 0);
-    for (int copy = 0; copy < width.copies && by_lane && step.opcode == LT_OP_LOAD; ++copy) {
-      const Vector zero = place(v, copy, 0);
-      code_->vxorps(zero, zero, zero);
-      put(v, copy, zero);
-    }
-    code_->cmp(dword[slot(step.predicate)], 0);
-    code_->je(inactive);
-  }
-  by_lane ? emit_access(v, width) : emit_scalar(v);
-  code_->L(inactive);
-}
-
-void Generator::emit_cache_access(const Schedule::Action& action, Width width) {
-  const ValueId v = action.value;
-  code_->mov(rax, qword[kScratch + cache_pointers_ + (8 * schedule_->cache[v])]);
-  for (int copy = 0; copy < width.copies; ++copy) {
-    const Xbyak::Address cached = ptr[rax + (kLane * 4) + (copy * code_->lanes() * 4)];
-    if (action.kind == Kind::save) {
-      code_->vmovups(cached, fetch(v, copy, 0));
-    } else {
-      code_->vmovups(place(v, copy, 0), cached);
-      put(v, copy, place(v, copy, 0));
-    }
-  }
-}
-
-void Generator::locate(ValueId v) {
-  const lt_instruction& step = (*schedule_)[v];
-  code_->mov(rax, qword[kScratch + pointers_[v]]);
-  if (!ir::is_known(schedule_->stride(step.form, schedule_->serial_axis), 0)) {
-    load_cursor(*code_, step, offsetof(Cursor, per_serial), rcx);
-    code_->imul(rcx, kSerial);
-    code_->add(rax, rcx);
-  }
-  if (step.operands[0] != LT_NONE) {
-    code_->mov(rcx, qword[slot(step.operands[0])]);
-    code_->lea(rax, ptr[rax + (rcx * unit_of(step))]);
-  }
-}
-
-void Generator::emit_access(ValueId v, Width width) {
-  const lt_instruction& step = (*schedule_)[v];
-  locate(v);
-  const bool strided = is_strided(*schedule_, step);
-  if (strided) {
-    load_cursor(*code_, step, offsetof(Cursor, per_lane), rcx);
-    code_->mov(rdx, rcx);
-    code_->imul(rdx, kLane);
-    code_->add(rax, rdx);
-  }
-  for (int copy = 0; copy < width.copies; ++copy) {
-    const Xbyak::RegExp address =
-        rax + (kLane * unit_of(step)) + (copy * code_->lanes() * unit_of(step));
-    if (step.opcode == LT_OP_STORE) {
-      const Vector x = fetch(step.operands[1], copy, 0);
-      strided ? code_->store_strided(x, width.tail)
-              : code_->store(ir::type_of(step), address, x, width.tail);
-    } else {
-      const Vector out = place(v, copy, 0);
-      strided ? code_->load_strided(out, width.tail)
-              : code_->load(ir::type_of(step), out, address, width.tail);
-      put(v, copy, out);
-    }
-  }
-}
-
-void Generator::emit_scalar(ValueId v) {
-  Assembler& code = *code_;
-  const lt_instruction& step = (*schedule_)[v];
-  const auto operand = [&](int i) {
-    return slot(step.operands[i] == LT_NONE ? v : step.operands[i]);
-  };
-  if (step.form != LT_NONE) locate(v);
-  switch (step.opcode) {
-    case LT_OP_CHECK: {
-      Xbyak::Label fine;
-      const Xbyak::RegExp status = kFrame + offsetof(Frame, status);
-      code.cmp(dword[operand(0)], 0);
-      code.jne(fine);
-      code.cmp(qword[status + offsetof(lt_status, check)], 0);
-      code.jge(fine);
-      code.mov(qword[status + offsetof(lt_status, check)], step.immediate.value);
-      code.mov(rax, qword[operand(1)]);
-      code.mov(qword[status + offsetof(lt_status, value)], rax);
-      return code.L(fine);
-    }
-    case LT_OP_STORE:
-      code.mov(step.type == LT_I64 ? Xbyak::Reg(rcx) : Xbyak::Reg(ecx), ptr[operand(1)]);
-      return code.store_scalar(ir::type_of(step), rax);
-    case LT_OP_INDEX: code.mov(rcx, rax); break;
-    case LT_OP_LOAD: code.load_scalar(ir::type_of(step), rax); break;
-    default: code.i64_op(step, source_type(*schedule_, step), {operand(0), operand(1), operand(2)});
-  }
-  code.mov(qword[slot(v)], rcx);
-}
-
-void Generator::emit_vector_op(ValueId v, Width width) {
-  const lt_instruction& step = (*schedule_)[v];
-  const bool narrow = !schedule_->by_lane[v];
-  for (int copy = 0; copy < (narrow ? 1 : width.copies); ++copy) {
-    std::array<Vector, 3> in;
-    for (int i = 0; i < 3 && step.operands[i] != LT_NONE; ++i)
-      in[i] = fetch(step.operands[i], copy, i, narrow);
-    const Vector out = place(v, copy, 0, narrow);
-    code_->vector_op(step, source_type(*schedule_, step), out, in);
-    put(v, copy, out);
-    // A result without a register has taken the place of a broadcast that the next copy needs.
-    if (!narrow && !in_register(v) && !schedule_->by_lane[step.operands[0]])
-      fetch(step.operands[0], 0, 0);
-  }
-}
-
-void Generator::emit_fold(ValueId v, Width width) {
-  const lt_instruction& step = (*schedule_)[v];
-  for (int copy = 0; copy < width.copies; ++copy) {
-    Vector x = fetch(step.operands[0], copy, 1);
-    if (width.tail && !schedule_->columns) {
-      const Vector identity = code_->vector(Assembler::kTemporaries + 2);
-      code_->vbroadcastss(identity, dword[kScratch + pointers_[v]]);
-      code_->blend_tail(identity, x, identity);
-      x = identity;
-    }
-    const Vector total = place(v, copy, 0);
-    if (!in_register(v)) code_->vmovups(total, ptr[slot(v, copy)]);
-    code_->fold(step, total, x);
-    if (!in_register(v)) code_->vmovups(ptr[slot(v, copy)], total);
-  }
-}
-
-Xbyak::RegExp Generator::slot(ValueId v, int copy) const {
-  return kScratch + slots_[v] + (copy * kVectorBytes);
-}
-
-Generator::Vector Generator::place(ValueId v, int copy, int position, bool narrow) const {
-  if (!in_register(v)) return code_->vector(Assembler::kTemporaries + position, narrow);
-  return code_->vector(kFirstGroupRegister + (registers_->group[v] * registers_->copies) + copy,
-                       narrow);
-}
-
-Generator::Vector Generator::fetch(ValueId v, int copy, int position, bool narrow) {
-  Vector where = place(v, copy, position, narrow);
-  if (in_register(v)) return where;
-  if (schedule_->by_lane[v]) {
-    code_->vmovups(where, ptr[slot(v, copy)]);
-  } else if (copy == 0) {
-    code_->vbroadcastss(where, dword[slot(v)]);
-  }
-  return where;
-}
-
-void Generator::put(ValueId v, int copy, const Vector& value) {
-  if (in_register(v)) return;
-  schedule_->by_lane[v] ? code_->vmovups(ptr[slot(v, copy)], value)
-                        : code_->vmovss(dword[slot(v)], value);
 }
 
 }  // namespace lt::kernels

@@ -15,15 +15,28 @@ namespace lt::kernels {
 /// memory, and are broadcast from there once per use, for all unrolled copies together.
 class Generator {
  public:
+  /// All but the C library's functions, integer division by lane, and some accesses whose lanes are
+  /// not adjacent.
   static bool supports(const Schedule& schedule, bool avx512);
+  /// Whether it needs 64-bit lanes.
+  static bool is_wide(const Schedule& schedule);
 
   /// Writes the code into `code`.
-  Generator(const Schedule& schedule, Assembler& code);
+  Generator(const Schedule& schedule, Traffic traffic, Assembler& code);
 
   int scratch_bytes() const { return scratch_bytes_; }
 
  private:
   using Vector = Assembler::Vector;
+
+  // Only registers that the System V convention lets a function change.
+  static constexpr Xbyak::Reg64 kFrame{Xbyak::Operand::RDI}, kScratch{Xbyak::Operand::RSI};
+  static constexpr Xbyak::Reg64 kStepsLeft{8}, kLane{9}, kSerial{10}, kLanesLeft{11};
+
+  static constexpr int kMostCopies = 4;
+  static constexpr int kVectorBytes = 64;
+  /// After the assembler's temporaries come three registers for operands that live in memory.
+  static constexpr int kLastStagingRegister = Assembler::kTemporaries + 2;
 
   /// How many vectors of lanes the code being emitted covers. A tail is one, partly active.
   struct Width {
@@ -33,23 +46,43 @@ class Generator {
 
   void lay_out_scratch();
   void set_up();
+  void set_up_lane_offsets(ir::ValueId v);
   void advance_step();
   template <class Body>
   void over_lanes(int copies, const Body& body);
   void begin_lanes();
-  void emit_in_stages(const Schedule::Phase& phase);
+  void emit_in_stages(std::size_t index);
   void emit_phase(std::size_t index, Width width);
   void begin_totals(const Schedule::Phase& phase, int copies);
   void finish_totals(const Schedule::Phase& phase, int copies);
 
+  // In actions.cpp.
   void emit_action(const Schedule::Action& action, Width width);
   void emit_cache_access(const Schedule::Action& action, Width width);
-  void emit_access(ir::ValueId v, Width width);
+  void emit_check(ir::ValueId v, Width width);
+  /// Notes the failure, whose value is in rax, unless one has been. Places `done` after that.
+  void report_failure(const lt_instruction& check, Xbyak::Label& done);
   void emit_scalar(ir::ValueId v);
   void emit_vector_op(ir::ValueId v, Width width);
   void emit_fold(ir::ValueId v, Width width);
+
+  // In accesses.cpp.
+  void emit_access(ir::ValueId v, Width width);
+  void emit_streaming_store(ir::ValueId v, Width width, const Xbyak::Label& done);
+  void emit_fetches(std::size_t phase, Width width);
+  void emit_index(ir::ValueId v, Width width);
+  void emit_gather(ir::ValueId v, Width width);
   /// Leaves the address of an access's first lane, or the value of an index, in rax.
   void locate(ir::ValueId v);
+  /// Into rdx, from what `locate` has left and the distance of lanes in rcx.
+  void locate_copy(int copy);
+  /// One member of the cursor of a value's form: in bytes for an access, and as it is for an index.
+  void load_cursor(ir::ValueId v, std::size_t member, const Xbyak::Reg64& into);
+
+  /// For an index or a gather that varies by lane: what each lane adds to the first.
+  bool has_lane_offsets(ir::ValueId v) const;
+  Xbyak::RegExp lane_offsets(ir::ValueId v) const { return slot(v, kMostCopies); }
+  DType type_of(ir::ValueId v) const { return ir::type_of((*schedule_)[v]); }
 
   Xbyak::RegExp slot(ir::ValueId v, int copy = 0) const;
   bool in_register(ir::ValueId v) const {
@@ -59,10 +92,12 @@ class Generator {
   Vector place(ir::ValueId v, int copy, int position, bool narrow = false) const;
   /// As `place`, with the value loaded. Copies must be asked for in order.
   Vector fetch(ir::ValueId v, int copy, int position, bool narrow = false);
+  std::optional<Vector> fetch_if_varying(ir::ValueId v, int copy, int position);
   /// Stores a result that has no register.
   void put(ir::ValueId v, int copy, const Vector& value);
 
   const Schedule* schedule_;
+  Traffic traffic_;
   Assembler* code_;
   std::vector<LoopRegisters> loops_;  ///< For each phase.
   const LoopRegisters* registers_ = nullptr;

@@ -9,6 +9,7 @@ bool Assembler::has_i64_op(const lt_instruction& step) { return step.opcode <= L
 void Assembler::i64_op(const lt_instruction& step, DType source,
                        const std::array<Xbyak::RegExp, 3>& in) {
   if (step.opcode == LT_OP_CAST) return i64_convert(ir::type_of(step), source, in[0]);
+  if (step.opcode == LT_OP_BITCAST) return mov(rcx, qword[in[0]]);
   if (step.opcode == LT_OP_DIV || step.opcode == LT_OP_REM) {
     return i64_divide(step.opcode == LT_OP_DIV, in[0], in[1]);
   }
@@ -47,6 +48,7 @@ void Assembler::i64_op(const lt_instruction& step, DType source,
 
 void Assembler::i64_convert(DType type, DType source, const Xbyak::RegExp& x) {
   if (source == f32) return vcvttss2si(rcx, dword[x]);
+  if (source == f64) return vcvttsd2si(rcx, qword[x]);
   if (source != i64) {
     movsxd(rcx, dword[x]);
     if (source == boolean) neg(rcx);
@@ -60,6 +62,10 @@ void Assembler::i64_convert(DType type, DType source, const Xbyak::RegExp& x) {
     vxorps(xmm0, xmm0, xmm0);
     vcvtsi2ss(xmm0, xmm0, rcx);
     vmovd(ecx, xmm0);
+  } else if (type == f64) {
+    vxorps(xmm0, xmm0, xmm0);
+    vcvtsi2sd(xmm0, xmm0, rcx);
+    vmovq(rcx, xmm0);
   }
 }
 

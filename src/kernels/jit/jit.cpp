@@ -59,14 +59,14 @@ class MachineCode final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice,
+std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice, Traffic traffic,
                                     std::string_view name) {
   choice = usable(choice);
   if (choice == EngineChoice::portable ||
       !Generator::supports(schedule, choice == EngineChoice::jit_widest))
     return nullptr;
-  Assembler code(choice == EngineChoice::jit_widest);
-  const Generator generator(schedule, code);
+  Assembler code(choice == EngineChoice::jit_widest, Generator::is_wide(schedule));
+  const Generator generator(schedule, traffic, code);
   code.ready();
   auto engine = std::make_unique<MachineCode>(code, generator.scratch_bytes());
   if (!engine->executable()) return nullptr;
@@ -83,7 +83,7 @@ bool jit_has_scale(EngineChoice choice) { return usable(choice) == EngineChoice:
 namespace lt::kernels {
 
 std::unique_ptr<Engine> compile_jit(const Schedule& /*schedule*/, EngineChoice /*choice*/,
-                                    std::string_view /*name*/) {
+                                    Traffic /*traffic*/, std::string_view /*name*/) {
   return nullptr;
 }
 

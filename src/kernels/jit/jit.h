@@ -1,18 +1,17 @@
 #pragma once
 
 #include <memory>
-
 #include <string_view>
+
 #include "kernels/loop/engine.h"
 #include "kernels/loop/schedule.h"
 
 namespace lt::kernels {
 
 /// Machine code for the schedule, on x86-64 with AVX2 and FMA or with AVX-512. Null if the choice
-/// or the processor rules it out, if executable memory is refused, or if the schedule has `f64`,
-/// lanes that are not adjacent in memory (AVX2 takes those of 32 bits), or `i64` values, predicates
-/// or checks that vary by lane. With a name, the code is listed in the map that `perf` reads.
-std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice,
+/// or the processor rules it out, if executable memory is refused, or if `Generator::supports` says
+/// no. With a name, the code is listed in the map that `perf` reads.
+std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice, Traffic traffic,
                                     std::string_view name);
 
 /// Whether `compile_jit` takes LT_OP_SCALE.

@@ -27,10 +27,25 @@ void Assembler::set_tail() {
   vmovups(ptr[rsi + kTailMaskAt], ymm0);
 }
 
-void Assembler::blend_tail(const Vector& out, const Vector& x, const Vector& other) {
-  if (avx512_) return vblendmps(out | k1, other, x);
-  vmovups(ymm0, ptr[rsi + kTailMaskAt]);
-  vblendvps(out, other, x, ymm0);
+Assembler::Vector Assembler::tail_mask(DType type) {
+  const Vector mask = vector(0, type);
+  size_of(type) == 8 ? vpmovsxdq(mask, ptr[rsi + kTailMaskAt])
+                     : vmovups(mask, ptr[rsi + kTailMaskAt]);
+  return mask;
+}
+
+void Assembler::blend_tail(DType type, const Vector& out, const Vector& x, const Vector& other) {
+  if (!avx512_) return vblendvps(out, other, x, tail_mask(type));
+  size_of(type) == 8 ? vblendmpd(out | k1, other, x) : vblendmps(out | k1, other, x);
+}
+
+void Assembler::broadcast(DType type, const Vector& out, const Xbyak::RegExp& address) {
+  size_of(type) == 8 ? vpbroadcastq(out, qword[address]) : vbroadcastss(out, dword[address]);
+}
+
+void Assembler::store_first(DType type, const Xbyak::RegExp& address, const Vector& x) {
+  const Vector low(x.getIdx());
+  size_of(type) == 8 ? vmovsd(qword[address], low) : vmovss(dword[address], low);
 }
 
 /// AVX2 cannot mask narrow elements, so they go through scratch memory. The address is in rax.
@@ -49,10 +64,7 @@ void Assembler::copy_tail_bytes(std::size_t element_bytes, bool to_memory) {
 void Assembler::load(DType type, const Vector& out, const Xbyak::RegExp& address, bool tail) {
   Xbyak::RegExp from = address;
   if (tail && !avx512_) {
-    if (size_of(type) == 4) {
-      vmovups(ymm0, ptr[rsi + kTailMaskAt]);
-      return vmaskmovps(out, ymm0, ptr[address]);
-    }
+    if (size_of(type) >= 4) return vmaskmovps(out, tail_mask(type), ptr[address]);
     lea(rax, ptr[address]);
     copy_tail_bytes(size_of(type), /*to_memory=*/false);
     from = rsi + kBounceAt;
@@ -65,6 +77,8 @@ void Assembler::load(DType type, const Vector& out, const Xbyak::RegExp& address
     case i16: vpmovsxwd(masked, ptr[from]); break;
     case f16:
     case bf16: vpmovzxwd(masked, ptr[from]); break;
+    case i64:
+    case f64: vmovupd(masked, ptr[from]); break;
     default: vmovups(masked, ptr[from]);
   }
   if (type == boolean) {
@@ -80,19 +94,20 @@ void Assembler::store(DType type, const Xbyak::RegExp& address, const Vector& x,
   if (type == boolean) vpsrld(value, x, 31);
   if (avx512_) {
     const Xbyak::Address to = tail ? ptr[address] | k1 : ptr[address];
-    if (bytes == 4) return vmovups(to, value);
+    if (bytes >= 4) return bytes == 4 ? vmovups(to, value) : vmovupd(to, value);
     return bytes == 2 ? vpmovdw(to, value) : vpmovdb(to, value);
   }
-  if (bytes == 4) {
-    if (!tail) return vmovups(ptr[address], value);
-    vmovups(ymm0, ptr[rsi + kTailMaskAt]);
-    return vmaskmovps(ptr[address], ymm0, value);
-  }
+  if (bytes >= 4)
+    return tail ? vmaskmovps(ptr[address], tail_mask(type), value) : vmovups(ptr[address], value);
   const Vector packed = pack_words(value);
   if (bytes == 1)
     type == i8 ? vpacksswb(packed, packed, packed) : vpackuswb(packed, packed, packed);
   const Xbyak::Address to = tail ? ptr[rsi + kBounceAt] : ptr[address];
-  bytes == 1 ? vmovq(to, packed) : vmovdqu(to, packed);
+  switch (bytes * lanes()) {
+    case 4: vmovd(to, packed); break;
+    case 8: vmovq(to, packed); break;
+    default: vmovdqu(to, packed);
+  }
   if (!tail) return;
   lea(rax, ptr[address]);
   copy_tail_bytes(bytes, /*to_memory=*/true);
@@ -137,6 +152,48 @@ void Assembler::store_strided(const Vector& x, bool tail) {
   }
 }
 
+void Assembler::gather(DType type, const Vector& out, const Xbyak::RegExp& offsets,
+                       const std::optional<Vector>& positions,
+                       const std::optional<Vector>& condition, bool tail) {
+  const bool doubles = size_of(type) == 8;
+  const Vector bytes = vector(0, i64);
+  if (positions) {
+    vpsllq(bytes, *positions, doubles ? 3 : 2);
+    vpaddq(bytes, bytes, ptr[offsets]);
+  } else {
+    vmovups(bytes, ptr[offsets]);
+  }
+  const Xbyak::Address elements = ptr[rdx + bytes];
+  if (avx512_) {
+    condition ? vpmovd2m(k2, *condition) : kxnorw(k2, k0, k0);
+    if (tail) kandw(k2, k2, k1);
+    vxorps(out, out, out);
+    return doubles ? vgatherqpd(out | k2, elements) : vgatherqps(out | k2, elements);
+  }
+  condition ? vmovaps(xmm1, *condition) : vpcmpeqd(xmm1, xmm1, xmm1);
+  if (tail) vpand(xmm1, xmm1, ptr[rsi + kTailMaskAt]);
+  vxorps(out, out, out);
+  if (!doubles) return vgatherqps(out, elements, xmm1);
+  vpmovsxdq(ymm1, xmm1);
+  vgatherqpd(out, elements, ymm1);
+}
+
+void Assembler::find_failure(const Vector& holds, const Vector& value,
+                             const std::optional<Vector>& condition, bool tail,
+                             const Xbyak::Label& none) {
+  const Vector failed = vector(1, boolean);
+  if (!condition) vpcmpeqd(failed, failed, failed);
+  vandnps(failed, holds, condition ? *condition : failed);
+  if (tail)
+    avx512_ ? vmovaps(failed | k1 | T_z, failed) : vandps(failed, failed, ptr[rsi + kTailMaskAt]);
+  vmovmskps(eax, failed);
+  test(eax, eax);
+  jz(none);
+  bsf(eax, eax);
+  vmovups(ptr[rsi + kBounceAt], value);
+  mov(rax, qword[rsi + (rax * 8) + kBounceAt]);
+}
+
 void Assembler::load_scalar(DType type, const Xbyak::RegExp& address) {
   switch (type) {
     case boolean: movzx(ecx, byte[address]); return neg(ecx);
@@ -145,7 +202,8 @@ void Assembler::load_scalar(DType type, const Xbyak::RegExp& address) {
     case i16: return movsx(ecx, word[address]);
     case f16:
     case bf16: return movzx(ecx, word[address]);
-    case i64: return mov(rcx, qword[address]);
+    case i64:
+    case f64: return mov(rcx, qword[address]);
     default: return mov(ecx, dword[address]);
   }
 }

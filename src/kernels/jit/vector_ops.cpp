@@ -1,14 +1,10 @@
-// Arithmetic and conversions on vectors.
+// Arithmetic and conversions on vectors. Those with 64-bit lanes are in wide_ops.cpp.
 
 #include "ir/ensure.h"
 #include "kernels/jit/assembler.h"
 
 namespace lt::kernels {
 namespace {
-
-// Predicates of vcmpps.
-constexpr std::uint8_t kEqual = 0x00, kUnordered = 0x03, kUnequal = 0x04, kLess = 0x11,
-                       kAtMost = 0x12;
 
 /// The code is only assembled here, and runs from a copy, so its protection is left alone.
 Xbyak::Allocator* plain_memory() {
@@ -30,20 +26,32 @@ int base_opcode(const lt_instruction& reduction) {
 
 }  // namespace
 
-Assembler::Assembler(bool avx512)
-    : CodeGenerator(8192, Xbyak::AutoGrow, plain_memory()), avx512_(avx512) {
+Assembler::Assembler(bool avx512, bool wide)
+    : CodeGenerator(8192, Xbyak::AutoGrow, plain_memory()), avx512_(avx512), wide_(wide) {
   setDefaultJmpNEAR(true);
 }
 
-bool Assembler::has_vector_op(const lt_instruction& step, DType source) {
-  if (step.opcode == LT_OP_DIV) return source == f32;
-  if (step.opcode <= LT_OP_ROUND) return step.opcode != LT_OP_REM;
-  return ir::is_reduction(step);
+bool Assembler::has_vector_op(const lt_instruction& step, DType source, bool avx512) {
+  if (step.opcode == LT_OP_DIV) return is_floating(source);
+  if (step.opcode == LT_OP_REM || (step.opcode > LT_OP_ROUND && !ir::is_reduction(step)))
+    return false;
+  // AVX2 does not convert between reals and i64.
+  const DType type = ir::type_of(step);
+  return avx512 || step.opcode != LT_OP_CAST || (type != i64 && source != i64) ||
+         is_floating(type) == is_floating(source);
 }
 
-Assembler::Vector Assembler::vector(int index, bool narrow) const {
-  if (narrow) return Vector(index);
-  return {avx512_ ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, index};
+std::uint8_t Assembler::predicate_for(int opcode) {
+  return std::array<std::uint8_t, 4>{0x00, 0x04, 0x11, 0x12}[opcode - LT_OP_EQ];
+}
+
+Assembler::Vector Assembler::vector(int index, DType type, bool narrow) const {
+  return sized(index, narrow ? 16 : lanes() * lane_bytes(type));
+}
+
+Assembler::Vector Assembler::sized(int index, int bytes) {
+  if (bytes <= 16) return Vector(index);
+  return {bytes == 64 ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, index};
 }
 
 Assembler::Vector Assembler::like(const Vector& model, int index) {
@@ -57,6 +65,8 @@ void Assembler::set_up_constants() {
     mov(dword[rsi + at], eax);
     at += 4;
   }
+  mov(rax, std::uint64_t{1} << 63U);
+  mov(qword[rsi + kWideSignAt], rax);
 }
 
 Assembler::Vector Assembler::constant(Constant which, const Vector& into) {
@@ -66,6 +76,8 @@ Assembler::Vector Assembler::constant(Constant which, const Vector& into) {
 
 void Assembler::vector_op(const lt_instruction& step, DType source, const Vector& out,
                           const std::array<Vector, 3>& in) {
+  if (size_of(source) == 8 || size_of(ir::type_of(step)) == 8)
+    return wide_op(step, source, out, in);
   const Vector& a = in[0];
   const Vector spare = like(out, 0);
   const bool real = source == f32;
@@ -117,8 +129,7 @@ void Assembler::arithmetic(int opcode, bool real, const Vector& out, const Vecto
 
 void Assembler::compare(int opcode, bool real, const Vector& out, const Vector& a,
                         const Vector& b) {
-  const int which = opcode - LT_OP_EQ;
-  const std::uint8_t real_predicate = std::array{kEqual, kUnequal, kLess, kAtMost}[which];
+  const std::uint8_t real_predicate = predicate_for(opcode);
   if (avx512_) {
     real ? vcmpps(k2, a, b, real_predicate) : vpcmpd(k2, a, b, real_predicate & 7U);
     return vpmovm2d(out, k2);
@@ -206,7 +217,8 @@ void Assembler::convert(DType type, DType source, const Vector& out, const Vecto
 
 void Assembler::fold(const lt_instruction& reduction, const Vector& total, const Vector& x) {
   const int opcode = base_opcode(reduction);
-  const bool real = reduction.type == LT_F32;
+  const bool real = is_floating(ir::type_of(reduction));
+  if (size_of(ir::type_of(reduction)) == 8) return wide_fold(opcode, real, total, x);
   // Given a NaN, vminps and vmaxps keep the total. So a NaN stays, but must be let in by hand.
   arithmetic(opcode, real, total, x, total);
   if (!real || opcode == LT_OP_ADD || opcode == LT_OP_MUL) return;
@@ -220,19 +232,23 @@ void Assembler::fold(const lt_instruction& reduction, const Vector& total, const
   }
 }
 
-void Assembler::fold_lanes(const lt_instruction& reduction, const Vector& total) {
-  const Xbyak::Ymm half(total.getIdx());
-  const Vector quarter(total.getIdx());
-  if (avx512_) {
-    vextractf32x8(ymm1, Xbyak::Zmm(total.getIdx()), 1);
-    fold(reduction, half, ymm1);
+void Assembler::fold_lanes(const lt_instruction& reduction, const Vector& total, int spare) {
+  const int own = total.getIdx();
+  if (total.isZMM()) {
+    vextractf32x8(Xbyak::Ymm(spare), Xbyak::Zmm(own), 1);
+    fold(reduction, Xbyak::Ymm(own), Xbyak::Ymm(spare));
   }
-  avx512_ ? vextractf32x4(xmm1, half, 1) : vextractf128(xmm1, half, 1);
-  fold(reduction, quarter, xmm1);
-  vmovhlps(xmm1, quarter, quarter);
-  fold(reduction, quarter, xmm1);
-  vmovshdup(xmm1, quarter);
-  fold(reduction, quarter, xmm1);
+  const Vector low(own);
+  const Vector high(spare);
+  if (!total.isXMM()) {
+    avx512_ ? vextractf32x4(high, Xbyak::Ymm(own), 1) : vextractf128(high, Xbyak::Ymm(own), 1);
+    fold(reduction, low, high);
+  }
+  vmovhlps(high, low, low);
+  fold(reduction, low, high);
+  if (size_of(ir::type_of(reduction)) == 8) return;
+  vmovshdup(high, low);
+  fold(reduction, low, high);
 }
 
 }  // namespace lt::kernels

@@ -10,6 +10,9 @@ namespace lt::kernels {
 /// Which engines may run a loop. Each falls back to the one before it.
 enum class EngineChoice : std::uint8_t { portable, jit_avx2, jit_widest };
 
+/// Whether a launch moves more data than the caches hold. It changes no result.
+enum class Traffic : std::uint8_t { cached, streaming };
+
 /// A form of the program, resolved for one call of an engine.
 struct Cursor {
   std::int64_t start, per_step, per_lane, per_serial;

@@ -31,6 +31,15 @@ LoopProgram with_effects(LoopProgram program, const Keep& keep) {
   return without_dead_code(std::move(program));
 }
 
+void swap_last_axes(LoopProgram& program) {
+  const int rank = program.rank();
+  std::swap(program.extents[rank - 2], program.extents[rank - 1]);
+  for (int form = 0; form < program.form_count(); ++form) {
+    const int last = (form * (rank + 1)) + rank - 1;
+    std::swap(program.forms[last - 1], program.forms[last]);
+  }
+}
+
 /// Reduces buffer 0, of [blocks, rows], into buffer 1. The arguments are rows and blocks.
 LoopProgram combining(const lt_instruction& reduction) {
   const DType type = ir::type_of(reduction);
@@ -47,20 +56,16 @@ LoopProgram combining(const lt_instruction& reduction) {
 }  // namespace
 
 LongRows::LongRows(const LoopProgram& program, EngineChoice choice, const std::string& name)
-    : program_(program), dense_form_(program.form_count()) {
+    : program_(program),
+      first_buffer_(program.usage().buffers),
+      first_argument_(program.usage().arguments),
+      dense_form_(program.form_count()) {
   const auto compile = [&](const LoopProgram& part) {
     return std::make_unique<LoopKernel>(part.c_form(), choice, name);
   };
-  const auto note = [&](const lt_number& number) {
-    first_argument_ = std::max(first_argument_, static_cast<int>(number.argument) + 1);
-  };
-  std::ranges::for_each(program.extents, note);
-  std::ranges::for_each(program.forms, note);
   const std::vector<int> passes = passes_before(program);
   for (ValueId v = 0; v < program.size(); ++v) {
     const lt_instruction& step = program.instructions[v];
-    note(step.immediate);
-    first_buffer_ = std::max(first_buffer_, step.buffer + 1);
     if (ir::is_reduction(step)) reductions_.push_back({v, passes[v] - 1, compile(combining(step))});
   }
   const int row = program.rank() - 1;
@@ -88,6 +93,7 @@ LongRows::LongRows(const LoopProgram& program, EngineChoice choice, const std::s
         with_effects(with_totals(pass_count), [&](ValueId v) { return in_row[v] == along_row; });
     part.has_row = false;
     if (!along_row) part.extents.back() = known(1);
+    if (row > 0 && (!along_row || runs_across_rows(program))) swap_last_axes(part);
     if (part.size() > 0) effects_.push_back(compile(part));
   }
 }
@@ -137,7 +143,7 @@ lt_status LongRows::run(const LoopLaunch& launch, std::int64_t block, int thread
         shifted[first_buffer_ + (2 * r)] += b * row_bytes(reductions_[r]);
       }
       kernel.run_part({shifted, arguments}, {rows * part / parts, rows * (part + 1) / parts},
-                      {b * block, std::min(length, (b + 1) * block)});
+                      {b * block, std::min(length, (b + 1) * block)}, kernel.traffic_of(points));
     });
     for (std::size_t r = 0; r < reductions_.size(); ++r) {
       if (reductions_[r].pass != pass) continue;

@@ -27,9 +27,9 @@ class LongRows {
   ir::LoopProgram with_totals(int finished_passes) const;
 
   ir::LoopProgram program_;
-  int first_buffer_ = 0;    ///< The extra ones follow the program's own.
-  int first_argument_ = 0;  ///< Likewise: the strides of a dense buffer over the outer axes.
-  int dense_form_ = 0;
+  int first_buffer_;    ///< The extra ones follow the program's own.
+  int first_argument_;  ///< Likewise: the strides of a dense buffer over the outer axes.
+  int dense_form_;
   std::vector<Reduction> reductions_;
   std::vector<std::unique_ptr<LoopKernel>> passes_;
   std::vector<std::unique_ptr<LoopKernel>> effects_;

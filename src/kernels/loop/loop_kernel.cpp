@@ -5,6 +5,8 @@
 #include "ir/loop_math.h"
 #include "kernels/jit/jit.h"
 #include "kernels/loop/long_rows.h"
+#include "kernels/loop/short_rows.h"
+#include "kernels/machine.h"
 #include "kernels/memory.h"
 #include "kernels/portable/evaluator.h"
 #include "kernels/threads.h"
@@ -17,6 +19,9 @@ namespace {
 constexpr std::int64_t kLongestRow = 32768;
 constexpr std::int64_t kRowBlock = 8192;
 constexpr std::int64_t kColumnBlock = 512;
+
+/// A larger cache is shared by many cores that do other work.
+constexpr std::int64_t kMostCachedBytes = std::int64_t{64} << 20;
 
 /// Enough that a thread which starts late or is slowed can be helped out.
 constexpr std::int64_t kTasksPerThread = 8;
@@ -35,22 +40,39 @@ LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std:
     : source_(program),
       choice_(choice),
       name_(std::move(name)),
+      jit_choice_(choice),
       schedule_(ir::expand_math(source_, /*keep_scale=*/jit_has_scale(choice))),
-      engine_(compile_jit(schedule_, choice, name_)) {
+      engine_(compile_jit(schedule_, choice, Traffic::cached, name_)) {
   if (!engine_ && jit_has_scale(choice)) {
+    jit_choice_ = EngineChoice::jit_avx2;
     schedule_ = Schedule(ir::expand_math(source_, /*keep_scale=*/false));
-    engine_ = compile_jit(schedule_, EngineChoice::jit_avx2, name_);
+    engine_ = compile_jit(schedule_, jit_choice_, Traffic::cached, name_);
   }
   jitted_ = engine_ != nullptr;
   if (!jitted_) engine_ = make_evaluator(schedule_);
-  for (const lt_instruction& step : schedule_.program.instructions) {
+  for (ir::ValueId v = 0; v < schedule_.program.size(); ++v) {
+    const lt_instruction& step = schedule_[v];
     if (step.opcode == LT_OP_CONSTANT) continue;
+    if (step.buffer != LT_NONE && schedule_.moves_on(v))
+      bytes_per_point_ += static_cast<double>(size_of(ir::type_of(step)));
     if (step.opcode >= LT_OP_EXP && step.opcode <= LT_OP_POW) nanoseconds_per_point_ += 10;
     nanoseconds_per_point_ += (step.buffer == LT_NONE ? 0.02 : 0.08) * (jitted_ ? 1 : 3);
   }
 }
 
 LoopKernel::~LoopKernel() = default;
+
+Traffic LoopKernel::traffic_of(double points) const {
+  const auto cached = static_cast<double>(std::min(machine().l3_bytes, kMostCachedBytes));
+  return points * bytes_per_point_ > cached ? Traffic::streaming : Traffic::cached;
+}
+
+const Engine& LoopKernel::engine_for(Traffic traffic) const {
+  if (traffic == Traffic::cached || !jitted_) return *engine_;
+  std::call_once(streaming_built_,
+                 [&] { streaming_ = compile_jit(schedule_, jit_choice_, traffic, name_); });
+  return streaming_ ? *streaming_ : *engine_;
+}
 
 std::int64_t LoopKernel::extent(const LoopLaunch& launch, int axis) const {
   return axis == LT_NONE ? 1 : ir::resolve(source_.extents[axis], launch.arguments);
@@ -69,9 +91,15 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
                    [&] { long_rows_ = std::make_unique<LongRows>(source_, choice_, name_); });
     return long_rows_->run(launch, lanes_are_row ? kRowBlock : kColumnBlock, threads);
   }
+  if (ShortRows::suits(source_, launch.arguments)) {
+    std::call_once(short_rows_built_,
+                   [&] { short_rows_ = std::make_unique<ShortRows>(source_, choice_, name_); });
+    return short_rows_->run(launch, threads);
+  }
   const double points = static_cast<double>(steps) * static_cast<double>(lanes * serial);
   threads = threads_worth_using(points * nanoseconds_per_point_, threads);
-  if (threads == 1) return run_box(launch, {0, steps}, {0, lanes}, {0, serial});
+  const Engine& engine = engine_for(traffic_of(points));
+  if (threads == 1) return run_box(engine, launch, {0, steps}, {0, lanes}, {0, serial});
 
   const std::int64_t wanted = threads * kTasksPerThread;
   const std::int64_t grains = ceil_div(lanes, kLaneGrain);
@@ -81,7 +109,7 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
   SharedStatus status;
   parallel_for(step_parts * lane_parts, threads, [&](std::int64_t task) {
     const Interval part = share(grains, task % lane_parts, lane_parts);
-    status.report(run_box(launch, share(steps, task / lane_parts, step_parts),
+    status.report(run_box(engine, launch, share(steps, task / lane_parts, step_parts),
                           {part.begin * kLaneGrain, std::min(lanes, part.end * kLaneGrain)},
                           {0, serial}));
   });
@@ -100,34 +128,36 @@ double LoopKernel::working_bytes(std::span<const std::int64_t> arguments) const 
          static_cast<double>(std::ranges::count_if(source_.instructions, ir::is_reduction));
 }
 
-lt_status LoopKernel::run_part(const LoopLaunch& launch, Interval outer, Interval last) const {
-  if (!schedule_.columns) return run_box(launch, outer, last, {0, 1});
+lt_status LoopKernel::run_part(const LoopLaunch& launch, Interval outer, Interval last,
+                               Traffic traffic) const {
+  const Engine& engine = engine_for(traffic);
+  if (!schedule_.columns) return run_box(engine, launch, outer, last, {0, 1});
   const std::int64_t lanes = extent(launch, schedule_.lane_axis);
   SharedStatus status;
   while (outer.begin < outer.end) {
     const std::int64_t step = outer.begin / lanes;
     const std::int64_t end = std::min(outer.end, (step + 1) * lanes);
-    status.report(
-        run_box(launch, {step, step + 1}, {outer.begin % lanes, end - (step * lanes)}, last));
+    status.report(run_box(engine, launch, {step, step + 1},
+                          {outer.begin % lanes, end - (step * lanes)}, last));
     outer.begin = end;
   }
   return status.first();
 }
 
 /// `steps` counts through the step axis and all axes before it.
-lt_status LoopKernel::run_box(const LoopLaunch& launch, Interval steps, Interval lanes,
-                              Interval serial) const {
+lt_status LoopKernel::run_box(const Engine& engine, const LoopLaunch& launch, Interval steps,
+                              Interval lanes, Interval serial) const {
   Frame frame;
   frame.lanes = lanes.end - lanes.begin;
   frame.serial = serial.end - serial.begin;
   frame.buffers = launch.buffers.data();
   frame.arguments = launch.arguments.data();
-  frame.cache_bytes = ceil_div(frame.lanes, 64) * 64 * (jitted_ ? 4 : 8);
+  frame.cache_bytes = ceil_div(frame.lanes, 64) * 64 * 8;
   const int forms = source_.form_count();
   const std::size_t cursors_at =
-      engine_->scratch_bytes() + (frame.cache_bytes * schedule_.cache_count);
+      engine.scratch_bytes() + (frame.cache_bytes * schedule_.cache_count);
   frame.scratch = thread_scratch(ScratchUse::loop, cursors_at + (forms * sizeof(Cursor)));
-  frame.caches = frame.scratch + engine_->scratch_bytes();
+  frame.caches = frame.scratch + engine.scratch_bytes();
   auto* cursors = reinterpret_cast<Cursor*>(frame.scratch + cursors_at);
   frame.cursors = cursors;
 
@@ -150,7 +180,7 @@ lt_status LoopKernel::run_box(const LoopLaunch& launch, Interval steps, Interval
       rest /= size;
     }
     frame.steps = std::min(steps.end - step, run_length - (step == 0 ? 0 : step % run_length));
-    engine_->run(frame);
+    engine.run(frame);
   }
   return frame.status;
 }

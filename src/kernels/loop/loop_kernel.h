@@ -5,8 +5,8 @@
 #include <memory>
 #include <mutex>
 #include <span>
-
 #include <string>
+
 #include "kernels/loop/engine.h"
 #include "kernels/loop/schedule.h"
 
@@ -40,6 +40,7 @@ class SharedStatus {
 };
 
 class LongRows;
+class ShortRows;
 
 /// A loop program compiled for the CPU. How its work is divided never changes a result's bits.
 class LoopKernel {
@@ -54,7 +55,9 @@ class LoopKernel {
 
   /// Runs part of the space on this thread. `outer` counts through all axes but the last, and
   /// `last` along the last; reductions see that part of their row alone.
-  lt_status run_part(const LoopLaunch& launch, Interval outer, Interval last) const;
+  lt_status run_part(const LoopLaunch& launch, Interval outer, Interval last,
+                     Traffic traffic = Traffic::cached) const;
+  Traffic traffic_of(double points) const;
 
   /// The most that `run` allocates, if no argument is larger than these.
   double working_bytes(std::span<const std::int64_t> arguments) const;
@@ -64,19 +67,26 @@ class LoopKernel {
   double nanoseconds_per_point() const { return nanoseconds_per_point_; }
 
  private:
-  lt_status run_box(const LoopLaunch& launch, Interval steps, Interval lanes,
+  const Engine& engine_for(Traffic traffic) const;
+  lt_status run_box(const Engine& engine, const LoopLaunch& launch, Interval steps, Interval lanes,
                     Interval serial) const;
   std::int64_t extent(const LoopLaunch& launch, int axis) const;
 
   ir::LoopProgram source_;
   EngineChoice choice_;
   std::string name_;
+  EngineChoice jit_choice_;  ///< The one that has taken the schedule.
   Schedule schedule_;
   std::unique_ptr<const Engine> engine_;
   bool jitted_ = false;
   double nanoseconds_per_point_ = 0;
+  double bytes_per_point_ = 0;
+  mutable std::once_flag streaming_built_;
+  mutable std::unique_ptr<const Engine> streaming_;
   mutable std::once_flag long_rows_built_;
   mutable std::unique_ptr<const LongRows> long_rows_;
+  mutable std::once_flag short_rows_built_;
+  mutable std::unique_ptr<const ShortRows> short_rows_;
 };
 
 }  // namespace lt::kernels

@@ -9,19 +9,6 @@ namespace {
 using ir::ValueId;
 using Action = Schedule::Action;
 
-/// Whether more of the row's accesses are contiguous across rows than along them.
-bool runs_across_rows(const ir::LoopProgram& program) {
-  const int row = program.rank() - 1;
-  if (!program.has_row || row == 0) return false;
-  int votes = 0;
-  for (const lt_instruction& step : program.instructions) {
-    if (step.buffer == LT_NONE || ir::is_known(program.stride(step.form, row), 0)) continue;
-    if (ir::is_known(program.stride(step.form, row), 1)) --votes;
-    if (ir::is_known(program.stride(step.form, row - 1), 1)) ++votes;
-  }
-  return votes > 0;
-}
-
 class PhaseBuilder {
  public:
   explicit PhaseBuilder(Schedule& schedule)
@@ -67,7 +54,14 @@ class PhaseBuilder {
     const lt_instruction& step = (*schedule_)[v];
     const bool plain_load = step.opcode == LT_OP_LOAD && step.operands[0] == LT_NONE &&
                             ir::is_known(schedule_->stride(step.form, schedule_->lane_axis), 1);
-    return !schedule_->columns && first_phase_[v] != LT_NONE && !plain_load;
+    return !schedule_->columns && first_phase_[v] != LT_NONE && !plain_load &&
+           !is_near_a_cache(step);
+  }
+
+  /// One cheap step from a value that is saved anyway costs less than a store.
+  bool is_near_a_cache(const lt_instruction& step) const {
+    if (step.opcode < LT_OP_ADD || step.opcode > LT_OP_MUL) return false;
+    return schedule_->cache[step.operands[0]] != LT_NONE && !in_loop_[step.operands[1]];
   }
 
   void save(ValueId v) {
@@ -103,6 +97,18 @@ class PhaseBuilder {
 };
 
 }  // namespace
+
+bool runs_across_rows(const ir::LoopProgram& program) {
+  const int row = program.rank() - 1;
+  if (!program.has_row || row == 0) return false;
+  int votes = 0;
+  for (const lt_instruction& step : program.instructions) {
+    if (step.buffer == LT_NONE || ir::is_known(program.stride(step.form, row), 0)) continue;
+    if (ir::is_known(program.stride(step.form, row), 1)) --votes;
+    if (ir::is_known(program.stride(step.form, row - 1), 1)) ++votes;
+  }
+  return votes > 0;
+}
 
 std::vector<bool> varies_along(const ir::LoopProgram& program, int axis) {
   std::vector<bool> varies(program.instructions.size());
@@ -141,6 +147,13 @@ Schedule::Schedule(ir::LoopProgram expanded)
     if ((*this)[v].opcode == LT_OP_CONSTANT) constants.push_back(v);
   }
   PhaseBuilder(*this).run();
+}
+
+bool Schedule::moves_on(ValueId access) const {
+  const auto moves = [&](int axis) {
+    return axis == LT_NONE || !ir::is_known(stride((*this)[access].form, axis), 0);
+  };
+  return by_lane[access] && moves(columns ? serial_axis : step_axis);
 }
 
 std::vector<std::vector<ValueId>> Schedule::last_uses(const Phase& phase) const {

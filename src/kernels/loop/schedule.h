@@ -38,6 +38,16 @@ struct Schedule {
   lt_number stride(int form, int axis) const {
     return axis == LT_NONE ? ir::known(0) : program.stride(form, axis);
   }
+  /// By lane. The value may be LT_NONE.
+  bool varies(ir::ValueId value) const { return value != LT_NONE && by_lane[value]; }
+  /// Whether an access's lanes are side by side, and active all or none.
+  bool is_adjacent(ir::ValueId access) const {
+    const lt_instruction& step = (*this)[access];
+    return ir::is_known(stride(step.form, lane_axis), 1) && !varies(step.operands[0]) &&
+           !varies(step.predicate);
+  }
+  /// Whether an access meets new elements all the way, unlike that of a bias.
+  bool moves_on(ir::ValueId access) const;
   /// For each of a phase's actions, the values that no later action of the phase uses.
   std::vector<std::vector<ir::ValueId>> last_uses(const Phase& phase) const;
 
@@ -54,6 +64,9 @@ struct Schedule {
   std::vector<ir::ValueId> constants;  ///< Not part of any phase.
   std::vector<Phase> phases;
 };
+
+/// Whether more of the row's accesses are contiguous across rows than along them.
+bool runs_across_rows(const ir::LoopProgram& program);
 
 /// For each value, whether it differs along `axis`.
 std::vector<bool> varies_along(const ir::LoopProgram& program, int axis);

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "kernels/machine.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/matmul/microkernel.cpp"
 #include <hwy/foreach_target.h>
@@ -53,6 +55,8 @@ HWY_INLINE void multiply_vectors(const BlockProduct& product, std::int64_t vecto
   const int taller = rows % tiles;
   // Spreads the next panel evenly over the work on this one.
   at.fetch.byte_step = (static_cast<int>(at.fetch.byte_step) + tiles - 1) / tiles;
+  // Gaps between the fetched lines would throw such a processor off the stream.
+  if (machine().follows_streams) at.fetch.byte_step = std::min(at.fetch.byte_step, kLineBytes);
   if (taller > 0) kTiles[height](product, at, taller);
   kTiles[height - 1](product, at, tiles - taller);
 }
@@ -74,6 +78,7 @@ HWY_NOINLINE void multiply_ragged(const BlockProduct& product, std::int64_t colu
                          buffer.data(),
                          at.a_step,
                          at.b_step,
+                         at.b_ahead,
                          {at.b, 0},
                          {}};
     multiply_vectors(part, divide_up(columns, kLanes<T>), part_at);
@@ -93,12 +98,15 @@ template <class T, class B, int PanelVectors>
 void multiply_panels(const BlockProduct& product) {
   constexpr std::int64_t kPanel = PanelVectors * kLanes<T>;
   const auto* b = static_cast<const B*>(product.b);
+  const std::int64_t b_step = product.b_depth_stride * std::int64_t{sizeof(B)};
+  const int rows_ahead = product.b_depth_stride <= kPanel && machine().follows_streams ? 0 : 8;
   const auto cursor_at = [&](std::int64_t column) {
     return Cursor<T, B>{static_cast<const T*>(product.a),
                         b + column / kPanel * product.b_panel_stride,
                         static_cast<T*>(product.c) + column,
                         product.a_depth_stride * std::int64_t{sizeof(T)},
-                        product.b_depth_stride * std::int64_t{sizeof(B)},
+                        b_step,
+                        rows_ahead * b_step,
                         {product.a, 0},
                         product.wanted_later};
   };

@@ -25,6 +25,7 @@ struct Cursor {
   T* c;
   /// The depth strides in bytes. Given elements, GCC compiles each loop again for a stride of 1.
   std::int64_t a_step, b_step;
+  std::int64_t b_ahead;          ///< How many bytes ahead a low tile fetches `b`.
   Lines fetch;                   ///< Carries on from one tile to the next.
   std::span<const Lines> later;  ///< Takes the place of `fetch` while it lasts.
 };
@@ -66,9 +67,9 @@ class RegisterTile {
   using Row = std::array<Vector<T>, Vectors>;
   using Sums = std::array<Row, Rows>;
 
-  /// Low tiles use `b` up faster than the processor's own prefetcher brings it, and are the ones
+  /// Low tiles use `b` up faster than some processors' own prefetchers bring it, and are the ones
   /// that read a strided `b` from afar. Tall ones measure faster without help.
-  static constexpr int kRowsAhead = Rows <= 4 ? 8 : 0;
+  static constexpr bool kFetchesB = Rows <= 4;
 
   /// With only a dozen multiply-adds in a step, the loop's own instructions would set the pace.
   static constexpr bool kUnrolls = HWY_TARGET == HWY_AVX2 && Rows >= 5 && Vectors == 2;
@@ -83,15 +84,15 @@ class RegisterTile {
   }
 
   static HWY_INLINE void add_outer_product(const T* a, std::int64_t a_row_stride, const B* b,
-                                           std::int64_t b_panel_stride, std::int64_t b_step,
+                                           std::int64_t b_panel_stride, std::int64_t b_ahead,
                                            Sums& sums) {
     Row row;
     HWY_UNROLL(8)
     for (int v = 0; v < Vectors; ++v) {
       const std::int64_t column = v % PanelVectors * kLanes<T>;
       const B* from = b + v / PanelVectors * b_panel_stride + column;
-      if (kRowsAhead > 0 && column * sizeof(B) % kLineBytes == 0) {
-        __builtin_prefetch(add_bytes(from, kRowsAhead * b_step));
+      if (kFetchesB && column * sizeof(B) % kLineBytes == 0) {
+        __builtin_prefetch(add_bytes(from, b_ahead));
       }
       row[v] = load_as<T>(from);
     }
@@ -120,7 +121,7 @@ class RegisterTile {
         lines.first = add_bytes(lines.first, 4 * lines.byte_step);
         HWY_UNROLL(4)
         for (int i = 0; i < 4; ++i, b = add_bytes(b, at.b_step)) {
-          add_outer_product(a + i, product.a_row_stride, b, product.b_panel_stride, at.b_step,
+          add_outer_product(a + i, product.a_row_stride, b, product.b_panel_stride, at.b_ahead,
                             sums);
         }
       }
@@ -128,7 +129,7 @@ class RegisterTile {
     }
     do {
       fetch_to_second_level(lines.first);
-      add_outer_product(a, product.a_row_stride, b, product.b_panel_stride, at.b_step, sums);
+      add_outer_product(a, product.a_row_stride, b, product.b_panel_stride, at.b_ahead, sums);
       a = add_bytes(a, at.a_step);
       b = add_bytes(b, at.b_step);
       lines.first = add_bytes(lines.first, lines.byte_step);

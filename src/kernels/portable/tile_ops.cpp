@@ -4,9 +4,11 @@
 #include "kernels/portable/tile_ops.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include "ir/ensure.h"
@@ -120,6 +122,38 @@ struct RealMath {
   static T fma(T a, T b, T c) { return std::fma(a, b, c); }
 };
 
+/// Up to here, `near_wave` reduces its argument exactly enough.
+constexpr float kLargestNearAngle = 0x1p20F;
+
+/// Both functions are plus or minus the sine of the distance to their nearest zero.
+template <bool Cosine>
+float near_wave(float x) {
+  constexpr double kRounder = 0x1.8p52;
+  constexpr double kPiHigh = 0x1.921fb544p1;  // Its product with the zero's number is exact.
+  constexpr double kPiLow = 0x1.0b4611a626331p-33;
+  constexpr double kPhase = Cosine ? 0.5 : 0;
+  const double rounded = ((x * std::numbers::inv_pi) + kPhase) + kRounder;
+  const double zero = (rounded - kRounder) - kPhase;
+  const double r = (x - (zero * kPiHigh)) - (zero * kPiLow);
+  double sum = 1.0 / 6227020800;
+  for (const double c : {-1.0 / 39916800, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1.0})
+    sum = (sum * (r * r)) + c;
+  const std::uint64_t odd = std::bit_cast<std::uint64_t>(rounded) << 63U;
+  return static_cast<float>(std::bit_cast<double>(std::bit_cast<std::uint64_t>(sum * r) ^ odd));
+}
+
+template <bool Cosine>
+void wave(std::byte* out, const TileOperands& in, std::int64_t count) {
+  tile<near_wave<Cosine>>(out, in, count);
+  const float* x = chunk_at<float>(in[0], 0);
+  int far = 0;
+  for (std::int64_t i = 0; i < count; ++i) far |= std::fabs(x[i]) > kLargestNearAngle ? 1 : 0;
+  for (std::int64_t i = 0; i < count && far != 0; ++i) {
+    if (std::fabs(x[i]) > kLargestNearAngle)
+      reinterpret_cast<float*>(out)[i] = Cosine ? std::cos(x[i]) : std::sin(x[i]);
+  }
+}
+
 template <class To, class From>
 To convert(From a) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
@@ -201,6 +235,8 @@ TileOp own_op(int opcode) {
 
 template <std::floating_point T>
 TileOp own_op(int opcode) {
+  if (sizeof(T) == 4 && opcode == LT_OP_SIN) return wave<false>;
+  if (sizeof(T) == 4 && opcode == LT_OP_COS) return wave<true>;
   switch (opcode) {
     case LT_OP_ABS: return tile<RealMath<T>::abs>;
     case LT_OP_DIV: return tile<RealMath<T>::div>;

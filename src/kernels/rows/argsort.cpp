@@ -17,10 +17,10 @@ constexpr std::size_t kRadixFrom = 256;
 struct Entry {
   std::uint64_t key;
   std::int64_t position;
+};
 
-  bool operator<(const Entry& other) const {
-    return key != other.key ? key < other.key : position < other.position;
-  }
+constexpr auto comes_before = [](const Entry& a, const Entry& b) {
+  return a.key != b.key ? a.key < b.key : a.position < b.position;
 };
 
 /// An unsigned number of the same width that orders as the element does.
@@ -31,7 +31,8 @@ auto key_of(T value) {
   if constexpr (std::is_floating_point_v<T>) {
     if (std::isnan(value)) return static_cast<Key>(~Key{0});
     const auto bits = std::bit_cast<Key>(value + 0);  // The two zeros are equal.
-    return static_cast<Key>((bits & kSign) != 0 ? ~bits : bits | kSign);
+    const Key negative = bits >> ((8 * sizeof(T)) - 1);
+    return static_cast<Key>(bits ^ (-negative | kSign));
   } else {
     return static_cast<Key>(std::bit_cast<Key>(value) ^ kSign);
   }
@@ -54,15 +55,36 @@ std::span<Entry> radix_sort(std::span<Entry> entries, std::span<Entry> spare) {
   return entries;
 }
 
-void write_order(std::span<Entry> entries, std::span<Entry> spare, std::span<std::int64_t> out) {
-  if (out.size() * 16 < entries.size()) {
-    std::partial_sort(entries.begin(), entries.begin() + std::ssize(out), entries.end());
-  } else if (entries.size() < kRadixFrom) {
-    std::sort(entries.begin(), entries.end());  // NOLINT(modernize-use-ranges): only `<` exists.
-  } else {
-    entries = radix_sort(entries, spare);
+/// One row, as entries whose keys rise in the order that is wanted.
+template <class T>
+struct Keys {
+  Entry operator[](std::int64_t i) const {
+    const auto key = key_of(value(i));
+    return {descending ? ~key : key, i};
   }
-  for (std::size_t i = 0; i < out.size(); ++i) out[i] = entries[i].position;
+  T value(std::int64_t i) const { return first[i * stride]; }
+
+  const T* first;
+  std::int64_t stride, length;
+  bool descending;
+};
+
+/// Sorts the row's first `best.size()` entries into `best`.
+template <class T>
+void keep_first(const Keys<T> row, std::span<Entry> best) {
+  for (std::int64_t i = 0; i < std::ssize(best); ++i) best[i] = row[i];
+  std::ranges::make_heap(best, comes_before);
+  T worst = row.value(best.front().position);
+  for (std::int64_t i = std::ssize(best); i < row.length; ++i) {
+    // The values decide sooner, unless one is NaN.
+    if (row.descending ? row.value(i) <= worst : row.value(i) >= worst) continue;
+    if (row[i].key >= best.front().key) continue;
+    std::ranges::pop_heap(best, comes_before);
+    best.back() = row[i];
+    std::ranges::push_heap(best, comes_before);
+    worst = row.value(best.front().position);
+  }
+  std::ranges::sort_heap(best, comes_before);
 }
 
 }  // namespace
@@ -71,20 +93,30 @@ double argsort_working_bytes(double length) { return 2 * length * sizeof(Entry);
 
 void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t* out,
              int threads) {
-  const auto length = static_cast<std::size_t>(rows.sizes.back());
+  if (count == 0) return;
+  const std::int64_t length = rows.sizes.back();
   const std::int64_t stride = rows.x.strides.back();
-  for_each_row(rows, 20, threads, [&]<class T>(const T* in, std::int64_t row) {
+  const bool few = count * 16 < length;
+  for_each_row(rows, few ? 2 : 20, threads, [=]<class T>(Row<T> row) {
+    const Keys<T> keys{row.first, stride, length, descending};
     // A thread keeps its scratch memory for good, so a long row takes its own.
-    const std::size_t bytes = 2 * length * sizeof(Entry);
-    const Block own = length > 32768 ? Block(bytes) : Block();
-    auto* entries = reinterpret_cast<Entry*>(
-        own.size() != 0 ? own.data() : thread_scratch(ScratchUse::loop, bytes));
-    for (std::int64_t i = 0; std::cmp_less(i, length); ++i) {
-      const auto key = key_of(in[i * stride]);
-      entries[i] = {descending ? ~key : key, i};
+    const std::size_t size = few ? count : length;
+    const std::size_t bytes = 2 * size * sizeof(Entry);
+    const Block own = size > 32768 ? Block(bytes) : Block();
+    std::span entries(reinterpret_cast<Entry*>(
+                          own.size() != 0 ? own.data() : thread_scratch(ScratchUse::loop, bytes)),
+                      size);
+    if (few) {
+      keep_first(keys, entries);
+    } else {
+      for (std::int64_t i = 0; i < length; ++i) entries[i] = keys[i];
+      if (size < kRadixFrom) {
+        std::ranges::sort(entries, comes_before);
+      } else {
+        entries = radix_sort(entries, {entries.data() + size, size});
+      }
     }
-    write_order({entries, length}, {entries + length, length},
-                {out + (row * count), static_cast<std::size_t>(count)});
+    std::ranges::transform(entries.first(count), out + (row.number * count), &Entry::position);
   });
 }
 

@@ -1,15 +1,24 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <tuple>
 
 #include "kernels/rows/rows.h"
 #include "kernels/threads.h"
 
 namespace lt::kernels {
 
-/// Calls `visit(first element, row number)` for each row, with a pointer of the rows' own type.
-template <class Visit>
+template <class T>
+struct Row {
+  const T* first;
+  std::int64_t number;
+};
+
+/// Calls `visit` with `Together` rows at a time, each a `Row` of the rows' own type. Where they run
+/// out, the last is repeated.
+template <int Together = 1, class Visit>
 void for_each_row(const Rows& rows, double nanoseconds_per_element, int threads,
                   const Visit& visit) {
   const std::size_t outer = rows.sizes.size() - 1;
@@ -17,15 +26,21 @@ void for_each_row(const Rows& rows, double nanoseconds_per_element, int threads,
   for (const std::int64_t size : rows.sizes.first(outer)) count *= size;
   threads = threads_worth_using(
       static_cast<double>(count * rows.sizes.back()) * nanoseconds_per_element, threads);
-  const std::int64_t tasks = std::min<std::int64_t>(count, 8 * threads);
+  const std::int64_t groups = (count + Together - 1) / Together;
+  const std::int64_t tasks = std::min<std::int64_t>(groups, 8 * threads);
   const auto run = [&]<class T>(T /*type*/) {
+    const auto row_at = [&](std::int64_t number) {
+      Row<T> row{static_cast<const T*>(rows.x.data), number};
+      for (std::size_t axis = outer; axis-- > 0; number /= rows.sizes[axis])
+        row.first += number % rows.sizes[axis] * rows.x.strides[axis];
+      return row;
+    };
     parallel_for(tasks, threads, [&](std::int64_t task) {
-      for (std::int64_t row = count * task / tasks; row < count * (task + 1) / tasks; ++row) {
-        const T* first = static_cast<const T*>(rows.x.data);
-        std::int64_t rest = row;
-        for (std::size_t axis = outer; axis-- > 0; rest /= rows.sizes[axis])
-          first += rest % rows.sizes[axis] * rows.x.strides[axis];
-        visit(first, row);
+      for (std::int64_t g = groups * task / tasks; g < groups * (task + 1) / tasks; ++g) {
+        std::array<Row<T>, Together> group;
+        for (int i = 0; i < Together; ++i)
+          group[i] = row_at(std::min((g * Together) + i, count - 1));
+        std::apply(visit, group);
       }
     });
   };

@@ -1,22 +1,36 @@
+#include <functional>
 #include <type_traits>
 
 #include "kernels/rows/for_each_row.h"
 
 namespace lt::kernels {
+namespace {
 
-void scan(const Rows& rows, bool multiply, void* out, int threads) {
+/// Two rows at a time, since each step of one waits for the last.
+template <class Combine>
+void scan_with(const Rows& rows, int identity, void* out, int threads) {
   const std::int64_t length = rows.sizes.back();
   const std::int64_t stride = rows.x.strides.back();
-  for_each_row(rows, 2, threads, [&]<class T>(const T* in, std::int64_t row) {
+  for_each_row<2>(rows, 1, threads, [=]<class T>(Row<T> a, Row<T> b) {
     using Total = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
-    T* results = static_cast<T*>(out) + (row * length);
-    Total total = multiply ? 1 : 0;
+    const auto advance = [=](const Row<T>& row, std::int64_t i, Total& total) {
+      total = Combine()(total, static_cast<Total>(row.first[i * stride]));
+      static_cast<T*>(out)[(row.number * length) + i] = static_cast<T>(total);
+    };
+    Total first = identity;
+    Total second = identity;
     for (std::int64_t i = 0; i < length; ++i) {
-      const auto next = static_cast<Total>(in[i * stride]);
-      total = multiply ? total * next : total + next;
-      results[i] = static_cast<T>(total);
+      advance(a, i, first);
+      advance(b, i, second);
     }
   });
+}
+
+}  // namespace
+
+void scan(const Rows& rows, bool multiply, void* out, int threads) {
+  multiply ? scan_with<std::multiplies<>>(rows, 1, out, threads)
+           : scan_with<std::plus<>>(rows, 0, out, threads);
 }
 
 }  // namespace lt::kernels

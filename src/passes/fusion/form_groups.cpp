@@ -3,10 +3,10 @@
 // which asks for elements of the node's inputs in turn, or gives the node a buffer.
 
 #include <algorithm>
-#include <utility>
-
 #include <optional>
 #include <unordered_map>
+#include <utility>
+
 #include "passes/fusion/facts.h"
 #include "passes/fusion/group.h"
 
@@ -265,7 +265,7 @@ class GroupFormer {
   void place_update(NodeId id) {
     const ir::Node& update = node(id);
     const NodeId source = update.inputs[1];
-    require_buffer(update.inputs[0], id);
+    if (!is_blank(node(update.inputs[0]))) require_buffer(update.inputs[0], id);
     if (source_overlaps(*graph_, update)) require_buffer(source, id);
     ir::Layout target{node(source).type.shape, update.strides, update.value};
     // Only a size of 0 or 1 can have a stride of 0 here. Without one, the store would run for both.

@@ -57,6 +57,9 @@ struct Group {
   ir::Stop stop{};
 };
 
+/// Whether an update of this node needs nothing of it.
+inline bool is_blank(const ir::Node& node) { return node.op == ir::Op::fill && node.option == 1; }
+
 /// In the order that they must run.
 std::vector<Group> form_groups(const ir::Graph& graph, bool merge, const Devices& devices);
 

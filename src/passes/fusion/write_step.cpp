@@ -151,6 +151,7 @@ class StepWriter {
              });
     };
     if (stored.op == Op::update) {
+      if (is_blank(node(stored.inputs[0]))) return;
       target.starts_as = (*buffers_)[stored.inputs[0]];
       if (only_read_in_step(stored.inputs[0])) target.may_replace = {target.starts_as};
       return;
