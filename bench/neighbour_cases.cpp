@@ -46,6 +46,18 @@ std::map<std::string, Operation> operations() {
       {"cumsum", [](In in) { return lt::cumsum(in.x, -1); }},
       {"topk", [](In in) { return lt::topk(in.x, 10).values; }},
       {"embedding", [](In in) { return lt::embedding(in.weight, in.x); }},
+      {"gelu", [](In in) { return lt::gelu(in.x); }},
+      {"sin", [](In in) { return lt::sin(in.x); }},
+      {"flip_last", [](In in) { return lt::flip(in.x, -1); }},
+      {"depthwise",
+       [](In in) {
+         return lt::conv2d(in.x, in.weight, in.bias, 1, /*padding=*/1, 1, in.x.size(1));
+       }},
+      {"filter",
+       [](In in) { return lt::mean(lt::relu(lt::linear(in.x.index({in.y > 0}), in.weight)), 0); }},
+      {"unique", [](In in) { return lt::unique(in.x).values; }},
+      {"sort", [](In in) { return lt::sort(in.x).values; }},
+      {"svdvals", [](In in) { return lt::linalg::svdvals(in.x); }},
       {"randn", [](In in) { return lt::randn(in.x.shape()); }},
   };
 }

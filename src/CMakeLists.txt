@@ -16,6 +16,11 @@ target_link_libraries(lt_objects PUBLIC ${lt_link_libraries} PRIVATE nlohmann_js
 target_compile_options(lt_objects PUBLIC -ffp-contract=off PRIVATE -fno-math-errno -fno-trapping-math)
 # The first two add little but build time. The kernels need vectors of a fixed width.
 target_compile_definitions(lt_objects PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  # Makes NEON, which every such processor has, the only target. With a choice at run time, Highway
+  # asks for the crypto extension too, and GCC then cannot put its vectors into a std::array.
+  target_compile_definitions(lt_objects PUBLIC TOOLCHAIN_MISS_SYS_AUXV_H)
+endif()
 
 file(GLOB_RECURSE kernel_sources kernels/*.cpp)
 if(LT_SANITIZE)

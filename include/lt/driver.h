@@ -135,7 +135,7 @@ typedef struct lt_instruction {
 /* A fused kernel: the instructions, run at every point of a box with `rank` axes.
  *
  * Form f is an affine function of the point p, in elements. With t = forms + f * (rank + 1), it is
- * t[0] * p[0] + ... + t[rank - 1] * p[rank - 1] + t[rank].
+ * t[0] * p[0] + ... + t[rank - 1] * p[rank - 1] + t[rank]. Any of t may be negative.
  *
  * If `has_row` is set, the last axis is the row. A value varies along the row if its form has a
  * stride there other than the constant 0, or if an operand or predicate does; a reduction does not.

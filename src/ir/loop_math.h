@@ -4,8 +4,13 @@
 
 namespace lt::ir {
 
-/// Replaces `f32` exp, log, tanh and erf by arithmetic, and LT_OP_SCALE too unless `keep_scale`.
-/// Every engine runs this one expansion, so all of them give the same bits.
-LoopProgram expand_math(const LoopProgram& program, bool keep_scale);
+struct Expansion {
+  bool doubles = false;  ///< Whether `f64` is expanded too, which takes `i64`.
+  bool keep_scale = false;
+};
+
+/// Replaces exp, log, tanh, erf and LT_OP_SCALE by arithmetic. Every engine runs this one
+/// expansion, so all of them give the same bits.
+LoopProgram expand_math(const LoopProgram& program, Expansion expansion = {});
 
 }  // namespace lt::ir

@@ -214,6 +214,7 @@ constexpr std::array kPrimitives = {
     Primitive{Op::update, "update", OpKind::update, update_rule},
     Primitive{Op::gather, "gather", OpKind::gather, gather_rule},
     Primitive{Op::pick, "pick", OpKind::gather, gather_rule},
+    Primitive{Op::reverse, "reverse", OpKind::gather, uniform<1, is_any>},
     Primitive{Op::cast, "cast", kEach, cast_rule, LT_OP_CAST},
     Primitive{Op::select, "select", kEach, select_rule, LT_OP_SELECT},
     Primitive{Op::neg, "neg", kEach, uniform<1, is_number>, LT_OP_NEG},

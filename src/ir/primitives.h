@@ -26,14 +26,14 @@ std::string to_string(const TensorType& type);
 
 enum class Op : std::uint8_t {
   parameter,  ///< The `option`th input of the graph.
-  fill,    ///< Every element has the low bits of `value`. With option 1, updates replace them all.
-  iota,    ///< i64 elements 0, 1, 2, ...
-  view,    ///< (x): the elements of x at `strides`, from offset `value`.
-  write,   ///< (x, y): as `update`, but as recorded; functionalization removes it.
-  update,  ///< (x, y): x, with y in the place of the view at `strides` and `value`.
-  gather,  ///< (x, index): x, with its coordinate `option` taken from the i64 index.
-
-  pick,  ///< As `gather`, but an index out of range is no error, and gives any value.
+  fill,     ///< Every element has the low bits of `value`. With option 1, updates replace them all.
+  iota,     ///< i64 elements 0, 1, 2, ...
+  view,     ///< (x): the elements of x at `strides`, from offset `value`.
+  write,    ///< (x, y): as `update`, but as recorded; functionalization removes it.
+  update,   ///< (x, y): x, with y in the place of the view at `strides` and `value`.
+  gather,   ///< (x, index): x, with its coordinate `option` taken from the i64 index.
+  pick,     ///< As `gather`, but an index out of range is no error, and gives any value.
+  reverse,  ///< (x): x, backwards along each dimension whose bit is set in `option`.
 
   // Element-wise, on operands of one shape. They mean what the opcodes in lt/driver.h mean.
   // Integer `div` and `rem` fail on a zero divisor.

@@ -151,6 +151,10 @@ Operand trimmed(const Operand& value, std::int64_t rank) {
 
 }  // namespace
 
+IndexItem::IndexItem(const IndexItem& other) = default;
+IndexItem& IndexItem::operator=(const IndexItem& other) = default;
+IndexItem::~IndexItem() = default;
+
 Tensor index(const Input& x, const IndexItems& items) {
   const Call call("index", x);
   const Indexed indexed(x, items);

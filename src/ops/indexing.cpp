@@ -101,9 +101,11 @@ Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& leng
   if (is_better_written(shape, axis) && ir::provably_le(0, before) &&
       ir::provably_le(before + size, length))
     return with_part(Expr::argument(value, x.dtype(), shape), axis, before, x);
-  const Expr source = iota(length) - Expr::argument(before, i64, {length});
-  const Expr inside = (source.like(0) <= source) & (source < source.like(size));
-  const Expr moved = entries(Op::pick, x, axis, source);
+  const Expr position = iota(length);
+  const Expr first = Expr::argument(before, i64, {length});
+  const Expr inside =
+      (first <= position) & (position < Expr::argument(before + size, i64, {length}));
+  const Expr moved = entries(Op::pick, x, axis, position - first);
   return select(spread(inside, moved.shape(), axis), moved,
                 Expr::argument(value, x.dtype(), moved.shape()));
 }

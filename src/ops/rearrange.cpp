@@ -173,13 +173,9 @@ Tensor repeat(const Input& x, const Shape& repeats) {
 Tensor flip(const Input& x, const Dims& dims) {
   const Call call("flip", x);
   const std::vector<bool> flipped = ops::axes_of(dims, x.rank());
-  Expr result = Expr::of(x);
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    const Expr position = iota(x.dim(axis));
-    if (flipped[axis])
-      result = entries(Op::pick, result, axis, position.like(x.dim(axis) - 1) - position);
-  }
-  return result.tensor();
+  std::int64_t bits = 0;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) bits |= std::int64_t{flipped[axis]} << axis;
+  return Expr({.op = Op::reverse, .option = bits}, {Expr::of(x)}).tensor();
 }
 
 Tensor roll(const Input& x, const Shape& shifts, const Dims& dims) {

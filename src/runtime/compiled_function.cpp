@@ -36,11 +36,11 @@ std::vector<bool> find_copied_out(const ir::Plan& plan) {
   return copied;
 }
 
-/// For each buffer, whether the CPU reads it only as one packed matrix.
-std::vector<bool> find_packed_only(const Program& program) {
+/// For each buffer that the CPU reads only as one packed matrix, that matrix.
+std::vector<std::optional<device::MatrixLayout>> find_packed_only(const Program& program) {
   const ir::Plan& plan = program.plan();
   std::vector<bool> only(plan.buffer_bytes.size(), true);
-  std::vector<std::optional<std::array<std::int64_t, 4>>> uses(only.size());
+  std::vector<std::optional<device::MatrixLayout>> uses(only.size());
   for (const ir::BufferId id : plan.outputs) only[id] = false;
   for (std::size_t s = 0; s < plan.steps.size(); ++s) {
     const ir::Step& step = plan.steps[s];
@@ -53,7 +53,10 @@ std::vector<bool> find_packed_only(const Program& program) {
       if (starts_as != ir::kNoBuffer) only[starts_as] = false;
     }
   }
-  return only;
+  for (std::size_t id = 0; id < uses.size(); ++id) {
+    if (!only[id]) uses[id].reset();
+  }
+  return uses;
 }
 
 void require_distinct_names(const std::vector<Spec>& specs) {
@@ -120,15 +123,15 @@ void CompiledFunction::place_constants() {
   }
   const ir::Plan& plan = program_.plan();
   const std::size_t first = signature_.specs().size();
-  const std::vector<bool> packed_only = find_packed_only(program_);
+  const auto packed_only = find_packed_only(program_);
   for (std::size_t id = first; id < plan.parameters.size(); ++id) {
     const ir::DeviceId reader = plan.buffer_devices[id];
     device::BufferRef& buffer = captured_[plan.parameters[id].copy_of.value_or(id) - first];
     // The copy serves for inlining too, so the original may go.
     if (reader != ir::kAnyDevice && reader != buffer->device())
       buffer = copy_to(reader, *buffer, device::Region::of_bytes(0, plan.buffer_bytes[id].value()));
-    if (reader == ir::kCpu && device_ == ir::kCpu && packed_only[id])
-      buffer = device::packed_stand_in(std::move(buffer));
+    if (const auto& matrix = packed_only[id]; matrix && reader == ir::kCpu && device_ == ir::kCpu)
+      buffer = device::packed_stand_in(buffer, *matrix);
     constants_.push_back(reader != ir::kAnyDevice ? buffer : nullptr);
   }
 }

@@ -128,6 +128,27 @@ TEST(WideLanes, GatherAndReportTheIndexThatFails) {
   }
 }
 
+TEST(ReversedLanes, MatchAGather) {
+  Random random(6);
+  for (const DType type : {u8, f32, f64}) {
+    const Tensor x = random_tensor(random, {3, 5, 75}, type);
+    const auto backwards = [](const Tensor& t, int axis) {
+      return index_select(t, axis, t.size(axis) - 1 - arange(0, t.size(axis)));
+    };
+    for (const auto& [name, target] : engines()) {
+      const runtime::TargetScope scope(target);
+      EXPECT_TRUE(matches(flip(x, {0, 2}), backwards(backwards(x, 0), 2))) << name;
+      EXPECT_TRUE(matches(flip(flip(x, 2).transpose(1, 2).flatten(), 0),
+                          backwards(backwards(x, 2).transpose(1, 2).flatten(), 0)))
+          << name;
+      const Tensor y = x.clone();
+      eval(y);
+      y[1].copy_(flip(y[1], -1));
+      EXPECT_TRUE(matches(y[1], backwards(x[1], 1))) << name;
+    }
+  }
+}
+
 TEST(ShortRows, RepeatWhatEachRowShares) {
   Random random(4);
   for (const std::int64_t rows : {1024, 5003}) {

@@ -138,6 +138,32 @@ TEST(LoopEngines, ATailWritesNothingPastItsEnd) {
   }
 }
 
+TEST(LoopEngines, AGatherMayHaveOnePredicateForAllLanes) {
+  ir::LoopProgram program;
+  program.extents = {ir::known(3)};
+  program.forms = {ir::known(0), ir::known(0), ir::known(1), ir::known(0)};
+  program.instructions = {ir::instruction(LT_OP_LOAD, boolean), ir::instruction(LT_OP_LOAD, i64),
+                          ir::instruction(LT_OP_LOAD, f32, 1),
+                          ir::instruction(LT_OP_STORE, f32, LT_NONE, 2)};
+  for (int i = 0; i < 4; ++i) {
+    program.instructions[i].buffer = i;
+    program.instructions[i].form = i % 2;
+  }
+  program.instructions[2].predicate = 0;
+  for (const EngineChoice engine :
+       {EngineChoice::portable, EngineChoice::jit_avx2, EngineChoice::jit_widest}) {
+    for (bool active : {true, false}) {
+      std::array<std::int64_t, 3> positions = {2, 0, 1};
+      std::array<float, 3> table = {10, 11, 12};
+      std::array<float, 3> out = table;
+      const auto bytes = [](auto& object) { return reinterpret_cast<std::byte*>(&object); };
+      kernels::LoopKernel(program.c_form(), engine)
+          .run({std::array{bytes(active), bytes(positions), bytes(table), bytes(out)}, {}}, 1);
+      EXPECT_EQ(out, (active ? std::array<float, 3>{12, 10, 11} : std::array<float, 3>{}));
+    }
+  }
+}
+
 #ifdef __x86_64__
 TEST(LoopEngines, TheJitIsUsedWhereTheProcessorAllows) {
   const bool able = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");

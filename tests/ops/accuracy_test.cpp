@@ -1,6 +1,8 @@
-// Every f32 function against double precision, over all exponents and the special values.
+// The functions against the C library in double precision, over all exponents and the special
+// values.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -98,17 +100,37 @@ TEST(Accuracy, OfEveryFunctionOnEveryEngine) {
   }
 }
 
-TEST(Accuracy, OfTheExponentialInDoublePrecision) {
-  std::vector<double> sweep = {-HUGE_VAL, HUGE_VAL, -1e300,           1e300,
-                               0,         1e-300,   709.782712893384, 709.7827128933841};
-  for (int i = 0; i < 20000; ++i) sweep.push_back(-750 + (i * 0.0731));
-  const std::vector<double> got = exp(tensor(sweep)).to_vector<double>();
-  for (std::size_t i = 0; i < sweep.size(); ++i) {
-    const double want = std::exp(sweep[i]);
-    ASSERT_TRUE(got[i] == want || (std::isfinite(want) && std::nextafter(want, got[i]) == got[i]))
-        << sweep[i] << " gave " << got[i];
+/// In units of the last place. The C library's own error, of up to 2, is part of it.
+double doubles_apart(double got, double want) {
+  if (std::isnan(got) || std::isnan(want))
+    return std::isnan(got) == std::isnan(want) ? 0 : HUGE_VAL;
+  if (std::isinf(got) != std::isinf(want) || std::signbit(got) != std::signbit(want))
+    return HUGE_VAL;
+  return static_cast<double>(
+      std::abs(std::bit_cast<std::int64_t>(got) - std::bit_cast<std::int64_t>(want)));
+}
+
+TEST(Accuracy, OfTheExpansionsInDoublePrecision) {
+  std::vector<double> sweep = {-HUGE_VAL,        HUGE_VAL,         0, -0.0, 1,
+                               709.782712893384, 709.7827128933841};
+  Random random(1);
+  for (int i = 0; i < 20000; ++i) {
+    sweep.insert(sweep.end(),
+                 {std::bit_cast<double>(random()), std::bit_cast<double>(random() >> 12U),
+                  -750 + (i * 0.0731), (i - 3000) / 2503.0});
   }
-  EXPECT_TRUE(std::isnan(exp(full({}, std::nan(""), f64)).item<double>()));
+  const Tensor x = tensor(sweep);
+  for (const Checked& f : {Checked{"exp", exp, std::exp, 1}, Checked{"log", log, std::log, 1},
+                           Checked{"tanh", tanh, std::tanh, 2}, Checked{"erf", erf, std::erf, 2}}) {
+    const Tensor result = f.function(x);
+    const std::vector<double> got = values(result);
+    for (std::size_t i = 0; i < sweep.size(); ++i)
+      ASSERT_LE(doubles_apart(got[i], f.exact(sweep[i])), f.most_ulps) << f.name << ' ' << sweep[i];
+    for (const auto& [name, target] : engines()) {
+      const runtime::TargetScope scope(target);
+      EXPECT_TRUE(matches(f.function(x), result)) << f.name << ' ' << name;
+    }
+  }
 }
 
 }  // namespace

@@ -171,6 +171,25 @@ TEST(LazyCode, KeepsAWeightPackedUntilItIsWritten) {
   for (int turn = 0; turn < 4; ++turn) EXPECT_EQ(first(), 128);
 }
 
+TEST(Function, TheFirstToRunLetsGoOfASharedWeight) {
+  Tensor weight = ones({512, 512});
+  eval(weight);
+  const Tensor x = floats(std::vector<float>(512, 1));
+  const auto compiled = [&] {
+    return compile([&](const Tensor& v) { return linear(v, weight); }, {{f32, {512}}});
+  };
+  const Function old = compiled();
+  old({x});
+  weight[0].fill_(2);
+  eval(weight);
+  const Function first = compiled();
+  const Function second = compiled();
+  weight = {};
+  EXPECT_LT(counted(&Metrics::live_bytes, [&] { first({x}); }), 512 * 512);
+  EXPECT_EQ(second({x})[0][0].item<float>(), 1024);
+  EXPECT_EQ(old({x})[0][0].item<float>(), 512);
+}
+
 TEST(Function, HoldsSharedHalfWeightsOnceAndAtHalfSize) {
   constexpr std::int64_t kBytes = 512 * 512 * 2;
   const Tensor weight = ones({512, 512}, bf16);

@@ -26,7 +26,14 @@ inline constexpr Ellipsis ellipsis;
 inline constexpr NewAxis newaxis;
 
 /// An integer, a `Slice`, a tensor of integers, a mask, `ellipsis` or `newaxis`.
-using IndexItem = std::variant<Dim, Slice, Tensor, Ellipsis, NewAxis>;
+class IndexItem : public std::variant<Dim, Slice, Tensor, Ellipsis, NewAxis> {
+ public:
+  using variant::variant;
+  // Were these inline, GCC 12 would warn at -O3 about the alternatives that are not in use.
+  LT_API IndexItem(const IndexItem& other);
+  LT_API IndexItem& operator=(const IndexItem& other);
+  LT_API ~IndexItem();
+};
 
 /// A list of items. `{0}` is the one item 0.
 class IndexItems : public std::vector<IndexItem> {

@@ -18,8 +18,21 @@ HostBuffer::~HostBuffer() {
     block_.return_to_system();
 }
 
+BufferRef HostBuffer::stand_in_for(const std::shared_ptr<HostBuffer>& weight,
+                                   const MatrixKey& key) {
+  const std::scoped_lock lock(weight->mutex_);
+  std::shared_ptr<HostBuffer> found =
+      weight->stand_in_key_ == key ? weight->stand_in_.lock() : nullptr;
+  if (!found) {
+    weight->stand_in_ = found = std::make_shared<HostBuffer>(weight);
+    weight->stand_in_key_ = key;
+  }
+  return found;
+}
+
 void HostBuffer::prepare_overwrite() {
   const std::scoped_lock lock(mutex_);
+  stand_in_.reset();
   packed_.clear();
   bytes_asked_for_ = 0;
 }

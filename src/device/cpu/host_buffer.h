@@ -30,6 +30,9 @@ class HostBuffer final : public Buffer {
       : data_(weight->data_), weight_(std::move(weight)), stands_in_(true) {}
   ~HostBuffer() override;
 
+  /// Functions share a stand-in, so that the first to run lets go of the weight for all.
+  static BufferRef stand_in_for(const std::shared_ptr<HostBuffer>& weight, const MatrixKey& key);
+
   std::byte* data() const { return data_; }
   ir::DeviceId device() const override { return ir::kCpu; }
   std::byte* host_data() const override { return data(); }
@@ -59,6 +62,8 @@ class HostBuffer final : public Buffer {
   std::mutex mutex_;
   std::shared_ptr<HostBuffer> weight_;
   bool stands_in_ = false;
+  std::weak_ptr<HostBuffer> stand_in_;  ///< The latest for this buffer.
+  MatrixKey stand_in_key_{};
   std::vector<std::pair<MatrixKey, Packed>>
       packed_;  ///< Null for one that has been asked for once.
   std::size_t bytes_asked_for_ = 0;

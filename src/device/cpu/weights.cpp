@@ -22,8 +22,8 @@ bool is_frozen(const ir::KernelOperand& operand, std::size_t dimensions) {
          std::ranges::all_of(std::span(operand.strides).last(dimensions), is_fixed);
 }
 
-std::optional<std::array<std::int64_t, 4>> sole_packed_use(const ir::Kernel& kernel, int buffer,
-                                                           std::int64_t bytes) {
+std::optional<MatrixLayout> sole_packed_use(const ir::Kernel& kernel, int buffer,
+                                            std::int64_t bytes) {
   if (kernel.large != ir::Op::matmul) return {};
   const ir::KernelOperand& b = kernel.operands[1];
   if (b.buffer != buffer || !is_weight(b) || kernel.operands[0].buffer == buffer ||
@@ -38,8 +38,10 @@ std::optional<std::array<std::int64_t, 4>> sole_packed_use(const ir::Kernel& ker
   return whole ? std::optional(matrix) : std::nullopt;
 }
 
-BufferRef packed_stand_in(BufferRef weight) {
-  return std::make_shared<HostBuffer>(std::static_pointer_cast<HostBuffer>(std::move(weight)));
+BufferRef packed_stand_in(const BufferRef& weight, const MatrixLayout& matrix) {
+  const auto [k, n, row_stride, column_stride] = matrix;
+  return HostBuffer::stand_in_for(std::static_pointer_cast<HostBuffer>(weight),
+                                  {0, k, n, row_stride, column_stride});
 }
 
 BufferRef readable(BufferRef buffer) {

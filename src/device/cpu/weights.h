@@ -19,13 +19,16 @@ inline bool is_weight(const ir::KernelOperand& operand) {
   return is_one_matrix(operand) && is_frozen(operand, 2);
 }
 
-/// The sizes and strides of the matrix, if the kernel reads one of its buffers, of so many bytes,
+/// Two sizes and their strides.
+using MatrixLayout = std::array<std::int64_t, 4>;
+
+/// The matrix, if the kernel reads one of its buffers, of so many bytes,
 /// whole and only in packed form.
-std::optional<std::array<std::int64_t, 4>> sole_packed_use(const ir::Kernel& kernel, int buffer,
-                                                           std::int64_t bytes);
+std::optional<MatrixLayout> sole_packed_use(const ir::Kernel& kernel, int buffer,
+                                            std::int64_t bytes);
 
 /// For a CPU buffer that has no other use, in any kernel that it is given to.
-BufferRef packed_stand_in(BufferRef weight);
+BufferRef packed_stand_in(const BufferRef& weight, const MatrixLayout& matrix);
 /// The buffer itself, or for a stand-in one that can be read.
 BufferRef readable(BufferRef buffer);
 

@@ -85,7 +85,7 @@ bool PluginDriver::takes_math_as_arithmetic() const {
     program.instructions.push_back(program.instructions[1]);
     program.instructions.back().operands[1] = program.size() - 2;
   }
-  program = ir::expand_math(program, /*keep_scale=*/false);
+  program = ir::expand_math(program);
   return std::ranges::all_of(program.instructions, [&](const lt_instruction& step) {
     if (step.opcode <= LT_OP_SELECT) return abilities_.has(ir::type_of(step));
     DType operand = f32;
@@ -106,7 +106,7 @@ std::string PluginDriver::objection(Op op, DType type, DType operand) const {
     if (!kind || device_.table->compile_primitive == nullptr)
       return device_.name + " has no kernel for " + what;
     question = about(*kind, LT_NONE, type, operand);
-  } else if (primitive.kind == ir::OpKind::gather) {
+  } else if (op == Op::gather || op == Op::pick) {
     question.opcode = LT_OP_LOAD;
     what = "gather";
   } else if (primitive.opcode <= LT_OP_SELECT || primitive.opcode == LT_OP_CHECK ||
@@ -125,7 +125,7 @@ std::string PluginDriver::objection(Op op, DType type, DType operand) const {
 std::unique_ptr<Executable> PluginDriver::compile(const ir::Kernel& kernel) const {
   if (!expands_math_ || kernel.large) return compile_for_plugin(device_, kernel);
   ir::Kernel expanded;
-  expanded.loop = ir::expand_math(kernel.loop, /*keep_scale=*/false);
+  expanded.loop = ir::expand_math(kernel.loop);
   return compile_for_plugin(device_, expanded);
 }
 

@@ -44,6 +44,8 @@ void Generator::emit_access(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
   locate(v);
   const bool strided = !schedule_->is_adjacent(v);
+  const bool backwards =
+      !width.tail && ir::is_known(schedule_->stride(step.form, schedule_->lane_axis), -1);
   if (strided) {
     load_cursor(v, offsetof(Cursor, per_lane), rcx);
     code_->mov(rdx, rcx);
@@ -62,8 +64,11 @@ void Generator::emit_access(ValueId v, Width width) {
               : code_->store(ir::type_of(step), address, x, width.tail);
     } else {
       const Vector out = place(v, copy, 0);
-      strided ? code_->load_strided(out, width.tail)
-              : code_->load(ir::type_of(step), out, address, width.tail);
+      if (!strided) {
+        code_->load(ir::type_of(step), out, address, width.tail);
+      } else {
+        backwards ? code_->load_backwards(out) : code_->load_strided(out, width.tail);
+      }
       put(v, copy, out);
     }
   }

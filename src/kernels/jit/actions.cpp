@@ -68,14 +68,9 @@ void Generator::emit_action(const Schedule::Action& action, Width width) {
     return emit_vector_op(v, width);
   const bool by_lane = schedule_->by_lane[v];
   if (by_lane && step.opcode == LT_OP_INDEX) return emit_index(v, width);
+  const bool skips = step.predicate != LT_NONE && !schedule_->varies(step.predicate);
   Xbyak::Label inactive;
-  if (step.predicate != LT_NONE && !schedule_->varies(step.predicate)) {
-    if (!by_lane) code_->mov(qword[slot(v)], 0);
-    for (int copy = 0; copy < width.copies && by_lane && step.opcode == LT_OP_LOAD; ++copy) {
-      const Vector zero = place(v, copy, 0);
-      code_->vxorps(zero, zero, zero);
-      put(v, copy, zero);
-    }
+  if (skips) {
     code_->cmp(dword[slot(step.predicate)], 0);
     code_->je(inactive);
   }
@@ -86,7 +81,18 @@ void Generator::emit_action(const Schedule::Action& action, Width width) {
   } else {
     has_lane_offsets(v) ? emit_gather(v, width) : emit_access(v, width);
   }
+  if (!skips) return;
+  // Not cleared beforehand, as the result may have the register of a gather's positions.
+  Xbyak::Label done;
+  code_->jmp(done);
   code_->L(inactive);
+  if (!by_lane) code_->mov(qword[slot(v)], 0);
+  for (int copy = 0; copy < width.copies && by_lane && step.opcode == LT_OP_LOAD; ++copy) {
+    const Vector zero = place(v, copy, 0);
+    code_->vxorps(zero, zero, zero);
+    put(v, copy, zero);
+  }
+  code_->L(done);
 }
 
 void Generator::emit_cache_access(const Schedule::Action& action, Width width) {

@@ -62,6 +62,7 @@ class Assembler : public Xbyak::CodeGenerator {
   /// For AVX2 that is not wide, and 32-bit elements that are rcx bytes apart. They move rax past
   /// them.
   void load_strided(const Vector& out, bool tail);
+  void load_backwards(const Vector& out);  ///< A whole vector, where rcx is -4.
   void store_strided(const Vector& x, bool tail);
 
   /// For wide code. Lanes are active where `condition`, if given, and the tail allow. The others

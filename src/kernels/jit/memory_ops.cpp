@@ -139,6 +139,13 @@ void Assembler::load_strided(const Vector& out, bool tail) {
   }
 }
 
+void Assembler::load_backwards(const Vector& out) {
+  const Xbyak::Ymm all(out.getIdx());
+  vpermilps(all, ptr[rax - 28], 0x1B);
+  vperm2f128(all, all, all, 1);
+  sub(rax, 32);
+}
+
 void Assembler::store_strided(const Vector& x, bool tail) {
   if (tail) {
     vmovups(ptr[rsi + kBounceAt], x);

@@ -41,11 +41,11 @@ LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std:
       choice_(choice),
       name_(std::move(name)),
       jit_choice_(choice),
-      schedule_(ir::expand_math(source_, /*keep_scale=*/jit_has_scale(choice))),
+      schedule_(ir::expand_math(source_, {.doubles = true, .keep_scale = jit_has_scale(choice)})),
       engine_(compile_jit(schedule_, choice, Traffic::cached, name_)) {
   if (!engine_ && jit_has_scale(choice)) {
     jit_choice_ = EngineChoice::jit_avx2;
-    schedule_ = Schedule(ir::expand_math(source_, /*keep_scale=*/false));
+    schedule_ = Schedule(ir::expand_math(source_, {.doubles = true}));
     engine_ = compile_jit(schedule_, jit_choice_, Traffic::cached, name_);
   }
   jitted_ = engine_ != nullptr;

@@ -24,10 +24,6 @@ void binary(std::byte* out, const TileOperands& in, std::int64_t count) {
 template <class T>
 TileOp library_op(int opcode) {
   switch (opcode) {
-    case LT_OP_EXP: return unary<T, std::exp>;
-    case LT_OP_LOG: return unary<T, std::log>;
-    case LT_OP_TANH: return unary<T, std::tanh>;
-    case LT_OP_ERF: return unary<T, std::erf>;
     case LT_OP_EXP2: return unary<T, std::exp2>;
     case LT_OP_LOG2: return unary<T, std::log2>;
     case LT_OP_LOG10: return unary<T, std::log10>;

@@ -6,7 +6,8 @@
 namespace lt::kernels {
 namespace {
 
-/// Two rows at a time, since each step of one waits for the last.
+/// Two rows at a time, since each step of one waits for the last. They may be one and the same,
+/// which is harmless because `out` is never the input.
 template <class Combine>
 void scan_with(const Rows& rows, int identity, void* out, int threads) {
   const std::int64_t length = rows.sizes.back();

@@ -43,6 +43,17 @@ bool covers(const Group& group, const Dim& index, const Dim& count) {
   return ir::same(affine.rest, 0) && is_identity(layout, count);
 }
 
+/// No other layout has negative strides, so this one goes no further than an index.
+ir::Layout reversed_layout(const ir::Node& reverse) {
+  ir::Layout layout = ir::row_major(reverse.type.shape);
+  for (std::size_t i = 0; i < layout.sizes.size(); ++i) {
+    if (((reverse.option >> i) & 1) == 0) continue;
+    layout.offset = layout.offset + (layout.sizes[i] - 1) * layout.strides[i];
+    layout.strides[i] = -layout.strides[i];
+  }
+  return layout;
+}
+
 class GroupFormer {
  public:
   GroupFormer(const ir::Graph& graph, bool merge, const Devices& devices)
@@ -107,11 +118,12 @@ class GroupFormer {
     const Element self = element(need);
     const ir::Node& n = node(self.node);
     std::vector<int> operands;
-    if (kind_of(n.op) == OpKind::gather) {
+    if (n.op == Op::gather || n.op == Op::pick) {
       operands = gather_operands(need.group, self);
     } else {
       Dim index = self.index;
       if (n.op == Op::view) index = locate(layout_of(n), index);
+      if (n.op == Op::reverse) index = locate(reversed_layout(n), index);
       if (kind_of(n.op) == OpKind::reduction) index = enter_row(need);
       for (const NodeId input : n.inputs)
         operands.push_back(ask(need.group, input, index, self.guard));

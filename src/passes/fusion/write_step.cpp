@@ -222,7 +222,8 @@ class StepWriter {
     switch (n.op) {
       case Op::fill: return code_.constant(n.type.dtype, number(n.value));
       case Op::iota: return code_.cast(index_value(self.index), i64);
-      case Op::view: return in[0];
+      case Op::view:
+      case Op::reverse: return in[0];
       case Op::gather:
       case Op::pick:
         // A position for a scatter must be in range even if the check has failed.
