@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include <string>
 #include "ir/loop_program.h"
 #include "ir/primitives.h"
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <sstream>
 #include <string>
+
 #include "runtime/measure.h"
 
 namespace lt::ops {

@@ -1,6 +1,7 @@
 #include "ops/expr.h"
 
 #include <utility>
+
 #include "runtime/view.h"
 
 namespace lt::ops {

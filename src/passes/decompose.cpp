@@ -1,7 +1,7 @@
+#include <algorithm>
 #include <limits>
 #include <utility>
 
-#include <algorithm>
 #include "passes/passes.h"
 
 namespace lt::passes {

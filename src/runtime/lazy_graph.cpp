@@ -4,6 +4,7 @@
 #include <atomic>
 #include <unordered_map>
 #include <utility>
+
 #include "ir/ensure.h"
 #include "ir/integer.h"
 

@@ -2,6 +2,7 @@
 
 #include <iterator>
 #include <utility>
+
 #include "runtime/insight/findings.h"
 
 namespace lt::runtime {

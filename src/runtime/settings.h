@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
-
 #include <string>
+
 #include "device/driver.h"
 
 namespace lt::runtime {

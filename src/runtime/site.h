@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+
 #include "ir/device_id.h"
 #include "runtime/fork_gate.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <utility>
+
 #include "ir/ensure.h"
 
 namespace lt::runtime {

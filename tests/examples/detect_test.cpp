@@ -6,12 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <random>
+#include <ranges>
 #include <span>
 #include <vector>
 
-#include <map>
-#include <ranges>
 #include "frame.h"
 #include "postprocess.h"
 

@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+
 #include "support/tensors.h"
 
 namespace lt::test {

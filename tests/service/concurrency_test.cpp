@@ -2,9 +2,9 @@
 #include <oneapi/tbb/task_group.h>
 
 #include <atomic>
+#include <cstring>
 #include <thread>
 
-#include <cstring>
 #include "support/tensors.h"
 
 namespace lt::test {

@@ -135,9 +135,12 @@ float near_wave(float x) {
   const double rounded = ((x * std::numbers::inv_pi) + kPhase) + kRounder;
   const double zero = (rounded - kRounder) - kPhase;
   const double r = (x - (zero * kPiHigh)) - (zero * kPiLow);
-  double sum = 1.0 / 6227020800;
-  for (const double c : {-1.0 / 39916800, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1.0})
-    sum = (sum * (r * r)) + c;
+  // Taylor's polynomial, in pairs of terms that do not wait for each other.
+  const double s = r * r;
+  const double s2 = s * s;
+  const double low = (1 - (s * (1.0 / 6))) + (s2 * ((1.0 / 120) - (s * (1.0 / 5040))));
+  const double high = ((1.0 / 362880) - (s * (1.0 / 39916800))) + (s2 * (1.0 / 6227020800));
+  const double sum = low + (s2 * s2 * high);
   const std::uint64_t odd = std::bit_cast<std::uint64_t>(rounded) << 63U;
   return static_cast<float>(std::bit_cast<double>(std::bit_cast<std::uint64_t>(sum * r) ^ odd));
 }
@@ -145,7 +148,7 @@ float near_wave(float x) {
 template <bool Cosine>
 void wave(std::byte* out, const TileOperands& in, std::int64_t count) {
   tile<near_wave<Cosine>>(out, in, count);
-  const float* x = chunk_at<float>(in[0], 0);
+  const auto* x = chunk_at<float>(in[0], 0);
   int far = 0;
   for (std::int64_t i = 0; i < count; ++i) far |= std::fabs(x[i]) > kLargestNearAngle ? 1 : 0;
   for (std::int64_t i = 0; i < count && far != 0; ++i) {

@@ -1,8 +1,8 @@
 #include "runtime/insight/compile_history.h"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "runtime/insight/text.h"
 
 namespace lt::runtime {

@@ -1,13 +1,13 @@
 #include "runtime/insight/dump.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
 #include <mutex>
 #include <set>
 
-#include <array>
 #include "runtime/insight/graphviz.h"
 #include "runtime/insight/text.h"
 #include "runtime/settings.h"
