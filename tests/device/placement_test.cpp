@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device/drivers.h"
+#include "io/scratch_files.h"
 #include "support/tensors.h"
 
 namespace lt::test {
@@ -153,6 +154,13 @@ TEST_F(Placement, ThreadsShareAFunctionAndADevice) {
   for (int i = 0; i < 4; ++i) threads[i] = std::async(std::launch::async, work, i);
   for (std::future<void>& thread : threads) thread.get();
   EXPECT_EQ(mock->live_buffers, buffers);
+}
+
+TEST_F(Placement, ATensorIsSavedFromItsDevice) {
+  const test_files::ScratchFolder folder;
+  const Tensor x = random_tensor(random, {3, 4});
+  save(folder.path() / "x.safetensors", {{"x", (x.to(device) * 2).transpose(0, 1)}});
+  EXPECT_TRUE(matches(load(folder.path() / "x.safetensors").at("x"), x.transpose(0, 1) * 2));
 }
 
 }  // namespace

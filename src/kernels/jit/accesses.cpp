@@ -96,7 +96,8 @@ void Generator::emit_fetches(std::size_t phase, Width width) {
     locate(v);
     if (columns || next_row) {
       load_cursor(v, columns ? offsetof(Cursor, per_serial) : offsetof(Cursor, per_step), rcx);
-      code_->imul(rcx, rcx, columns ? kRowsAhead : 1);
+      columns ? code_->imul(rcx, rcx, kRowsAhead)
+              : code_->imul(rcx, qword[kFrame + offsetof(Frame, together)]);
       code_->add(rax, rcx);
     } else {
       code_->add(rax, kBytesAhead);

@@ -110,7 +110,6 @@ class Assembler : public Xbyak::CodeGenerator {
   void i64_arithmetic_in_avx2(int opcode, const Vector& out, const Vector& a, const Vector& b);
   void wide_compare(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b);
   void wide_convert(DType type, DType source, const Vector& out, const Vector& x);
-  void wide_fold(int opcode, bool real, const Vector& total, const Vector& x);
   void take_low_halves(const Vector& out, const Vector& x);
 
   void copy_tail_bytes(std::size_t element_bytes, bool to_memory);

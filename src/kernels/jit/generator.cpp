@@ -15,6 +15,25 @@ using namespace Xbyak::util;
 
 }  // namespace
 
+template <class Body>
+void Generator::over_rows(const Body& body) {
+  Assembler& code = *code_;
+  code.mov(kScratch, qword[kFrame + offsetof(Frame, scratch)]);
+  if (!schedule_->reduces_lanes()) return body();
+  Xbyak::Label again;
+  Xbyak::Label done;
+  code.xor_(kRow, kRow);
+  code.L(again);
+  body();
+  code.add(kScratch, scratch_bytes_);
+  code.inc(kRow);
+  code.cmp(kRow, kStepsLeft);
+  code.jge(done);
+  code.cmp(kRow, qword[kFrame + offsetof(Frame, together)]);
+  code.jl(again);
+  code.L(done);
+}
+
 Generator::Generator(const Schedule& schedule, Traffic traffic, Assembler& code)
     : schedule_(&schedule), traffic_(traffic), code_(&code) {
   int common_copies = kMostCopies;
@@ -27,18 +46,29 @@ Generator::Generator(const Schedule& schedule, Traffic traffic, Assembler& code)
     common_copies = std::min(common_copies, loops_.back().copies);
   }
   lay_out_scratch();
-  set_up();
-  const auto all_phases = [&](Width width) {
-    for (std::size_t i = 0; i < schedule.phases.size(); ++i) emit_phase(i, width);
-  };
-  Xbyak::Label next_step;
   code.mov(kStepsLeft, qword[kFrame + offsetof(Frame, steps)]);
+  over_rows([&] { set_up(); });
+  Xbyak::Label next_step;
   code.L(next_step);
-  if (schedule.columns) begin_lanes();
-  schedule.columns ? over_lanes(common_copies, all_phases) : all_phases({});
-  advance_step();
-  code.dec(kStepsLeft);
-  code.jnz(next_step);
+  const std::size_t count = schedule.phases.size();
+  if (schedule.columns) {
+    begin_lanes();
+    over_lanes(common_copies, [&](Width width) {
+      for (std::size_t i = 0; i < count; ++i) emit_phase(i, width);
+    });
+    advance_step();
+  }
+  // A pass and what follows from its totals, for each row in turn.
+  for (std::size_t i = 0; i < count && !schedule.columns;) {
+    over_rows([&] {
+      do {
+        emit_phase(i++, {});
+      } while (i < count && !schedule.phases[i].loops);
+      if (i == count) advance_step();
+    });
+  }
+  code.sub(kStepsLeft, qword[kFrame + offsetof(Frame, together)]);
+  code.jg(next_step);
   if (traffic == Traffic::streaming) code.sfence();
   code.vzeroupper();
   code.ret();
@@ -69,7 +99,6 @@ void Generator::lay_out_scratch() {
 
 void Generator::set_up() {
   Assembler& code = *code_;
-  code.mov(kScratch, qword[kFrame + offsetof(Frame, scratch)]);
   code.set_up_constants();
   for (ValueId v = 0; v < schedule_->program.size(); ++v) {
     const lt_instruction& step = (*schedule_)[v];
@@ -89,6 +118,11 @@ void Generator::set_up() {
       code.mov(qword[kScratch + pointers_[v]], rax);
     } else if (step.form != LT_NONE) {
       load_cursor(v, offsetof(Cursor, start), rax);
+      if (schedule_->reduces_lanes()) {
+        load_cursor(v, offsetof(Cursor, per_step), rcx);
+        code.imul(rcx, kRow);
+        code.add(rax, rcx);
+      }
       if (step.buffer != LT_NONE) {
         code.mov(rcx, qword[kFrame + offsetof(Frame, buffers)]);
         code.add(rax, qword[rcx + (8 * step.buffer)]);
@@ -98,7 +132,9 @@ void Generator::set_up() {
     }
   }
   for (int cache = 0; cache < schedule_->cache_count; ++cache) {
-    code.imul(rax, qword[kFrame + offsetof(Frame, cache_bytes)], cache);
+    code.imul(rax, kRow, schedule_->cache_count);
+    code.add(rax, cache);
+    code.imul(rax, qword[kFrame + offsetof(Frame, cache_bytes)]);
     code.add(rax, qword[kFrame + offsetof(Frame, caches)]);
     code.mov(qword[kScratch + cache_pointers_ + (8 * cache)], rax);
   }
@@ -118,6 +154,7 @@ void Generator::advance_step() {
     if (step.form == LT_NONE || ir::is_known(schedule_->stride(step.form, schedule_->step_axis), 0))
       continue;
     load_cursor(v, offsetof(Cursor, per_step), rax);
+    if (schedule_->reduces_lanes()) code_->imul(rax, qword[kFrame + offsetof(Frame, together)]);
     code_->add(qword[kScratch + pointers_[v]], rax);
   }
 }

@@ -32,6 +32,8 @@ class Generator {
   // Only registers that the System V convention lets a function change.
   static constexpr Xbyak::Reg64 kFrame{Xbyak::Operand::RDI}, kScratch{Xbyak::Operand::RSI};
   static constexpr Xbyak::Reg64 kStepsLeft{8}, kLane{9}, kSerial{10}, kLanesLeft{11};
+  /// Which of the rows that go together. Such loops have no serial axis.
+  static constexpr Xbyak::Reg64 kRow = kSerial;
 
   static constexpr int kMostCopies = 4;
   static constexpr int kVectorBytes = 64;
@@ -50,6 +52,9 @@ class Generator {
   void advance_step();
   template <class Body>
   void over_lanes(int copies, const Body& body);
+  /// Repeats the body for each of `Frame::together` rows, with the scratch memory of that row.
+  template <class Body>
+  void over_rows(const Body& body);
   void begin_lanes();
   void emit_in_stages(std::size_t index);
   void emit_phase(std::size_t index, Width width);

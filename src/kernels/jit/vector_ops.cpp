@@ -218,16 +218,17 @@ void Assembler::convert(DType type, DType source, const Vector& out, const Vecto
 void Assembler::fold(const lt_instruction& reduction, const Vector& total, const Vector& x) {
   const int opcode = base_opcode(reduction);
   const bool real = is_floating(ir::type_of(reduction));
-  if (size_of(ir::type_of(reduction)) == 8) return wide_fold(opcode, real, total, x);
+  const bool wide = size_of(ir::type_of(reduction)) == 8;
   // Given a NaN, vminps and vmaxps keep the total. So a NaN stays, but must be let in by hand.
-  arithmetic(opcode, real, total, x, total);
+  vector_op(ir::instruction(static_cast<lt_opcode>(opcode), ir::type_of(reduction)),
+            ir::type_of(reduction), total, {x, total, total});
   if (!real || opcode == LT_OP_ADD || opcode == LT_OP_MUL) return;
   if (avx512_) {
-    vcmpps(k2, x, x, kUnordered);
-    vmovaps(total | k2, x);
+    wide ? vcmppd(k2, x, x, kUnordered) : vcmpps(k2, x, x, kUnordered);
+    wide ? vmovapd(total | k2, x) : vmovaps(total | k2, x);
   } else {
     const Vector is_nan = like(total, 0);
-    vcmpps(is_nan, x, x, kUnordered);
+    wide ? vcmppd(is_nan, x, x, kUnordered) : vcmpps(is_nan, x, x, kUnordered);
     vorps(total, total, is_nan);
   }
 }

@@ -164,18 +164,4 @@ void Assembler::wide_convert(DType type, DType source, const Vector& out, const 
   }
 }
 
-void Assembler::wide_fold(int opcode, bool real, const Vector& total, const Vector& x) {
-  if (!real) return i64_arithmetic(opcode, total, x, total);
-  f64_arithmetic(opcode, total, {x, total, total});
-  if (opcode == LT_OP_ADD || opcode == LT_OP_MUL) return;
-  if (avx512_) {
-    vcmppd(k2, x, x, kUnordered);
-    vmovapd(total | k2, x);
-  } else {
-    const Vector is_nan = like(total, 0);
-    vcmppd(is_nan, x, x, kUnordered);
-    vorpd(total, total, is_nan);
-  }
-}
-
 }  // namespace lt::kernels

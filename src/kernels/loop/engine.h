@@ -23,6 +23,9 @@ struct Frame {
   std::int64_t steps = 1;
   std::int64_t lanes = 1;
   std::int64_t serial = 1;
+  /// If the schedule reduces its lanes, the JIT can take so many rows through each pass in turn, so
+  /// that one works while another waits for its totals. Each has its own scratch memory and caches.
+  std::int64_t together = 1;
   const Cursor* cursors = nullptr;
   std::byte* const* buffers = nullptr;
   const std::int64_t* arguments = nullptr;

@@ -20,6 +20,10 @@ constexpr std::int64_t kLongestRow = 32768;
 constexpr std::int64_t kRowBlock = 8192;
 constexpr std::int64_t kColumnBlock = 512;
 
+/// Two such rows stay in the first-level cache, and so many repay setting up for both.
+constexpr std::int64_t kLongestPairedRow = 512;
+constexpr std::int64_t kLeastPairedRows = 8;
+
 /// A larger cache is shared by many cores that do other work.
 constexpr std::int64_t kMostCachedBytes = std::int64_t{64} << 20;
 
@@ -83,7 +87,7 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
   for (int axis = 0; axis <= schedule_.step_axis; ++axis) steps *= extent(launch, axis);
   const std::int64_t lanes = extent(launch, schedule_.lane_axis);
   const std::int64_t serial = extent(launch, schedule_.serial_axis);
-  const bool lanes_are_row = source_.has_row && !schedule_.columns;
+  const bool lanes_are_row = schedule_.reduces_lanes();
   if (steps == 0 || (lanes == 0 && !lanes_are_row)) return {LT_NONE, 0};
 
   if (lanes_are_row ? lanes > kLongestRow : serial > kColumnBlock) {
@@ -154,10 +158,14 @@ lt_status LoopKernel::run_box(const Engine& engine, const LoopLaunch& launch, In
   frame.arguments = launch.arguments.data();
   frame.cache_bytes = ceil_div(frame.lanes, 64) * 64 * 8;
   const int forms = source_.form_count();
+  if (jitted_ && schedule_.reduces_lanes() && frame.lanes <= kLongestPairedRow &&
+      steps.end - steps.begin >= kLeastPairedRows)
+    frame.together = 2;
+  const std::size_t caches_at = frame.together * engine.scratch_bytes();
   const std::size_t cursors_at =
-      engine.scratch_bytes() + (frame.cache_bytes * schedule_.cache_count);
+      caches_at + (frame.together * frame.cache_bytes * schedule_.cache_count);
   frame.scratch = thread_scratch(ScratchUse::loop, cursors_at + (forms * sizeof(Cursor)));
-  frame.caches = frame.scratch + engine.scratch_bytes();
+  frame.caches = frame.scratch + caches_at;
   auto* cursors = reinterpret_cast<Cursor*>(frame.scratch + cursors_at);
   frame.cursors = cursors;
 

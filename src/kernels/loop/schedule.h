@@ -38,6 +38,7 @@ struct Schedule {
   lt_number stride(int form, int axis) const {
     return axis == LT_NONE ? ir::known(0) : program.stride(form, axis);
   }
+  bool reduces_lanes() const { return program.has_row && !columns; }
   /// By lane. The value may be LT_NONE.
   bool varies(ir::ValueId value) const { return value != LT_NONE && by_lane[value]; }
   /// Whether an access's lanes are side by side, and active all or none.

@@ -186,10 +186,25 @@ class StepWriter {
     }
   }
 
+  /// A load is safe whatever the lookups give, if they do not move it and could have succeeded.
+  bool needs_guard(const Element& self) const {
+    if (self.guard == kNone) return false;
+    const auto is_looked_up = [](const ir::Factor& factor) {
+      return factor.kind == ir::Factor::Kind::looked_up;
+    };
+    if (self.source != Element::Source::loaded || ir::any_factor(self.index, is_looked_up))
+      return true;
+    for (int guard = self.guard; guard != kNone; guard = group_.elements[guard].guard) {
+      const ir::Node& gather = node(group_.elements[guard].node);
+      if (node(gather.inputs[0]).type.shape[gather.option].min() < 1) return true;
+    }
+    return false;
+  }
+
   /// What does not vary along the row runs even if the row is empty, when it may not exist.
   ValueId predicate_of(int id) {
     const Element& self = group_.elements[id];
-    const ValueId guard = self.guard == kNone ? LT_NONE : guards_[self.guard];
+    const ValueId guard = needs_guard(self) ? guards_[self.guard] : LT_NONE;
     const bool loads_along_row = self.source == Element::Source::loaded && !in_row_.empty() &&
                                  ir::mentions(self.index, group_.axes[group_.row]);
     if (in_row_.empty() || !in_row_[id] || loads_along_row) return guard;
