@@ -43,6 +43,11 @@ struct SizeClass {
 /// holes that keep a long-running host's memory growing.
 constexpr std::size_t kLeastMapped = std::size_t{512} << 10;
 
+/// So that no two threads fault in one page.
+std::size_t part_bytes(std::size_t bytes) {
+  return bytes >= kHugePage ? kHugePage : kLeastMapped / 4;
+}
+
 void* allocate_fresh(std::size_t bytes) {
   if (bytes < kLeastMapped) return operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
   const std::size_t slack = bytes >= kHugePage ? kHugePage : 0;
@@ -78,7 +83,7 @@ void free_for_good(void* data, std::size_t bytes) {
 /// Free blocks wait in a list per size class, linked through their own first bytes.
 class Pool {
  public:
-  void* take(std::size_t wanted) {
+  void* take(std::size_t wanted, bool& fresh) {
     const SizeClass size(wanted);
     std::unique_lock lock(mutex);
     if (wanted > most_live_ - std::min(live_, most_live_)) {
@@ -87,6 +92,7 @@ class Pool {
                                          std::to_string(most_live_));
     }
     void* data = pop(size);
+    fresh = data == nullptr;
     if (data == nullptr && pooled_ > most_live_ - live_ - wanted) release_all();
     live_ += wanted;
     if (data == nullptr) {
@@ -182,10 +188,23 @@ Pool& pool() {
 
 }  // namespace
 
-Block::Block(std::size_t bytes) : data_(pool().take(bytes)), bytes_(bytes) {}
+Block::Block(std::size_t bytes) : data_(pool().take(bytes, fresh_)), bytes_(bytes) {}
 
 Block::~Block() {
   if (data_ != nullptr) pool().give_back(data_, bytes_, /*keep=*/true);
+}
+
+std::int64_t Block::absent_parts() const {
+  if (!fresh_ || bytes_ < kLeastMapped) return 0;
+  return static_cast<std::int64_t>(((bytes_ - 1) / part_bytes(bytes_)) + 1);
+}
+
+void Block::fault_in([[maybe_unused]] std::int64_t part) const {
+#ifdef MADV_POPULATE_WRITE
+  const std::size_t begin = part * part_bytes(bytes_);
+  // Where this fails, the pages come one by one.
+  madvise(data() + begin, std::min(part_bytes(bytes_), bytes_ - begin), MADV_POPULATE_WRITE);
+#endif
 }
 
 void Block::return_to_system() {

@@ -29,6 +29,10 @@ class Block {
   }
   std::size_t size() const { return bytes_; }
 
+  /// A new mapping has no pages yet. Asking for a part's all at once is quicker than meeting each.
+  std::int64_t absent_parts() const;
+  void fault_in(std::int64_t part) const;
+
   /// Frees it past the pool.
   void return_to_system();
 
@@ -36,8 +40,10 @@ class Block {
   void swap(Block& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(bytes_, other.bytes_);
+    std::swap(fresh_, other.fresh_);
   }
 
+  bool fresh_ = false;  ///< Not from the pool.
   void* data_ = nullptr;
   std::size_t bytes_ = 0;
 };

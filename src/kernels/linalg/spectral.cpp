@@ -213,6 +213,11 @@ void solve_batch(const Spectrum& problem, int threads) {
 }
 
 void target_solve(const Spectrum& problem, Method method, int threads) {
+#if HWY_TARGET == HWY_AVX3 && HWY_STATIC_TARGET != HWY_AVX3 && (HWY_TARGETS & HWY_AVX2)
+  // Narrower vectors give the same bits, and sooner if one of them holds the whole batch.
+  if (problem.x.count * size_of(problem.x.dtype) <= 32)
+    return N_AVX2::target_solve(problem, method, threads);
+#endif
   if (method == Method::jacobi) {
     problem.x.dtype == f32 ? solve_batch<Jacobi<float>>(problem, threads)
                            : solve_batch<Jacobi<double>>(problem, threads);

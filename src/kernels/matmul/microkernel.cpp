@@ -56,7 +56,7 @@ HWY_INLINE void multiply_vectors(const BlockProduct& product, std::int64_t vecto
   // Spreads the next panel evenly over the work on this one.
   at.fetch.byte_step = (static_cast<int>(at.fetch.byte_step) + tiles - 1) / tiles;
   // Gaps between the fetched lines would throw such a processor off the stream.
-  if (machine().follows_streams) at.fetch.byte_step = std::min(at.fetch.byte_step, kLineBytes);
+  if (machine().follows_streams) at.fetch.byte_step = std::min(at.fetch.byte_step, 2 * kLineBytes);
   if (taller > 0) kTiles[height](product, at, taller);
   kTiles[height - 1](product, at, tiles - taller);
 }

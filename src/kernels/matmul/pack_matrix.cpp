@@ -32,6 +32,9 @@ PackedMatrix pack_matrix(DType dtype, const Strided& b, std::int64_t k, std::int
   PackedMatrix packed{Block(bytes + overread), b.dtype, width, &kernel};
   std::memset(packed.panels.data() + bytes, 0, overread);
 
+  parallel_for(packed.panels.absent_parts(), threads,
+               [&](std::int64_t part) { packed.panels.fault_in(part); });
+
   // A task reads long runs of the source, whichever way those lie.
   const MatrixView source{b.data, b.dtype, b.strides[b.strides.size() - 2], b.strides.back()};
   const bool by_rows = source.column_stride < source.row_stride;

@@ -71,6 +71,9 @@ class RegisterTile {
   /// that read a strided `b` from afar. Tall ones measure faster without help.
   static constexpr bool kFetchesB = Rows <= 4;
 
+  /// A few tiles of such wide vectors are done with a panel before they have fetched the next.
+  static constexpr bool kFetchesTwice = sizeof(Vector<T>) == kLineBytes && Rows > 4;
+
   /// With only a dozen multiply-adds in a step, the loop's own instructions would set the pace.
   static constexpr bool kUnrolls = HWY_TARGET == HWY_AVX2 && Rows >= 5 && Vectors == 2;
 
@@ -129,6 +132,8 @@ class RegisterTile {
     }
     do {
       fetch_to_second_level(lines.first);
+      if constexpr (kFetchesTwice)
+        fetch_to_second_level(add_bytes(lines.first, lines.byte_step / 2));
       add_outer_product(a, product.a_row_stride, b, product.b_panel_stride, at.b_ahead, sums);
       a = add_bytes(a, at.a_step);
       b = add_bytes(b, at.b_step);
