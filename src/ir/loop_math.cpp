@@ -23,15 +23,12 @@ class Expander {
         keep_scale_(keep_scale && type == f32) {}
 
   ValueId expand(const lt_instruction& step) {
-    const auto [a, b, c] = step.operands;
+    const ValueId a = step.operands[0];
     switch (step.opcode) {
       case LT_OP_EXP: return exp(a);
       case LT_OP_LOG: return log(a);
       case LT_OP_TANH: return tanh(a);
       case LT_OP_ERF: return erf(a);
-      case LT_OP_SCALE:
-        return keep_scale_ ? code_->add(step)
-                           : scale(a, b, apply(LT_OP_ADD, b, real(table_->rounder)));
       default: return code_->add(step);
     }
   }

@@ -9,7 +9,7 @@ struct Expansion {
   bool keep_scale = false;
 };
 
-/// Replaces exp, log, tanh, erf and LT_OP_SCALE by arithmetic. Every engine runs this one
+/// Replaces exp, log, tanh and erf by arithmetic. Every engine runs this one
 /// expansion, so all of them give the same bits.
 LoopProgram expand_math(const LoopProgram& program, Expansion expansion = {});
 

@@ -1,6 +1,5 @@
 #include <lt/ops/nn.h>
 
-#include <bit>
 #include <cmath>
 #include <limits>
 

@@ -3,8 +3,6 @@
 #include <lt/ops/elementwise.h>
 #include <lt/ops/move.h>
 
-#include <limits>
-
 #include "ir/integer.h"
 #include "ops/data_sizes.h"
 #include "ops/indexing.h"
@@ -35,9 +33,7 @@ Tensor embedding(const Input& weight, const Tensor& indices) {
   const Expr positions = ops::indices_of(indices);
   Shape shape = positions.shape();
   shape.push_back(table.shape()[1]);
-  return entries(Op::gather, table, 0, positions.reshaped({ir::product(positions.shape())}))
-      .reshaped(shape)
-      .tensor();
+  return entries(Op::gather, table, 0, flat(positions)).reshaped(shape).tensor();
 }
 
 Tensor one_hot(const Input& x, const Dim& num_classes, const std::optional<Dim>& bound) {

@@ -72,8 +72,7 @@ Expr per_channel(const Tensor& tensor, DType type, const Shape& shape) {
 }
 
 Expr checked(const Expr& index, const Dim& size) {
-  return looked_up(Op::gather, iota(size), 0, index.reshaped({ir::product(index.shape())}))
-      .reshaped(index.shape());
+  return looked_up(Op::gather, iota(size), 0, flat(index)).reshaped(index.shape());
 }
 
 bool is_better_written(const Shape& shape, std::int64_t axis) {

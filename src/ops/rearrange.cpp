@@ -186,8 +186,7 @@ Tensor roll(const Input& x, const Shape& shifts, const Dims& dims) {
              std::to_string(shifts.size()) + " for " + std::to_string(dims.size()));
   }
   Expr result = Expr::of(x);
-  if (dims.empty())
-    result = rolled(result.reshaped({ir::product(x.shape())}), 0, shifts[0]).reshaped(x.shape());
+  if (dims.empty()) result = rolled(flat(result), 0, shifts[0]).reshaped(x.shape());
   for (std::size_t i = 0; i < dims.size(); ++i)
     result = rolled(result, ops::existing_axis(dims[i], x), shifts[i]);
   return result.tensor();

@@ -1,7 +1,6 @@
 #include <lt/ops/sort.h>
 #include <lt/ops/view.h>
 
-#include <bit>
 #include <limits>
 
 #include "ops/indexing.h"

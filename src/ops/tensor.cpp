@@ -4,7 +4,6 @@
 #include <lt/tensor.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "ops/arguments.h"
 #include "ops/data_sizes.h"

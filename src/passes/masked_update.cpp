@@ -25,9 +25,7 @@ bool is_harmless(const ir::Node& node) {
 NodeId widened(ir::Graph& graph, const ir::Node& update, NodeId id, int& budget) {
   const NodeId old = update.inputs[0];
   ir::Node node = graph[id];
-  if (node.op == Op::view && node.inputs[0] == old && ir::same(node.value, update.value) &&
-      ir::same(node.strides, update.strides))
-    return old;
+  if (views_target(node, update)) return old;
   if (--budget < 0 || (node.op != Op::fill && !is_harmless(node))) return ir::kNoNode;
   for (NodeId& input : node.inputs) {
     input = widened(graph, update, input, budget);

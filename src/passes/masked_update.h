@@ -4,6 +4,12 @@
 
 namespace lt::passes {
 
+/// Whether `node` is a view of the update's old value, at the place that the update replaces.
+inline bool views_target(const ir::Node& node, const ir::Node& update) {
+  return node.op == ir::Op::view && node.inputs[0] == update.inputs[0] &&
+         ir::same(node.value, update.value) && ir::same(node.strides, update.strides);
+}
+
 /// An update makes its tensor go through memory. If it does cheap arithmetic on some columns of a
 /// value that could otherwise be fused, this does that on all of them and selects, by a mask of one
 /// row. Returns `kNoNode` if the update is not of that kind.

@@ -68,7 +68,7 @@ struct Options {
   std::function<void(std::string_view, const ir::Plan&)> show_plan{};
 };
 
-/// All of the above, with `verify` after each unless NDEBUG is defined.
+/// All of the above, with `verify` after each but `fuse` unless NDEBUG is defined.
 ir::Plan lower(const ir::Graph& graph, const Options& options);
 
 }  // namespace lt::passes

@@ -10,6 +10,7 @@
 #include "runtime/compiled_function.h"
 #include "runtime/devices.h"
 #include "runtime/insight/findings.h"
+#include "runtime/insight/text.h"
 
 namespace lt {
 namespace {
@@ -122,8 +123,8 @@ std::string to_string(const Examination& examination) {
   for (std::size_t i = 0; i < examination.fallbacks.size(); ++i) {
     const Fallback& fallback = examination.fallbacks[i];
     text += fallback.operation + " runs on the CPU: " + fallback.reason + " (" +
-            fallback.file.substr(fallback.file.rfind('/') + 1) + ":" +
-            std::to_string(fallback.line) + ")\n";
+            std::string(runtime::base_name(fallback.file)) + ":" + std::to_string(fallback.line) +
+            ")\n";
     for (const Transfer& transfer : examination.transfers) {
       if (transfer.fallback != i) continue;
       text += "  " + transfer.from.name() + " -> " + transfer.to.name() + ": " + transfer.type +

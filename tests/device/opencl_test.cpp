@@ -151,7 +151,7 @@ TEST_F(OpenCl, SharesAKernelBetweenThreads) {
   }
 }
 
-/// What this program prints when it runs one of the tests above with `variables` set.
+/// What this program prints when it runs one of the `OpenCl` tests with `variables` set.
 std::string run_with(const std::string& variables, const std::string& test) {
   const test_files::ScratchFolder folder;
   const std::filesystem::path log = folder.path() / "log";

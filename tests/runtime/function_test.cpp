@@ -140,7 +140,10 @@ TEST(Function, FunctionsSharePackedWeightsUntilTheyAreOverwritten) {
     return compile([&](const Tensor& v) { return linear(v, w); }, {{f32, {1, 512}}});
   };
   make()({x});
-  EXPECT_LT(counted(&Metrics::live_bytes, [&] { make()({x}); }), 1 << 16);
+  {
+    Function second;
+    EXPECT_LT(counted(&Metrics::live_bytes, [&] { (second = make())({x}); }), 1 << 16);
+  }
   w[3].fill_(0);
   EXPECT_EQ(make()({x})[0][0][3].item<float>(), 0);
 }

@@ -32,7 +32,7 @@ void spatial_cases(Table& table) {
        NEAR(interpolate(x, {3, n}, Interpolation::bilinear, true))});
   table.on({reals(1, 2, N)}, {SAME(interpolate(x, {m})), SAME(max_pool2d(x, {1, 2}))});
   table.on({reals(1, 1, 3, 5)}, {NEAR(interpolate(x, {n, m}, Interpolation::bilinear))});
-  // Enough channels for the fast algorithms, and an input with gaps between its rows.
+  // Many channels, and an input with gaps between its rows.
   table.on({reals(1, 32, N, 8).below(1), reals(32, 32, 3, 3).below(1)},
            {NEAR(conv2d(x, y, {}, 1, 1))});
   table.on(

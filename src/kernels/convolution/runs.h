@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/interval.h"
+
 namespace lt::kernels {
 
 /// The same run of evenly spaced elements from each of several rows. Strides count elements.
@@ -24,16 +26,6 @@ void zero_runs(T* to, std::int64_t row_stride, std::int64_t rows, std::int64_t l
   static constexpr T kZero = 0;
   if (length > 0) copy_runs({&kZero, 0, 0, to, row_stride, rows, length});
 }
-
-struct Interval {
-  std::int64_t begin, end;
-
-  std::int64_t size() const { return end - begin; }
-  /// The part in `bounds`. It lies in them even when it is empty.
-  Interval within(Interval bounds) const {
-    return {std::clamp(begin, bounds.begin, bounds.end), std::clamp(end, bounds.begin, bounds.end)};
-  }
-};
 
 /// The `i >= 0` for which `first + i * stride` is in [0, size), and so is not padding.
 inline Interval unpadded(std::int64_t first, std::int64_t stride, std::int64_t size) {

@@ -15,8 +15,8 @@ namespace lt::kernels {
 /// memory, and are broadcast from there once per use, for all unrolled copies together.
 class Generator {
  public:
-  /// All but the C library's functions, integer division by lane, and some accesses whose lanes are
-  /// not adjacent.
+  /// All but the C library's functions, integer division by lane, some accesses whose lanes are not
+  /// adjacent, and in AVX2 conversions by lane between reals and `i64`.
   static bool supports(const Schedule& schedule, bool avx512);
   /// Whether it needs 64-bit lanes.
   static bool is_wide(const Schedule& schedule);

@@ -18,7 +18,7 @@ int latency_of(const lt_instruction& step) {
     case LT_OP_FMA:
     case LT_OP_CAST: return 4;
     case LT_OP_ADD:
-    case LT_OP_SUB: return step.type == LT_F32 ? 3 : 1;
+    case LT_OP_SUB: return is_floating(ir::type_of(step)) ? 3 : 1;
     case LT_OP_LOAD:
     case LT_OP_STORE:
     case LT_OP_BITCAST: return 0;

@@ -7,15 +7,11 @@
 #include <span>
 #include <string>
 
+#include "kernels/interval.h"
 #include "kernels/loop/engine.h"
 #include "kernels/loop/schedule.h"
 
 namespace lt::kernels {
-
-struct Interval {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-};
 
 /// What a loop is launched with.
 struct LoopLaunch {

@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "passes/masked_update.h"
+
 namespace lt::passes {
 namespace {
 
@@ -94,10 +96,7 @@ bool source_overlaps(const ir::Graph& graph, const ir::Node& update) {
     const OpKind kind = kind_of(node.op);
     if (id < base || kind == OpKind::update || kind == OpKind::large) continue;
     if (!seen.emplace(id, aligned).second) continue;
-    if (aligned && kind == OpKind::view && node.inputs[0] == base &&
-        ir::same(node.value, update.value) && ir::same(node.strides, update.strides)) {
-      continue;
-    }
+    if (aligned && views_target(node, update)) continue;
     for (const NodeId input : node.inputs) {
       pending.emplace_back(input, aligned && kind == OpKind::elementwise);
     }

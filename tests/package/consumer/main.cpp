@@ -12,7 +12,7 @@
 
 namespace {
 
-// A matmul and a fused loop, which between them need every library that lt links.
+// A matmul and a fused loop.
 bool computes(const lt::Device& device) {
   const lt::Tensor weight = lt::tensor(std::vector<float>{1, 2, -3, -4}, {2, 2});
   const lt::Function layer =

@@ -52,7 +52,7 @@ clblast::StatusCode gemm(cl_command_queue queue, const Product& p, BlasLayout a,
 bool multiply_with_clblast(Device& device, const Product& p) {
   const std::optional<BlasLayout> a = blas_layout(p.a, p.m, p.k);
   const std::optional<BlasLayout> b = blas_layout(p.b, p.k, p.n);
-  if ((p.type != LT_F32 && p.type != LT_F64) || p.k == 0 || !a || !b) return false;
+  if ((p.type != LT_F32 && p.type != LT_F64) || !a || !b) return false;
   // Its kernels index with 32 bits.
   const std::size_t bytes = std::max({p.a.buffer->bytes, p.b.buffer->bytes, p.result->bytes});
   if (bytes / facts(p.type).bytes > std::numeric_limits<std::int32_t>::max()) return false;
