@@ -3,10 +3,12 @@
 #include <lt/lt.h>
 #include <sys/resource.h>
 
-#include <chrono>
 #include <cstdio>
 #include <exception>
+#include <optional>
 #include <vector>
+
+#include "timings.h"
 
 namespace {
 
@@ -37,9 +39,8 @@ double seconds_to_compile(const Pattern& pattern, int nodes) {
     results.push_back(x);
     return results;
   };
-  const auto start = std::chrono::steady_clock::now();
-  const lt::Function function = lt::compile(body, {{lt::f32, {8, 8}}});
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  std::optional<lt::Function> function;  // Its destruction is not timed.
+  return bench::seconds_of([&] { function = lt::compile(body, {{lt::f32, {8, 8}}}); });
 }
 
 void time_compiles() {

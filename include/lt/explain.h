@@ -3,6 +3,7 @@
 // What a computation will run, and how long its kernels take.
 
 #include <lt/compile.h>
+#include <initializer_list>
 
 #include <cstdint>
 #include <memory>
@@ -38,6 +39,10 @@ LT_API std::string explain(const Function& function, Location where = Location::
 /// The same for what `eval` would run. Nothing is computed.
 LT_API std::string explain(const std::vector<Tensor>& tensors,
                            Location where = Location::current());
+inline std::string explain(std::initializer_list<Tensor> tensors,
+                           Location where = Location::current()) {
+  return explain(std::vector<Tensor>(tensors), where);
+}
 inline std::string explain(const Input& tensor) {
   return explain(std::vector<Tensor>{tensor}, tensor.where());
 }

@@ -24,7 +24,7 @@ class Scalar {
   DType dtype() const { return dtype_; }
   /// The value of a flag or an integer.
   const Dim& integer() const { return integer_; }
-  /// The value of any kind. Throws for a symbolic size.
+  /// The value of any kind. A size is evaluated, or throws, as in `Dim::value`.
   double real() const { return dtype_ == f64 ? real_ : static_cast<double>(integer_.value()); }
 
  private:

@@ -2,12 +2,19 @@
 
 #include <array>
 #include <filesystem>
+#include <system_error>
 
 #include "io/descriptor.h"
 #include "io/request.h"
 #include "io/source.h"
 
 namespace lt::io {
+
+/// A link counts even if it leads nowhere.
+inline bool is_there(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return exists(symlink_status(path, ignored));
+}
 
 /// An open regular file.
 class InputFile final : public Source {

@@ -20,11 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A link that leads nowhere counts, so that the error is about the link.
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
-}
-
 /// The file that `path` stands for.
 fs::path resolve(const fs::path& path, const io::Request& request) {
   request.check_path(path);
@@ -32,12 +27,12 @@ fs::path resolve(const fs::path& path, const io::Request& request) {
   const bool is_folder = fs::is_directory(path, ignored);
   fs::path model = is_folder ? path / io::model_name : path;
   if (fs::exists(model, ignored)) return model;
-  if (fs::path index = model.native() + std::string(io::index_suffix); is_there(index))
+  if (fs::path index = model.native() + std::string(io::index_suffix); io::is_there(index))
     return index;
-  if (!is_folder || is_there(model)) return model;
+  if (!is_folder || io::is_there(model)) return model;
 
-  const bool has_pickle =
-      is_there(path / "pytorch_model.bin") || is_there(path / "pytorch_model.bin.index.json");
+  const bool has_pickle = io::is_there(path / "pytorch_model.bin") ||
+                          io::is_there(path / "pytorch_model.bin.index.json");
   request.fail(
       ErrorKind::file, path,
       std::string("is a folder without model.safetensors or model.safetensors.index.json; ") +

@@ -7,6 +7,7 @@
 #include <system_error>
 #include <vector>
 
+#include "io/input_file.h"
 #include "io/quote.h"
 #include "io/safetensors_save.h"
 #include "io/shard_index.h"
@@ -33,11 +34,6 @@ std::vector<NamedTensors> divide(const NamedTensors& tensors, std::uint64_t shar
     filled += bytes_in(tensor);
   }
   return shards;
-}
-
-bool is_taken(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
 }
 
 std::string five_digits(std::size_t number) {
@@ -96,7 +92,7 @@ void save_shards(const fs::path& path, const NamedTensors& tensors, std::uint64_
 
   // Names are not used again even once they are free: somebody may still be reading an old index.
   std::vector<fs::path> paths = shard_paths(stem, shards.size(), "");
-  if (is_taken(index_path) || std::ranges::any_of(paths, is_taken)) {
+  if (is_there(index_path) || std::ranges::any_of(paths, is_there)) {
     paths = shard_paths(stem, shards.size(), "-" + unique_tag());
   }
   const std::set<fs::path> obsolete = old_shards(index_path, stem, request);

@@ -12,7 +12,8 @@
 namespace lt::ir {
 
 /// Where a tensor's elements lie in flat storage: element (i, j, ...) is at
-/// offset + i * strides[0] + j * strides[1] + ... Strides are never negative.
+/// offset + i * strides[0] + j * strides[1] + ... Only the `reverse` primitive has negative
+/// strides.
 struct Layout {
   Shape sizes;
   std::vector<Dim> strides;

@@ -49,7 +49,7 @@ class Block {
 };
 
 /// At least `bytes` of the calling thread's own scratch memory, aligned to 64 bytes, for the
-/// length of one task. Each `Use` is separate, since a matmul's task runs its epilogue's loop.
+/// length of one task. Each use is separate, since a matmul's task runs its epilogue's loop.
 enum class ScratchUse : std::uint8_t { loop, product };
 std::byte* thread_scratch(ScratchUse use, std::size_t bytes);
 

@@ -41,6 +41,8 @@ class Expr {
   Expr viewed(ir::Layout layout) const;
   Expr reshaped(const Shape& sizes) const;
   Expr transposed(std::int64_t a, std::int64_t b) const;
+  /// With the last two dimensions swapped.
+  Expr turned() const { return transposed(rank() - 2, rank() - 1); }
   /// Each size must be 1 or the one that it becomes; `broadcast_shape` has required that.
   Expr broadcast(const Shape& sizes) const;
   /// Along the last dimension, which keeps a size of 1.

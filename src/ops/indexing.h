@@ -1,6 +1,6 @@
 #pragma once
 
-// Index arithmetic, which the operators that move elements are made of. All of it fuses.
+// Index arithmetic, which the operators that move elements are made of.
 
 #include "ops/arguments.h"
 

@@ -24,8 +24,6 @@ Shape joined(Shape shape, const Shape& more) {
   return shape;
 }
 
-Expr turned(const Expr& x) { return x.transposed(x.rank() - 2, x.rank() - 1); }
-
 /// A batch of matrices.
 struct Batch {
   explicit Batch(const Expr& x)
@@ -58,7 +56,7 @@ Batch square_matrices(const Tensor& x, bool transpose = false) {
   require({Relation::equal, given.rows, given.columns, "the matrices must be square"},
           [&] { return describe(x); });
   const Expr square = given.all.reshaped(joined(given.sizes, {given.rows, given.rows}));
-  return Batch(transpose ? turned(square) : square);
+  return Batch(transpose ? square.turned() : square);
 }
 
 /// The two sides of `x @ z = y`, over one batch.
@@ -129,7 +127,7 @@ ResultAndInfo factored(const Tensor& x, bool upper, bool strict) {
   const Batch a = square_matrices(x, upper);
   const Expr primitive({.op = Op::cholesky, .option = strict ? 1 : 0}, {a.all});
   const Expr lower = result_of(primitive, 0, a.each({a.rows, a.rows}), 0);
-  return {(upper ? turned(lower) : lower).tensor(), info_of(primitive, a)};
+  return {(upper ? lower.turned() : lower).tensor(), info_of(primitive, a)};
 }
 
 /// For each of the singular values `s` of `x`, whether it counts.
@@ -221,10 +219,10 @@ Tensor solve_triangular(const Input& x, const Tensor& y, bool upper, bool left,
   ops::require_same_type(x, y);
   // z @ x = y is x.T @ z.T = y.T.
   const Batch given = matrices(y);
-  const System system(square_matrices(x, !left), left ? given : Batch(turned(given.all)));
+  const System system(square_matrices(x, !left), left ? given : Batch(given.all.turned()));
   const Expr solution = system.solution(
       system.solved(Op::solve_triangular, (upper == left ? 1 : 0) + (unitriangular ? 2 : 0)));
-  return (left ? solution : turned(solution)).tensor();
+  return (left ? solution : solution.turned()).tensor();
 }
 
 Tensor det(const Input& x) {

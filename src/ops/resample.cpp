@@ -175,11 +175,8 @@ Tensor adaptive_avg_pool2d(const Input& x, const Ints& output_size) {
   require({Relation::at_most, 1, x.dim(-1) * x.dim(-2), "an image must not be empty"},
           [&] { return describe(x); });
   const auto counts = ops::per_dimension(output_size, 2, 0, "output size");
-  const auto turned = [&](const Expr& image) {
-    return image.transposed(x.rank() - 2, x.rank() - 1);
-  };
-  return turned(adaptive_mean(turned(adaptive_mean(Expr::widened(x), counts[1])), counts[0]))
-      .tensor(x.dtype());
+  const Expr across = adaptive_mean(Expr::widened(x), counts[1]);
+  return adaptive_mean(across.turned(), counts[0]).turned().tensor(x.dtype());
 }
 
 Tensor interpolate(const Input& x, const Shape& size, Interpolation mode,

@@ -38,8 +38,7 @@ Dim symbol_of(const ValueRef& node) {
 
 ValueRef record_measure(ValueRef size, ir::Range range) {
   Trace* trace = innermost_trace();
-  const std::size_t earlier = trace != nullptr ? trace->measures.size() : 0;
-  const std::string name = earlier == 0 ? "n" : "n" + std::to_string(earlier + 1);
+  const std::string name = measure_name(trace != nullptr ? trace->measures.size() : 0);
   auto node =
       std::make_shared<Value>(ir::Operation{.op = ir::Op::measure,
                                             .value = Dim::between(range.min, range.max, name),

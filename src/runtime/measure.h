@@ -5,12 +5,18 @@
 // mentions the symbol depends on it.
 
 #include <lt/dim.h>
+#include <string>
 
 #include <functional>
 
 #include "runtime/value.h"
 
 namespace lt::runtime {
+
+/// What the symbol of a plan's measure is called, after `earlier` others.
+inline std::string measure_name(std::size_t earlier) {
+  return earlier == 0 ? "n" : "n" + std::to_string(earlier + 1);
+}
 
 /// A new symbol for the value of the 0-d i64 `size`. Evaluating it throws unless it is in `range`.
 Dim measure(ValueRef size, ir::Range range);

@@ -25,8 +25,8 @@ std::atomic<int> chosen_threads{0};
 Target current_target() {
   if (overriding.driver != nullptr) return overriding;
   static const device::Driver& standard = device::cpu_driver(
-      ir::environment_number("LT_JIT", 0, 1) == 0 ? device::CpuEngine::portable
-                                                  : device::CpuEngine::jit_widest);
+      ir::environment_number("LT_JIT", 0, 1) == 0 ? device::EngineChoice::portable
+                                                  : device::EngineChoice::jit_widest);
   return {&standard};
 }
 

@@ -14,14 +14,14 @@ struct NamedTarget {
 
 /// The portable evaluator with the optimising passes off.
 inline runtime::Target reference_target() {
-  return {&cpu_driver(device::CpuEngine::portable), false};
+  return {&device::cpu_driver(device::EngineChoice::portable), false};
 }
 
 /// Every engine, with all passes. On a processor without one, the next simpler stands in.
 inline std::array<NamedTarget, 3> engines() {
-  return {{{"portable", {&cpu_driver(device::CpuEngine::portable)}},
-           {"AVX2 JIT", {&cpu_driver(device::CpuEngine::jit_avx2)}},
-           {"widest JIT", {&cpu_driver(device::CpuEngine::jit_widest)}}}};
+  return {{{"portable", {&device::cpu_driver(device::EngineChoice::portable)}},
+           {"AVX2 JIT", {&device::cpu_driver(device::EngineChoice::jit_avx2)}},
+           {"widest JIT", {&device::cpu_driver(device::EngineChoice::jit_widest)}}}};
 }
 
 }  // namespace lt::test

@@ -10,8 +10,6 @@
 namespace lt::device {
 namespace {
 
-using kernels::EngineChoice;
-
 class CpuDriver final : public Driver {
  public:
   explicit CpuDriver(EngineChoice engine) : engine_(engine) {}
@@ -44,7 +42,7 @@ class CpuDriver final : public Driver {
 
 }  // namespace
 
-const Driver& cpu_driver(CpuEngine engine) {
+const Driver& cpu_driver(EngineChoice engine) {
   // Never destroyed: a static object of the host may use tensors while the process exits.
   static const auto& drivers = *new std::array<CpuDriver, 3>{CpuDriver(EngineChoice::portable),
                                                              CpuDriver(EngineChoice::jit_avx2),

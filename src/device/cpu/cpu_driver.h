@@ -1,18 +1,16 @@
 #pragma once
 
-#include <cstdint>
-
 #include "device/driver.h"
+#include "kernels/loop/engine.h"
 #include "kernels/memory.h"
 #include "kernels/threads.h"
 
 namespace lt::device {
 
-/// What runs the CPU's loops. A JIT leaves to the portable evaluator whatever it cannot do.
-enum class CpuEngine : std::uint8_t { portable, jit_avx2, jit_widest };
+using kernels::EngineChoice;
 
 /// The drivers of all engines share their buffers.
-const Driver& cpu_driver(CpuEngine engine);
+const Driver& cpu_driver(EngineChoice engine);
 
 /// A buffer over memory of the host's.
 BufferRef borrow(std::shared_ptr<std::byte> memory, Ownership ownership);

@@ -19,12 +19,6 @@ constexpr std::int64_t kTileColumns = 256;
 /// Tiles that divide the filters each pack the same patches, which this many filters pay for.
 constexpr std::int64_t kLeastTileRows = 32;
 
-/// One of `parts` nearly equal parts of [0, size), cut at multiples of `unit`.
-Interval part_of(std::int64_t size, std::int64_t unit, std::int64_t parts, std::int64_t part) {
-  const std::int64_t units = divide_up(size, unit);
-  return {units * part / parts * unit, std::min(size, units * (part + 1) / parts * unit)};
-}
-
 /// For each group, [filters, depth] @ [depth, batch * pixels]. Columns run on from one image to the
 /// next, so that a batch of small maps still fills the lanes.
 template <class T>
@@ -56,8 +50,8 @@ class PatchProduct {
     const std::int64_t down =
         std::min(round_up(divide_up(m_, most_rows), to_share), divide_up(m_, kLeastTileRows));
     parallel_for(groups * down * across, threads, [&](std::int64_t task) {
-      finish_tile(task / across / down, part_of(m_, 1, down, task / across % down),
-                  part_of(n_, kernel_.panel_columns, across, task % across));
+      finish_tile(task / across / down, even_part(m_, 1, down, task / across % down),
+                  even_part(n_, kernel_.panel_columns, across, task % across));
     });
   }
 

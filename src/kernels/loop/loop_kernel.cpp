@@ -32,12 +32,6 @@ constexpr std::int64_t kTasksPerThread = 8;
 /// Lanes are shared out in whole cache lines of any type.
 constexpr std::int64_t kLaneGrain = 64;
 
-std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-
-Interval share(std::int64_t count, std::int64_t part, std::int64_t parts) {
-  return {count * part / parts, count * (part + 1) / parts};
-}
-
 }  // namespace
 
 LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std::string name)
@@ -106,14 +100,14 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
   if (threads == 1) return run_box(engine, launch, {0, steps}, {0, lanes}, {0, serial});
 
   const std::int64_t wanted = threads * kTasksPerThread;
-  const std::int64_t grains = ceil_div(lanes, kLaneGrain);
+  const std::int64_t grains = divide_up(lanes, kLaneGrain);
   const std::int64_t step_parts = std::min(steps, wanted);
   const std::int64_t lane_parts =
-      lanes_are_row ? 1 : std::min(grains, ceil_div(wanted, step_parts));
+      lanes_are_row ? 1 : std::min(grains, divide_up(wanted, step_parts));
   SharedStatus status;
   parallel_for(step_parts * lane_parts, threads, [&](std::int64_t task) {
-    const Interval part = share(grains, task % lane_parts, lane_parts);
-    status.report(run_box(engine, launch, share(steps, task / lane_parts, step_parts),
+    const Interval part = even_part(grains, 1, lane_parts, task % lane_parts);
+    status.report(run_box(engine, launch, even_part(steps, 1, step_parts, task / lane_parts),
                           {part.begin * kLaneGrain, std::min(lanes, part.end * kLaneGrain)},
                           {0, serial}));
   });
@@ -156,7 +150,7 @@ lt_status LoopKernel::run_box(const Engine& engine, const LoopLaunch& launch, In
   frame.serial = serial.end - serial.begin;
   frame.buffers = launch.buffers.data();
   frame.arguments = launch.arguments.data();
-  frame.cache_bytes = ceil_div(frame.lanes, 64) * 64 * 8;
+  frame.cache_bytes = divide_up(frame.lanes, 64) * 64 * 8;
   const int forms = source_.form_count();
   if (jitted_ && schedule_.reduces_lanes() && frame.lanes <= kLongestPairedRow &&
       steps.end - steps.begin >= kLeastPairedRows)

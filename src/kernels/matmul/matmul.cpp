@@ -98,10 +98,7 @@ struct Cut {
   Cut(std::int64_t length, std::int64_t unit_length, std::int64_t wanted_parts)
       : size(length), unit(unit_length), parts(std::min(wanted_parts, divide_up(size, unit))) {}
 
-  std::int64_t begin(std::int64_t part) const {
-    if (part == 0 || part == parts) return part == 0 ? 0 : size;
-    return divide_up(size, unit) * part / parts * unit;
-  }
+  Interval operator[](std::int64_t part) const { return even_part(size, unit, parts, part); }
 
   std::int64_t size, unit, parts;
 };
@@ -151,14 +148,12 @@ void multiply_batch(const Batch& batch, const Tiling& tiling, int threads,
   const std::int64_t tiles = tiling.rows.parts * tiling.columns.parts;
   const std::int64_t tasks = tiling.matrices.parts * tiles;
   parallel_for(tasks, threads, [&](std::int64_t task) {
-    const std::int64_t down = task % tiles / tiling.columns.parts;
-    const std::int64_t across = task % tiles % tiling.columns.parts;
-    const Tile tile{tiling.rows.begin(down), tiling.rows.begin(down + 1),
-                    tiling.columns.begin(across), tiling.columns.begin(across + 1)};
+    const Interval rows = tiling.rows[task % tiles / tiling.columns.parts];
+    const Interval columns = tiling.columns[task % tiles % tiling.columns.parts];
+    const Tile tile{rows.begin, rows.end, columns.begin, columns.end};
     const bool ends_share = (task + 1) * threads % tasks < threads;
     const std::int64_t next_column = ends_share ? -1 : tile.column_end % batch.first.n;
-    const std::int64_t begin = tiling.matrices.begin(task / tiles);
-    const std::int64_t end = tiling.matrices.begin(task / tiles + 1);
+    const auto [begin, end] = tiling.matrices[task / tiles];
     for (std::int64_t i = begin; i < end; ++i) multiply_tile(batch[i], tile, next_column);
     if (epilogue) {
       epilogue({begin * batch.first.m + tile.row_begin, (end - 1) * batch.first.m + tile.row_end,

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/interval.h"
+
 namespace lt::kernels {
 
 constexpr std::int64_t kLineBytes = 64;
@@ -12,9 +14,6 @@ constexpr std::int64_t kLineBytes = 64;
 /// Every element of a whole product is the sum, in order, of one chain of multiply-adds for each
 /// this many terms. It fixes the bits of a result, so it must not follow the size of a cache.
 constexpr std::int64_t kDepthBlock = 384;
-
-constexpr std::int64_t divide_up(std::int64_t x, std::int64_t y) { return (x + y - 1) / y; }
-constexpr std::int64_t round_up(std::int64_t x, std::int64_t y) { return divide_up(x, y) * y; }
 
 /// Room for a row of at least `bytes`. An odd number of lines spreads rows over a cache's sets.
 constexpr std::int64_t spread_row_bytes(std::int64_t bytes) {

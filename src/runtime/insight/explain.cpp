@@ -3,6 +3,7 @@
 #include "runtime/compiled_function.h"
 #include "runtime/insight/outline.h"
 #include "runtime/lazy_graph.h"
+#include "runtime/measure.h"
 
 namespace lt {
 
@@ -31,7 +32,7 @@ std::string explain(const std::vector<Tensor>& tensors, Location where) {
   for (std::size_t i = 0; i < lazy.measures.size(); ++i) {
     const auto [entry, slot] = lazy.measures[i];
     slots[slot] = ir::slot_symbol(slot, ir::as_factor(lazy.graph[entry].value)->range,
-                                  i == 0 ? "n" : "n" + std::to_string(i + 1));
+                                  runtime::measure_name(i));
   }
   return to_string(runtime::Outline(
       plan, sites, [&](std::size_t s) -> const ir::Kernel& { return plan.steps[s].kernel; },

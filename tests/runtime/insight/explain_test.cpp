@@ -38,6 +38,7 @@ TEST(Explain, GivesALineForEachKernelAndComputesNothing) {
                                         std::to_string(line + 1) + " +softmax needs whole rows\n"),
                           ContainsRegex("relu, softmax .* 3.20 kB .*," + std::to_string(line + 2) +
                                         " +it is a result\n")));
+  EXPECT_EQ(explain({y}), text);
   EXPECT_EQ(counted(&Metrics::kernel_launches, [&] { eval(y); }), 2);
   EXPECT_EQ(explain(y), "There is nothing to compute.\n");
 }
