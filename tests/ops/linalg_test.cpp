@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <tuple>
 
 #include <cmath>
 #include <limits>
@@ -152,6 +153,35 @@ TEST(Linalg, ExtremeMagnitudesGivePyTorchsAnswers) {
             2);
   EXPECT_TRUE(matches(linalg::vector_norm(floats({-1e30F, 1e-30F}).unsqueeze(1), 2, 1),
                       floats({1e30F, 1e-30F})));
+}
+
+TEST(Linalg, SmallMatricesLoseNothingToTheUnitsOfTheirColumns) {
+  Random random(5);
+  for (const auto& [dtype, decades, tolerance] : {std::tuple(f32, 11, 1e-4), {f64, 30, 1e-12}}) {
+    for (const auto& [m, n] : {std::pair(2, 2), {3, 3}, {9, 9}, {20, 6}, {24, 24}}) {
+      const Tensor plain = random_tensor(random, {40, m, n}, f64) / m + eye(m, n, f64) * 2;
+      const Tensor units =
+          pow(10.0, (random_tensor(random, {40, 1, n}, f64) + 2) * (-decades / 4.0));
+      const Tensor inverse = linalg::pinv((plain * units).to(dtype), {}, 0.0);
+      EXPECT_TRUE(matches(matmul(inverse.to(f64) * turned(units), plain),
+                          eye(n, {}, f64).expand({40, n, n}), tolerance))
+          << m << 'x' << n;
+    }
+  }
+}
+
+TEST(Linalg, SmallMatricesAreReadThroughAnyStrides) {
+  Random random(6);
+  for (const DType dtype : {f32, f64}) {
+    const Tensor x = random_tensor(random, {3, 7, 20, 40}, dtype);
+    for (const Tensor& view :
+         {x.narrow(-1, 1, 19), turned(x).narrow(-1, 2, 5), x.transpose(0, 1), x.transpose(1, 3),
+          x.narrow(2, 3, 1).expand({3, 7, 4, 40}), x.narrow(3, 0, 1), x.narrow(2, 0, 1)}) {
+      const auto [u, s, vh] = linalg::svd(view, false);
+      EXPECT_TRUE(matches(matmul(u * s.unsqueeze(-2), vh), view, 1e-4));
+      EXPECT_TRUE(matches(vh, linalg::svd(view.contiguous(), false).vh));
+    }
+  }
 }
 
 TEST(Linalg, AStatusBelongsToAMatrixBeforeItIsBroadcast) {

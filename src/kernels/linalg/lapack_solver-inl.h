@@ -1,5 +1,5 @@
-// LAPACK's divide and conquer, behind the interface of `Jacobi`, as a solver with one lane.
-// Included once for each target.
+// LAPACK's divide and conquer, behind the interface of the Jacobi solvers, as a solver with one
+// lane. Included once for each target.
 
 #if defined(LT_KERNELS_LINALG_LAPACK_SOLVER_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_LINALG_LAPACK_SOLVER_INL_H
@@ -30,9 +30,12 @@ class LapackSolver {
     return 2000 + (rows * columns * (50 + (columns / 8)));
   }
 
-  LapackSolver(std::int64_t rows, std::int64_t columns, std::int64_t left_columns, bool vectors,
-               bool symmetric)
-      : m_(lapack_count(static_cast<double>(rows))), n_(static_cast<int>(columns)) {
+  explicit LapackSolver(const Request& request)
+      : m_(lapack_count(static_cast<double>(request.rows))),
+        n_(static_cast<int>(request.columns)),
+        symmetric_(request.symmetric) {
+    const auto [rows, columns, left_columns, right_columns, symmetric] = request;
+    const bool vectors = left_columns + right_columns > 0;
     Group<D>& group = groups[0];
     const double m = m_;
     const double n = n_;
@@ -43,7 +46,7 @@ class LapackSolver {
     constexpr double kPanel = 64;
     if (symmetric) {
       job_ = vectors ? 'V' : 'N';
-      group.right = {group.input.data, columns, vectors ? columns : 0, 1, columns};
+      group.right = {group.input.data, columns, right_columns, 1, columns};
       work_size_ =
           lapack_count(((6 + kPanel) * n) + (vectors ? (2 * n * n) + (kPanel * kPanel * 2) : 1));
     } else {
@@ -51,7 +54,7 @@ class LapackSolver {
       if (!vectors) job_ = 'N';
       const double width = vectors ? static_cast<double>(std::max(left_columns, columns)) : 0;
       group.left = {allocate(m * width), rows, left_columns, 1, rows};
-      group.right = {allocate(vectors ? n * n : 0), columns, vectors ? columns : 0, columns, 1};
+      group.right = {allocate(vectors ? n * n : 0), columns, right_columns, columns, 1};
       // Much taller matrices are reduced to a triangle first, with no panels of their own height.
       const double panels = (std::min(m, 2 * n) + n + width) * kPanel;
       work_size_ = lapack_count((vectors ? 4 * n * n : 0) + (10 * n) + m + panels);
@@ -60,18 +63,16 @@ class LapackSolver {
     integers_ = Block(integer_count() * sizeof(int));
   }
 
-  void svd(std::size_t /*count*/) const {
+  void solve(std::size_t /*count*/) const {
     const Group<D>& group = groups[0];
-    expect_success(lapack_.routines<T>().gesdd(
-        kColumnMajor, job_, m_, n_, group.input.data, m_, group.values.data, group.left.data, m_,
-        group.right.data, n_, work_, work_size_, integers_.data<int>()));
-  }
-
-  void eigh(std::size_t /*count*/) const {
-    const Group<D>& group = groups[0];
-    expect_success(lapack_.routines<T>().syevd(kColumnMajor, job_, 'L', n_, group.input.data, n_,
-                                               group.values.data, work_, work_size_,
-                                               integers_.data<int>(), integer_count()));
+    const Routines<T>& routines = lapack_.routines<T>();
+    expect_success(symmetric_
+                       ? routines.syevd(kColumnMajor, job_, 'L', n_, group.input.data, n_,
+                                        group.values.data, work_, work_size_, integers_.data<int>(),
+                                        integer_count())
+                       : routines.gesdd(kColumnMajor, job_, m_, n_, group.input.data, m_,
+                                        group.values.data, group.left.data, m_, group.right.data,
+                                        n_, work_, work_size_, integers_.data<int>()));
   }
 
   std::array<Group<D>, 1> groups;
@@ -87,6 +88,7 @@ class LapackSolver {
 
   Lapack lapack_;
   int m_, n_;
+  bool symmetric_;
   char job_ = 'N';
   std::array<Block, 5> storage_;
   std::size_t allocated_ = 0;

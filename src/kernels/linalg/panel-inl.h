@@ -43,13 +43,24 @@ struct Panel {
     hn::Store(value, D(), at(row, column));
   }
 
+  Panel transposed() const { return {data, columns, rows, column_step, row_step}; }
+  Panel first_columns(std::int64_t count) const {
+    return {data, rows, count, row_step, column_step};
+  }
+
   T* data = nullptr;
   std::int64_t rows = 0, columns = 0, row_step = 1, column_step = 0;
 };
 
+/// What a solver is built for. A factor with no columns is not wanted.
+struct Request {
+  std::int64_t rows, columns, left_columns, right_columns;
+  bool symmetric;
+};
+
 /// A lane's worth of problems. For an SVD, `input = left @ diag(values) @ right.T`, with no fewer
-/// rows than columns. For eigenvalues, `right` has the vectors. A solver may destroy the input, and
-/// leaves values in any order and vectors with any sign. A factor with no columns is not wanted.
+/// rows than columns, and the values fall. Eigenvalues rise, and `right` has their vectors. A
+/// solver may destroy the input, and leaves vectors with any sign.
 template <class D>
 struct Group {
   Panel<D> input, left, right;

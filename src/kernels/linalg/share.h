@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/interval.h"
 #include "kernels/threads.h"
 
 namespace lt::kernels {
@@ -12,11 +13,12 @@ namespace lt::kernels {
 template <class Work>
 void share_batch(std::int64_t count, std::int64_t unit, double nanoseconds, int threads,
                  const Work& work) {
-  const std::int64_t units = (count + unit - 1) / unit;
+  const std::int64_t units = divide_up(count, unit);
   threads = threads_worth_using(static_cast<double>(units) * nanoseconds, threads);
   const std::int64_t tasks = std::min<std::int64_t>(units, threads == 1 ? 1 : 8 * threads);
   parallel_for(tasks, threads, [&](std::int64_t task) {
-    work(units * task / tasks * unit, std::min(count, units * (task + 1) / tasks * unit));
+    const Interval run = even_part(count, unit, tasks, task);
+    work(run.begin, run.end);
   });
 }
 

@@ -1,10 +1,7 @@
 // All that the SVD and symmetric eigenvalues need around a solver, the same for both methods:
-// empty and wide shapes, screening, scaling, order and signs.
+// empty and wide shapes, screening, scaling and signs.
 
 #include <algorithm>
-#include <cstring>
-#include <span>
-#include <vector>
 
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/share.h"
@@ -13,7 +10,9 @@
 #define HWY_TARGET_INCLUDE "kernels/linalg/spectral.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/linalg/jacobi-inl.h"
+#include "kernels/linalg/jacobi_eigh-inl.h"
+#include "kernels/linalg/jacobi_svd-inl.h"
+#include "kernels/linalg/lane_copy-inl.h"
 #include "kernels/linalg/lapack_solver-inl.h"
 
 #ifndef LT_KERNELS_LINALG_SPECTRAL_ONCE
@@ -31,10 +30,8 @@ struct Spectrum {
   Matrices x;
   bool symmetric = false;
   Destination values{}, left{}, right{};
-  std::int64_t left_columns = 0;  ///< That must be computed.
+  std::int64_t left_columns = 0, right_columns = 0;  ///< That must be computed.
   bool left_decides_signs = false;
-
-  bool has_vectors() const { return left.data != nullptr || right.data != nullptr; }
 };
 
 }  // namespace lt::kernels
@@ -79,23 +76,18 @@ class Passage {
     }
   }
 
-  /// `places` has room for a lane's worth of numbers for each value.
-  void leave(const Spectrum& problem, const Group<D>& group, std::int32_t* places) const {
-    const std::int64_t n = group.values.columns;
-    rank(group.values, /*rising=*/problem.symmetric, places);
-    for (std::int64_t j = 0; j < n; ++j)
-      group.values.set(0, j,
-                       hn::Add(hn::Mul(hn::Mul(group.values.get(0, j), fine_), coarse_), blank_));
-    store(group.values, places, n, problem.values);
-    if (!problem.has_vectors()) return;
-
-    for (std::int64_t j = 0; j < std::max(n, group.left.columns); ++j) {
-      const V sign = sign_of(problem.left_decides_signs || j >= n ? group.left : group.right, j);
-      if (j < group.left.columns) orient(group.left, j, sign);
-      if (j < n) orient(group.right, j, sign);
+  void leave(const Spectrum& problem, const Group<D> group) const {
+    const auto& [input, left, right, values] = group;
+    for (std::int64_t j = 0; j < values.columns; ++j)
+      values.set(0, j, hn::Add(hn::Mul(hn::Mul(values.get(0, j), fine_), coarse_), blank_));
+    for (std::int64_t j = 0; j < std::max(left.columns, right.columns); ++j) {
+      const V sign = sign_of(problem.left_decides_signs || j >= right.columns ? left : right, j);
+      if (j < left.columns) orient(left, j, sign);
+      if (j < right.columns) orient(right, j, sign);
     }
-    store(group.left, places, n, problem.left);
-    store(group.right, places, n, problem.right);
+    store(values, problem.values);
+    store(left, problem.left);
+    store(right, problem.right);
   }
 
  private:
@@ -106,38 +98,15 @@ class Passage {
                    constant(std::numeric_limits<T>::min()));
   }
 
+  std::int64_t matrix_of(std::int64_t lane) const { return first_ + std::min(lane, used_ - 1); }
+
   void load(const Spectrum& problem, const Panel<D>& a) const {
     const Matrices& x = problem.x;
-    std::array<const T*, kLanes> sources;
-    for (std::int64_t lane = 0; lane < kLanes; ++lane)
-      sources[lane] = x.at<T>(first_ + std::min(lane, used_ - 1));
-    for (std::int64_t j = 0; j < a.columns; ++j) {
-      for (std::int64_t i = problem.symmetric ? j : 0; i < a.rows; ++i) {
-        const std::int64_t offset = (i * x.row_stride) + (j * x.column_stride);
-        T* to = a.at(i, j);
-        HWY_UNROLL(16)
-        for (std::int64_t lane = 0; lane < kLanes; ++lane)
-          std::memcpy(to + lane, sources[lane] + offset, sizeof(T));
-      }
-    }
+    LaneMatrices<D, const T> from{{}, x.row_stride, x.column_stride};
+    for (std::int64_t lane = 0; lane < kLanes; ++lane) from.first[lane] = x.at<T>(matrix_of(lane));
+    copy_to_lanes(from, a);
     for (std::int64_t j = 0; j < a.columns && problem.symmetric; ++j) {
       for (std::int64_t i = 0; i < j; ++i) a.set(i, j, a.get(j, i));
-    }
-  }
-
-  /// The place of each value in a stable order.
-  static void rank(const Panel<D>& values, bool rising, std::int32_t* places) {
-    for (std::int64_t j = 0; j < values.columns; ++j) {
-      V place = constant(0);
-      for (std::int64_t k = 0; k < values.columns; ++k) {
-        const V low = values.get(0, rising ? k : j);
-        const V high = values.get(0, rising ? j : k);
-        place = hn::Add(
-            place, hn::IfThenElseZero(k < j ? hn::Le(low, high) : hn::Lt(low, high), constant(1)));
-      }
-      std::array<T, kLanes> lanes;
-      hn::StoreU(place, D(), lanes.data());
-      for (const T lane : lanes) *places++ = static_cast<std::int32_t>(lane);
     }
   }
 
@@ -156,26 +125,13 @@ class Passage {
       a.set(i, column, hn::MulAdd(a.get(i, column), sign, blank_));
   }
 
-  /// The first `ranked` columns go to their places, and the others stay where they are.
-  void store(const Panel<D> a, const std::int32_t* places, std::int64_t ranked,
-             const Destination to) const {
-    if (to.data == nullptr) return;
-    for (std::int64_t j = 0; j < a.columns; ++j) {
-      // Spare lanes write the last matrix again, which keeps the inner loop's length fixed.
-      std::array<T*, kLanes> columns;
-      for (std::int64_t lane = 0; lane < kLanes; ++lane) {
-        const std::int64_t place = j < ranked ? places[(j * kLanes) + lane] : j;
-        columns[lane] = part_of<T>(to.data, first_ + std::min(lane, used_ - 1), to.matrix_stride) +
-                        (place * to.column_stride);
-      }
-      for (std::int64_t i = 0; i < a.rows; ++i) {
-        const T* from = a.at(i, j);
-        const std::int64_t offset = i * to.row_stride;
-        HWY_UNROLL(16)
-        for (std::int64_t lane = 0; lane < kLanes; ++lane)
-          std::memcpy(columns[lane] + offset, from + lane, sizeof(T));
-      }
-    }
+  /// Spare lanes write the last matrix again.
+  void store(const Panel<D>& a, const Destination& result) const {
+    if (result.data == nullptr) return;
+    LaneMatrices<D, T> to{{}, result.row_stride, result.column_stride};
+    for (std::int64_t lane = 0; lane < kLanes; ++lane)
+      to.first[lane] = part_of<T>(result.data, matrix_of(lane), result.matrix_stride);
+    copy_from_lanes(a, to);
   }
 
   V coarse_, fine_;  ///< What the matrix was divided by.
@@ -186,18 +142,16 @@ class Passage {
 template <class Solver>
 void solve_run(const Spectrum& problem, std::int64_t begin, std::int64_t end) {
   const Matrices& x = problem.x;
-  const Solver solver(x.rows, x.columns, problem.left_columns, problem.has_vectors(),
-                      problem.symmetric);
-  const Block places(x.columns * Solver::kLanes * sizeof(std::int32_t));
+  const Solver solver(
+      {x.rows, x.columns, problem.left_columns, problem.right_columns, problem.symmetric});
   std::array<Passage<typename Solver::D>, std::tuple_size_v<decltype(solver.groups)>> passages;
   const auto most = static_cast<std::size_t>(Solver::groups_at_once(x.columns));
   while (begin < end) {
     std::size_t count = 0;
     for (; count < most && begin < end; ++count, begin += Solver::kLanes)
       passages[count].enter(problem, solver.groups[count].input, begin, end);
-    problem.symmetric ? solver.eigh(count) : solver.svd(count);
-    for (std::size_t g = 0; g < count; ++g)
-      passages[g].leave(problem, solver.groups[g], places.data<std::int32_t>());
+    solver.solve(count);
+    for (std::size_t g = 0; g < count; ++g) passages[g].leave(problem, solver.groups[g]);
   }
 }
 
@@ -212,19 +166,21 @@ void solve_batch(const Spectrum& problem, int threads) {
       [&](std::int64_t begin, std::int64_t end) { solve_run<Solver>(problem, begin, end); });
 }
 
+template <class T>
+void solve_as(const Spectrum& problem, Method method, int threads) {
+  if (method == Method::lapack) return solve_batch<LapackSolver<T>>(problem, threads);
+  problem.symmetric ? solve_batch<JacobiEigh<T>>(problem, threads)
+                    : solve_batch<JacobiSvd<T>>(problem, threads);
+}
+
 void target_solve(const Spectrum& problem, Method method, int threads) {
 #if HWY_TARGET == HWY_AVX3 && HWY_STATIC_TARGET != HWY_AVX3 && (HWY_TARGETS & HWY_AVX2)
   // Narrower vectors give the same bits, and sooner if one of them holds the whole batch.
   if (problem.x.count * size_of(problem.x.dtype) <= 32)
     return N_AVX2::target_solve(problem, method, threads);
 #endif
-  if (method == Method::jacobi) {
-    problem.x.dtype == f32 ? solve_batch<Jacobi<float>>(problem, threads)
-                           : solve_batch<Jacobi<double>>(problem, threads);
-  } else {
-    problem.x.dtype == f32 ? solve_batch<LapackSolver<float>>(problem, threads)
-                           : solve_batch<LapackSolver<double>>(problem, threads);
-  }
+  problem.x.dtype == f32 ? solve_as<float>(problem, method, threads)
+                         : solve_as<double>(problem, method, threads);
 }
 
 }  // namespace
@@ -256,11 +212,12 @@ void svd(const Svd& problem, Method method, int threads) {
                          : fill_with_identities<double>)(left, tall.x.count, width);
     return;
   }
-  tall.values = {problem.s, n, 0, 1};
+  tall.values = {problem.s, n, n, 1};
   tall.left = wide ? Destination{left, m * width, 1, m} : Destination{left, m * width, width, 1};
   tall.right = wide ? Destination{right, n * n, n, 1} : Destination{right, n * n, 1, n};
   tall.left_decides_signs = wide;
   tall.left_columns = left != nullptr || (wide && right != nullptr) ? width : 0;
+  tall.right_columns = right != nullptr || (!wide && left != nullptr) ? n : 0;
   HWY_DYNAMIC_DISPATCH(target_solve)(tall, method, threads);
 }
 
@@ -269,17 +226,19 @@ void eigh(const Eigh& problem, Method method, int threads) {
   if (n == 0) return;
   HWY_DYNAMIC_DISPATCH(target_solve)({.x = problem.x,
                                       .symmetric = true,
-                                      .values = {problem.values, n, 0, 1},
-                                      .right = {problem.vectors, n * n, n, 1}},
+                                      .values = {problem.values, n, n, 1},
+                                      .right = {problem.vectors, n * n, n, 1},
+                                      .right_columns = problem.vectors != nullptr ? n : 0},
                                      method, threads);
 }
 
 double linalg_working_bytes(double rows, double columns, double other) {
   const auto [n, m] = std::minmax(rows, columns);
   const double lapack = ((2 * m * n) + (5 * n * n) + (400 * m) + other + 10'000) * sizeof(double);
-  // The largest matrices that go into lanes, of the widest vectors.
-  const double height = std::min(m, 64.0) + std::min(n, 32.0) + 2;
-  return std::max(lapack, 4 * height * std::min(m, 64.0) * 64);
+  // Smaller matrices may go into lanes: up to eight groups of the widest vectors, with at most 32
+  // columns among them. Each has the matrix and both factors, of which one may be square.
+  const double height = std::min(m, 64.0);
+  return std::max(lapack, (height + 4) * ((2 * std::min(8 * n, 32.0)) + (8 * height)) * 64);
 }
 
 }  // namespace lt::kernels

@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/matmul/copy_block.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/matmul/vectors-inl.h"
+#include "kernels/matmul/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
@@ -42,29 +42,6 @@ HWY_INLINE void store_lanes(Vector<Lane<To>> vector, To* to, std::int64_t count)
   } else {
     store_first(vector, to, count);
   }
-}
-
-template <class T>
-using Square = std::array<Vector<T>, kLanes<T>>;
-
-/// Each round moves one bit of the lane's index into the vector's index, and one back.
-template <class T>
-HWY_INLINE void transpose([[maybe_unused]] Square<T>& square) {
-#if HWY_TARGET != HWY_SCALAR
-  const Tag<T> d;
-  constexpr int kHalf = kLanes<T> / 2;
-  HWY_UNROLL(4)
-  for (int round = 1; round <= kHalf; round *= 2) {
-    Square<T> next;
-    HWY_UNROLL(8)
-    for (int i = 0; i < kHalf; ++i) {
-      next[i] = hn::ConcatEven(d, square[2 * i + 1], square[2 * i]);
-      next[i + kHalf] = hn::ConcatOdd(d, square[2 * i + 1], square[2 * i]);
-    }
-    HWY_UNROLL(16)
-    for (int i = 0; i < kLanes<T>; ++i) square[i] = next[i];
-  }
-#endif
 }
 
 /// For the edges, where speed matters less than the size of the code.

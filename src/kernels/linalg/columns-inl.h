@@ -1,0 +1,160 @@
+// Orders the columns of a panel and makes them orthonormal. No lane's numbers depend on another's,
+// but for the sign of a zero. Included once for each target.
+
+#if defined(LT_KERNELS_LINALG_COLUMNS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LT_KERNELS_LINALG_COLUMNS_INL_H
+#undef LT_KERNELS_LINALG_COLUMNS_INL_H
+#else
+#define LT_KERNELS_LINALG_COLUMNS_INL_H
+#endif
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/linalg/panel-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lt::kernels::HWY_NAMESPACE {
+
+template <class D>
+HWY_INLINE hn::Vec<D> squared_length(const Panel<D>& a, std::int64_t column) {
+  hn::Vec<D> sum = hn::Zero(D());
+  for (std::int64_t i = 0; i < a.rows; ++i)
+    sum = hn::MulAdd(a.get(i, column), a.get(i, column), sum);
+  return sum;
+}
+
+template <class D>
+HWY_INLINE void scale_column(const Panel<D>& a, std::int64_t column, hn::Vec<D> factor) {
+  for (std::int64_t i = 0; i < a.rows; ++i) a.set(i, column, hn::Mul(a.get(i, column), factor));
+}
+
+/// Calls `take(k, product)` for each column k of `a` from `begin` on, with its product with the
+/// consecutive vectors at `x`.
+template <int Together = 4, class D, class Take>
+HWY_INLINE void for_each_product(const Panel<D> a, const hn::TFromD<D>* x, const Take& take,
+                                 std::int64_t begin = 0) {
+  for (; begin + Together <= a.columns; begin += Together) {
+    std::array<hn::Vec<D>, Together> sums;
+    for (int k = 0; k < Together; ++k) sums[k] = hn::Zero(D());
+    for (std::int64_t i = 0; i < a.rows; ++i) {
+      const hn::Vec<D> factor = hn::Load(D(), x + (i * a.kLanes));
+      for (int k = 0; k < Together; ++k) sums[k] = hn::MulAdd(a.get(i, begin + k), factor, sums[k]);
+    }
+    for (int k = 0; k < Together; ++k) take(begin + k, sums[k]);
+  }
+  if constexpr (Together > 1) for_each_product<1>(a, x, take, begin);
+}
+
+template <class D>
+HWY_INLINE void swap_columns(const Panel<D> a, std::int64_t p, std::int64_t q, hn::Mask<D> lanes) {
+  for (std::int64_t i = 0; i < a.rows; ++i) {
+    const hn::Vec<D> x = a.get(i, p);
+    const hn::Vec<D> y = a.get(i, q);
+    a.set(i, p, hn::IfThenElse(lanes, y, x));
+    a.set(i, q, hn::IfThenElse(lanes, x, y));
+  }
+}
+
+/// Sorts a row of keys by Batcher's network, and moves the columns of `a`, if it has any, with
+/// them.
+template <class D>
+void sort_columns(const Panel<D> keys, bool rising, Panel<D> a) {
+  if (a.columns == 0) a.rows = 0;
+  const std::int64_t n = keys.columns;
+  const auto top = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(n)) / 2);
+  const auto exchange = [&](std::int64_t gap, std::int64_t bit, bool is_set) HWY_ATTR {
+    for (std::int64_t p = 0; p + gap < n; ++p) {
+      if (((p & bit) != 0) != is_set) continue;
+      const auto lanes =
+          hn::Gt(keys.get(0, rising ? p : p + gap), keys.get(0, rising ? p + gap : p));
+      if (hn::AllFalse(D(), lanes)) continue;
+      swap_columns(keys, p, p + gap, lanes);
+      swap_columns(a, p, p + gap, lanes);
+    }
+  };
+  for (std::int64_t bit = top; bit > 0; bit /= 2) {
+    exchange(bit, bit, false);
+    for (std::int64_t span = top; span > bit; span /= 2) exchange(span - bit, bit, true);
+  }
+}
+
+/// Gram-Schmidt on a panel whose columns are consecutive vectors. Each step takes the columns
+/// before its own to be orthonormal.
+template <class D>
+class Basis {
+ public:
+  using T = hn::TFromD<D>;
+  using V = hn::Vec<D>;
+
+  /// `scratch` has room for a vector for each column.
+  Basis(const Panel<D>& columns, T* scratch) : a_(columns), shares_{scratch, columns.columns, 1} {}
+
+  /// A pass leaves rounding in proportion to what it takes away. So passes go on until that is
+  /// small beside the rest, by the ratio of the rest to `scale`: an entry can be that much smaller
+  /// than its column, and still matter. A column that lies in the span of those before it is
+  /// replaced.
+  void orthonormalize(std::int64_t j, V scale) const {
+    hn::Mask<D> unsettled = hn::Eq(one(), one());
+    hn::Mask<D> spanned = unsettled;
+    V square = one();
+    for (int pass = 0; pass < kMostPasses && !hn::AllFalse(D(), unsettled); ++pass) {
+      const V taken = project_out(j, unsettled);
+      square = squared_length(a_, j);
+      const auto sizable = hn::Gt(square, hn::Set(D(), kNegligible<T> * kNegligible<T>));
+      const auto shrank = hn::Gt(hn::Mul(taken, hn::Set(D(), 16)), square);
+      const auto coarse = hn::Gt(hn::Mul(taken, hn::Mul(scale, scale)), hn::Mul(square, square));
+      spanned = hn::Or(shrank, hn::Not(sizable));
+      unsettled = hn::And(hn::Or(shrank, coarse), sizable);
+    }
+    scale_column(a_, j, hn::IfThenZeroElse(spanned, hn::Div(one(), hn::Sqrt(square))));
+    if (!hn::AllFalse(D(), spanned)) complete(j, spanned);
+  }
+
+  /// Gives these lanes a new column, from the axis that those before it cover least.
+  HWY_NOINLINE void complete(std::int64_t j, hn::Mask<D> lanes) const {
+    const Panel<D> rows = a_.first_columns(j).transposed();
+    V least = hn::Set(D(), 2);
+    V axis = hn::Zero(D());
+    for (std::int64_t i = 0; i < a_.rows; ++i) {
+      const V covered = squared_length(rows, i);
+      axis = hn::IfThenElse(hn::Lt(covered, least), hn::Set(D(), static_cast<T>(i)), axis);
+      least = hn::Min(covered, least);
+    }
+    for (std::int64_t i = 0; i < a_.rows; ++i) {
+      const V entry = hn::IfThenElseZero(hn::Eq(axis, hn::Set(D(), static_cast<T>(i))), one());
+      a_.set(i, j, hn::IfThenElse(lanes, entry, a_.get(i, j)));
+    }
+    for (int pass = 0; pass < 2; ++pass) project_out(j, lanes);
+    scale_column(a_, j,
+                 hn::IfThenElse(lanes, hn::Div(one(), hn::Sqrt(squared_length(a_, j))), one()));
+  }
+
+ private:
+  /// Each gains a factor of epsilon. These cover the square of the range down to `kNegligible`.
+  static constexpr int kMostPasses = 5;
+
+  static HWY_INLINE V one() { return hn::Set(D(), 1); }
+
+  /// Returns the square of what it took away.
+  HWY_INLINE V project_out(std::int64_t j, hn::Mask<D> lanes) const {
+    if (j == 0) return hn::Zero(D());
+    const Panel<D> a = a_;
+    const Panel<D> shares = shares_;
+    const Panel<D> before = a.first_columns(j);
+    for_each_product(before, a.at(0, j), [&](std::int64_t k, V share) HWY_ATTR {
+      shares.set(k, 0, hn::IfThenElseZero(lanes, share));
+    });
+    for_each_product(before.transposed(), shares.data, [&](std::int64_t i, V along) HWY_ATTR {
+      a.set(i, j, hn::Sub(a.get(i, j), along));
+    });
+    return squared_length(Panel<D>{shares.data, j, 1}, 0);
+  }
+
+  Panel<D> a_, shares_;
+};
+
+}  // namespace lt::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,238 @@
+// One-sided Jacobi: rotates columns until they are orthogonal. Their lengths are then the singular
+// values, and their directions the left vectors. Two things keep a rotation cheap:
+//
+// - It leaves out its cosine, so a column as stored is longer than the true one. A weight for each
+//   column is the ratio of their squares.
+// - Rotations are not collected. As `input.T @ left` is `right @ diag(values)`, the right vectors
+// are
+//   its columns, made orthonormal from the longest down. That moves each by no more than its
+//   rounding.
+//
+// Included once for each target.
+
+#if defined(LT_KERNELS_LINALG_JACOBI_SVD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LT_KERNELS_LINALG_JACOBI_SVD_INL_H
+#undef LT_KERNELS_LINALG_JACOBI_SVD_INL_H
+#else
+#define LT_KERNELS_LINALG_JACOBI_SVD_INL_H
+#endif
+
+#include <utility>
+
+#include "kernels/linalg/columns-inl.h"
+#include "kernels/linalg/tournament-inl.h"
+#include "kernels/memory.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lt::kernels::HWY_NAMESPACE {
+
+template <class T>
+class JacobiSvd : public Tournament<T> {
+  using Base = Tournament<T>;
+  friend Base;
+  using Base::constant, Base::kEpsilon;
+  using typename Base::Pair, typename Base::V;
+
+ public:
+  using Base::groups, Base::kLanes;
+  using typename Base::D;
+
+  /// The columns turn in `left`. Below each lie its squared length, as stored, and its weight.
+  explicit JacobiSvd(const Request& request)
+      : slight_(2 * kEpsilon / static_cast<T>(request.columns)) {
+    const std::int64_t m = request.rows;
+    const std::int64_t n = request.columns;
+    const std::int64_t width = std::max(n, request.left_columns);
+    // Odd steps spread the columns over a cache's sets.
+    const std::int64_t step = (m + 2) | 1;
+    const std::int64_t room =
+        ((m | 1) * n) + (step * width) + ((n | 1) * request.right_columns) + n;
+    const std::int64_t count = Base::groups_at_once(n);
+    storage_ = Block((width + (count * room)) * sizeof(V));
+    T* unused = storage_.data<T>() + (width * kLanes);  // The start is scratch for `Basis`.
+    const auto take = [&](std::int64_t vectors) {
+      return std::exchange(unused, unused + (vectors * kLanes));
+    };
+    for (Group<D>& group : std::span(groups).first(count)) {
+      group = {.input = {take((m | 1) * n), m, n, 1, m | 1},
+               .left = {take(step * width), m, request.left_columns, 1, step},
+               .right = {take((n | 1) * request.right_columns), n, request.right_columns, 1, n | 1},
+               .values = {take(n), 1, n, 0, 1}};
+    }
+  }
+
+  void solve(std::size_t count) const {
+    const auto used = std::span(groups).first(count);
+    for (const Group<D>& group : used) begin(group.input, group.left);
+    this->play(*this, &Group<D>::left, count);
+    for (const Group<D>& group : used) read_columns(group);
+    // Each column waits for the last, so the groups take turns.
+    for (std::int64_t j = 0; j < groups[0].right.columns; ++j) {
+      for (const Group<D>& group : used) find_right_vector(group, j);
+    }
+    for (std::int64_t j = 0; j < groups[0].left.columns; ++j) {
+      for (const Group<D>& group : used) {
+        const auto missing =
+            hn::Eq(j < group.values.columns ? group.values.get(0, j) : constant(0), constant(0));
+        if (!hn::AllFalse(D(), missing)) Basis(group.left, storage_.data<T>()).complete(j, missing);
+      }
+    }
+  }
+
+ private:
+  /// A column whose weight falls below the square of this is shortened by it, which rounds nothing.
+  static constexpr T kShorten = 0x1p-4;
+
+  struct Rotation {
+    V from_q, from_p;  ///< How much of each stored column the other loses, and gains.
+    V squared_sine;
+    hn::Mask<D> turns;
+  };
+
+  static HWY_INLINE V negligible_square() { return constant(kNegligible<T> * kNegligible<T>); }
+
+  static void begin(const Panel<D> input, const Panel<D> a) {
+    for (std::int64_t j = 0; j < input.columns; ++j) {
+      for (std::int64_t i = 0; i < a.rows; ++i) a.set(i, j, input.get(i, j));
+      a.set(a.rows, j, squared_length(input, j));
+      a.set(a.rows + 1, j, constant(1));
+    }
+  }
+
+  template <int Count>
+  HWY_INLINE void plan(const Pair* pairs, Rotation* rotations) const {
+    const std::int64_t end = groups[0].left.rows * kLanes;
+    const std::int64_t step = groups[0].left.column_step * kLanes;
+    std::array<const T*, Count> x;
+    std::array<const T*, Count> y;
+    std::array<V, Count> products;
+    for (int k = 0; k < Count; ++k) {
+      x[k] = pairs[k].first + (pairs[k].p * step) + end;
+      y[k] = pairs[k].first + (pairs[k].q * step) + end;
+      products[k] = constant(0);
+    }
+    for (std::int64_t i = -end; i < 0; i += kLanes) {
+      for (int k = 0; k < Count; ++k)
+        products[k] = hn::MulAdd(hn::Load(D(), x[k] + i), hn::Load(D(), y[k] + i), products[k]);
+    }
+    HWY_UNROLL(4)
+    for (int k = 0; k < Count; ++k)
+      find_rotation(x[k], y[k], products[k], *pairs[k].progress, rotations[k]);
+  }
+
+  /// The smaller of the two rotations that make two columns orthogonal. `p` and `q` point below
+  /// them.
+  HWY_INLINE void find_rotation(const T* p, const T* q, V product,
+                                typename Base::Progress& progress, Rotation& by) const {
+    const V p_weight = hn::Load(D(), p + kLanes);
+    const V q_weight = hn::Load(D(), q + kLanes);
+    const V by_p = hn::Mul(product, p_weight);
+    const V by_q = hn::Mul(product, q_weight);
+    // These three are of the true columns.
+    const V pp = hn::Mul(hn::Load(D(), p), p_weight);
+    const V qq = hn::Mul(hn::Load(D(), q), q_weight);
+    const V pq_squared = hn::Mul(by_p, by_q);
+
+    const auto cosine_exceeds = [&](T square) HWY_ATTR {
+      return hn::Gt(pq_squared, hn::Mul(hn::Mul(pp, qq), constant(square)));
+    };
+    const auto sizable = hn::Gt(hn::Min(pp, qq), negligible_square());
+    const auto turns =
+        hn::And(hn::And(cosine_exceeds(4 * kEpsilon * kEpsilon), sizable), progress.active);
+
+    // The tangent is pq / adjacent, and the squared sine pq² / (2 * root * adjacent).
+    const V half_gap = hn::Mul(hn::Sub(qq, pp), constant(0.5));
+    const V root = hn::Sqrt(hn::MulAdd(half_gap, half_gap, pq_squared));
+    const V adjacent = hn::Add(hn::Abs(half_gap), root);
+    const V inverse = hn::IfThenElseZero(turns, hn::Div(constant(1), hn::Mul(root, adjacent)));
+    const V slope = hn::Mul(hn::CopySignToAbs(root, half_gap), inverse);
+    const V squared_sine = hn::Mul(hn::Mul(pq_squared, constant(0.5)), inverse);
+
+    const auto wide = hn::Gt(squared_sine, constant(slight_));
+    progress.disturb(hn::And(turns, hn::Or(cosine_exceeds(slight_), wide)));
+    // Assigned as a whole, the mask would be reloaded as a vector, which stalls.
+    by.from_q = hn::Mul(slope, by_q);
+    by.from_p = hn::Mul(slope, by_p);
+    by.squared_sine = squared_sine;
+    by.turns = turns;
+  }
+
+  HWY_INLINE void turn(const Pair& pair, const Rotation& by) const {
+    const std::int64_t end = groups[0].left.rows * kLanes;
+    const std::int64_t step = groups[0].left.column_step * kLanes;
+    T* x = pair.first + (pair.p * step) + end;
+    T* y = pair.first + (pair.q * step) + end;
+    const V from_q = by.from_q;
+    const V from_p = by.from_p;
+    V xx = constant(0);
+    V yy = constant(0);
+    HWY_UNROLL(2)
+    for (std::int64_t i = -end; i < 0; i += kLanes) {
+      const V a = hn::Load(D(), x + i);
+      const V b = hn::Load(D(), y + i);
+      const V new_a = hn::NegMulAdd(from_q, b, a);
+      const V new_b = hn::MulAdd(from_p, a, b);
+      hn::Store(new_a, D(), x + i);
+      hn::Store(new_b, D(), y + i);
+      xx = hn::MulAdd(new_a, new_a, xx);
+      yy = hn::MulAdd(new_b, new_b, yy);
+    }
+    const auto record = [&](T* below, V square) HWY_ATTR {
+      const V before = hn::Load(D(), below + kLanes);
+      const V weight = hn::NegMulAdd(before, by.squared_sine, before);
+      hn::Store(square, D(), below);
+      hn::Store(weight, D(), below + kLanes);
+      return weight;
+    };
+    if (HWY_UNLIKELY(!hn::AllFalse(D(), is_light(hn::Min(record(x, xx), record(y, yy)))))) {
+      shorten(x - end);
+      shorten(y - end);
+    }
+  }
+
+  static HWY_INLINE hn::Mask<D> is_light(V weight) {
+    return hn::Lt(weight, constant(kShorten * kShorten));
+  }
+
+  HWY_NOINLINE void shorten(T* column) const {
+    const Panel<D> a{column, groups[0].left.rows, 1};
+    const V weight = a.get(a.rows + 1, 0);
+    scale_column(a, 0, hn::IfThenElse(is_light(weight), constant(kShorten), constant(1)));
+    a.set(a.rows, 0, squared_length(a, 0));
+    a.set(a.rows + 1, 0,
+          hn::IfThenElse(is_light(weight), hn::Mul(weight, constant(1 / (kShorten * kShorten))),
+                         weight));
+  }
+
+  /// Takes the values and the left vectors from orthogonal columns.
+  static void read_columns(const Group<D> group) {
+    const auto& [input, left, right, values] = group;
+    const Panel<D> a = left.first_columns(left.columns + right.columns > 0 ? input.columns : 0);
+    for (std::int64_t j = 0; j < input.columns; ++j) {
+      const V stored = a.get(a.rows, j);
+      const V square = hn::Mul(stored, a.get(a.rows + 1, j));
+      const auto usable = hn::Gt(square, negligible_square());
+      values.set(0, j, hn::IfThenElseZero(usable, hn::Sqrt(square)));
+      if (a.columns > 0)
+        scale_column(a, j, hn::IfThenElseZero(usable, hn::Div(constant(1), hn::Sqrt(stored))));
+    }
+    sort_columns(values, /*rising=*/false, a);
+  }
+
+  void find_right_vector(const Group<D>& group, std::int64_t j) const {
+    const Panel<D> right = group.right;
+    for_each_product(group.input, group.left.at(0, j),
+                     [&](std::int64_t i, V product) HWY_ATTR { right.set(i, j, product); });
+    Basis(right, storage_.data<T>()).orthonormalize(j, group.values.get(0, 0));
+  }
+
+  /// A turn does not matter if the squares of its sine, and of the columns' cosine, are below this.
+  /// A sweep of such turns leaves no cosine over 4 epsilon, so it needs no other to confirm it.
+  T slight_;
+  Block storage_;
+};
+
+}  // namespace lt::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

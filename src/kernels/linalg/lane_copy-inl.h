@@ -1,0 +1,118 @@
+// Copies between a panel and matrices that lie one after another. Included once for each target.
+
+#if defined(LT_KERNELS_LINALG_LANE_COPY_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LT_KERNELS_LINALG_LANE_COPY_INL_H
+#undef LT_KERNELS_LINALG_LANE_COPY_INL_H
+#else
+#define LT_KERNELS_LINALG_LANE_COPY_INL_H
+#endif
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "kernels/linalg/panel-inl.h"
+#include "kernels/matmul/transpose-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lt::kernels::HWY_NAMESPACE {
+
+/// A matrix for each lane. `Element` is const if they are read.
+template <class D, class Element>
+struct LaneMatrices {
+  std::array<Element*, Panel<D>::kLanes> first;
+  std::int64_t row_stride, column_stride;
+};
+
+/// Meets a panel's elements in the order in which the matrices have them in memory.
+template <class D>
+class PanelWalk {
+ public:
+  static constexpr std::int64_t kLanes = Panel<D>::kLanes;
+
+  PanelWalk(const Panel<D>& a, std::int64_t row_stride, std::int64_t column_stride)
+      : a_(a), row_stride_(row_stride), column_stride_(column_stride) {
+    if (row_stride < column_stride) {
+      a_ = a.transposed();
+      std::swap(row_stride_, column_stride_);
+    }
+  }
+
+  bool is_done() const { return row_ == a_.rows; }
+  /// Whether a vector's worth of elements is left, side by side in memory.
+  bool has_run() const {
+    return column_stride_ == 1 &&
+           (row_stride_ == a_.columns ? a_.rows - row_ : !is_done()) * a_.columns >=
+               column_ + kLanes;
+  }
+  /// Of the current element in a matrix.
+  std::int64_t offset() const { return (row_ * row_stride_) + (column_ * column_stride_); }
+
+  /// Returns the current element of the panel, and moves on.
+  HWY_INLINE hn::TFromD<D>* take() {
+    hn::TFromD<D>* element = a_.at(row_, column_);
+    if (++column_ == a_.columns) {
+      column_ = 0;
+      ++row_;
+    }
+    return element;
+  }
+
+ private:
+  Panel<D> a_;
+  std::int64_t row_stride_, column_stride_;
+  std::int64_t row_ = 0, column_ = 0;
+};
+
+template <class D, class T = hn::TFromD<D>>
+void copy_to_lanes(const LaneMatrices<D, const T>& from, const Panel<D>& to) {
+  constexpr std::int64_t kWidth = Panel<D>::kLanes;
+  for (PanelWalk walk(to, from.row_stride, from.column_stride); !walk.is_done();) {
+    const std::int64_t offset = walk.offset();
+    if constexpr (kWidth > 1) {
+      if (walk.has_run()) {
+        Square<T> square;
+        HWY_UNROLL(16)
+        for (int lane = 0; lane < kWidth; ++lane)
+          square[lane] = hn::LoadU(D(), from.first[lane] + offset);
+        transpose<T>(square);
+        HWY_UNROLL(16)
+        for (int i = 0; i < kWidth; ++i) hn::Store(square[i], D(), walk.take());
+        continue;
+      }
+    }
+    T* lanes = walk.take();
+    HWY_UNROLL(16)
+    for (int lane = 0; lane < kWidth; ++lane)
+      std::memcpy(lanes + lane, from.first[lane] + offset, sizeof(T));
+  }
+}
+
+template <class D, class T = hn::TFromD<D>>
+void copy_from_lanes(const Panel<D>& from, const LaneMatrices<D, T> to) {
+  constexpr std::int64_t kWidth = Panel<D>::kLanes;
+  for (PanelWalk walk(from, to.row_stride, to.column_stride); !walk.is_done();) {
+    const std::int64_t offset = walk.offset();
+    if constexpr (kWidth > 1) {
+      if (walk.has_run()) {
+        Square<T> square;
+        HWY_UNROLL(16)
+        for (int i = 0; i < kWidth; ++i) square[i] = hn::Load(D(), walk.take());
+        transpose<T>(square);
+        HWY_UNROLL(16)
+        for (int lane = 0; lane < kWidth; ++lane)
+          hn::StoreU(square[lane], D(), to.first[lane] + offset);
+        continue;
+      }
+    }
+    const T* lanes = walk.take();
+    HWY_UNROLL(16)
+    for (int lane = 0; lane < kWidth; ++lane)
+      std::memcpy(to.first[lane] + offset, lanes + lane, sizeof(T));
+  }
+}
+
+}  // namespace lt::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
