@@ -155,7 +155,7 @@ TEST(Linalg, ExtremeMagnitudesGivePyTorchsAnswers) {
                       floats({1e30F, 1e-30F})));
 }
 
-TEST(Linalg, SmallMatricesLoseNothingToTheUnitsOfTheirColumns) {
+TEST(Linalg, SmallMatricesLoseNothingToTheUnitsOfTheirColumnsOrRows) {
   Random random(5);
   for (const auto& [dtype, decades, tolerance] : {std::tuple(f32, 11, 1e-4), {f64, 30, 1e-12}}) {
     for (const auto& [m, n] : {std::pair(2, 2), {3, 3}, {9, 9}, {20, 6}, {24, 24}}) {
@@ -166,8 +166,19 @@ TEST(Linalg, SmallMatricesLoseNothingToTheUnitsOfTheirColumns) {
       EXPECT_TRUE(matches(matmul(inverse.to(f64) * turned(units), plain),
                           eye(n, {}, f64).expand({40, n, n}), tolerance))
           << m << 'x' << n;
+      const Tensor by_rows = linalg::pinv(turned(plain * units).to(dtype), {}, 0.0);
+      EXPECT_TRUE(matches(matmul(turned(plain), by_rows.to(f64) * units),
+                          eye(n, {}, f64).expand({40, n, n}), tolerance))
+          << n << 'x' << m;
     }
   }
+}
+
+TEST(Linalg, EqualValuesOfASmallMatrixKeepTheirOrder) {
+  const Tensor x = diag_embed(tensor(std::vector<float>{2, 1, 1, 1, 3, 3}));
+  EXPECT_THAT(values(linalg::svd(x).vh.argmax(1)), ElementsAre(4, 5, 0, 1, 2, 3));
+  const auto [rising, vectors] = linalg::eigh(x);
+  EXPECT_THAT(values(vectors.argmax(0)), ElementsAre(1, 2, 3, 0, 4, 5));
 }
 
 TEST(Linalg, SmallMatricesAreReadThroughAnyStrides) {

@@ -8,8 +8,7 @@
 #define LT_KERNELS_LINALG_COLUMNS_INL_H
 #endif
 
-#include <algorithm>
-#include <bit>
+#include <array>
 
 #include "kernels/linalg/panel-inl.h"
 
@@ -56,26 +55,17 @@ HWY_INLINE void swap_columns(const Panel<D> a, std::int64_t p, std::int64_t q, h
   }
 }
 
-/// Sorts a row of keys by Batcher's network, and moves the columns of `a`, if it has any, with
-/// them.
+/// Sorts a row of keys by insertion, so that equal ones keep their order. The columns of `a`, if it
+/// has any, move with them.
 template <class D>
-void sort_columns(const Panel<D> keys, bool rising, Panel<D> a) {
-  if (a.columns == 0) a.rows = 0;
-  const std::int64_t n = keys.columns;
-  const auto top = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(n)) / 2);
-  const auto exchange = [&](std::int64_t gap, std::int64_t bit, bool is_set) HWY_ATTR {
-    for (std::int64_t p = 0; p + gap < n; ++p) {
-      if (((p & bit) != 0) != is_set) continue;
-      const auto lanes =
-          hn::Gt(keys.get(0, rising ? p : p + gap), keys.get(0, rising ? p + gap : p));
-      if (hn::AllFalse(D(), lanes)) continue;
-      swap_columns(keys, p, p + gap, lanes);
-      swap_columns(a, p, p + gap, lanes);
+void sort_columns(const Panel<D> keys, bool rising, const Panel<D> a) {
+  for (std::int64_t j = 1; j < keys.columns; ++j) {
+    for (std::int64_t q = j; q > 0; --q) {
+      const auto lanes = hn::Gt(keys.get(0, rising ? q - 1 : q), keys.get(0, rising ? q : q - 1));
+      if (hn::AllFalse(D(), lanes)) break;
+      swap_columns(keys, q - 1, q, lanes);
+      if (a.columns > 0) swap_columns(a, q - 1, q, lanes);
     }
-  };
-  for (std::int64_t bit = top; bit > 0; bit /= 2) {
-    exchange(bit, bit, false);
-    for (std::int64_t span = top; span > bit; span /= 2) exchange(span - bit, bit, true);
   }
 }
 
@@ -90,13 +80,13 @@ class Basis {
   /// `scratch` has room for a vector for each column.
   Basis(const Panel<D>& columns, T* scratch) : a_(columns), shares_{scratch, columns.columns, 1} {}
 
-  /// A pass leaves rounding in proportion to what it takes away. So passes go on until that is
-  /// small beside the rest, by the ratio of the rest to `scale`: an entry can be that much smaller
-  /// than its column, and still matter. A column that lies in the span of those before it is
-  /// replaced.
-  void orthonormalize(std::int64_t j, V scale) const {
-    hn::Mask<D> unsettled = hn::Eq(one(), one());
-    hn::Mask<D> spanned = unsettled;
+  /// Makes column j a unit vector orthogonal to those before it, in these lanes. One that lies in
+  /// their span is replaced. A pass leaves rounding in proportion to what it takes, and the small
+  /// entries of a graded matrix's vectors need that to be small too. So passes go on until
+  /// `taken / rest` is at most a quarter, and at most `rest / scale`.
+  HWY_INLINE void orthonormalize(std::int64_t j, hn::Mask<D> lanes, V scale) const {
+    hn::Mask<D> unsettled = lanes;
+    hn::Mask<D> spanned = lanes;
     V square = one();
     for (int pass = 0; pass < kMostPasses && !hn::AllFalse(D(), unsettled); ++pass) {
       const V taken = project_out(j, unsettled);
@@ -104,10 +94,11 @@ class Basis {
       const auto sizable = hn::Gt(square, hn::Set(D(), kNegligible<T> * kNegligible<T>));
       const auto shrank = hn::Gt(hn::Mul(taken, hn::Set(D(), 16)), square);
       const auto coarse = hn::Gt(hn::Mul(taken, hn::Mul(scale, scale)), hn::Mul(square, square));
-      spanned = hn::Or(shrank, hn::Not(sizable));
-      unsettled = hn::And(hn::Or(shrank, coarse), sizable);
+      spanned = hn::And(lanes, hn::Or(shrank, hn::Not(sizable)));
+      unsettled = hn::And(unsettled, hn::And(hn::Or(shrank, coarse), sizable));
     }
-    scale_column(a_, j, hn::IfThenZeroElse(spanned, hn::Div(one(), hn::Sqrt(square))));
+    scale_column(
+        a_, j, hn::IfThenElse(hn::AndNot(spanned, lanes), hn::Div(one(), hn::Sqrt(square)), one()));
     if (!hn::AllFalse(D(), spanned)) complete(j, spanned);
   }
 

@@ -1,12 +1,10 @@
 // One-sided Jacobi: rotates columns until they are orthogonal. Their lengths are then the singular
 // values, and their directions the left vectors. Two things keep a rotation cheap:
 //
-// - It leaves out its cosine, so a column as stored is longer than the true one. A weight for each
-//   column is the ratio of their squares.
+// - It leaves out its cosine, so a column as stored is longer than the true one. The column's
+//   weight is the ratio of their squares.
 // - Rotations are not collected. As `input.T @ left` is `right @ diag(values)`, the right vectors
-// are
-//   its columns, made orthonormal from the longest down. That moves each by no more than its
-//   rounding.
+//   are its columns, made orthonormal from the longest down.
 //
 // Included once for each target.
 
@@ -67,35 +65,43 @@ class JacobiSvd : public Tournament<T> {
     this->play(*this, &Group<D>::left, count);
     for (const Group<D>& group : used) read_columns(group);
     // Each column waits for the last, so the groups take turns.
-    for (std::int64_t j = 0; j < groups[0].right.columns; ++j) {
-      for (const Group<D>& group : used) find_right_vector(group, j);
-    }
-    for (std::int64_t j = 0; j < groups[0].left.columns; ++j) {
-      for (const Group<D>& group : used) {
-        const auto missing =
-            hn::Eq(j < group.values.columns ? group.values.get(0, j) : constant(0), constant(0));
-        if (!hn::AllFalse(D(), missing)) Basis(group.left, storage_.data<T>()).complete(j, missing);
-      }
+    for (std::int64_t j = 0; j < vectors_of(groups[0]).columns; ++j) {
+      for (const Group<D>& group : used) finish_vectors(group, j);
     }
   }
 
  private:
   /// A column whose weight falls below the square of this is shortened by it, which rounds nothing.
   static constexpr T kShorten = 0x1p-4;
+  static constexpr T kHarmlessRatio = 128;
 
   struct Rotation {
-    V from_q, from_p;  ///< How much of each stored column the other loses, and gains.
+    V from_q, from_p;  ///< As stored, p becomes `p - from_q * q`, and q `q + from_p * p`.
     V squared_sine;
     hn::Mask<D> turns;
   };
 
   static HWY_INLINE V negligible_square() { return constant(kNegligible<T> * kNegligible<T>); }
 
+  static HWY_INLINE Panel<D> squares_below(const Panel<D>& a) {
+    return {a.at(a.rows, 0), 1, a.columns, 0, a.column_step};
+  }
+  static HWY_INLINE Panel<D> weights_below(const Panel<D>& a) {
+    return {a.at(a.rows + 1, 0), 1, a.columns, 0, a.column_step};
+  }
+
+  /// The left vectors that must be found, which the right ones need too.
+  static Panel<D> vectors_of(const Group<D>& group) {
+    Panel<D> all = group.left;
+    all.columns = std::max(all.columns, group.right.columns);
+    return all;
+  }
+
   static void begin(const Panel<D> input, const Panel<D> a) {
     for (std::int64_t j = 0; j < input.columns; ++j) {
       for (std::int64_t i = 0; i < a.rows; ++i) a.set(i, j, input.get(i, j));
-      a.set(a.rows, j, squared_length(input, j));
-      a.set(a.rows + 1, j, constant(1));
+      squares_below(a).set(0, j, squared_length(input, j));
+      weights_below(a).set(0, j, constant(1));
     }
   }
 
@@ -150,7 +156,7 @@ class JacobiSvd : public Tournament<T> {
 
     const auto wide = hn::Gt(squared_sine, constant(slight_));
     progress.disturb(hn::And(turns, hn::Or(cosine_exceeds(slight_), wide)));
-    // Assigned as a whole, the mask would be reloaded as a vector, which stalls.
+    // GCC copies a whole struct in vectors, and loading one over a mask just stored stalls.
     by.from_q = hn::Mul(slope, by_q);
     by.from_p = hn::Mul(slope, by_p);
     by.squared_sine = squared_sine;
@@ -196,21 +202,22 @@ class JacobiSvd : public Tournament<T> {
 
   HWY_NOINLINE void shorten(T* column) const {
     const Panel<D> a{column, groups[0].left.rows, 1};
-    const V weight = a.get(a.rows + 1, 0);
+    const V weight = weights_below(a).get(0, 0);
     scale_column(a, 0, hn::IfThenElse(is_light(weight), constant(kShorten), constant(1)));
-    a.set(a.rows, 0, squared_length(a, 0));
-    a.set(a.rows + 1, 0,
-          hn::IfThenElse(is_light(weight), hn::Mul(weight, constant(1 / (kShorten * kShorten))),
-                         weight));
+    squares_below(a).set(0, 0, squared_length(a, 0));
+    weights_below(a).set(
+        0, 0,
+        hn::IfThenElse(is_light(weight), hn::Mul(weight, constant(1 / (kShorten * kShorten))),
+                       weight));
   }
 
   /// Takes the values and the left vectors from orthogonal columns.
   static void read_columns(const Group<D> group) {
-    const auto& [input, left, right, values] = group;
-    const Panel<D> a = left.first_columns(left.columns + right.columns > 0 ? input.columns : 0);
-    for (std::int64_t j = 0; j < input.columns; ++j) {
-      const V stored = a.get(a.rows, j);
-      const V square = hn::Mul(stored, a.get(a.rows + 1, j));
+    const Panel<D> values = group.values;
+    const Panel<D> a = vectors_of(group);
+    for (std::int64_t j = 0; j < values.columns; ++j) {
+      const V stored = squares_below(a).get(0, j);
+      const V square = hn::Mul(stored, weights_below(a).get(0, j));
       const auto usable = hn::Gt(square, negligible_square());
       values.set(0, j, hn::IfThenElseZero(usable, hn::Sqrt(square)));
       if (a.columns > 0)
@@ -219,11 +226,22 @@ class JacobiSvd : public Tournament<T> {
     sort_columns(values, /*rising=*/false, a);
   }
 
-  void find_right_vector(const Group<D>& group, std::int64_t j) const {
+  void finish_vectors(const Group<D>& group, std::int64_t j) const {
+    const auto all = hn::Eq(constant(0), constant(0));
+    const Basis left(vectors_of(group), storage_.data<T>());
+    if (j >= group.values.columns) return left.complete(j, all);
+    // Rotations leave up to epsilon of each earlier vector in this one. If rows differ in scale,
+    // the ratio of their values magnifies that. A value of 0 has no vector yet.
+    const V largest = group.values.get(0, 0);
+    const V value = group.values.get(0, j);
+    const auto faint = hn::Le(hn::Mul(value, constant(kHarmlessRatio)), largest);
+    if (!hn::AllFalse(D(), faint)) left.orthonormalize(j, faint, hn::Div(largest, value));
+
     const Panel<D> right = group.right;
+    if (right.columns == 0) return;
     for_each_product(group.input, group.left.at(0, j),
                      [&](std::int64_t i, V product) HWY_ATTR { right.set(i, j, product); });
-    Basis(right, storage_.data<T>()).orthonormalize(j, group.values.get(0, 0));
+    Basis(right, storage_.data<T>()).orthonormalize(j, all, largest);
   }
 
   /// A turn does not matter if the squares of its sine, and of the columns' cosine, are below this.

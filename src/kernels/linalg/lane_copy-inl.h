@@ -1,4 +1,5 @@
-// Copies between a panel and matrices that lie one after another. Included once for each target.
+// Copies between a panel and a matrix in memory for each of its lanes. Included once for each
+// target.
 
 #if defined(LT_KERNELS_LINALG_LANE_COPY_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_LINALG_LANE_COPY_INL_H

@@ -38,7 +38,7 @@ class Tournament {
   }
 
   static double nanoseconds(double rows, double columns) {
-    return 100 + (columns * columns * (rows + columns + 10) * 2);
+    return 100 + (columns * columns * (rows + 16) * 2);
   }
 
   std::array<Group<D>, kAhead> groups;
