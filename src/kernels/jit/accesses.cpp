@@ -44,8 +44,7 @@ void Generator::emit_access(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
   locate(v);
   const bool strided = !schedule_->is_adjacent(v);
-  const bool backwards =
-      !width.tail && ir::is_known(schedule_->stride(step.form, schedule_->lane_axis), -1);
+  const bool backwards = !width.tail && schedule_->is_reversed(v);
   if (strided) {
     load_cursor(v, offsetof(Cursor, per_lane), rcx);
     code_->mov(rdx, rcx);

@@ -45,7 +45,8 @@ bool Generator::supports(const Schedule& schedule, bool avx512) {
     }
     if (!schedule.varies(v) || schedule.is_adjacent(v)) return true;
     const std::size_t bytes = size_of(ir::type_of(step));
-    return wide ? step.opcode == LT_OP_LOAD && bytes >= 4 : !avx512 && bytes == 4;
+    return wide ? step.opcode == LT_OP_LOAD && bytes >= 4
+                : bytes == 4 && (!avx512 || schedule.is_reversed(v));
   };
   for (ValueId v = 0; v < schedule.program.size(); ++v) {
     if (!has_code(v)) return false;

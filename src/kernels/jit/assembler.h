@@ -59,8 +59,8 @@ class Assembler : public Xbyak::CodeGenerator {
   void load(DType type, const Vector& out, const Xbyak::RegExp& address, bool tail);
   void store(DType type, const Xbyak::RegExp& address, const Vector& x, bool tail);
 
-  /// For AVX2 that is not wide, and 32-bit elements that are rcx bytes apart. They move rax past
-  /// them.
+  /// For code that is not wide, and 32-bit elements that are rcx bytes apart. They move rax past
+  /// them. AVX-512 has only tails and `load_backwards`.
   void load_strided(const Vector& out, bool tail);
   void load_backwards(const Vector& out);  ///< A whole vector, where rcx is -4.
   void store_strided(const Vector& x, bool tail);

@@ -14,13 +14,13 @@ void Assembler::set_tail() {
   mov(ecx, lanes());
   cmp(rax, rcx);
   cmova(rax, rcx);
+  mov(qword[rsi + kTailCountAt], rax);
   if (avx512_) {
     mov(ecx, 0xFFFF);
     bzhi(ecx, ecx, eax);
     kmovw(k1, ecx);
     return;
   }
-  mov(qword[rsi + kTailCountAt], rax);
   mov(rcx, reinterpret_cast<std::uintptr_t>(&kMaskWindow[8]));
   neg(rax);
   vmovups(ymm0, ptr[rcx + (rax * 4)]);
@@ -140,10 +140,15 @@ void Assembler::load_strided(const Vector& out, bool tail) {
 }
 
 void Assembler::load_backwards(const Vector& out) {
-  const Xbyak::Ymm all(out.getIdx());
-  vpermilps(all, ptr[rax - 28], 0x1B);
-  vperm2f128(all, all, all, 1);
-  sub(rax, 32);
+  vpermilps(out, ptr[rax - (vector_bytes() - 4)], 0x1B);
+  if (avx512_) {
+    const Xbyak::Zmm all(out.getIdx());
+    vshuff32x4(all, all, all, 0x1B);
+  } else {
+    const Xbyak::Ymm all(out.getIdx());
+    vperm2f128(all, all, all, 1);
+  }
+  sub(rax, vector_bytes());
 }
 
 void Assembler::store_strided(const Vector& x, bool tail) {

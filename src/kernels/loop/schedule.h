@@ -41,6 +41,11 @@ struct Schedule {
   bool reduces_lanes() const { return program.has_row && !columns; }
   /// By lane. The value may be LT_NONE.
   bool varies(ir::ValueId value) const { return value != LT_NONE && by_lane[value]; }
+  /// Whether each lane of a load is just before the last.
+  bool is_reversed(ir::ValueId access) const {
+    const lt_instruction& step = (*this)[access];
+    return step.opcode == LT_OP_LOAD && ir::is_known(stride(step.form, lane_axis), -1);
+  }
   /// Whether an access's lanes are side by side, and active all or none.
   bool is_adjacent(ir::ValueId access) const {
     const lt_instruction& step = (*this)[access];
