@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(lt VERSION 0.1.0 DESCRIPTION "An embeddable tensor library with lazy graphs" LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/lt/version.h)
+file(STRINGS include/lt/version.h lt_version REGEX "^#define LT_VERSION_")
+list(TRANSFORM lt_version REPLACE ".* " "")
+list(JOIN lt_version . lt_version)
+project(lt VERSION ${lt_version} DESCRIPTION "An embeddable tensor library with lazy graphs" LANGUAGES C CXX)
 
 option(BUILD_SHARED_LIBS "Build a shared library instead of a static one" OFF)
 option(LT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

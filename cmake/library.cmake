@@ -11,7 +11,7 @@ function(lt_add_library target)
     OUTPUT_NAME lt
     EXPORT_NAME lt
     VERSION ${PROJECT_VERSION}
-    # Before 1.0, any minor version may change the binary interface.
+    # Source stays compatible, but any minor version may change the binary interface.
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC
@@ -39,7 +39,7 @@ endfunction()
 function(lt_install_package target)
   get_target_property(library_type ${target} TYPE)
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lt-config.cmake.in lt-config.cmake @ONLY)
-  write_basic_package_version_file(lt-config-version.cmake COMPATIBILITY SameMinorVersion)
+  write_basic_package_version_file(lt-config-version.cmake COMPATIBILITY AnyNewerVersion)
 
   set(component COMPONENT ${target} ${ARGN})
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lt)

@@ -64,7 +64,7 @@ class LT_API Function {
 
   /// The results are complete on return. Inside another trace, the function is inlined.
   std::vector<Tensor> operator()(const std::vector<Tensor>& arguments,
-                                 Location where = Location::current()) const;
+                                 detail::Here here = detail::Here(Location::current())) const;
 
   std::vector<Tensor> operator()(const std::vector<Tensor>& arguments, const CallOptions& options,
                                  Location where = Location::current()) const;
@@ -169,8 +169,8 @@ LT_API Examination examine(const Function::Body& body, const std::vector<Spec>& 
 }  // namespace detail
 
 /// Traces `body` once and compiles it for every size that `specs` allows. The body takes a tensor
-/// per spec, or one `const std::vector<Tensor>&`, and returns a tensor, a vector or nothing.
-/// Tensors that it captures are frozen at their present values.
+/// per spec, or one `const std::vector<Tensor>&`, which is what a lone `auto` gets. It returns a
+/// tensor, a vector or nothing. Tensors that it captures are frozen at their present values.
 template <class F>
 Function compile(F body, const std::vector<Spec>& specs, const CompileOptions& options = {},
                  Location where = Location::current()) {

@@ -2,6 +2,7 @@
 
 #include <lt/dtype.h>
 #include <lt/error.h>
+#include <type_traits>
 
 #include <compare>
 #include <cstdint>
@@ -18,12 +19,24 @@ struct Polynomial;
 
 class Tensor;
 
+namespace detail {
+/// Throws for an unsigned number that would become a negative one.
+template <Integer T>
+std::int64_t to_int64(T value) {
+  if constexpr (std::is_unsigned_v<T> && sizeof(T) >= sizeof(std::int64_t)) {
+    if (value > INT64_MAX)
+      throw Error(ErrorKind::bound, "an integer must fit in i64, but got " + std::to_string(value));
+  }
+  return static_cast<std::int64_t>(value);
+}
+}  // namespace detail
+
 /// A size: a number, or an expression over symbols whose values are known only at run time.
 class LT_API Dim {
  public:
   Dim() = default;
   template <Integer T>
-  Dim(T value) : value_(static_cast<std::int64_t>(value)) {}
+  Dim(T value) : value_(detail::to_int64(value)) {}
 
   /// A new symbol in [0, max]. The name appears in errors.
   static Dim up_to(std::int64_t max, std::string name = "n", Location where = Location::current());

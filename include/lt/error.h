@@ -13,6 +13,14 @@ namespace lt {
 /// A place in the caller's code. Parameters of this type fill themselves in: never pass one.
 using Location = std::source_location;
 
+namespace detail {
+/// A `Location` that `{}`, meant for another overload's parameter, is not mistaken for.
+struct Here {
+  explicit Here(Location where) : where(where) {}
+  Location where;
+};
+}  // namespace detail
+
 /// What went wrong, for code that branches on it.
 enum class ErrorKind : std::uint8_t {
   argument,   ///< An argument that no other kind describes, such as an undefined tensor.

@@ -23,3 +23,4 @@
 #include <lt/report.h>
 #include <lt/runtime.h>
 #include <lt/tensor.h>
+#include <lt/version.h>

@@ -2,6 +2,7 @@
 
 #include <lt/dim.h>
 #include <lt/dtype.h>
+#include <type_traits>
 
 #include <concepts>
 #include <utility>
@@ -44,6 +45,20 @@ class Real {
 
  private:
   double value_;
+};
+
+/// An option that is on or off: a `bool` that refuses numbers and strings. So `x.sum(0, 2)` is no
+/// slip for `x.sum({0, 2})`, nor does "L" pass for `upper`.
+class Flag {
+ public:
+  template <std::convertible_to<bool> T>
+    requires std::same_as<T, bool> || std::is_class_v<T>
+  Flag(const T& on) : on_(on) {}
+
+  operator bool() const { return on_; }
+
+ private:
+  bool on_;
 };
 
 }  // namespace lt

@@ -33,7 +33,7 @@ LT_API std::ostream& operator<<(std::ostream& out, const Shape& shape);
 class Axis {
  public:
   template <Integer T>
-  Axis(T index) : index_(static_cast<std::int64_t>(index)) {}
+  Axis(T index) : index_(detail::to_int64(index)) {}
 
   std::int64_t index() const { return index_; }
 
@@ -52,19 +52,6 @@ class Dims : public std::vector<Axis> {
   Dims(T dim) : vector{Axis(dim)} {}
   template <Integer T>
   Dims(const std::vector<T>& dims) : vector(dims.begin(), dims.end()) {}
-};
-
-/// A `bool` that refuses numbers, so that `x.sum(0, 2)` is no slip for `x.sum({0, 2})`.
-class KeepDim {
- public:
-  KeepDim(bool keep) : keep_(keep) {}
-  template <Integer T>
-  KeepDim(T) = delete;
-
-  operator bool() const { return keep_; }
-
- private:
-  bool keep_;
 };
 
 }  // namespace lt

@@ -37,7 +37,7 @@ struct Subscript {
 };
 
 /// A tensor's elements where they lie. It keeps them alive, and unless the tensor is external,
-/// later writes to the tensor do not show in it.
+/// later writes to the tensor do not show in it. A `std::span` made from it must not outlive it.
 template <class T>
 class Span : public std::span<const T> {
  public:
@@ -162,7 +162,7 @@ class LT_API Tensor {
   Tensor fill_(const Operand& value, Location where = Location::current()) const;
   Tensor clamp_(const std::optional<Operand>& min, const std::optional<Operand>& max,
                 Location where = Location::current()) const;
-  Tensor clamp_(const Operand& min, Location where = Location::current()) const;
+  Tensor clamp_(const Operand& min, detail::Here here = detail::Here(Location::current())) const;
   Tensor masked_fill_(const Tensor& mask, const Operand& value,
                       Location where = Location::current()) const;
   Tensor index_copy_(Axis dim, const Tensor& index, const Tensor& source,
@@ -172,21 +172,21 @@ class LT_API Tensor {
   Tensor index_put_(const IndexItems& items, const Operand& value,
                     Location where = Location::current()) const;
 
-  Tensor argmax(std::optional<Axis> dim = {}, KeepDim keepdim = false,
+  Tensor argmax(std::optional<Axis> dim = {}, Flag keepdim = false,
                 Location where = Location::current()) const;
-  Tensor argmin(std::optional<Axis> dim = {}, KeepDim keepdim = false,
+  Tensor argmin(std::optional<Axis> dim = {}, Flag keepdim = false,
                 Location where = Location::current()) const;
-  Tensor sum(const Dims& dims = {}, KeepDim keepdim = false,
+  Tensor sum(const Dims& dims = {}, Flag keepdim = false,
              Location where = Location::current()) const;
-  Tensor mean(const Dims& dims = {}, KeepDim keepdim = false,
+  Tensor mean(const Dims& dims = {}, Flag keepdim = false,
               Location where = Location::current()) const;
-  Tensor amax(const Dims& dims = {}, KeepDim keepdim = false,
+  Tensor amax(const Dims& dims = {}, Flag keepdim = false,
               Location where = Location::current()) const;
-  Tensor amin(const Dims& dims = {}, KeepDim keepdim = false,
+  Tensor amin(const Dims& dims = {}, Flag keepdim = false,
               Location where = Location::current()) const;
-  Tensor any(const Dims& dims = {}, KeepDim keepdim = false,
+  Tensor any(const Dims& dims = {}, Flag keepdim = false,
              Location where = Location::current()) const;
-  Tensor all(const Dims& dims = {}, KeepDim keepdim = false,
+  Tensor all(const Dims& dims = {}, Flag keepdim = false,
              Location where = Location::current()) const;
 
  private:

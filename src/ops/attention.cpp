@@ -120,15 +120,15 @@ Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
 }  // namespace
 
 Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const Tensor& value,
-                                    const std::optional<Tensor>& attn_mask, bool is_causal,
-                                    std::optional<Real> scale, bool enable_gqa) {
+                                    const std::optional<Tensor>& attn_mask, Flag is_causal,
+                                    std::optional<Real> scale, Flag enable_gqa) {
   const ops::Call call("scaled_dot_product_attention", query);
   return attend(query, key, value, attn_mask, is_causal ? 1 : 0, scale, enable_gqa);
 }
 
 Tensor causal_attention(const Input& query, const Tensor& key, const Tensor& value, Causal causal,
                         const std::optional<Tensor>& attn_mask, std::optional<Real> scale,
-                        bool enable_gqa) {
+                        Flag enable_gqa) {
   const ops::Call call("causal_attention", query);
   return attend(query, key, value, attn_mask, causal == Causal::top_left ? 1 : 2, scale,
                 enable_gqa);

@@ -4,7 +4,7 @@
 
 namespace lt {
 
-Tensor isclose(const Input& x, const Tensor& y, Real rtol, Real atol, bool equal_nan) {
+Tensor isclose(const Input& x, const Tensor& y, Real rtol, Real atol, Flag equal_nan) {
   const ops::Call call("isclose", x);
   ops::require_same_type(x, y);
   if (rtol.value() < 0 || atol.value() < 0)
@@ -16,7 +16,7 @@ Tensor isclose(const Input& x, const Tensor& y, Real rtol, Real atol, bool equal
   return equal_nan ? close | (isnan(x) & isnan(y)) : close;
 }
 
-bool allclose(const Input& x, const Tensor& y, Real rtol, Real atol, bool equal_nan) {
+bool allclose(const Input& x, const Tensor& y, Real rtol, Real atol, Flag equal_nan) {
   const ops::Call call("allclose", x);
   return isclose(x, y, rtol, atol, equal_nan).all().item<bool>();
 }

@@ -118,14 +118,14 @@ Tensor full(const Shape& shape, const Scalar& value, std::optional<DType> dtype,
   return Expr::argument(value, type, shape).tensor();
 }
 
-Tensor zeros(const Shape& shape, DType dtype, Location where) {
+Tensor zeros(const Shape& shape, std::optional<DType> dtype, Location where) {
   const Call call("zeros", where);
-  return full(shape, 0, dtype);
+  return full(shape, 0, dtype.value_or(f32));
 }
 
-Tensor ones(const Shape& shape, DType dtype, Location where) {
+Tensor ones(const Shape& shape, std::optional<DType> dtype, Location where) {
   const Call call("ones", where);
-  return full(shape, 1, dtype);
+  return full(shape, 1, dtype.value_or(f32));
 }
 
 Tensor full_like(const Input& x, const Scalar& value) {

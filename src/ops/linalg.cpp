@@ -145,7 +145,7 @@ Tensor significant(const Tensor& x, const Tensor& s, std::optional<Real> atol,
 
 }  // namespace
 
-Svd svd(const Input& x, bool full_matrices) {
+Svd svd(const Input& x, Flag full_matrices) {
   const Call call("linalg::svd", x);
   const Batch a = matrices(x);
   const Dim k = min(a.rows, a.columns);
@@ -183,12 +183,12 @@ Qr qr(const Input& x, QrMode mode) {
           result_of(all, 1, a.each({k, a.columns}), 0).tensor()};
 }
 
-Tensor cholesky(const Input& x, bool upper) {
+Tensor cholesky(const Input& x, Flag upper) {
   const Call call("linalg::cholesky", x);
   return factored(x, upper, /*strict=*/true).result;
 }
 
-ResultAndInfo cholesky_ex(const Input& x, bool upper) {
+ResultAndInfo cholesky_ex(const Input& x, Flag upper) {
   const Call call("linalg::cholesky_ex", x);
   return factored(x, upper, /*strict=*/false);
 }
@@ -213,8 +213,8 @@ ResultAndInfo solve_ex(const Input& x, const Tensor& y) {
   return solved(x, y, /*strict=*/false);
 }
 
-Tensor solve_triangular(const Input& x, const Tensor& y, bool upper, bool left,
-                        bool unitriangular) {
+Tensor solve_triangular(const Input& x, const Tensor& y, Flag upper, Flag left,
+                        Flag unitriangular) {
   const Call call("linalg::solve_triangular", x);
   ops::require_same_type(x, y);
   // z @ x = y is x.T @ z.T = y.T.

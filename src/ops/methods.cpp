@@ -85,27 +85,27 @@ Tensor Tensor::fill_(const Operand& value, Location where) const {
   return lt::fill_({*this, where}, value);
 }
 
-Tensor Tensor::sum(const Dims& dims, KeepDim keepdim, Location where) const {
+Tensor Tensor::sum(const Dims& dims, Flag keepdim, Location where) const {
   return lt::sum({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::mean(const Dims& dims, KeepDim keepdim, Location where) const {
+Tensor Tensor::mean(const Dims& dims, Flag keepdim, Location where) const {
   return lt::mean({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::amax(const Dims& dims, KeepDim keepdim, Location where) const {
+Tensor Tensor::amax(const Dims& dims, Flag keepdim, Location where) const {
   return lt::amax({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::amin(const Dims& dims, KeepDim keepdim, Location where) const {
+Tensor Tensor::amin(const Dims& dims, Flag keepdim, Location where) const {
   return lt::amin({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::any(const Dims& dims, KeepDim keepdim, Location where) const {
+Tensor Tensor::any(const Dims& dims, Flag keepdim, Location where) const {
   return lt::any({*this, where}, dims, keepdim);
 }
 
-Tensor Tensor::all(const Dims& dims, KeepDim keepdim, Location where) const {
+Tensor Tensor::all(const Dims& dims, Flag keepdim, Location where) const {
   return lt::all({*this, where}, dims, keepdim);
 }
 
@@ -152,8 +152,8 @@ Tensor Tensor::clamp_(const std::optional<Operand>& min, const std::optional<Ope
   return lt::clamp_({*this, where}, min, max);
 }
 
-Tensor Tensor::clamp_(const Operand& min, Location where) const {
-  return lt::clamp_({*this, where}, min);
+Tensor Tensor::clamp_(const Operand& min, detail::Here here) const {
+  return lt::clamp_({*this, here.where}, min);
 }
 
 Tensor Tensor::masked_fill_(const Tensor& mask, const Operand& value, Location where) const {
@@ -174,11 +174,11 @@ Tensor Tensor::index_put_(const IndexItems& items, const Operand& value, Locatio
   return lt::index_put_({*this, where}, items, value);
 }
 
-Tensor Tensor::argmax(std::optional<Axis> dim, KeepDim keepdim, Location where) const {
+Tensor Tensor::argmax(std::optional<Axis> dim, Flag keepdim, Location where) const {
   return lt::argmax({*this, where}, dim, keepdim);
 }
 
-Tensor Tensor::argmin(std::optional<Axis> dim, KeepDim keepdim, Location where) const {
+Tensor Tensor::argmin(std::optional<Axis> dim, Flag keepdim, Location where) const {
   return lt::argmin({*this, where}, dim, keepdim);
 }
 

@@ -167,7 +167,7 @@ Tensor normalize(const Input& x, Real p, Axis dim, Real eps) {
   });
 }
 
-Tensor linalg::vector_norm(const Input& x, Real ord, const Dims& dims, KeepDim keepdim) {
+Tensor linalg::vector_norm(const Input& x, Real ord, const Dims& dims, Flag keepdim) {
   const Call call("linalg::vector_norm", x);
   ops::require_real(x);
   const std::vector<bool> reduced =

@@ -17,8 +17,8 @@ using runtime::RandomStream;
 
 namespace {
 
-constexpr std::uint64_t kFirstMultiplier = 0xBF58476D1CE4E5B9U;
-constexpr std::uint64_t kSecondMultiplier = 0x94D049BB133111EBU;
+constexpr auto kFirstMultiplier = static_cast<std::int64_t>(0xBF58476D1CE4E5B9U);
+constexpr auto kSecondMultiplier = static_cast<std::int64_t>(0x94D049BB133111EBU);
 
 const Generator& default_generator() {
   static const Generator& generator = *new Generator(0);  // Outlives the host's static objects.
@@ -41,7 +41,8 @@ Dim reserve(const Shape& shape, int each, const std::optional<Generator>& genera
 Expr random_bits(const Shape& shape, const Dim& start, int which = 0, int each = 1) {
   Expr z({Op::iota, {i64, shape}}, {});
   if (each > 1) z = z * z.like(each) + z.like(which);
-  z = Expr::argument(start, i64, shape) + z * z.like(RandomStream::kStep);
+  z = Expr::argument(start, i64, shape) +
+      z * z.like(static_cast<std::int64_t>(RandomStream::kStep));
   z = (z ^ top_bits(z, 34)) * z.like(kFirstMultiplier);
   z = (z ^ top_bits(z, 37)) * z.like(kSecondMultiplier);
   return z ^ top_bits(z, 33);
@@ -92,16 +93,18 @@ void Generator::manual_seed(std::uint64_t seed) const {
 
 void manual_seed(std::uint64_t seed) { default_generator().manual_seed(seed); }
 
-Tensor rand(const Shape& shape, DType dtype, const std::optional<Generator>& generator,
-            Location where) {
+Tensor rand(const Shape& shape, std::optional<DType> given,
+            const std::optional<Generator>& generator, Location where) {
   const Call call("rand", where);
+  const DType dtype = given.value_or(f32);
   runtime::check_limits(dtype, shape);
   return uniform(random_bits(shape, reserve(shape, 1, generator)), dtype).tensor(dtype);
 }
 
-Tensor randn(const Shape& shape, DType dtype, const std::optional<Generator>& generator,
-             Location where) {
+Tensor randn(const Shape& shape, std::optional<DType> given,
+             const std::optional<Generator>& generator, Location where) {
   const Call call("randn", where);
+  const DType dtype = given.value_or(f32);
   runtime::check_limits(dtype, shape);
   // Box and Muller's transform.
   const DType type = is_floating(dtype) ? ir::arithmetic_type(dtype) : dtype;
@@ -116,9 +119,10 @@ Tensor randn(const Shape& shape, DType dtype, const std::optional<Generator>& ge
   return (radius * random_cosine(uniform(second, type))).tensor(dtype);
 }
 
-Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype,
+Tensor randint(const Dim& low, const Dim& high, const Shape& shape, std::optional<DType> given,
                const std::optional<Generator>& generator, Location where) {
   const Call call("randint", where);
+  const DType dtype = given.value_or(i64);
   runtime::check_limits(dtype, shape);
   ops::require({ops::Relation::at_most, low + 1, high, "low must be below high", ErrorKind::value},
                [&] { return to_string(low) + " and " + to_string(high); });
@@ -137,7 +141,7 @@ Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype,
   return (drawn + Expr::argument(low, i64, shape)).tensor(dtype);
 }
 
-Tensor multinomial(const Input& weights, const Dim& num_samples, bool replacement,
+Tensor multinomial(const Input& weights, const Dim& num_samples, Flag replacement,
                    const std::optional<Generator>& generator) {
   const Call call("multinomial", weights);
   ops::require_real(weights);

@@ -17,7 +17,7 @@ namespace {
 /// The dimensions that a reduction removes from one tensor.
 class Reduction {
  public:
-  Reduction(const Tensor& x, const Dims& dims, KeepDim keepdim)
+  Reduction(const Tensor& x, const Dims& dims, Flag keepdim)
       : shape_(ops::View::of(x).layout.sizes), reduced_(ops::axes_of(dims, std::ssize(shape_))) {
     if (dims.empty()) reduced_.flip();
     for (std::size_t i = 0; i < shape_.size(); ++i) {
@@ -58,13 +58,13 @@ class Reduction {
   Dim count_ = 1;
 };
 
-Tensor total(Op op, const Tensor& x, const Dims& dims, KeepDim keepdim) {
+Tensor total(Op op, const Tensor& x, const Dims& dims, Flag keepdim) {
   const Reduction reduce(x, dims, keepdim);
   const DType type = is_floating(x.dtype()) ? x.dtype() : i64;
   return reduce(op, Expr::of(x).to(ir::arithmetic_type(type))).tensor(type);
 }
 
-Tensor extremum(Op op, const Tensor& x, const Dims& dims, KeepDim keepdim) {
+Tensor extremum(Op op, const Tensor& x, const Dims& dims, Flag keepdim) {
   const Reduction reduce(x, dims, keepdim);
   ops::require(
       {ops::Relation::at_most, 1, reduce.count(), "the reduced dimensions must not be empty"},
@@ -72,14 +72,14 @@ Tensor extremum(Op op, const Tensor& x, const Dims& dims, KeepDim keepdim) {
   return reduce(op, Expr::widened(x)).tensor(x.dtype());
 }
 
-Tensor truth(Op op, const Tensor& x, const Dims& dims, KeepDim keepdim) {
+Tensor truth(Op op, const Tensor& x, const Dims& dims, Flag keepdim) {
   const Reduction reduce(x, dims, keepdim);
   // An empty row gives the highest or the lowest integer, which the comparison reads rightly.
   const Expr found = reduce(op, Expr::of(x).to(boolean).to(i32));
   return (found.like(0) < found).tensor(x.dtype() == u8 ? u8 : boolean);
 }
 
-Expr variance(const Tensor& x, const Dims& dims, std::optional<Real> correction, KeepDim keepdim) {
+Expr variance(const Tensor& x, const Dims& dims, std::optional<Real> correction, Flag keepdim) {
   ops::require_real(x);
   const Reduction reduce(x, dims, keepdim);
   const Expr values = Expr::widened(x);
@@ -107,17 +107,17 @@ Expr below_maximum(const Expr& rows) {
 
 }  // namespace
 
-Tensor sum(const Input& x, const Dims& dims, KeepDim keepdim) {
+Tensor sum(const Input& x, const Dims& dims, Flag keepdim) {
   const Call call("sum", x);
   return total(Op::reduce_sum, x, dims, keepdim);
 }
 
-Tensor prod(const Input& x, std::optional<Axis> dim, KeepDim keepdim) {
+Tensor prod(const Input& x, std::optional<Axis> dim, Flag keepdim) {
   const Call call("prod", x);
   return total(Op::reduce_prod, x, dim ? Dims(*dim) : Dims(), keepdim);
 }
 
-Tensor mean(const Input& x, const Dims& dims, KeepDim keepdim) {
+Tensor mean(const Input& x, const Dims& dims, Flag keepdim) {
   const Call call("mean", x);
   ops::require_real(x);
   const Reduction reduce(x, dims, keepdim);
@@ -125,22 +125,22 @@ Tensor mean(const Input& x, const Dims& dims, KeepDim keepdim) {
   return (sums / sums.like(reduce.count())).tensor(x.dtype());
 }
 
-Tensor amax(const Input& x, const Dims& dims, KeepDim keepdim) {
+Tensor amax(const Input& x, const Dims& dims, Flag keepdim) {
   const Call call("amax", x);
   return extremum(Op::reduce_max, x, dims, keepdim);
 }
 
-Tensor amin(const Input& x, const Dims& dims, KeepDim keepdim) {
+Tensor amin(const Input& x, const Dims& dims, Flag keepdim) {
   const Call call("amin", x);
   return extremum(Op::reduce_min, x, dims, keepdim);
 }
 
-Tensor any(const Input& x, const Dims& dims, KeepDim keepdim) {
+Tensor any(const Input& x, const Dims& dims, Flag keepdim) {
   const Call call("any", x);
   return truth(Op::reduce_max, x, dims, keepdim);
 }
 
-Tensor all(const Input& x, const Dims& dims, KeepDim keepdim) {
+Tensor all(const Input& x, const Dims& dims, Flag keepdim) {
   const Call call("all", x);
   return truth(Op::reduce_min, x, dims, keepdim);
 }
@@ -150,7 +150,7 @@ Tensor count_nonzero(const Input& x, const Dims& dims) {
   return sum(x.to(boolean), dims);
 }
 
-Tensor logsumexp(const Input& x, const Dims& dims, KeepDim keepdim) {
+Tensor logsumexp(const Input& x, const Dims& dims, Flag keepdim) {
   const Call call("logsumexp", x);
   const DType type = ops::as_real(x.dtype());
   const Expr values = Expr::of(x).to(ir::arithmetic_type(type));
@@ -161,12 +161,12 @@ Tensor logsumexp(const Input& x, const Dims& dims, KeepDim keepdim) {
   return (apply(Op::log, sums) + shift.reshaped(sums.shape())).tensor(type);
 }
 
-Tensor var(const Input& x, const Dims& dims, std::optional<Real> correction, KeepDim keepdim) {
+Tensor var(const Input& x, const Dims& dims, std::optional<Real> correction, Flag keepdim) {
   const Call call("var", x);
   return variance(x, dims, correction, keepdim).tensor(x.dtype());
 }
 
-Tensor std(const Input& x, const Dims& dims, std::optional<Real> correction, KeepDim keepdim) {
+Tensor std(const Input& x, const Dims& dims, std::optional<Real> correction, Flag keepdim) {
   const Call call("std", x);
   return apply(Op::sqrt, variance(x, dims, correction, keepdim)).tensor(x.dtype());
 }

@@ -24,14 +24,12 @@ struct Window {
   Dim count;
 };
 
-std::vector<Window> windows_of(const Tensor& x, const Ints& kernel_size,
-                               const std::optional<Ints>& stride, const Ints& padding,
-                               const Ints& dilation, bool ceil_mode) {
+std::vector<Window> windows_of(const Tensor& x, const Ints& kernel_size, const Ints& stride,
+                               const Ints& padding, const Ints& dilation, bool ceil_mode) {
   ops::require_spatial(x, 2);
   ops::reject_boolean(x.dtype());
   const auto sizes = ops::per_dimension(kernel_size, 2, 1, "kernel size");
-  const auto strides =
-      ops::per_dimension(stride && !stride->empty() ? *stride : kernel_size, 2, 1, "stride");
+  const auto strides = ops::per_dimension(stride.empty() ? kernel_size : stride, 2, 1, "stride");
   const auto paddings = ops::per_dimension(padding, 2, 0, "padding");
   const auto dilations = ops::per_dimension(dilation, 2, 1, "dilation");
   const auto got = [&] {
@@ -139,8 +137,8 @@ Expr linear_between(const Expr& x, std::int64_t axis, const Dim& count, bool ali
 
 }  // namespace
 
-Tensor max_pool2d(const Input& x, const Ints& kernel_size, const std::optional<Ints>& stride,
-                  const Ints& padding, const Ints& dilation, bool ceil_mode) {
+Tensor max_pool2d(const Input& x, const Ints& kernel_size, const Ints& stride, const Ints& padding,
+                  const Ints& dilation, Flag ceil_mode) {
   const Call call("max_pool2d", x);
   Expr result = Expr::widened(x);
   for (const Window& window : windows_of(x, kernel_size, stride, padding, dilation, ceil_mode))
@@ -148,8 +146,8 @@ Tensor max_pool2d(const Input& x, const Ints& kernel_size, const std::optional<I
   return result.tensor(x.dtype());
 }
 
-Tensor avg_pool2d(const Input& x, const Ints& kernel_size, const std::optional<Ints>& stride,
-                  const Ints& padding, bool ceil_mode, bool count_include_pad) {
+Tensor avg_pool2d(const Input& x, const Ints& kernel_size, const Ints& stride, const Ints& padding,
+                  Flag ceil_mode, Flag count_include_pad) {
   const Call call("avg_pool2d", x);
   const std::vector<Window> windows = windows_of(x, kernel_size, stride, padding, 1, ceil_mode);
   const Shape grid = {windows[0].count, windows[1].count};
@@ -180,7 +178,7 @@ Tensor adaptive_avg_pool2d(const Input& x, const Ints& output_size) {
 }
 
 Tensor interpolate(const Input& x, const Shape& size, Interpolation mode,
-                   std::optional<bool> align_corners) {
+                   std::optional<Flag> align_corners) {
   const Call call("interpolate", x);
   const bool blends = mode == Interpolation::bilinear;
   const auto got = [&] { return to_string(size) + " for " + describe(x); };

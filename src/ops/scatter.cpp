@@ -77,7 +77,7 @@ Tensor scatter_add(const Input& x, Axis dim, const Tensor& index, const Tensor& 
 }
 
 Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tensor& source,
-                      Reduce reduce, bool include_self) {
+                      Reduce reduce, Flag include_self) {
   const Call call("scatter_reduce", x);
   Combine combine = reduce == Reduce::prod ? Combine::multiply : Combine::add;
   if (reduce == Reduce::amax) combine = Combine::maximum;

@@ -16,7 +16,7 @@ using ops::Relation;
 namespace {
 
 /// The extreme along a dimension, and where it first occurs.
-ValuesAndIndices find_extreme(Op reduction, const Tensor& x, Axis dim, KeepDim keepdim) {
+ValuesAndIndices find_extreme(Op reduction, const Tensor& x, Axis dim, Flag keepdim) {
   const std::int64_t axis = ops::axis_of(dim, x.rank());
   const Expr elements = at_least_1d(Expr::widened(x));
   const std::int64_t last = elements.rank() - 1;
@@ -37,7 +37,7 @@ ValuesAndIndices find_extreme(Op reduction, const Tensor& x, Axis dim, KeepDim k
           first.transposed(axis, last).reshaped(shape).tensor()};
 }
 
-Tensor arg_extreme(Op reduction, const Tensor& x, std::optional<Axis> dim, KeepDim keepdim) {
+Tensor arg_extreme(Op reduction, const Tensor& x, std::optional<Axis> dim, Flag keepdim) {
   ops::reject_boolean(x.dtype());
   if (dim) return find_extreme(reduction, x, *dim, keepdim).indices;
   return find_extreme(reduction, flat(Expr::of(x)).tensor(), 0, false)
@@ -66,43 +66,43 @@ ValuesAndIndices first_in_order(const Tensor& x, Axis dim, const std::optional<D
 
 }  // namespace
 
-Tensor argmax(const Input& x, std::optional<Axis> dim, KeepDim keepdim) {
+Tensor argmax(const Input& x, std::optional<Axis> dim, Flag keepdim) {
   const Call call("argmax", x);
   return arg_extreme(Op::reduce_max, x, dim, keepdim);
 }
 
-Tensor argmin(const Input& x, std::optional<Axis> dim, KeepDim keepdim) {
+Tensor argmin(const Input& x, std::optional<Axis> dim, Flag keepdim) {
   const Call call("argmin", x);
   return arg_extreme(Op::reduce_min, x, dim, keepdim);
 }
 
-ValuesAndIndices max(const Input& x, Axis dim, KeepDim keepdim) {
+ValuesAndIndices max(const Input& x, Axis dim, Flag keepdim) {
   const Call call("max", x);
   return find_extreme(Op::reduce_max, x, dim, keepdim);
 }
 
-ValuesAndIndices min(const Input& x, Axis dim, KeepDim keepdim) {
+ValuesAndIndices min(const Input& x, Axis dim, Flag keepdim) {
   const Call call("min", x);
   return find_extreme(Op::reduce_min, x, dim, keepdim);
 }
 
-ValuesAndIndices sort(const Input& x, Axis dim, bool descending) {
+ValuesAndIndices sort(const Input& x, Axis dim, Flag descending) {
   const Call call("sort", x);
   return first_in_order(x, dim, std::nullopt, descending);
 }
 
-Tensor argsort(const Input& x, Axis dim, bool descending) {
+Tensor argsort(const Input& x, Axis dim, Flag descending) {
   const Call call("argsort", x);
   return sort(x, dim, descending).indices;
 }
 
-ValuesAndIndices topk(const Input& x, const Dim& k, Axis dim, bool largest) {
+ValuesAndIndices topk(const Input& x, const Dim& k, Axis dim, Flag largest) {
   const Call call("topk", x);
   ops::reject_boolean(x.dtype());
   return first_in_order(x, dim, k, largest);
 }
 
-Tensor searchsorted(const Input& sorted, const Operand& values, bool right) {
+Tensor searchsorted(const Input& sorted, const Operand& values, Flag right) {
   const Call call("searchsorted", sorted);
   const Operand table = sorted;
   const DType promoted = ops::result_type({&table, &values});

@@ -64,8 +64,8 @@ Function::Function(const Body& body, const std::vector<Spec>& specs, const Compi
 }
 
 std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments,
-                                         Location where) const {
-  return call(*this, arguments, nullptr, where);
+                                         detail::Here here) const {
+  return call(*this, arguments, nullptr, here.where);
 }
 
 std::vector<Tensor> Function::operator()(const std::vector<Tensor>& arguments,

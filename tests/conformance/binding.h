@@ -40,11 +40,8 @@ inline Scalar convert(As<Scalar> /*type*/, const Argument& a, const Names& /*nam
 inline Real convert(As<Real> /*type*/, const Argument& a, const Names& /*names*/) {
   return a.number.real();
 }
-inline bool convert(As<bool> /*type*/, const Argument& a, const Names& /*names*/) {
+inline Flag convert(As<Flag> /*type*/, const Argument& a, const Names& /*names*/) {
   return a.number.real() != 0;
-}
-inline KeepDim convert(As<KeepDim> /*type*/, const Argument& a, const Names& names) {
-  return convert(As<bool>(), a, names);
 }
 inline Dim convert(As<Dim> /*type*/, const Argument& a, const Names& /*names*/) {
   return a.number.integer();

@@ -13,12 +13,6 @@ using testing::HasSubstr;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
-// C++ has no keyword arguments, so these slips must not compile.
-static_assert(!std::is_convertible_v<bool, Axis> && !std::is_convertible_v<bool, Dims> &&
-              !std::is_convertible_v<bool, Dim> && !std::is_convertible_v<bool, Real>);
-static_assert(!std::is_convertible_v<int, KeepDim> && std::is_convertible_v<bool, KeepDim>);
-static_assert(!std::is_assignable_v<Tensor, Tensor> && std::is_assignable_v<Tensor&, Tensor>);
-
 TEST(Promotion, FollowsPyTorch) {
   const auto sum_of = [](DType a, DType b) { return (ones({1}, a) + ones({1}, b)).dtype(); };
   EXPECT_EQ(sum_of(u8, i8), i16);

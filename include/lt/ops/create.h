@@ -31,22 +31,17 @@ Tensor tensor(const std::vector<T>& values, const Shape& shape,
   }
 }
 
-namespace detail {
-/// A `Location` that `{}`, the shape of a 0-d tensor, is not mistaken for.
-struct Here {
-  explicit Here(Location where) : where(where) {}
-  Location where;
-};
-}  // namespace detail
-
 /// Copies `values` into one dimension.
 template <Element T>
 Tensor tensor(const std::vector<T>& values, detail::Here here = detail::Here(Location::current())) {
   return tensor(values, Shape{values.size()}, here.where);
 }
 
-LT_API Tensor zeros(const Shape& shape, DType dtype = f32, Location where = Location::current());
-LT_API Tensor ones(const Shape& shape, DType dtype = f32, Location where = Location::current());
+/// Without a type, these two are `f32`.
+LT_API Tensor zeros(const Shape& shape, std::optional<DType> dtype = {},
+                    Location where = Location::current());
+LT_API Tensor ones(const Shape& shape, std::optional<DType> dtype = {},
+                   Location where = Location::current());
 /// Without a type, the result is `boolean`, `i64` or `f32`, after the kind of `value`.
 LT_API Tensor full(const Shape& shape, const Scalar& value, std::optional<DType> dtype = {},
                    Location where = Location::current());
@@ -54,6 +49,9 @@ LT_API Tensor full_like(const Input& x, const Scalar& value);
 /// `start`, `start + step`, ... up to but without `end`. `i64` if all are integers, else `f32`.
 LT_API Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step = 1,
                      std::optional<DType> dtype = {}, Location where = Location::current());
+inline Tensor arange(const Scalar& end, detail::Here here = detail::Here(Location::current())) {
+  return arange(0, end, 1, {}, here.where);
+}
 /// `steps` evenly spaced numbers, both ends included.
 LT_API Tensor linspace(Real start, Real end, const Dim& steps, std::optional<DType> dtype = {},
                        Location where = Location::current());

@@ -92,10 +92,10 @@ LT_API Tensor nan_to_num(const Input& x, Real nan = 0.0, std::optional<Real> pos
                          std::optional<Real> neginf = {});
 /// `|x - y| <= atol + rtol * |y|`.
 LT_API Tensor isclose(const Input& x, const Tensor& y, Real rtol = 1e-5, Real atol = 1e-8,
-                      bool equal_nan = false);
+                      Flag equal_nan = false);
 /// Evaluates.
 LT_API bool allclose(const Input& x, const Tensor& y, Real rtol = 1e-5, Real atol = 1e-8,
-                     bool equal_nan = false);
+                     Flag equal_nan = false);
 /// Returns `x` itself if it has that type already.
 LT_API Tensor to(const Input& x, DType dtype);
 

@@ -3,6 +3,7 @@
 // Python's `x[...]`.
 
 #include <lt/tensor.h>
+#include <initializer_list>
 
 #include <optional>
 #include <utility>
@@ -29,6 +30,9 @@ inline constexpr NewAxis newaxis;
 class IndexItem : public std::variant<Dim, Slice, Tensor, Ellipsis, NewAxis> {
  public:
   using variant::variant;
+  /// Neither `{}` nor `{0, 1}` is an item: write a `Slice`, or a tensor of indices.
+  IndexItem() = delete;
+  IndexItem(std::initializer_list<Dim>) = delete;
   // Were these inline, GCC 12 would warn at -O3 about the alternatives that are not in use.
   LT_API IndexItem(const IndexItem& other);
   LT_API IndexItem& operator=(const IndexItem& other);

@@ -19,7 +19,7 @@ struct Svd {
 };
 /// With k = min(m, n), `s` is [..., k]. `u` and `vh` are square, or else [..., m, k] and
 /// [..., k, n].
-LT_API Svd svd(const Input& x, bool full_matrices = true);
+LT_API Svd svd(const Input& x, Flag full_matrices = true);
 LT_API Tensor svdvals(const Input& x);
 
 /// Which half of a symmetric matrix is read: PyTorch's `UPLO`.
@@ -44,7 +44,7 @@ LT_API Qr qr(const Input& x, QrMode mode = QrMode::reduced);
 
 /// These three throw from the evaluation that meets an indefinite or singular matrix, and name it.
 /// `cholesky` reads the triangle that it returns.
-LT_API Tensor cholesky(const Input& x, bool upper = false);
+LT_API Tensor cholesky(const Input& x, Flag upper = false);
 LT_API Tensor inv(const Input& x);
 /// The z of `x @ z = y`. `y` holds vectors if it has one dimension or all but the last of `x`.
 LT_API Tensor solve(const Input& x, const Tensor& y);
@@ -54,13 +54,13 @@ struct ResultAndInfo {
   Tensor result;  ///< NaN where `info` is not 0.
   Tensor info;    ///< An `i32` for each matrix: 0, or the pivot that failed, counted from 1.
 };
-LT_API ResultAndInfo cholesky_ex(const Input& x, bool upper = false);
+LT_API ResultAndInfo cholesky_ex(const Input& x, Flag upper = false);
 LT_API ResultAndInfo inv_ex(const Input& x);
 LT_API ResultAndInfo solve_ex(const Input& x, const Tensor& y);
 
 /// The z of `x @ z = y`, or unless `left` of `z @ x = y`. A 0 on the diagonal is no error.
-LT_API Tensor solve_triangular(const Input& x, const Tensor& y, bool upper, bool left = true,
-                               bool unitriangular = false);
+LT_API Tensor solve_triangular(const Input& x, const Tensor& y, Flag upper, Flag left = true,
+                               Flag unitriangular = false);
 
 LT_API Tensor det(const Input& x);
 struct Slogdet {
@@ -78,6 +78,6 @@ LT_API Tensor matrix_rank(const Input& x, std::optional<Real> atol = {},
 
 /// Over `dims`, or else all elements, of any real type.
 LT_API Tensor vector_norm(const Input& x, Real ord = 2, const Dims& dims = {},
-                          KeepDim keepdim = false);
+                          Flag keepdim = false);
 
 }  // namespace lt::linalg

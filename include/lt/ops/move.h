@@ -49,7 +49,7 @@ LT_API Tensor one_hot(const Input& x, const Dim& num_classes = -1,
 LT_API Tensor scatter(const Input& x, Axis dim, const Tensor& index, const Operand& source);
 LT_API Tensor scatter_add(const Input& x, Axis dim, const Tensor& index, const Tensor& source);
 LT_API Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tensor& source,
-                             Reduce reduce, bool include_self = true);
+                             Reduce reduce, Flag include_self = true);
 LT_API Tensor index_add(const Input& x, Axis dim, const Tensor& index, const Tensor& source);
 
 /// A copy of `length` entries from the 0-d tensor `start` on. Another start needs no other compile.

@@ -36,8 +36,8 @@ LT_API Tensor normalize(const Input& x, Real p = 2.0, Axis dim = 1, Real eps = 1
 LT_API Tensor scaled_dot_product_attention(const Input& query, const Tensor& key,
                                            const Tensor& value,
                                            const std::optional<Tensor>& attn_mask = {},
-                                           bool is_causal = false, std::optional<Real> scale = {},
-                                           bool enable_gqa = false);
+                                           Flag is_causal = false, std::optional<Real> scale = {},
+                                           Flag enable_gqa = false);
 
 /// Which corner of the scores a causal mask is aligned with, if queries and keys differ in number.
 enum class Causal : std::uint8_t {
@@ -47,6 +47,6 @@ enum class Causal : std::uint8_t {
 /// `scaled_dot_product_attention` with either kind of causal mask.
 LT_API Tensor causal_attention(const Input& query, const Tensor& key, const Tensor& value,
                                Causal causal, const std::optional<Tensor>& attn_mask = {},
-                               std::optional<Real> scale = {}, bool enable_gqa = false);
+                               std::optional<Real> scale = {}, Flag enable_gqa = false);
 
 }  // namespace lt

@@ -32,20 +32,21 @@ class LT_API Generator {
 /// Seeds the generator that is used where none is given. It starts with the seed 0.
 LT_API void manual_seed(std::uint64_t seed);
 
-/// Uniform in [0, 1).
-LT_API Tensor rand(const Shape& shape, DType dtype = f32,
+/// Uniform in [0, 1). Without a type, this and `randn` are `f32`.
+LT_API Tensor rand(const Shape& shape, std::optional<DType> dtype = {},
                    const std::optional<Generator>& generator = {},
                    Location where = Location::current());
 /// Standard normal.
-LT_API Tensor randn(const Shape& shape, DType dtype = f32,
+LT_API Tensor randn(const Shape& shape, std::optional<DType> dtype = {},
                     const std::optional<Generator>& generator = {},
                     Location where = Location::current());
-/// Uniform in [low, high).
-LT_API Tensor randint(const Dim& low, const Dim& high, const Shape& shape, DType dtype = i64,
+/// Uniform in [low, high). Without a type, `i64`.
+LT_API Tensor randint(const Dim& low, const Dim& high, const Shape& shape,
+                      std::optional<DType> dtype = {},
                       const std::optional<Generator>& generator = {},
                       Location where = Location::current());
 /// Indices drawn from each row of `weights`, which need not sum to 1.
-LT_API Tensor multinomial(const Input& weights, const Dim& num_samples, bool replacement = false,
+LT_API Tensor multinomial(const Input& weights, const Dim& num_samples, Flag replacement = false,
                           const std::optional<Generator>& generator = {});
 
 }  // namespace lt

@@ -15,15 +15,15 @@ struct ValuesAndIndices {
 };
 
 /// Without `dim`, a position in row-major order. Like `max` and `min`, these stop at a NaN.
-LT_API Tensor argmax(const Input& x, std::optional<Axis> dim = {}, KeepDim keepdim = false);
-LT_API Tensor argmin(const Input& x, std::optional<Axis> dim = {}, KeepDim keepdim = false);
-LT_API ValuesAndIndices max(const Input& x, Axis dim, KeepDim keepdim = false);
-LT_API ValuesAndIndices min(const Input& x, Axis dim, KeepDim keepdim = false);
+LT_API Tensor argmax(const Input& x, std::optional<Axis> dim = {}, Flag keepdim = false);
+LT_API Tensor argmin(const Input& x, std::optional<Axis> dim = {}, Flag keepdim = false);
+LT_API ValuesAndIndices max(const Input& x, Axis dim, Flag keepdim = false);
+LT_API ValuesAndIndices min(const Input& x, Axis dim, Flag keepdim = false);
 
-LT_API ValuesAndIndices sort(const Input& x, Axis dim = -1, bool descending = false);
-LT_API Tensor argsort(const Input& x, Axis dim = -1, bool descending = false);
-LT_API ValuesAndIndices topk(const Input& x, const Dim& k, Axis dim = -1, bool largest = true);
+LT_API ValuesAndIndices sort(const Input& x, Axis dim = -1, Flag descending = false);
+LT_API Tensor argsort(const Input& x, Axis dim = -1, Flag descending = false);
+LT_API ValuesAndIndices topk(const Input& x, const Dim& k, Axis dim = -1, Flag largest = true);
 /// Where each value would go in the last dimension of `sorted`: before its equals, or after them.
-LT_API Tensor searchsorted(const Input& sorted, const Operand& values, bool right = false);
+LT_API Tensor searchsorted(const Input& sorted, const Operand& values, Flag right = false);
 
 }  // namespace lt
