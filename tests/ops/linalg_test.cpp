@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <cstdlib>
 #include <tuple>
 
 #include <cmath>
@@ -232,6 +233,20 @@ TEST(Linalg, ManyCallersLeaveTheHostsBlasThreadsAsTheyWere) {
   }
   EXPECT_EQ(reinterpret_cast<int (*)()>(dlsym(blas, "openblas_get_num_threads"))(), 2);
 }
+
+#ifdef __x86_64__
+TEST(Linalg, OpenBlasGetsTheProcessorsKernelsAndTheEnvironmentStays) {
+  const char* chosen = std::getenv("OPENBLAS_CORETYPE");
+  eval(linalg::svdvals(eye(70)));
+  EXPECT_EQ(std::getenv("OPENBLAS_CORETYPE"), chosen);
+  void* blas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD);
+  if (blas == nullptr) GTEST_SKIP() << "LAPACK is not OpenBLAS's here";
+  if (chosen == nullptr && __builtin_cpu_supports("avx2")) {
+    EXPECT_STRNE(reinterpret_cast<const char* (*)()>(dlsym(blas, "openblas_get_corename"))(),
+                 "Prescott");
+  }
+}
+#endif
 
 }  // namespace
 }  // namespace lt::test

@@ -8,11 +8,11 @@
 #define LT_KERNELS_LINALG_LANE_COPY_INL_H
 #endif
 
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
 #include "kernels/linalg/panel-inl.h"
+#include "kernels/matmul/copy_block.h"
 #include "kernels/matmul/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -65,12 +65,16 @@ class PanelWalk {
   std::int64_t row_ = 0, column_ = 0;
 };
 
+/// The panel's columns must be consecutive vectors.
 template <class D, class T = hn::TFromD<D>>
 void copy_to_lanes(const LaneMatrices<D, const T>& from, const Panel<D>& to) {
   constexpr std::int64_t kWidth = Panel<D>::kLanes;
-  for (PanelWalk walk(to, from.row_stride, from.column_stride); !walk.is_done();) {
-    const std::int64_t offset = walk.offset();
-    if constexpr (kWidth > 1) {
+  if constexpr (kWidth == 1) {
+    copy_block({from.first[0], dtype_of<T>(), from.column_stride, from.row_stride}, to.columns,
+               to.rows, {to.data, dtype_of<T>(), to.column_step, to.rows});
+  } else {
+    for (PanelWalk walk(to, from.row_stride, from.column_stride); !walk.is_done();) {
+      const std::int64_t offset = walk.offset();
       if (walk.has_run()) {
         Square<T> square;
         HWY_UNROLL(16)
@@ -81,20 +85,26 @@ void copy_to_lanes(const LaneMatrices<D, const T>& from, const Panel<D>& to) {
         for (int i = 0; i < kWidth; ++i) hn::Store(square[i], D(), walk.take());
         continue;
       }
+      T* lanes = walk.take();
+      HWY_UNROLL(16)
+      for (int lane = 0; lane < kWidth; ++lane)
+        std::memcpy(lanes + lane, from.first[lane] + offset, sizeof(T));
     }
-    T* lanes = walk.take();
-    HWY_UNROLL(16)
-    for (int lane = 0; lane < kWidth; ++lane)
-      std::memcpy(lanes + lane, from.first[lane] + offset, sizeof(T));
   }
 }
 
+/// One of the matrices' strides must be 1.
 template <class D, class T = hn::TFromD<D>>
 void copy_from_lanes(const Panel<D>& from, const LaneMatrices<D, T> to) {
   constexpr std::int64_t kWidth = Panel<D>::kLanes;
-  for (PanelWalk walk(from, to.row_stride, to.column_stride); !walk.is_done();) {
-    const std::int64_t offset = walk.offset();
-    if constexpr (kWidth > 1) {
+  if constexpr (kWidth == 1) {
+    const bool by_rows = to.column_stride == 1;
+    const Panel<D> a = by_rows ? from : from.transposed();
+    copy_block({a.data, dtype_of<T>(), a.row_step, a.column_step}, a.rows, a.columns,
+               {to.first[0], dtype_of<T>(), by_rows ? to.row_stride : to.column_stride, a.columns});
+  } else {
+    for (PanelWalk walk(from, to.row_stride, to.column_stride); !walk.is_done();) {
+      const std::int64_t offset = walk.offset();
       if (walk.has_run()) {
         Square<T> square;
         HWY_UNROLL(16)
@@ -105,11 +115,11 @@ void copy_from_lanes(const Panel<D>& from, const LaneMatrices<D, T> to) {
           hn::StoreU(square[lane], D(), to.first[lane] + offset);
         continue;
       }
+      const T* lanes = walk.take();
+      HWY_UNROLL(16)
+      for (int lane = 0; lane < kWidth; ++lane)
+        std::memcpy(to.first[lane] + offset, lanes + lane, sizeof(T));
     }
-    const T* lanes = walk.take();
-    HWY_UNROLL(16)
-    for (int lane = 0; lane < kWidth; ++lane)
-      std::memcpy(to.first[lane] + offset, lanes + lane, sizeof(T));
   }
 }
 

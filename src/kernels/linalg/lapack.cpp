@@ -13,6 +13,7 @@
 
 #include "ir/ensure.h"
 #include "ir/environment.h"
+#include "kernels/linalg/open_lapack.h"
 
 namespace lt::kernels {
 namespace {
@@ -24,7 +25,7 @@ class Library {
  public:
   Library()
       : sets_threads_(ir::environment_number("LT_SET_BLAS_THREADS", 0, 1) != 0),
-        handle_(open()),
+        handle_(open_lapack()),
         routines_(load<float>("s"), load<double>("d")) {
     find(get_threads_, "openblas_get_num_threads");
     find(set_threads_, "openblas_set_num_threads");
@@ -56,21 +57,6 @@ class Library {
   }
 
  private:
-  static void* open() {
-    std::string reason;
-    // Some systems build LAPACKE into OpenBLAS.
-    for (const char* name : {"liblapacke.so.3", "liblapacke.so", "libopenblas.so.0"}) {
-      if (void* handle = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return handle;
-      if (reason.empty()) reason = dlerror();
-    }
-    throw_missing(reason);
-  }
-
-  [[noreturn]] static void throw_missing(const std::string& reason) {
-    throw Error(ErrorKind::file,
-                "this needs LAPACKE (on Debian, liblapacke and libopenblas0): " + reason);
-  }
-
   template <class Function>
   bool find(Function*& function, const std::string& name) const {
     function = reinterpret_cast<Function*>(dlsym(handle_, name.c_str()));
@@ -80,7 +66,7 @@ class Library {
   template <class T>
   Routines<T> load(const std::string& letter) const {
     const auto need = [&](auto& function, const std::string& name) {
-      if (!find(function, name)) throw_missing("there is no " + name);
+      if (!find(function, name)) throw_missing_lapack("there is no " + name);
     };
     const auto work = [&](const char* name) { return "LAPACKE_" + letter + name + "_work"; };
     Routines<T> all{};

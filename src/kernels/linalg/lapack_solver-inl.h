@@ -10,8 +10,9 @@
 
 #include <algorithm>
 
+#include "kernels/linalg/lane_copy-inl.h"
 #include "kernels/linalg/lapack.h"
-#include "kernels/linalg/panel-inl.h"
+#include "kernels/matmul/microkernel.h"
 #include "kernels/memory.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,40 +40,48 @@ class LapackSolver {
     Group<D>& group = groups[0];
     const double m = m_;
     const double n = n_;
-    group.input = {allocate(m * n), rows, columns, 1, rows};
+    group.input = allocate_matrix(rows, columns);
     group.values = {allocate(n), 1, columns, 0, 1};
     // Workspaces follow LAPACK's formulas with room for its panels. Its own queries come back in T,
     // rounded down, and overflow in silence.
     constexpr double kPanel = 64;
     if (symmetric) {
       job_ = vectors ? 'V' : 'N';
-      group.right = {group.input.data, columns, right_columns, 1, columns};
+      group.right = group.input.first_columns(right_columns);
       work_size_ =
           lapack_count(((6 + kPanel) * n) + (vectors ? (2 * n * n) + (kPanel * kPanel * 2) : 1));
     } else {
       job_ = left_columns > columns ? 'A' : 'S';
       if (!vectors) job_ = 'N';
       const double width = vectors ? static_cast<double>(std::max(left_columns, columns)) : 0;
-      group.left = {allocate(m * width), rows, left_columns, 1, rows};
-      group.right = {allocate(vectors ? n * n : 0), columns, right_columns, columns, 1};
+      group.left =
+          allocate_matrix(rows, static_cast<std::int64_t>(width)).first_columns(left_columns);
+      turned_ = allocate_matrix(columns, vectors ? columns : 0);
       // Much taller matrices are reduced to a triangle first, with no panels of their own height.
       const double panels = (std::min(m, 2 * n) + n + width) * kPanel;
       work_size_ = lapack_count((vectors ? 4 * n * n : 0) + (10 * n) + m + panels);
     }
     work_ = allocate(work_size_);
+    // The workspace is free once LAPACK has returned.
+    if (!symmetric) group.right = {work_, columns, right_columns, 1, turned_.column_step};
     integers_ = Block(integer_count() * sizeof(int));
   }
 
   void solve(std::size_t /*count*/) const {
     const Group<D>& group = groups[0];
     const Routines<T>& routines = lapack_.routines<T>();
-    expect_success(symmetric_
-                       ? routines.syevd(kColumnMajor, job_, 'L', n_, group.input.data, n_,
-                                        group.values.data, work_, work_size_, integers_.data<int>(),
-                                        integer_count())
-                       : routines.gesdd(kColumnMajor, job_, m_, n_, group.input.data, m_,
-                                        group.values.data, group.left.data, m_, group.right.data,
-                                        n_, work_, work_size_, integers_.data<int>()));
+    const auto step = static_cast<int>(group.input.column_step);
+    if (symmetric_) {
+      return expect_success(routines.syevd(kColumnMajor, job_, 'L', n_, group.input.data, step,
+                                           group.values.data, work_, work_size_,
+                                           integers_.data<int>(), integer_count()));
+    }
+    expect_success(routines.gesdd(kColumnMajor, job_, m_, n_, group.input.data, step,
+                                  group.values.data, group.left.data, step, turned_.data,
+                                  static_cast<int>(turned_.column_step), work_, work_size_,
+                                  integers_.data<int>()));
+    if (group.right.columns > 0)
+      copy_from_lanes(turned_, {{group.right.data}, group.right.column_step, 1});
   }
 
   std::array<Group<D>, 1> groups;
@@ -86,6 +95,14 @@ class LapackSolver {
     return block.data<T>();
   }
 
+  /// Columns are whole vectors, and spread over a cache's sets, as LAPACK walks along rows too.
+  Panel<D> allocate_matrix(std::int64_t rows, std::int64_t columns) {
+    constexpr std::int64_t kSize = sizeof(T);
+    const int step = lapack_count(static_cast<double>(spread_row_bytes(rows * kSize)) / kSize);
+    return {allocate(static_cast<double>(step) * static_cast<double>(columns)), rows, columns, 1,
+            step};
+  }
+
   Lapack lapack_;
   int m_, n_;
   bool symmetric_;
@@ -93,6 +110,7 @@ class LapackSolver {
   std::array<Block, 5> storage_;
   std::size_t allocated_ = 0;
   Block integers_;
+  Panel<D> turned_;  ///< LAPACK's right factor, which has the vectors in its rows.
   T* work_ = nullptr;
   int work_size_ = 0;
 };

@@ -2,6 +2,8 @@
 // empty and wide shapes, screening, scaling and signs.
 
 #include <algorithm>
+#include <cmath>
+#include <type_traits>
 
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/share.h"
@@ -41,19 +43,22 @@ HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Takes a lane's worth of matrices into a solver's group, and its answers out again.
+/// Takes a lane's worth of matrices into a solver's group, and its answers out again. A lone matrix
+/// has its columns cut into whole vectors, and its scale and signs in all of their lanes.
 template <class D>
 class Passage {
  public:
   using T = hn::TFromD<D>;
-  using V = hn::Vec<D>;
+  using Wide = hn::ScalableTag<T>;
+  using V = hn::Vec<Wide>;
   static constexpr std::int64_t kLanes = Panel<D>::kLanes;
 
   /// Spare lanes repeat the last matrix. One that is not finite becomes zeros.
-  void enter(const Spectrum& problem, const Panel<D>& a, std::int64_t first, std::int64_t end) {
+  void enter(const Spectrum& problem, const Panel<D>& input, std::int64_t first, std::int64_t end) {
     first_ = first;
     used_ = std::min(kLanes, end - first);
-    load(problem, a);
+    load(problem, input);
+    const Panel<Wide> a = widened(input);
     V peak = constant(0);
     V poison = constant(0);
     for (std::int64_t j = 0; j < a.columns; ++j) {
@@ -61,6 +66,10 @@ class Passage {
         peak = hn::Max(peak, hn::Abs(a.get(i, j)));
         poison = hn::Add(poison, hn::Mul(a.get(i, j), constant(0)));
       }
+    }
+    if constexpr (kIsLone) {
+      peak = hn::MaxOfLanes(Wide(), peak);
+      poison = hn::SumOfLanes(Wide(), poison);
     }
     const auto finite = hn::Eq(poison, constant(0));
     blank_ = hn::IfThenZeroElse(finite, constant(std::numeric_limits<T>::quiet_NaN()));
@@ -79,11 +88,15 @@ class Passage {
   void leave(const Spectrum& problem, const Group<D> group) const {
     const auto& [input, left, right, values] = group;
     for (std::int64_t j = 0; j < values.columns; ++j)
-      values.set(0, j, hn::Add(hn::Mul(hn::Mul(values.get(0, j), fine_), coarse_), blank_));
-    for (std::int64_t j = 0; j < std::max(left.columns, right.columns); ++j) {
-      const V sign = sign_of(problem.left_decides_signs || j >= right.columns ? left : right, j);
-      if (j < left.columns) orient(left, j, sign);
-      if (j < right.columns) orient(right, j, sign);
+      values.set(0, j,
+                 hn::Add(hn::Mul(hn::Mul(values.get(0, j), narrowed(fine_)), narrowed(coarse_)),
+                         narrowed(blank_)));
+    const Panel<Wide> u = widened(left);
+    const Panel<Wide> v = widened(right);
+    for (std::int64_t j = 0; j < std::max(u.columns, v.columns); ++j) {
+      const V sign = sign_of(problem.left_decides_signs || j >= v.columns ? u : v, j);
+      if (j < u.columns) orient(u, j, sign);
+      if (j < v.columns) orient(v, j, sign);
     }
     store(values, problem.values);
     store(left, problem.left);
@@ -91,7 +104,25 @@ class Passage {
   }
 
  private:
-  static HWY_INLINE V constant(T value) { return hn::Set(D(), value); }
+  static constexpr bool kIsLone = !std::is_same_v<D, Wide>;
+
+  static HWY_INLINE V constant(T value) { return hn::Set(Wide(), value); }
+
+  /// Fills the last vector of each column up with zeros.
+  static HWY_INLINE Panel<Wide> widened(const Panel<D>& a) {
+    constexpr std::int64_t kRows = Panel<Wide>::kLanes / kLanes;
+    for (std::int64_t j = 0; kIsLone && j < a.columns; ++j)
+      std::fill(a.at(a.rows, j), a.at(round_up(a.rows, kRows), j), T{0});
+    return {a.data, divide_up(a.rows, kRows), a.columns, 1, a.column_step / kRows};
+  }
+
+  static HWY_INLINE hn::Vec<D> narrowed(V x) {
+    if constexpr (kIsLone) {
+      return hn::Set(D(), hn::GetLane(x));
+    } else {
+      return x;
+    }
+  }
 
   static HWY_INLINE V power_below(V x) {
     return hn::Max(hn::And(x, constant(std::numeric_limits<T>::infinity())),
@@ -111,16 +142,21 @@ class Passage {
   }
 
   /// That of the column's first entry of the largest magnitude.
-  static HWY_INLINE V sign_of(const Panel<D>& a, std::int64_t column) {
+  static HWY_INLINE V sign_of(const Panel<Wide>& a, std::int64_t column) {
     V largest = constant(0);
     for (std::int64_t i = 0; i < a.rows; ++i) {
       const V entry = a.get(i, column);
       largest = hn::IfThenElse(hn::Gt(hn::Abs(entry), hn::Abs(largest)), entry, largest);
     }
+    if constexpr (kIsLone) {
+      const T peak = hn::GetLane(hn::MaxOfLanes(Wide(), hn::Abs(largest)));
+      largest = constant(*std::find_if(a.at(0, column), a.at(a.rows, column) - 1,
+                                       [&](T entry) { return std::abs(entry) == peak; }));
+    }
     return hn::IfThenElse(hn::Lt(largest, constant(0)), constant(-1), constant(1));
   }
 
-  HWY_INLINE void orient(const Panel<D>& a, std::int64_t column, V sign) const {
+  HWY_INLINE void orient(const Panel<Wide>& a, std::int64_t column, V sign) const {
     for (std::int64_t i = 0; i < a.rows; ++i)
       a.set(i, column, hn::MulAdd(a.get(i, column), sign, blank_));
   }
