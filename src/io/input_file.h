@@ -10,7 +10,7 @@
 
 namespace lt::io {
 
-/// A link counts even if it leads nowhere.
+/// A link that leads nowhere counts, so that an error is about the link.
 inline bool is_there(const std::filesystem::path& path) {
   std::error_code ignored;
   return exists(symlink_status(path, ignored));

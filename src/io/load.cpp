@@ -19,7 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A link that leads nowhere counts, so that the error is about the link.
 /// The file that `path` stands for.
 fs::path resolve(const fs::path& path, const io::Request& request) {
   request.check_path(path);

@@ -1,6 +1,7 @@
 // C++ has no keyword arguments, so a slip must not compile, and what compiles must mean what it
 // says.
 
+#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -15,20 +16,24 @@ static_assert(!std::is_convertible_v<bool, Axis> && !std::is_convertible_v<bool,
               !std::is_convertible_v<bool, Dim> && !std::is_convertible_v<bool, Real>);
 static_assert(!std::is_assignable_v<Tensor, Tensor> && std::is_assignable_v<Tensor&, Tensor>);
 
+/// Whether each of some operators takes a `T` for its flag.
 template <class T>
-constexpr int kPlacesForFlag =
-    requires(Tensor x, T on) { x.sum(0, on); } + requires(Tensor x, T on) {
-      scaled_dot_product_attention(x, x, x, {}, on);
-    } + requires(Tensor x, T on) { searchsorted(x, x, on); } + requires(Tensor x, T on) {
-      linalg::cholesky(x, on);
-    };
-static_assert(kPlacesForFlag<bool> == 4 && kPlacesForFlag<std::vector<bool>::reference> == 4);
-static_assert(kPlacesForFlag<int> + kPlacesForFlag<double> + kPlacesForFlag<const char*> == 0);
+constexpr std::array kTakenAsFlag{requires(Tensor x, T on){x.sum(0, on);
+}  // namespace
+, requires(Tensor x, T on) { scaled_dot_product_attention(x, x, x, {}, on); },
+    requires(Tensor x, T on) { searchsorted(x, x, on); },
+    requires(Tensor x, T on) { linalg::cholesky(x, on); }
+};  // namespace lt::test
+constexpr std::array kAll{true, true, true, true};
+constexpr std::array kNone{false, false, false, false};
+static_assert(kTakenAsFlag<bool> == kAll && kTakenAsFlag<std::vector<bool>::reference> == kAll);
+static_assert(kTakenAsFlag<int> == kNone && kTakenAsFlag<double> == kNone &&
+              kTakenAsFlag<const char*> == kNone);
 
 template <class T>
-constexpr int kBracedItems =
-    requires(T x) { index(x, {{}, 1}); } + requires(T x) { index(x, {{0, 1}}); };
-static_assert(kBracedItems<Tensor> == 0);
+constexpr bool kTakesBracedItems =
+    requires(T x) { index(x, {{}, 1}); } || requires(T x) { index(x, {{0, 1}}); };
+static_assert(!kTakesBracedItems<Tensor>);
 
 TEST(Parameters, EmptyBracesAreTheDefault) {
   for (const Tensor& x :

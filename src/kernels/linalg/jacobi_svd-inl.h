@@ -128,8 +128,8 @@ class JacobiSvd : public Tournament<T> {
 
   /// The smaller of the two rotations that make two columns orthogonal. `p` and `q` point below
   /// them.
-  HWY_INLINE void find_rotation(const T* p, const T* q, V product,
-                                typename Base::Progress& progress, Rotation& by) const {
+  HWY_INLINE void find_rotation(const T* p, const T* q, V product, Base::Progress& progress,
+                                Rotation& by) const {
     const V p_weight = hn::Load(D(), p + kLanes);
     const V q_weight = hn::Load(D(), q + kLanes);
     const V by_p = hn::Mul(product, p_weight);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <lt/error.h>
 #include <unistd.h>
+#include <algorithm>
 
 #include <atomic>
 #include <cstdlib>
@@ -12,27 +13,40 @@
 namespace lt::kernels {
 namespace {
 
-/// Adds a variable to the environment for a while. Unlike `setenv`, it frees and changes nothing
+constexpr const char* kCoreVariable = "OPENBLAS_CORETYPE";
+
+/// Puts that variable in the environment for a while. Unlike `setenv`, it frees and changes nothing
 /// that another thread may be reading.
-class ExtraVariable {
+class CoreChoice {
  public:
-  explicit ExtraVariable(const char* assignment) : before_(environ) {
-    static auto& kept = *new std::vector<std::vector<char*>>();  // A reader may still be in one.
-    std::vector<char*>& entries = kept.emplace_back();
+  explicit CoreChoice(const char* assignment) : before_(environ) {
     for (char** entry = before_; entry != nullptr && *entry != nullptr; ++entry)
-      entries.push_back(*entry);
-    entries.insert(entries.end(), {const_cast<char*>(assignment), nullptr});
-    during_ = entries.data();
-    std::atomic_ref(environ).store(during_);
+      entries_.push_back(*entry);
+    entries_.insert(entries_.end(), {const_cast<char*>(assignment), nullptr});
+    static auto& kept = *new std::vector<std::vector<char*>>();  // A reader may still be in one.
+    std::atomic_ref(environ).store(kept.emplace_back(entries_).data());
   }
-  ExtraVariable(const ExtraVariable&) = delete;
-  ExtraVariable& operator=(const ExtraVariable&) = delete;
-  /// If the host has set a variable meanwhile, its environment stays.
-  ~ExtraVariable() { std::atomic_ref(environ).compare_exchange_strong(during_, before_); }
+  CoreChoice(const CoreChoice&) = delete;
+  CoreChoice& operator=(const CoreChoice&) = delete;
+
+  /// What the host has changed meanwhile stays.
+  ~CoreChoice() {
+    if (is_untouched()) {
+      std::atomic_ref(environ).store(before_);
+    } else {
+      unsetenv(kCoreVariable);
+    }
+  }
 
  private:
+  /// A shorter list differs at its end, so nothing past that is read.
+  bool is_untouched() const {
+    return environ != nullptr &&
+           std::mismatch(entries_.begin(), entries_.end(), environ).first == entries_.end();
+  }
+
   char** before_;
-  char** during_ = nullptr;
+  std::vector<char*> entries_;
 };
 
 void* open_any() {
@@ -61,7 +75,7 @@ const char* choice_of_kernels() {
 bool has_fallen_back(void* handle) {
   const auto core = reinterpret_cast<const char* (*)()>(dlsym(handle, "openblas_get_corename"));
   return core != nullptr && std::string_view(core()) == "Prescott" &&
-         std::getenv("OPENBLAS_CORETYPE") == nullptr;
+         std::getenv(kCoreVariable) == nullptr;
 }
 
 }  // namespace
@@ -72,7 +86,7 @@ void* open_lapack() {
   if (choice == nullptr || !has_fallen_back(handle)) return handle;
   // It chooses only as it is loaded. If the host holds it too, it stays as it is.
   dlclose(handle);
-  const ExtraVariable chosen(choice);
+  const CoreChoice chosen(choice);
   return open_any();
 }
 

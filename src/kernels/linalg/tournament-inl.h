@@ -93,7 +93,7 @@ class Tournament {
 
   template <int Count = kTogether, class Method>
   static HWY_INLINE void plan(const Method& method, const Pair* pairs, int count,
-                              typename Method::Rotation* rotations) {
+                              Method::Rotation* rotations) {
     if constexpr (Count > 1) {
       if (count < Count) return plan<Count - 1>(method, pairs, count, rotations);
     }
