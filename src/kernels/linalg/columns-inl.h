@@ -91,7 +91,7 @@ class Basis {
     for (int pass = 0; pass < kMostPasses && !hn::AllFalse(D(), unsettled); ++pass) {
       const V taken = project_out(j, unsettled);
       square = squared_length(a_, j);
-      const auto sizable = hn::Gt(square, hn::Set(D(), kNegligible<T> * kNegligible<T>));
+      const auto sizable = hn::Gt(square, hn::Set(D(), kNegligibleSquare<T>));
       const auto shrank = hn::Gt(hn::Mul(taken, hn::Set(D(), 16)), square);
       const auto coarse = hn::Gt(hn::Mul(taken, hn::Mul(scale, scale)), hn::Mul(square, square));
       spanned = hn::And(lanes, hn::Or(shrank, hn::Not(sizable)));

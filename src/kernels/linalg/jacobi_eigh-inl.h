@@ -9,6 +9,7 @@
 #endif
 
 #include "kernels/linalg/columns-inl.h"
+#include "kernels/linalg/spectrum.h"
 #include "kernels/linalg/tournament-inl.h"
 #include "kernels/memory.h"
 
@@ -27,10 +28,10 @@ class JacobiEigh : public Tournament<T> {
   using typename Base::D;
 
   /// Each column of `right` lies below that of `input`, so that one loop rotates both.
-  explicit JacobiEigh(const Request& request) {
-    const std::int64_t n = request.columns;
+  explicit JacobiEigh(const Spectrum& problem) {
+    const std::int64_t n = problem.x.columns;
     // An odd step spreads the columns over a cache's sets.
-    const std::int64_t step = (n + request.right_columns) | 1;
+    const std::int64_t step = (n + problem.right_columns) | 1;
     const std::int64_t room = (step + 1) * n;
     const std::int64_t count = Base::groups_at_once(n);
     storage_ = Block(count * room * sizeof(V));
@@ -38,7 +39,7 @@ class JacobiEigh : public Tournament<T> {
       T* first = storage_.data<T>() + (g * room * kLanes);
       groups[g] = {.input = {first, n, n, 1, step},
                    .left = {},
-                   .right = {first + (n * kLanes), n, request.right_columns, 1, step},
+                   .right = {first + (n * kLanes), n, problem.right_columns, 1, step},
                    .values = {first + (step * n * kLanes), 1, n, 0, 1}};
     }
   }
@@ -103,7 +104,7 @@ class JacobiEigh : public Tournament<T> {
       a.data = first;
       const V limit = hn::Max(
           hn::Mul(hn::Abs(hn::Mul(a.get(p, p), a.get(q, q))), constant(kEpsilon * kEpsilon)),
-          constant(kNegligible<T> * kNegligible<T>));
+          constant(kNegligibleSquare<T>));
       const V pq = a.get(q, p);
       find_rotation(a.get(p, p), a.get(q, q), pq, hn::Gt(hn::Mul(pq, pq), limit), rotations[k]);
       progress->disturb(rotations[k].turns);

@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "kernels/linalg/columns-inl.h"
+#include "kernels/linalg/spectrum.h"
 #include "kernels/linalg/tournament-inl.h"
 #include "kernels/memory.h"
 
@@ -36,15 +37,15 @@ class JacobiSvd : public Tournament<T> {
   using typename Base::D;
 
   /// The columns turn in `left`. Below each lie its squared length, as stored, and its weight.
-  explicit JacobiSvd(const Request& request)
-      : slight_(2 * kEpsilon / static_cast<T>(request.columns)) {
-    const std::int64_t m = request.rows;
-    const std::int64_t n = request.columns;
-    const std::int64_t width = std::max(n, request.left_columns);
+  explicit JacobiSvd(const Spectrum& problem)
+      : slight_(2 * kEpsilon / static_cast<T>(problem.x.columns)) {
+    const std::int64_t m = problem.x.rows;
+    const std::int64_t n = problem.x.columns;
+    const std::int64_t width = std::max(n, problem.left_columns);
     // Odd steps spread the columns over a cache's sets.
     const std::int64_t step = (m + 2) | 1;
     const std::int64_t room =
-        ((m | 1) * n) + (step * width) + ((n | 1) * request.right_columns) + n;
+        ((m | 1) * n) + (step * width) + ((n | 1) * problem.right_columns) + n;
     const std::int64_t count = Base::groups_at_once(n);
     storage_ = Block((width + (count * room)) * sizeof(V));
     T* unused = storage_.data<T>() + (width * kLanes);  // The start is scratch for `Basis`.
@@ -53,8 +54,8 @@ class JacobiSvd : public Tournament<T> {
     };
     for (Group<D>& group : std::span(groups).first(count)) {
       group = {.input = {take((m | 1) * n), m, n, 1, m | 1},
-               .left = {take(step * width), m, request.left_columns, 1, step},
-               .right = {take((n | 1) * request.right_columns), n, request.right_columns, 1, n | 1},
+               .left = {take(step * width), m, problem.left_columns, 1, step},
+               .right = {take((n | 1) * problem.right_columns), n, problem.right_columns, 1, n | 1},
                .values = {take(n), 1, n, 0, 1}};
     }
   }
@@ -73,6 +74,7 @@ class JacobiSvd : public Tournament<T> {
  private:
   /// A column whose weight falls below the square of this is shortened by it, which rounds nothing.
   static constexpr T kShorten = 0x1p-4;
+  /// A left vector is cleaned only if the largest value is at least this many times its own.
   static constexpr T kHarmlessRatio = 128;
 
   struct Rotation {
@@ -80,8 +82,6 @@ class JacobiSvd : public Tournament<T> {
     V squared_sine;
     hn::Mask<D> turns;
   };
-
-  static HWY_INLINE V negligible_square() { return constant(kNegligible<T> * kNegligible<T>); }
 
   static HWY_INLINE Panel<D> squares_below(const Panel<D>& a) {
     return {a.at(a.rows, 0), 1, a.columns, 0, a.column_step};
@@ -142,7 +142,7 @@ class JacobiSvd : public Tournament<T> {
     const auto cosine_exceeds = [&](T square) HWY_ATTR {
       return hn::Gt(pq_squared, hn::Mul(hn::Mul(pp, qq), constant(square)));
     };
-    const auto sizable = hn::Gt(hn::Min(pp, qq), negligible_square());
+    const auto sizable = hn::Gt(hn::Min(pp, qq), constant(kNegligibleSquare<T>));
     const auto turns =
         hn::And(hn::And(cosine_exceeds(4 * kEpsilon * kEpsilon), sizable), progress.active);
 
@@ -218,7 +218,7 @@ class JacobiSvd : public Tournament<T> {
     for (std::int64_t j = 0; j < values.columns; ++j) {
       const V stored = squares_below(a).get(0, j);
       const V square = hn::Mul(stored, weights_below(a).get(0, j));
-      const auto usable = hn::Gt(square, negligible_square());
+      const auto usable = hn::Gt(square, constant(kNegligibleSquare<T>));
       values.set(0, j, hn::IfThenElseZero(usable, hn::Sqrt(square)));
       if (a.columns > 0)
         scale_column(a, j, hn::IfThenElseZero(usable, hn::Div(constant(1), hn::Sqrt(stored))));

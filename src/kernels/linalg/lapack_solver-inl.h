@@ -12,6 +12,7 @@
 
 #include "kernels/linalg/lane_copy-inl.h"
 #include "kernels/linalg/lapack.h"
+#include "kernels/linalg/spectrum.h"
 #include "kernels/matmul/microkernel.h"
 #include "kernels/memory.h"
 
@@ -31,12 +32,13 @@ class LapackSolver {
     return 2000 + (rows * columns * (50 + (columns / 8)));
   }
 
-  explicit LapackSolver(const Request& request)
-      : m_(lapack_count(static_cast<double>(request.rows))),
-        n_(static_cast<int>(request.columns)),
-        symmetric_(request.symmetric) {
-    const auto [rows, columns, left_columns, right_columns, symmetric] = request;
-    const bool vectors = left_columns + right_columns > 0;
+  explicit LapackSolver(const Spectrum& problem)
+      : m_(lapack_count(static_cast<double>(problem.x.rows))),
+        n_(static_cast<int>(problem.x.columns)),
+        symmetric_(problem.symmetric) {
+    const std::int64_t rows = problem.x.rows;
+    const std::int64_t columns = problem.x.columns;
+    const bool vectors = problem.left_columns + problem.right_columns > 0;
     Group<D>& group = groups[0];
     const double m = m_;
     const double n = n_;
@@ -45,17 +47,18 @@ class LapackSolver {
     // Workspaces follow LAPACK's formulas with room for its panels. Its own queries come back in T,
     // rounded down, and overflow in silence.
     constexpr double kPanel = 64;
-    if (symmetric) {
+    if (symmetric_) {
       job_ = vectors ? 'V' : 'N';
-      group.right = group.input.first_columns(right_columns);
+      group.right = group.input.first_columns(problem.right_columns);
       work_size_ =
           lapack_count(((6 + kPanel) * n) + (vectors ? (2 * n * n) + (kPanel * kPanel * 2) : 1));
     } else {
-      job_ = left_columns > columns ? 'A' : 'S';
+      job_ = problem.left_columns > columns ? 'A' : 'S';
       if (!vectors) job_ = 'N';
-      const double width = vectors ? static_cast<double>(std::max(left_columns, columns)) : 0;
-      group.left =
-          allocate_matrix(rows, static_cast<std::int64_t>(width)).first_columns(left_columns);
+      const double width =
+          vectors ? static_cast<double>(std::max(problem.left_columns, columns)) : 0;
+      group.left = allocate_matrix(rows, static_cast<std::int64_t>(width))
+                       .first_columns(problem.left_columns);
       turned_ = allocate_matrix(columns, vectors ? columns : 0);
       // Much taller matrices are reduced to a triangle first, with no panels of their own height.
       const double panels = (std::min(m, 2 * n) + n + width) * kPanel;
@@ -63,7 +66,7 @@ class LapackSolver {
     }
     work_ = allocate(work_size_);
     // The workspace is free once LAPACK has returned.
-    if (!symmetric) group.right = {work_, columns, right_columns, 1, turned_.column_step};
+    if (!symmetric_) group.right = {work_, columns, problem.right_columns, 1, turned_.column_step};
     integers_ = Block(integer_count() * sizeof(int));
   }
 

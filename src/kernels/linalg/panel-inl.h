@@ -27,6 +27,9 @@ constexpr double kScale = 0x1p24;
 template <class T>
 constexpr T kNegligible = kScale * (sizeof(T) == 4 ? 0x1p-43 : 0x1p-110);
 
+template <class T>
+constexpr T kNegligibleSquare = kNegligible<T> * kNegligible<T>;
+
 template <class D>
 struct Panel {
   using T = hn::TFromD<D>;
@@ -52,15 +55,10 @@ struct Panel {
   std::int64_t rows = 0, columns = 0, row_step = 1, column_step = 0;
 };
 
-/// What a solver is built for. A factor with no columns is not wanted.
-struct Request {
-  std::int64_t rows, columns, left_columns, right_columns;
-  bool symmetric;
-};
-
 /// A lane's worth of problems. For an SVD, `input = left @ diag(values) @ right.T`, with no fewer
 /// rows than columns, and the values fall. Eigenvalues rise, and `right` has their vectors. A
-/// solver may destroy the input, and leaves vectors with any sign.
+/// solver may destroy the input, and leaves vectors with any sign. A factor with no columns is not
+/// wanted.
 template <class D>
 struct Group {
   Panel<D> input, left, right;
