@@ -78,6 +78,7 @@ struct LoadOptions {
   /// in place while they live. What cannot be used as it lies is copied, all of an .npz included.
   bool map = false;
   /// Throws `ErrorKind::bound`, before reading any tensor, if together they take more than this.
+  /// Their names, shapes and metadata have a limit of their own: as much again, plus 32 MiB.
   std::uint64_t max_bytes = UINT64_MAX;
 };
 
@@ -102,9 +103,12 @@ struct NpzOptions {
 };
 
 // Saving evaluates the tensors, which may have any strides and device. It is atomic: after a
-// failure or a crash, `path` loads as what was there before or as all that was saved.
+// failure or a crash, `path` loads as what was there before or as all that was saved. Saves to one
+// path take turns, and a load meanwhile gets one whole model. A file keeps its permissions, and a
+// read-only one throws `ErrorKind::file`.
 
-/// Writes safetensors. A folder stands for its model.safetensors.
+/// Writes safetensors in place of the old model, whole or in shards.
+/// A folder stands for its model.safetensors.
 LT_API void save(const std::filesystem::path& path, const NamedTensors& tensors,
                  const SaveOptions& options = {}, Location where = Location::current());
 LT_API void save_npy(const std::filesystem::path& path, const Tensor& tensor,

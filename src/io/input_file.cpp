@@ -10,8 +10,16 @@
 #include <utility>
 
 namespace lt::io {
+namespace {
 
 namespace fs = std::filesystem;
+
+InputFile::Version version_of(const struct stat& facts) {
+  return {static_cast<std::int64_t>(facts.st_ino), facts.st_size, facts.st_mtim.tv_sec,
+          facts.st_mtim.tv_nsec};
+}
+
+}  // namespace
 
 InputFile::InputFile(fs::path path, Request request) : path_(std::move(path)), request_(request) {
   request_.check_path(path_);
@@ -33,8 +41,12 @@ InputFile::InputFile(fs::path path, Request request) : path_(std::move(path)), r
     request_.fail_with_errno(path_, "cannot be opened");
   }
   size_ = static_cast<std::uint64_t>(facts.st_size);
-  version_ = {static_cast<std::int64_t>(facts.st_ino), facts.st_size, facts.st_mtim.tv_sec,
-              facts.st_mtim.tv_nsec};
+  version_ = version_of(facts);
+}
+
+InputFile::Version InputFile::version_at(const fs::path& path) {
+  struct stat facts{};
+  return stat(path.c_str(), &facts) == 0 ? version_of(facts) : Version{};
 }
 
 std::string InputFile::start() { return read_text(0, std::min<std::uint64_t>(size_, 256)); }

@@ -26,6 +26,8 @@ class InputFile final : public Source {
 
   const std::filesystem::path& path() const { return path_; }
   const Version& version() const { return version_; }
+  /// That of the file now at `path`, or all zeros.
+  static Version version_at(const std::filesystem::path& path);
   /// Enough of the first bytes to tell the format.
   std::string start();
 

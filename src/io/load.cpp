@@ -1,5 +1,6 @@
 #include <lt/io.h>
 
+#include <array>
 #include <new>
 #include <string>
 #include <system_error>
@@ -12,23 +13,19 @@
 #include "io/npy_header.h"
 #include "io/npz.h"
 #include "io/safetensors_header.h"
-#include "io/shard_index.h"
+#include "io/shard_names.h"
 
 namespace lt {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The file that `path` stands for.
-fs::path resolve(const fs::path& path, const io::Request& request) {
-  request.check_path(path);
+/// The file that `path` stands for. `model` is `path`, or the usual name in it if it is a folder.
+fs::path resolve(const fs::path& path, const fs::path& model, const io::Request& request) {
   std::error_code ignored;
-  const bool is_folder = fs::is_directory(path, ignored);
-  fs::path model = is_folder ? path / io::model_name : path;
   if (fs::exists(model, ignored)) return model;
-  if (fs::path index = model.native() + std::string(io::index_suffix); io::is_there(index))
-    return index;
-  if (!is_folder || io::is_there(model)) return model;
+  if (fs::path index = io::index_path_of(model); io::is_there(index)) return index;
+  if (model == path || io::is_there(model)) return model;
 
   const bool has_pickle = io::is_there(path / "pytorch_model.bin") ||
                           io::is_there(path / "pytorch_model.bin.index.json");
@@ -40,10 +37,45 @@ fs::path resolve(const fs::path& path, const io::Request& request) {
 }
 
 void load_safetensors(io::InputFile& file, io::Loader& loader) {
-  const io::Header header = io::read_safetensors_header(file);
+  io::Header header = io::read_safetensors_header(file, loader.budget());
   for (const io::Entry& entry : header.entries) loader.announce(entry);
   for (const io::Entry& entry : header.entries) loader.add(file, entry);
-  loader.add_metadata(header.metadata);
+  loader.add_metadata(std::move(header.metadata));
+}
+
+NamedTensors load_file(const fs::path& path, const LoadOptions& options,
+                       const io::Request& request) {
+  io::InputFile file(path, request);
+  io::Loader loader(path, options, request);
+  switch (io::format_of(file.start())) {
+    case io::Format::safetensors: load_safetensors(file, loader); break;
+    case io::Format::json: io::load_shards(file, loader); break;
+    case io::Format::zip: io::load_npz(file, loader); break;
+    default: io::refuse_format(file, "a safetensors file, an index or an .npz file");
+  }
+  return std::move(loader).result();
+}
+
+/// Starts again if a save replaces the model meanwhile, and takes away a file that is yet to be
+/// opened. Loads take no lock, so that they need no right to write and hold nobody up.
+NamedTensors load_latest(const fs::path& path, const LoadOptions& options,
+                         const io::Request& request) {
+  request.check_path(path);
+  std::error_code ignored;
+  const fs::path model = fs::is_directory(path, ignored) ? path / io::model_name : path;
+  const auto versions = [&] {
+    return std::array{io::InputFile::version_at(model),
+                      io::InputFile::version_at(io::index_path_of(model))};
+  };
+  constexpr int most_attempts = 100;
+  for (int attempt = 1;; ++attempt) {
+    const auto before = versions();
+    try {
+      return load_file(resolve(path, model, request), options, request);
+    } catch (const Error&) {
+      if (attempt == most_attempts || versions() == before) throw;
+    }
+  }
 }
 
 }  // namespace
@@ -51,15 +83,7 @@ void load_safetensors(io::InputFile& file, io::Loader& loader) {
 NamedTensors load(const fs::path& path, const LoadOptions& options, Location where) {
   const io::Request request{"load", where};
   try {
-    io::InputFile file(resolve(path, request), request);
-    io::Loader loader(file.path(), options, request);
-    switch (io::format_of(file.start())) {
-      case io::Format::safetensors: load_safetensors(file, loader); break;
-      case io::Format::json: io::load_shards(file, loader); break;
-      case io::Format::zip: io::load_npz(file, loader); break;
-      default: io::refuse_format(file, "a safetensors file, an index or an .npz file");
-    }
-    return std::move(loader).result();
+    return load_latest(path, options, request);
   } catch (const std::bad_alloc&) {
     request.fail(ErrorKind::memory, path, "does not fit in memory");
   }
@@ -70,8 +94,8 @@ Tensor load_npy(const fs::path& path, const LoadOptions& options, Location where
   try {
     io::InputFile file(path, request);
     if (io::format_of(file.start()) != io::Format::npy) io::refuse_format(file, "an .npy file");
-    const io::Entry entry = io::read_npy_header(file);
     io::Loader loader(path, options, request);
+    const io::Entry entry = io::read_npy_header(file, loader.budget());
     loader.announce(entry);
     return loader.read(file, entry);
   } catch (const std::bad_alloc&) {

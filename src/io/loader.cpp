@@ -68,7 +68,7 @@ Tensor mapped(Source& source, const Entry& entry, DType dtype, Location where) {
 }  // namespace
 
 Loader::Loader(const std::filesystem::path& path, const LoadOptions& options, Request request)
-    : options_(options), request_(request) {
+    : options_(options), request_(request), budget_(options.max_bytes) {
   result_.path_ = path;
 }
 
@@ -102,8 +102,6 @@ void Loader::add(Source& source, const Entry& entry) {
   if (!entry.dtype) result_.unsupported_[entry.name] = entry.type_name;
 }
 
-void Loader::add_metadata(const TextMap& metadata) {
-  result_.metadata_.insert(metadata.begin(), metadata.end());
-}
+void Loader::add_metadata(TextMap metadata) { result_.metadata_.merge(metadata); }
 
 }  // namespace lt::io

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/entry.h"
+#include "io/header_budget.h"
 #include "io/request.h"
 #include "io/source.h"
 
@@ -19,6 +20,7 @@ class Loader {
   Loader(const std::filesystem::path& path, const LoadOptions& options, Request request);
 
   const Request& request() const { return request_; }
+  HeaderBudget& budget() { return budget_; }
 
   void announce(const Entry& entry);
   /// Throws for a type that we lack.
@@ -27,12 +29,14 @@ class Loader {
   /// Reads into the result.
   void add(Source& source, const Entry& entry);
   /// Keys that are there already keep their values.
-  void add_metadata(const TextMap& metadata);
+  void add_metadata(TextMap metadata);
+  const TextMap& metadata() const { return result_.metadata_; }
   NamedTensors result() && { return std::move(result_); }
 
  private:
   LoadOptions options_;
   Request request_;
+  HeaderBudget budget_;
   std::uint64_t announced_bytes_ = 0;
   NamedTensors result_;
 };

@@ -39,7 +39,9 @@ class Parser {
  private:
   void value(std::string_view key, Entry& entry) {
     if (key == "descr") {
-      entry.type_name = next_is("[") || next_is("(") ? nested() : string();
+      // A name this long is that of a record type, which we lack, and serves only to report it.
+      constexpr std::size_t longest = 1024;
+      entry.type_name = (next_is("[") || next_is("(") ? nested() : string()).substr(0, longest);
     } else if (key == "fortran_order") {
       entry.column_major = accept("True");
       if (!entry.column_major && !accept("False")) fail("True or False");

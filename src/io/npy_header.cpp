@@ -60,7 +60,7 @@ void locate_elements(Entry& entry, DType dtype, Source& source) {
 
 }  // namespace
 
-Entry read_npy_header(Source& source) {
+Entry read_npy_header(Source& source, HeaderBudget& budget) {
   const std::string start = source.read_header(0, version_end);
   if (!start.starts_with(npy_magic)) source.fail(ErrorKind::format, "is not an .npy file");
   const int major = static_cast<unsigned char>(start[version_end - 2]);
@@ -77,8 +77,17 @@ Entry read_npy_header(Source& source) {
     length |= std::uint64_t{static_cast<unsigned char>(field[i])} << (8 * i);
   }
   const std::uint64_t text_start = version_end + field.size();
+  source.check_header(text_start, length);
+  // The text is soon freed, but charging for it bounds the time spent on unpacking many headers.
+  budget.charge(length, source);
+  // NumPy itself stops at 10,000 bytes. Deflated, a header of 100 MB would fit into 100 KB.
+  constexpr std::uint64_t longest = 1'000'000;
+  if (length > longest && source.is_compressed()) {
+    source.fail(ErrorKind::format, "declares a header of " + std::to_string(length) +
+                                       " bytes, over the limit of 1 MB for a compressed one");
+  }
 
-  Entry entry = parse_npy_dictionary(source.read_header(text_start, length), source);
+  Entry entry = parse_npy_dictionary(source.read_text(text_start, length), source);
   entry.begin = entry.end = text_start + length;
   resolve_type(entry);
   if (entry.dtype) locate_elements(entry, *entry.dtype, source);

@@ -8,13 +8,14 @@
 #include <string>
 
 #include "io/entry.h"
+#include "io/header_budget.h"
 #include "io/source.h"
 
 namespace lt::io {
 
 /// Reads the header and checks it in full, so that the entry's bytes are known to be in `source`.
-/// An entry of a type that we lack has no bytes.
-Entry read_npy_header(Source& source);
+/// An entry of a type that we lack has no bytes. The text is charged to `budget`.
+Entry read_npy_header(Source& source, HeaderBudget& budget);
 
 /// All that comes before the row-major elements of `tensor`.
 std::string npy_header_for(const Tensor& tensor);

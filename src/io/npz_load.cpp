@@ -40,11 +40,11 @@ void check_directory(const InputFile& file, const ZipArchive& archive, std::uint
                                    quote(ZipMember(file, archive, 0).name()));
 }
 
-Entry entry_for(ZipMember& member) {
+Entry entry_for(ZipMember& member, HeaderBudget& budget) {
   const std::string& name = member.name();
   if (!name.ends_with(extension)) return {.name = name, .type_name = "not an array"};
   member.check();
-  Entry entry = read_npy_header(member);
+  Entry entry = read_npy_header(member, budget);
   // Stopping short of the end would skip the checksum.
   if (entry.dtype && entry.end != member.size()) member.damaged("it holds more than one array");
   entry.name = name.substr(0, name.size() - extension.size());
@@ -54,7 +54,7 @@ Entry entry_for(ZipMember& member) {
 }  // namespace
 
 void load_npz(InputFile& file, Loader& loader) {
-  const ZipArchive archive(file);
+  const ZipArchive archive(file, loader.budget());
   const auto count = static_cast<std::uint64_t>(zip_get_num_entries(archive.get(), 0));
   check_directory(file, archive, count);
 
@@ -63,7 +63,8 @@ void load_npz(InputFile& file, Loader& loader) {
   for (std::uint64_t index = 0; index < count; ++index) {
     ZipMember member(file, archive, index);
     if (is_clutter(member.name())) continue;
-    const Entry& entry = entries[index] = entry_for(member);
+    const Entry& entry = entries[index] = entry_for(member, loader.budget());
+    loader.budget().charge(entry, file);
     if (!names.insert(entry.name).second) file.damaged("it has " + quote(entry.name) + " twice");
     loader.announce(entry);
   }

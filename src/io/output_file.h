@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "io/descriptor.h"
+#include "io/destination.h"
+#include "io/permissions.h"
 #include "io/request.h"
 
 namespace lt::io {
@@ -16,15 +18,17 @@ namespace lt::io {
 /// whoever has the old file open or mapped keeps that.
 class OutputFile {
  public:
-  OutputFile(const std::filesystem::path& path, Request request);
-  /// The file takes the permissions of `model`, if that exists, instead of those of `path`.
-  OutputFile(std::filesystem::path path, const std::filesystem::path& model, Request request);
+  /// Replaces the file at the destination's path, and keeps its permissions.
+  explicit OutputFile(const Destination& destination);
+  /// A file in the destination's folder. Without `permissions`, it has those of any new file there.
+  OutputFile(const Destination& destination, std::filesystem::path path,
+             const std::optional<Permissions>& permissions);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   /// Leaves nothing behind, unless `commit` has returned.
   ~OutputFile();
 
-  const Request& request() const { return request_; }
+  const Request& request() const { return destination_->request(); }
 
   /// Continues where the last write ended.
   void write(std::span<const std::byte> bytes) { write_at(position_, bytes); }
@@ -38,18 +42,11 @@ class OutputFile {
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:
+  const Destination* destination_;
   std::filesystem::path path_;
-  std::filesystem::path folder_;
   std::filesystem::path temporary_;
-  Request request_;
   Descriptor descriptor_;
   std::uint64_t position_ = 0;
 };
-
-/// Hexadecimal digits for a name that no other file has.
-std::string unique_tag();
-
-/// Makes the renames and removals in `folder` last through a power cut, where that can be done.
-void sync_folder(const std::filesystem::path& folder) noexcept;
 
 }  // namespace lt::io

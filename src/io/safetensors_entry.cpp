@@ -2,11 +2,8 @@
 
 #include <lt/shape.h>
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -15,9 +12,7 @@
 namespace lt::io {
 namespace {
 
-using Json = nlohmann::json;
-
-constexpr std::uint64_t largest = std::numeric_limits<std::int64_t>::max();
+using Kind = JsonValue::Kind;
 
 struct FileType {
   std::string_view name;
@@ -33,19 +28,6 @@ constexpr std::array file_types = std::to_array<FileType>({
     {"F6_E3M2", 6, {}},     {"F8_E5M2", 8, {}},     {"F8_E4M3", 8, {}}, {"F8_E8M0", 8, {}},
     {"F8_E4M3FNUZ", 8, {}}, {"F8_E5M2FNUZ", 8, {}},
 });
-
-/// Nothing unless the field is a list of whole numbers that fit `int64_t`. The test comes first
-/// because nlohmann-json would convert -1 and 1.5.
-std::optional<std::vector<std::int64_t>> counts(const Json& fields, const char* key) {
-  const auto list = fields.find(key);
-  const auto is_count = [](const Json& item) {
-    return item.is_number_unsigned() && item.get<std::uint64_t>() <= largest;
-  };
-  if (list == fields.end() || !list->is_array() || !std::ranges::all_of(*list, is_count)) {
-    return std::nullopt;
-  }
-  return list->get<std::vector<std::int64_t>>();
-}
 
 void check_bytes(const Entry& entry, std::uint64_t bits, const Source& file) {
   const std::optional<std::uint64_t> needed = byte_count(entry.sizes, bits);
@@ -63,32 +45,49 @@ std::string_view safetensors_type(DType dtype) {
   return std::ranges::find(file_types, std::optional(dtype), &FileType::dtype)->name;
 }
 
-Entry parse_entry(const std::string& name, const Json& fields, const Source& file) {
-  const auto tensor = [&] { return "tensor " + quote(name); };
-
-  const auto type_name = fields.find("dtype");
-  if (type_name == fields.end() || !type_name->is_string()) {
-    file.damaged(tensor() + " needs a \"dtype\" that is a string");
+void EntryParser::take(const JsonValue& value) {
+  const std::string& field = value.path[1];
+  if (field == "shape") take_counts(sizes_, value);
+  if (field == "data_offsets") take_counts(offsets_, value);
+  if (field == "dtype" && value.path.size() == 2) {
+    if (std::exchange(is_type_seen_, true)) refuse_repeated_key(*file_, field);
+    if (value.kind == Kind::string) type_name_ = value.text;
   }
-  auto sizes = counts(fields, "shape");
-  if (!sizes) {
+}
+
+void EntryParser::take_counts(Counts& counts, const JsonValue& value) const {
+  if (value.path.size() == 2) {
+    if (std::exchange(counts.is_seen, true)) refuse_repeated_key(*file_, value.path[1]);
+    counts.is_valid = value.kind == Kind::array;
+  } else if (value.kind != Kind::count) {
+    counts.is_valid = false;
+  } else if (std::cmp_less_equal(++counts.length, max_rank)) {
+    counts.first.push_back(value.count);
+  }
+}
+
+Entry EntryParser::finish() && {
+  const Source& file = *file_;
+  const auto tensor = [&] { return "tensor " + quote(name_); };
+
+  if (!type_name_) file.damaged(tensor() + " needs a \"dtype\" that is a string");
+  if (!sizes_.is_valid) {
     file.damaged(tensor() + " needs a \"shape\" that lists whole numbers from 0 to 2^63 - 1");
   }
-  if (std::ssize(*sizes) > max_rank) {
-    file.fail(ErrorKind::format, "has " + tensor() + " of rank " + std::to_string(sizes->size()) +
+  if (std::cmp_greater(sizes_.length, max_rank)) {
+    file.fail(ErrorKind::format, "has " + tensor() + " of rank " + std::to_string(sizes_.length) +
                                      ", over the limit of " + std::to_string(max_rank));
   }
-  const auto offsets = counts(fields, "data_offsets");
-  if (!offsets || offsets->size() != 2 || offsets->front() > offsets->back()) {
+  if (!offsets_.is_valid || offsets_.length != 2 || offsets_.first[0] > offsets_.first[1]) {
     file.damaged(tensor() + " needs \"data_offsets\" that are [begin, end], 0 <= begin <= end");
   }
 
-  Entry entry{.name = name,
-              .type_name = type_name->get<std::string>(),
+  Entry entry{.name = std::move(name_),
+              .type_name = std::move(*type_name_),
               .dtype = std::nullopt,
-              .sizes = std::move(*sizes),
-              .begin = static_cast<std::uint64_t>(offsets->front()),
-              .end = static_cast<std::uint64_t>(offsets->back())};
+              .sizes = std::move(sizes_.first),
+              .begin = static_cast<std::uint64_t>(offsets_.first[0]),
+              .end = static_cast<std::uint64_t>(offsets_.first[1])};
   // A type newer than the table has no size to check, but need not spoil the rest of the file.
   for (const FileType& type : file_types) {
     if (type.name != entry.type_name) continue;

@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 #include "io/format.h"
+#include "io/json_stream.h"
 #include "io/quote.h"
 #include "io/safetensors_entry.h"
-#include "io/strict_json.h"
 
 namespace lt::io {
 namespace {
 
-using Json = nlohmann::json;
+using Kind = JsonValue::Kind;
 
 static_assert(std::endian::native == std::endian::little, "lengths and elements are not swapped");
 
@@ -26,17 +28,64 @@ std::uint64_t read_header_length(InputFile& file) {
   if (format_of(start) != Format::safetensors) refuse_format(file, "a safetensors file");
   std::uint64_t length = 0;
   std::memcpy(&length, start.data(), length_bytes);
+  file.check_header(length_bytes, length);
   return length;
 }
 
-TextMap parse_metadata(const Json& metadata, const InputFile& file) {
-  if (metadata.is_null()) return {};
-  const auto is_string = [](const Json& value) { return value.is_string(); };
-  if (!metadata.is_object() || !std::ranges::all_of(metadata, is_string)) {
-    file.damaged("its \"__metadata__\" must map strings to strings");
+class HeaderParser {
+ public:
+  HeaderParser(const InputFile& file, HeaderBudget& budget) : file_(&file), budget_(&budget) {}
+
+  void take(const JsonValue& value) {
+    if (value.path.empty()) {
+      if (value.kind != Kind::object) file_->damaged("its header is not a JSON object");
+      return;
+    }
+    if (value.path.size() == 1) finish_entry();
+    if (value.path[0] == "__metadata__") {
+      take_metadata(value);
+    } else if (entry_) {
+      entry_->take(value);
+    } else {
+      entry_.emplace(value.path[0], *file_);
+    }
   }
-  return metadata.get<TextMap>();
-}
+
+  Header finish() && {
+    finish_entry();
+    std::ranges::sort(header_.entries, {}, &Entry::name);
+    const auto twin = std::ranges::adjacent_find(header_.entries, {}, &Entry::name);
+    if (twin != header_.entries.end()) refuse_repeated_key(*file_, twin->name);
+    return std::move(header_);
+  }
+
+ private:
+  void take_metadata(const JsonValue& value) {
+    if (value.path.size() == 1) {
+      if (std::exchange(has_metadata_, true)) refuse_repeated_key(*file_, value.path[0]);
+      if (value.kind == Kind::object || value.kind == Kind::null) return;
+    } else if (value.kind == Kind::string) {
+      const std::string& key = value.path[1];
+      budget_->charge(key, value.text, *file_);
+      if (!header_.metadata.emplace(key, value.text).second) refuse_repeated_key(*file_, key);
+      return;
+    }
+    file_->damaged("its \"__metadata__\" must map strings to strings");
+  }
+
+  void finish_entry() {
+    if (!entry_) return;
+    budget_->charge(header_.entries.emplace_back(std::move(*entry_).finish()), *file_);
+    entry_.reset();
+  }
+
+  const InputFile* file_;
+  HeaderBudget* budget_;
+  Header header_;
+  bool has_metadata_ = false;
+  /// The tensor whose object is being read.
+  std::optional<EntryParser> entry_;
+};
 
 /// The entries, in the order of their offsets, must cover the rest of the file exactly.
 void check_tiling(const Header& header, std::uint64_t data_start, const InputFile& file) {
@@ -62,19 +111,13 @@ void check_tiling(const Header& header, std::uint64_t data_start, const InputFil
 
 }  // namespace
 
-Header read_safetensors_header(InputFile& file) {
+Header read_safetensors_header(InputFile& file, HeaderBudget& budget) {
   const std::uint64_t length = read_header_length(file);
-  const Json json = parse_strict_json(file.read_header(length_bytes, length), file);
-  if (!json.is_object()) file.damaged("its header is not a JSON object");
+  HeaderParser parser(file, budget);
+  visit_json(file, length_bytes, length, budget,
+             [&](const JsonValue& value) { parser.take(value); });
+  Header header = std::move(parser).finish();
 
-  Header header;
-  for (const auto& [name, fields] : json.items()) {
-    if (name == "__metadata__") {
-      header.metadata = parse_metadata(fields, file);
-    } else {
-      header.entries.push_back(parse_entry(name, fields, file));
-    }
-  }
   std::ranges::sort(header.entries, {}, [](const Entry& entry) {
     return std::tie(entry.begin, entry.end, entry.name);
   });

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/entry.h"
+#include "io/header_budget.h"
 #include "io/input_file.h"
 
 namespace lt::io {
@@ -18,6 +19,7 @@ struct Header {
 };
 
 /// Reads the header and checks it in full, so that every entry's bytes are known to be in the file.
-Header read_safetensors_header(InputFile& file);
+/// All of it is charged to `budget`.
+Header read_safetensors_header(InputFile& file, HeaderBudget& budget);
 
 }  // namespace lt::io

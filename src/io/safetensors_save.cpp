@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/elements.h"
+#include "io/old_model.h"
 #include "io/quote.h"
 #include "io/safetensors_entry.h"
 
@@ -66,6 +67,15 @@ void write_safetensors(OutputFile& file, const NamedTensors& tensors) {
   file.write(std::as_bytes(std::span(&length, 1)));
   file.write(header);
   for (const Item item : items) file.write(elements_of(item->second, file.request().where));
+}
+
+void save_single_file(const Destination& destination, const NamedTensors& tensors) {
+  OldModel old(destination);
+  OutputFile file(destination, destination.path(), old.permissions());
+  write_safetensors(file, tensors);
+  old.write_journal({});
+  file.commit();
+  old.yield_to_single_file();
 }
 
 }  // namespace lt::io

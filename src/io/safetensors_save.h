@@ -3,8 +3,8 @@
 #include <lt/io.h>
 
 #include <cstdint>
-#include <filesystem>
 
+#include "io/destination.h"
 #include "io/output_file.h"
 
 namespace lt::io {
@@ -15,8 +15,10 @@ std::uint64_t bytes_in(const Tensor& tensor);
 /// Writes the tensors and their metadata, all of whose text is known to be UTF-8.
 void write_safetensors(OutputFile& file, const NamedTensors& tensors);
 
-/// Replaces the model at `path`, whether that is one file or shards, by shards and an index.
-void save_shards(const std::filesystem::path& path, const NamedTensors& tensors,
-                 std::uint64_t shard_bytes, const Request& request);
+/// Replaces the model at the destination, whether that is one file or shards, by one file.
+void save_single_file(const Destination& destination, const NamedTensors& tensors);
+/// The same by shards and an index.
+void save_shards(const Destination& destination, const NamedTensors& tensors,
+                 std::uint64_t shard_bytes);
 
 }  // namespace lt::io

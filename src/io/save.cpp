@@ -11,7 +11,7 @@
 #include "io/npz.h"
 #include "io/quote.h"
 #include "io/safetensors_save.h"
-#include "io/shard_index.h"
+#include "io/shard_names.h"
 
 namespace lt {
 namespace {
@@ -74,13 +74,13 @@ void save(const fs::path& path, const NamedTensors& tensors, const SaveOptions& 
       check_text("metadata", value, request);
     }
     prepare(contents, request);
+    const io::Destination destination(model, request);
     // An index of nothing would have no shard to keep the metadata in.
     if (options.shard_bytes != 0 && !contents.empty()) {
-      return io::save_shards(model, contents, options.shard_bytes, request);
+      io::save_shards(destination, contents, options.shard_bytes);
+    } else {
+      io::save_single_file(destination, contents);
     }
-    io::OutputFile file(model, request);
-    io::write_safetensors(file, contents);
-    file.commit();
   } catch (const std::bad_alloc&) {
     request.fail(ErrorKind::memory, path, "cannot be written: out of memory");
   }
@@ -91,7 +91,8 @@ void save_npy(const fs::path& path, const Tensor& tensor, Location where) {
   if (!tensor.defined()) request.fail(ErrorKind::argument, "the tensor is undefined");
   try {
     const Span<std::byte> elements = io::elements_of(tensor, where);
-    io::OutputFile file(path, request);
+    const io::Destination destination(path, request);
+    io::OutputFile file(destination);
     file.write(io::npy_header_for(tensor));
     file.write(elements);
     file.commit();
@@ -105,7 +106,8 @@ void save_npz(const fs::path& path, const NamedTensors& tensors, const NpzOption
   const io::Request request{"save_npz", where};
   try {
     prepare(tensors, request);
-    io::OutputFile file(path, request);
+    const io::Destination destination(path, request);
+    io::OutputFile file(destination);
     io::write_npz(file, tensors, options);
     file.commit();
   } catch (const std::bad_alloc&) {

@@ -5,19 +5,22 @@
 #include <lt/io.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
+#include "io/header_budget.h"
 #include "io/input_file.h"
 
 namespace lt::io {
 
-/// What a folder stands for, and what its index adds to a model's name.
-inline constexpr std::string_view model_name = "model.safetensors";
-inline constexpr std::string_view index_suffix = ".index.json";
+using ShardVisitor = std::function<void(const std::string& tensor, std::string_view shard)>;
+
+/// Visits the "weight_map" as it is written, and keeps nothing.
+void visit_shard_index(InputFile& file, const HeaderBudget& budget, const ShardVisitor& visit);
 
 /// From tensors to shards, whose paths are relative and do not climb out of the index's folder.
-TextMap read_shard_index(InputFile& file);
+TextMap read_shard_index(InputFile& file, HeaderBudget& budget);
 
 std::string shard_index_for(const TextMap& shards, std::uint64_t total_bytes);
 

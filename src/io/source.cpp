@@ -8,13 +8,17 @@ std::string Source::read_text(std::uint64_t offset, std::size_t count) {
   return text;
 }
 
-std::string Source::read_header(std::uint64_t offset, std::uint64_t length) {
+void Source::check_header(std::uint64_t offset, std::uint64_t length) const {
   if (length > max_header_bytes) {
     fail(ErrorKind::format,
          "declares a header of " + std::to_string(length) + " bytes, over the limit of 100 MB");
   }
   if (offset + length > size())
     cut_off("its header alone needs " + std::to_string(offset + length));
+}
+
+std::string Source::read_header(std::uint64_t offset, std::uint64_t length) {
+  check_header(offset, length);
   return read_text(offset, length);
 }
 

@@ -22,6 +22,7 @@ class Source {
   virtual ~Source() = default;
 
   virtual std::uint64_t size() const = 0;
+  virtual bool is_compressed() const { return false; }
   /// Fills all of `out`, or throws.
   virtual void read(std::uint64_t offset, std::span<std::byte> out) = 0;
   /// All the bytes, which outlive the source. Null if it cannot be mapped.
@@ -34,7 +35,9 @@ class Source {
   }
 
   std::string read_text(std::uint64_t offset, std::size_t count);
-  /// Reads a header whose length the source itself has declared, and so is not to be trusted.
+  /// Checks the length of a header, which the source itself has declared and so may be false.
+  void check_header(std::uint64_t offset, std::uint64_t length) const;
+  /// Checks and reads it.
   std::string read_header(std::uint64_t offset, std::uint64_t length);
 
   /// Fails for a source that is of the right format but breaks one of its rules.

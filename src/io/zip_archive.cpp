@@ -1,13 +1,56 @@
 #include "io/zip_archive.h"
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <span>
 
 namespace lt::io {
+namespace {
 
-ZipArchive::ZipArchive(InputFile& input) : input_(&input), size_(input.size()) { open(ZIP_RDONLY); }
+/// libzip holds the whole directory. At worst, an empty extra field of 4 bytes takes it 48.
+constexpr std::uint64_t memory_per_directory_byte = 12;
+
+std::uint64_t number_at(const std::string& bytes, std::size_t offset) {
+  std::uint64_t number = 0;
+  std::memcpy(&number, &bytes[offset], sizeof(number));
+  return number;
+}
+
+/// libzip fills a table for as many members as an archive claims before it reads the first, so the
+/// claim is checked beforehand. Only a zip64 record can claim more than 65,535. libzip finds that
+/// through a locator near the end of the file, and may try each one that it sees there.
+void check_claimed_members(InputFile& file, const HeaderBudget& budget) {
+  constexpr std::uint64_t searched_bytes = 66'000;
+  constexpr std::size_t locator_bytes = 20;
+  constexpr std::size_t record_bytes = 56;
+  constexpr std::uint64_t least_bytes_per_member = 46;
+  if (file.size() < record_bytes) return;
+  const std::uint64_t length = std::min(file.size(), searched_bytes);
+  const std::string tail = file.read_text(file.size() - length, length);
+  for (std::size_t at = tail.find("PK\6\7"); at <= tail.size() - locator_bytes;
+       at = tail.find("PK\6\7", at + 1)) {
+    const std::uint64_t offset = number_at(tail, at + 8);
+    if (offset > file.size() - record_bytes) continue;
+    const std::string record = file.read_text(offset, record_bytes);
+    if (!record.starts_with("PK\6\6")) continue;
+    const std::uint64_t members = number_at(record, 32);
+    if (members > file.size() / least_bytes_per_member) {
+      file.damaged("it claims " + std::to_string(members) + " members, which it cannot hold");
+    }
+    budget.require(members * least_bytes_per_member * memory_per_directory_byte, file);
+  }
+}
+
+}  // namespace
+
+ZipArchive::ZipArchive(InputFile& input, const HeaderBudget& budget)
+    : input_(&input), budget_(&budget), size_(input.size()) {
+  check_claimed_members(input, budget);
+  open(ZIP_RDONLY);
+  budget_ = nullptr;
+}
 
 ZipArchive::ZipArchive(OutputFile& output) : output_(&output) { open(ZIP_CREATE | ZIP_TRUNCATE); }
 
@@ -73,6 +116,10 @@ zip_int64_t ZipArchive::serve(void* data, zip_uint64_t length, zip_source_cmd_t 
     }
     case ZIP_SOURCE_READ:
       length = std::min(length, size_ - position_);
+      if (budget_ != nullptr) {
+        directory_bytes_ += length;
+        budget_->require(directory_bytes_ * memory_per_directory_byte, *input_);
+      }
       if (length != 0) input_->read(position_, std::span(static_cast<std::byte*>(data), length));
       position_ += length;
       return static_cast<zip_int64_t>(length);

@@ -6,6 +6,7 @@
 #include <exception>
 #include <string>
 
+#include "io/header_budget.h"
 #include "io/input_file.h"
 #include "io/output_file.h"
 
@@ -15,7 +16,8 @@ namespace lt::io {
 /// fail with our errors, and saving is as atomic as for the other formats.
 class ZipArchive {
  public:
-  explicit ZipArchive(InputFile& input);
+  /// Reads the directory, unless that would take more than `budget` has left.
+  ZipArchive(InputFile& input, const HeaderBudget& budget);
   explicit ZipArchive(OutputFile& output);
   ZipArchive(const ZipArchive&) = delete;
   ZipArchive& operator=(const ZipArchive&) = delete;
@@ -37,6 +39,9 @@ class ZipArchive {
 
   InputFile* input_ = nullptr;
   OutputFile* output_ = nullptr;
+  /// Set while the directory is being read.
+  const HeaderBudget* budget_ = nullptr;
+  std::uint64_t directory_bytes_ = 0;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;
   /// Exceptions must not pass through C.

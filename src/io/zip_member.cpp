@@ -18,7 +18,7 @@ ZipMember::ZipMember(const InputFile& file, const ZipArchive& archive, std::uint
 
 void ZipMember::check() const {
   if (facts_.encryption_method != ZIP_EM_NONE) fail(ErrorKind::format, "is encrypted");
-  const bool stored = facts_.comp_method == ZIP_CM_STORE;
+  const bool stored = !is_compressed();
   if (!stored && facts_.comp_method != ZIP_CM_DEFLATE) {
     fail(ErrorKind::format, "is compressed by method " + std::to_string(facts_.comp_method) +
                                 ", but lt reads only stored and deflated members, as NumPy writes");

@@ -23,6 +23,7 @@ class ZipMember final : public Source {
   void check() const;
 
   std::uint64_t size() const override { return facts_.size; }
+  bool is_compressed() const override { return facts_.comp_method != ZIP_CM_STORE; }
   void read(std::uint64_t offset, std::span<std::byte> out) override;
   Error error(ErrorKind kind, std::string_view problem) const override;
 

@@ -49,8 +49,63 @@ TEST_F(Shards, ReplaceWhateverWasThere) {
   EXPECT_EQ(replace(4), 3);
   EXPECT_EQ(replace(4), 3);
   EXPECT_EQ(replace(1), 4);
-  EXPECT_EQ(replace(0), 5);
+  EXPECT_EQ(replace(0), 1);
   EXPECT_EQ(replace(100), 2);
+}
+
+TEST_F(Shards, LeaveFilesThatAreNotTheirsAlone) {
+  for (const std::uint64_t shard_bytes : {0, 100}) {
+    const auto others = {"model-1-of-best.safetensors", "model-1-of-2-best.safetensors",
+                         "other-00001-of-00001.safetensors", "notes.txt"};
+    std::string map = R"("w":"model.safetensors")";
+    for (const std::string name : others) {
+      folder.write(name, "mine");
+      map.append(",\"").append(name).append("\":\"").append(name) += '"';
+    }
+    folder.write("model-00007-of-00009.safetensors", "named by no index");
+    folder.write(index_name, R"({"weight_map":{)" + map + "}}");
+    save(folder.path(), model(1), {.shard_bytes = shard_bytes});
+    EXPECT_EQ(bits_of(load(folder.path())), bits_of(model(1)));
+    EXPECT_EQ(fs::exists(at(index_name)), shard_bytes != 0);
+    for (const char* name : others) EXPECT_EQ(contents_of(at(name)), "mine");
+    EXPECT_TRUE(fs::exists(at("model-00007-of-00009.safetensors")));
+  }
+}
+
+TEST_F(Shards, StayWhileAnotherIndexNamesThem) {
+  for (const std::uint64_t shard_bytes : {0, 4}) {
+    save(folder.path(), model(1), {.shard_bytes = 4});
+    fs::copy(at(index_name), at("best.json.bak"), fs::copy_options::overwrite_existing);
+    save(folder.path(), model(2), {.shard_bytes = shard_bytes});
+    EXPECT_EQ(bits_of(load(at("best.json.bak"))), bits_of(model(1)));
+    EXPECT_EQ(bits_of(load(folder.path())), bits_of(model(2)));
+  }
+}
+
+TEST_F(Shards, StayWhileAnotherIndexReachesThemByALink) {
+  save(folder.path(), model(1), {.shard_bytes = 4});
+  fs::create_symlink("model-00002-of-00002.safetensors", at("part"));
+  folder.write("c.json", R"({"weight_map":{"c":"./part"}})");
+  save(folder.path(), model(2));
+  EXPECT_THAT(files(), ElementsAre("c.json", "model-00002-of-00002.safetensors",
+                                   "model.safetensors", "part"));
+}
+
+TEST_F(Shards, LeaveAFileThatOnlyHasTheNameOfAnIndex) {
+  folder.write(index_name, R"({"notes":"mine"})");
+  save(folder.path(), model(1));
+  EXPECT_EQ(contents_of(at(index_name)), R"({"notes":"mine"})");
+}
+
+TEST_F(Shards, OfACacheLoseTheirLinksButNotTheirBlobs) {
+  const ScratchFolder blobs;
+  save(blobs.path(), model(1), {.shard_bytes = 4});
+  for (const auto& blob : fs::directory_iterator(blobs.path())) {
+    fs::create_symlink(blob, at(blob.path().filename()));
+  }
+  save(folder.path(), model(2));
+  EXPECT_THAT(files(), ElementsAre("model.safetensors"));
+  EXPECT_EQ(bits_of(load(blobs.path())), bits_of(model(1)));
 }
 
 TEST_F(Shards, LeaveOtherModelsFilesAlone) {

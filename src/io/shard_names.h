@@ -1,0 +1,31 @@
+#pragma once
+
+// The names of a model's files. The custom is model.safetensors, or else
+// model.safetensors.index.json with shards such as model-00001-of-00003.safetensors.
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lt::io {
+
+/// What a folder stands for, and what its index adds to a model's name.
+inline constexpr std::string_view model_name = "model.safetensors";
+inline constexpr std::string_view index_suffix = ".index.json";
+
+std::filesystem::path index_path_of(const std::filesystem::path& model);
+
+/// How the names of the model's shards start.
+std::string shard_stem(const std::filesystem::path& model);
+
+/// A `tag` that is not empty goes before the extension.
+std::vector<std::string> shard_names(const std::filesystem::path& model, std::size_t count,
+                                     const std::string& tag);
+
+/// Whether `name` is that of a shard of `model`, in the same folder. An index may name any file,
+/// but only these are known to exist for the model's sake alone.
+bool is_shard_of(const std::filesystem::path& model, std::string_view name);
+
+}  // namespace lt::io
