@@ -29,14 +29,16 @@ OpenLocks& open_locks() {
   return *locks;
 }
 
-void close_in_child() {
+void before_fork() { open_locks().mutex.lock(); }
+void after_fork() { open_locks().mutex.unlock(); }
+
+void in_child() {
   for (const int descriptor : open_locks().descriptors) close(descriptor);
   open_locks().descriptors.clear();
-  open_locks().mutex.unlock();
+  after_fork();
 }
 
-[[maybe_unused]] const int registered = pthread_atfork(
-    [] { open_locks().mutex.lock(); }, [] { open_locks().mutex.unlock(); }, close_in_child);
+[[maybe_unused]] const int registered = pthread_atfork(before_fork, after_fork, in_child);
 
 bool wait_for_lock(const Descriptor& file) {
   while (flock(file.get(), LOCK_EX) != 0) {

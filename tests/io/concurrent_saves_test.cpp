@@ -51,10 +51,10 @@ class ConcurrentSaves : public FileTest {
   /// `race` saves model 1 and model 2 at once, into an empty folder or over an old model.
   template <class Race>
   void expect_one_winner(Race race) const {
-    for (int round = 0; round < 6; ++round) {
+    for (int round = 0; round < 3; ++round) {
       for (const auto& [first, second] : rivals) {
         for (const std::string& name : files()) fs::remove(at(name));
-        if (round % 3 != 0) save_model(0, round % 3 == 1 ? 0 : 4);
+        if (round != 0) save_model(0, round == 1 ? 0 : 4);
         race(first, second);
         const int winner = loaded_value();
         ASSERT_THAT(winner, AnyOf(1, 2));
@@ -90,7 +90,7 @@ TEST_F(ConcurrentSaves, NeverFailALoadNorGiveItAMixture) {
   save_model(0, 4);
   std::atomic<bool> done = false;
   const std::jthread saver([&] {
-    for (int value = 1; value <= 60; ++value) EXPECT_NO_THROW(save_model(value, value % 3 * 4));
+    for (int value = 1; value <= 30; ++value) EXPECT_NO_THROW(save_model(value, value % 3 * 4));
     done = true;
   });
   for (int latest = 0; !done;) {

@@ -79,14 +79,12 @@ TEST_F(HeaderLimit, CountsAllShardsTogether) {
 
 TEST_F(HeaderLimit, CountsMetadataThatShardsRepeatOnce) {
   const std::string metadata = R"({"__metadata__":{)" + members(50'000, R"("")") + "},";
-  std::string map;
-  for (const std::string name : {"a", "b", "c", "d", "e"}) {
-    folder.write(name, safetensors(metadata + '"' + name +
-                                       R"(":{"dtype":"U8","shape":[],"data_offsets":[0,1]}})",
-                                   "x"));
-    map += (map.empty() ? "\"" : ",\"") + name + "\":\"" + name + '"';
+  for (int i = 0; i < 5; ++i) {
+    const std::string entry = members(1, R"({"dtype":"U8","shape":[],"data_offsets":[0,1]})", i);
+    folder.write(std::to_string(i), safetensors(metadata + entry + "}", "x"));
   }
-  const auto index = folder.write("index", R"({"weight_map":{)" + map + "}}");
+  const auto index =
+      folder.write("index", R"({"weight_map":{"0":"0","1":"1","2":"2","3":"3","4":"4"}})");
   EXPECT_EQ(load(index, {.max_bytes = 5}).metadata().size(), 50'000);
 }
 
