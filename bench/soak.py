@@ -6,6 +6,7 @@ import gzip
 import http.client
 import json
 import random
+import re
 import socket
 import statistics
 import struct
@@ -77,7 +78,7 @@ MALFORMED: list[tuple[bytes, int | None]] = [
     (post(b"[" * 100_000), 400),
     (post(asking([[1, 2, 3]])), 400),
     (post(asking(["a"] * 5000)), 400),
-    (post(asking(["a", "a " * 600])), 400),
+    (post(asking(["a", "a " * 10_000])), 400),
     (post(asking("a" * 100_000)), 400),
     (post(asking("a", "hex")), 400),
     (post(b" " * 1_500_000), 413),
@@ -85,6 +86,10 @@ MALFORMED: list[tuple[bytes, int | None]] = [
     (zipped(b" " * 20_000_000), 413),
     (post(b"not gzip", b"Content-Encoding: gzip\r\n"), 400),
     (post(b"{}", b"Content-Length: 7\r\n"), 400),
+    (post(b"{}", b"Content-Length : 2\r\n"), 400),
+    (post(b"{}", b"Transfer-Encoding: gzip\r\n"), 400),
+    (post(b"{}", b"A: b\r\n folded\r\n"), 400),
+    (in_chunks(b"{}")[:-2] + b"A: b\r\n" * 5000, 413),
     (post(b"{}", b"A: b\r\n" * 5000), 431),
     (b"a" * 100_000, 431),
     (b"\x16\x03\x01\x00\xff\r\n\r\n", 400),
@@ -147,14 +152,23 @@ def read_embeddings(status: int, body: bytes) -> Embeddings:
     return Embeddings(rows, answer["usage"]["total_tokens"])
 
 
+def most_tokens(client: Client) -> int:
+    """The model's length, which the server names when it refuses a longer text."""
+    _, body = client.ask(post(asking("a " * 10_000)), Counter())
+    lengths = re.findall(rb"the model reads (\d+)", body)
+    require(len(lengths) == 1, f"a text that is too long got {body[:200]!r}")
+    return int(lengths[0])
+
+
 def embed_alone(port: int) -> dict[str, Embeddings]:
-    """Texts of up to 512 tokens, most of them short, each embedded while nothing else runs."""
+    """Texts of up to the model's length, most of them short, embedded one at a time."""
     chance = random.Random(0)
-    lengths = [min(int(chance.expovariate(1 / 12)), 100) for _ in range(200)]
-    texts = [" ".join(chance.choices(WORDS, k=length)) for length in lengths]
-    texts += ["river " * 250, "a " * 510]
     client = Client(port)
     with client.socket:
+        most = most_tokens(client)
+        lengths = [min(int(chance.expovariate(1 / 12)), most // 4) for _ in range(200)]
+        texts = [" ".join(chance.choices(WORDS, k=length)) for length in lengths]
+        texts += ["river " * (most // 2), "a " * (most - 2)]
         return {text: read_embeddings(*client.ask(post(asking(text)), Counter())) for text in texts}
 
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "encoder.h"
-#include "refusal.h"
+#include "http/refusal.h"
 
 namespace serve {
 namespace {

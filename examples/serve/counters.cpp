@@ -18,11 +18,11 @@ std::string to_prometheus(const Counters& counters) {
   };
 
   describe("serve_responses_total", "Responses, by HTTP status.");
-  for (std::size_t status = 0; status < counters.responses.size(); ++status) {
-    if (const std::int64_t count = counters.responses[status]; count > 0)
+  for (std::size_t status = 0; status < counters.http.responses.size(); ++status) {
+    if (const std::int64_t count = counters.http.responses[status]; count > 0)
       out << "serve_responses_total{status=\"" << status << "\"} " << count << '\n';
   }
-  print("serve_connections", counters.connections, "Connections being served.");
+  print("serve_connections", counters.http.connections, "Connections being served.");
   print("serve_queued_tokens", counters.queued_tokens, "Tokens that wait for the model.");
   print("serve_batches_total", counters.batches, "Calls of the model that succeeded.");
   print("serve_failed_batches_total", counters.failed_batches, "Calls of the model that failed.");

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <string>
+
+#include "http/server.h"
 
 namespace serve {
 
@@ -11,8 +12,7 @@ namespace serve {
 struct Counters {
   using Count = std::atomic<std::int64_t>;
 
-  std::array<Count, 600> responses{};  ///< By status.
-  Count connections = 0;
+  HttpCounters http;
   Count queued_tokens = 0;
   Count batches = 0;
   Count failed_batches = 0;

@@ -1,5 +1,5 @@
-// The encoder of the embed example behind HTTP. A request passes through server.cpp,
-// connection.cpp, service.cpp and batcher.cpp.
+// The encoder of the embed example behind HTTP. A request passes through http/, service.cpp
+// and batcher.cpp.
 
 #include <lt/runtime.h>
 #include <malloc.h>
@@ -9,13 +9,14 @@
 #include <cstdint>
 #include <functional>
 #include <iostream>
+#include <string>
 #include <utility>
 
 #include "common/model_folder.h"
 #include "common/program.h"
 #include "counters.h"
-#include "listener.h"
-#include "server.h"
+#include "http/server.h"
+#include "openai.h"
 #include "service.h"
 #include "settings.h"
 
@@ -54,14 +55,16 @@ int run(const serve::Settings& settings) {
   bound_freed_memory();
   const sigset_t signals = block_stop_signals();
   // First, so that a port that is taken is reported without a wait for the model.
-  serve::Listener listener = serve::listen_on(settings.host, static_cast<int>(settings.port));
+  serve::Listener listener(settings.host, static_cast<int>(settings.port));
+  const std::string url = listener.url();
   serve::Counters counters;
   serve::Service service =
       common::with_download_hint("serve", [&] { return serve::Service(settings, counters); });
-  const serve::Server server(std::move(listener.socket),
-                             std::bind_front(&serve::Service::answer, &service), settings.limits,
-                             counters);
-  std::cout << "Serving " << service.model() << " at " << listener.url << '\n' << std::flush;
+  const serve::Server server(
+      std::move(listener),
+      {.answer = std::bind_front(&serve::Service::answer, &service), .refuse = serve::error_reply},
+      settings.http, counters.http);
+  std::cout << "Serving " << service.model() << " at " << url << '\n' << std::flush;
   await_signal(signals);
   std::cerr << "serve: finishing the requests in progress; another signal ends it at once\n";
   return 0;

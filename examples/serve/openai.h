@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "refusal.h"
-#include "reply.h"
+#include "http/refusal.h"
+#include "http/reply.h"
 #include "settings.h"
 
 namespace serve {

@@ -11,8 +11,8 @@
 #include <span>
 #include <utility>
 
+#include "http/refusal.h"
 #include "openai.h"
-#include "refusal.h"
 
 namespace serve {
 namespace {

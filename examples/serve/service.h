@@ -7,7 +7,7 @@
 #include "batcher.h"
 #include "counters.h"
 #include "encoder.h"
-#include "reply.h"
+#include "http/reply.h"
 #include "settings.h"
 
 namespace serve {

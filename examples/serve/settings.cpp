@@ -15,21 +15,25 @@ namespace {
 
 struct LimitOption {
   std::string_view name;
-  std::size_t Limits::* limit;
+  std::size_t* limit;
   std::size_t most;
   std::string_view meaning;
 };
 
-constexpr auto limit_options = std::to_array<LimitOption>({
-    {"--max-connections", &Limits::connections, 10'000, "connections open at once"},
-    {"--max-body-bytes", &Limits::body_bytes, 1 << 30, "a request's body, once decompressed"},
-    {"--max-inputs", &Limits::inputs, 10'000, "texts in a request"},
-    {"--max-text-bytes", &Limits::text_bytes, 1 << 30, "one text"},
-    {"--max-queue-tokens", &Limits::queue_tokens, 1 << 30, "tokens that wait for the model"},
-    {"--max-batch-tokens", &Limits::batch_tokens, 1 << 30, "tokens in a batch, with its padding"},
-    {"--timeout", &Limits::timeout_seconds, 86'400,
-     "seconds to stay idle, send a request or read an answer"},
-});
+auto limit_options(Settings& settings) {
+  HttpLimits& http = settings.http;
+  Limits& limits = settings.limits;
+  return std::to_array<LimitOption>({
+      {"--max-connections", &http.connections, 10'000, "connections open at once"},
+      {"--max-body-bytes", &http.body_bytes, 1 << 30, "a request's body, once decompressed"},
+      {"--max-inputs", &limits.inputs, 10'000, "texts in a request"},
+      {"--max-text-bytes", &limits.text_bytes, 1 << 30, "one text"},
+      {"--max-queue-tokens", &limits.queue_tokens, 1 << 30, "tokens that wait for the model"},
+      {"--max-batch-tokens", &limits.batch_tokens, 1 << 30, "tokens in a batch, with its padding"},
+      {"--timeout", &http.timeout_seconds, 86'400,
+       "seconds to stay idle, send a request or read an answer"},
+  });
+}
 
 std::size_t number(const std::string& name, const std::string& text, std::size_t least,
                    std::size_t most) {
@@ -64,10 +68,10 @@ Settings parse_settings(std::span<const std::string> arguments) {
     } else if (name == "--port") {
       settings.port = number(name, value(), 0, 65'535);
     } else {
-      const auto* option = std::ranges::find(limit_options, name, &LimitOption::name);
-      if (option == limit_options.end())
-        throw std::invalid_argument("unknown option " + argument.text());
-      settings.limits.*option->limit = number(name, value(), 1, option->most);
+      const auto options = limit_options(settings);
+      const auto* option = std::ranges::find(options, name, &LimitOption::name);
+      if (option == options.end()) throw std::invalid_argument("unknown option " + argument.text());
+      *option->limit = number(name, value(), 1, option->most);
     }
   }
   return settings;
@@ -86,14 +90,15 @@ accepted, and a second signal ends it at once.
   --device NAME         as for embed; the default is cpu
   --host ADDRESS        the default is 127.0.0.1. There is no TLS and no authentication
   --port N              the default is 8080, and 0 takes any free port
-  --truncate            cut a text that has more tokens than the model reads, and do not refuse it
+  --truncate            cut a text at the model folder's max_seq_length, and do not refuse it
   --help                print this text
 
 Limits, with their defaults:
 )";
-  for (const LimitOption& option : limit_options) {
+  Settings defaults;
+  for (const LimitOption& option : limit_options(defaults)) {
     out << "  " << std::left << std::setw(22) << std::string(option.name) + " N" << option.meaning
-        << " (" << Limits().*option.limit << ")\n";
+        << " (" << *option.limit << ")\n";
   }
   return out.str();
 }

@@ -5,17 +5,16 @@
 #include <span>
 #include <string>
 
+#include "http/server.h"
+
 namespace serve {
 
-/// Together these bound the server's memory. `usage` says what each means.
+/// Together with `HttpLimits` these bound the server's memory. `usage` says what each means.
 struct Limits {
-  std::size_t connections = 128;
-  std::size_t body_bytes = 1 << 20;
   std::size_t inputs = 256;
   std::size_t text_bytes = 1 << 16;
   std::size_t queue_tokens = 1 << 17;
   std::size_t batch_tokens = 2048;
-  std::size_t timeout_seconds = 30;
 };
 
 struct Settings {
@@ -23,6 +22,7 @@ struct Settings {
   std::string device = "cpu";
   std::string host = "127.0.0.1";
   std::size_t port = 8080;
+  HttpLimits http{};
   Limits limits;
   bool truncate = false;
   bool help = false;

@@ -11,10 +11,9 @@
 #include <vector>
 
 #include "encoder.h"
-#include "listener.h"
+#include "http/server.h"
 #include "openai.h"
 #include "serve_client.h"
-#include "server.h"
 #include "service.h"
 #include "settings.h"
 #include "tiny_model.h"
@@ -76,12 +75,13 @@ class Api : public ::testing::Test {
 TEST_F(Api, EmbedsAStringOrAList) {
   EXPECT_EQ(row(ask(asking("a b")).body), alone("a b"));
 
-  const std::vector<std::string> texts{repeated("c a ", 255), "", "b"};
+  const std::vector<std::string> texts{repeated("c ", encoder.max_tokens() - 2), "", "b"};
   const std::string body = ask(asking(texts)).body;
   const Json answer = Json::parse(body);
   EXPECT_EQ(answer.at("object"), "list");
   EXPECT_EQ(answer.at("model"), folder.path().filename().string());
-  EXPECT_EQ(answer.at("usage"), (Json{{"prompt_tokens", 517}, {"total_tokens", 517}}));
+  const std::size_t tokens = encoder.max_tokens() + 2 + 3;
+  EXPECT_EQ(answer.at("usage"), (Json{{"prompt_tokens", tokens}, {"total_tokens", tokens}}));
   ASSERT_EQ(answer.at("data").size(), texts.size());
   for (std::size_t i = 0; i < texts.size(); ++i) {
     EXPECT_EQ(answer["data"][i].at("index"), i);
@@ -122,7 +122,8 @@ TEST_F(Api, HoldsARequestToItsLimits) {
   EXPECT_EQ(ask(asking(std::vector(4, std::string(2000, 'a')))).status, 200);
   expect_error(asking(std::vector(5, "a"s)), "more than 4 texts");
   expect_error(asking(std::string(2001, 'a')), "input[0] has 2001 bytes");
-  expect_error(asking(std::vector{"a"s, repeated("a ", 511)}), "input[1] has 513 tokens");
+  expect_error(asking(std::vector{"a"s, repeated("a ", encoder.max_tokens() - 1)}),
+               "input[1] has " + std::to_string(encoder.max_tokens() + 1) + " tokens");
   expect_error(repeated("[", 100'000), "8 levels");
   expect_error(R"({"user": [)" + repeated("{},", 1000), "256 values");
   EXPECT_LT(ask(R"({"input": ")" + repeated("é", 10'000)).body.size(), 1000);
@@ -133,7 +134,7 @@ TEST_F(Api, CutsALongTextOnRequest) {
   const std::string text = repeated("a b ", 300);
   const Reply reply = Service(settings, counters).answer("POST", "/v1/embeddings", asking(text));
   EXPECT_EQ(row(reply.body), alone(text));
-  EXPECT_EQ(Json::parse(reply.body)["usage"]["total_tokens"], 512);
+  EXPECT_EQ(Json::parse(reply.body)["usage"]["total_tokens"], encoder.max_tokens());
 }
 
 TEST_F(Api, HasOtherEndpoints) {
@@ -150,11 +151,13 @@ TEST_F(Api, HasOtherEndpoints) {
 }
 
 TEST_F(Api, GivesConcurrentClientsTheirOwnAnswers) {
-  Listener listener = listen_on("127.0.0.1", 0);
-  const Server server(std::move(listener.socket), std::bind_front(&Service::answer, &service),
-                      settings.limits, counters);
+  Listener listener("127.0.0.1", 0);
+  const int port = listener.port();
+  const Server server(std::move(listener),
+                      {std::bind_front(&Service::answer, &service), error_reply}, settings.http,
+                      counters.http);
   const auto converse = [&](std::size_t number) {
-    Client client(listener.port);
+    Client client(port);
     for (std::size_t round = 0; round < 10; ++round) {
       const std::string text = repeated("a ", number) + repeated("b c ", round);
       EXPECT_THAT(row(client.ask(post(asking(text))).body),
@@ -188,9 +191,11 @@ Settings parse(const std::vector<std::string>& arguments) { return parse_setting
 
 TEST(CommandLine, DefaultsToLoopbackAndTakesBothSpellings) {
   EXPECT_EQ(parse({}).host, "127.0.0.1");
-  const Settings settings = parse({"--port", "0", "--max-inputs=7", "--truncate", "--model=a=b"});
+  const Settings settings =
+      parse({"--port", "0", "--max-inputs=7", "--timeout=9", "--truncate", "--model=a=b"});
   EXPECT_EQ(settings.port, 0);
   EXPECT_EQ(settings.limits.inputs, 7);
+  EXPECT_EQ(settings.http.timeout_seconds, 9);
   EXPECT_TRUE(settings.truncate);
   EXPECT_EQ(settings.model, "a=b");
 }

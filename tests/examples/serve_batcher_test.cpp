@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "batcher.h"
-#include "refusal.h"
+#include "http/refusal.h"
 
 namespace serve {
 namespace {

@@ -2,14 +2,13 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstddef>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-
-#include "descriptor.h"
 
 namespace serve {
 
@@ -27,15 +26,23 @@ class Client {
     address.sin_family = AF_INET;
     address.sin_port = htons(port);
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    if (connect(socket_.number(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+    if (connect(socket_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+      close(socket_);
       throw std::runtime_error("cannot connect");
+    }
   }
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client() { close(socket_); }
 
   void send(std::string_view bytes) const {
-    ::send(socket_.number(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   }
 
-  Answer receive() {
+  void stop_sending() const { shutdown(socket_, SHUT_WR); }
+
+  /// An answer to HEAD states the length of a body, but has none.
+  Answer receive(bool has_body = true) {
     while (unread_.find("\r\n\r\n") == std::string::npos) {
       if (!read_more()) return {};
     }
@@ -43,10 +50,13 @@ class Client {
     answer.head = take(unread_.find("\r\n\r\n") + 4);
     answer.status = std::stoi(answer.head.substr(answer.head.find(' ')));
     constexpr std::string_view header = "Content-Length: ";
-    if (const std::size_t at = answer.head.find(header); at != std::string::npos)
+    if (const std::size_t at = answer.head.find(header); has_body && at != std::string::npos)
       answer.body = take(std::stoul(answer.head.substr(at + header.size())));
     return answer;
   }
+
+  /// Waits for the end of the connection, and says whether it came before any other byte.
+  bool has_ended() { return unread_.empty() && !read_more(); }
 
   Answer ask(std::string_view bytes) {
     send(bytes);
@@ -56,7 +66,7 @@ class Client {
  private:
   bool read_more() {
     std::array<char, 4096> buffer{};
-    const ssize_t count = recv(socket_.number(), buffer.data(), buffer.size(), 0);
+    const ssize_t count = recv(socket_, buffer.data(), buffer.size(), 0);
     if (count > 0) unread_.append(buffer.data(), count);
     return count > 0;
   }
@@ -70,7 +80,7 @@ class Client {
     return taken;
   }
 
-  Descriptor socket_;
+  int socket_;
   std::string unread_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <stdexcept>
 #include <string>
 
@@ -16,5 +17,11 @@ class Refusal : public std::runtime_error {
   const char* code;
   const char* parameter;  ///< The field of the request that is at fault, or null.
 };
+
+inline Refusal invalid_http(const std::string& problem) { return {400, "invalid_http", problem}; }
+
+inline Refusal body_too_large(std::size_t limit) {
+  return {413, "body_too_large", "the body has more than " + std::to_string(limit) + " bytes"};
+}
 
 }  // namespace serve
