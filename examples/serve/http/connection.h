@@ -197,6 +197,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void linger() {
     phase_ = Phase::lingering;
     ErrorCode ignored;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): if the client has left, `read` finds out.
     socket_.shutdown(Tcp::socket::shutdown_send, ignored);
     set_deadline(linger_seconds);
     await_input();
@@ -204,8 +205,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void close() {
     phase_ = Phase::closed;
-    ErrorCode ignored;
-    socket_.close(ignored);
+    socket_.close();
   }
 
   void set_deadline(std::size_t seconds) {
