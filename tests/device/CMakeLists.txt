@@ -27,3 +27,15 @@ target_compile_definitions(lt_device_tests PRIVATE
 add_dependencies(lt_device_tests lt_mock_driver lt_not_a_driver)
 # Listed one by one, so that ctest's summary names those skipped for want of OpenCL.
 gtest_discover_tests(lt_device_tests TEST_PREFIX device. DISCOVERY_MODE PRE_TEST)
+
+# A program of their own, since these call OpenCL and CLBlast, which the one above must not load.
+if(TARGET lt_driver_opencl)
+  find_package(OpenCL REQUIRED)
+  file(GLOB sources CONFIGURE_DEPENDS opencl/*.cpp)
+  lt_add_test_program(lt_opencl_tests ${sources} ../support/tensors.cpp)
+  target_compile_definitions(lt_opencl_tests PRIVATE CL_TARGET_OPENCL_VERSION=120)
+  target_include_directories(lt_opencl_tests SYSTEM PRIVATE ${LT_CLBLAST_INCLUDE_DIR})
+  target_link_libraries(lt_opencl_tests PRIVATE lt_objects ${LT_CLBLAST_LIBRARY} OpenCL::OpenCL)
+  add_dependencies(lt_opencl_tests lt_driver_opencl)
+  gtest_discover_tests(lt_opencl_tests TEST_PREFIX device. DISCOVERY_MODE PRE_TEST)
+endif()

@@ -1,6 +1,7 @@
 // lt_conformance covers the operators. These reach what its small cases do not, with few kernels,
 // since PoCL is slow to compile them.
 
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -189,6 +190,24 @@ TEST_F(OpenCl, SurvivesADamagedOrUnwritableCache) {
   passes_with(folder.path());
   EXPECT_GT(std::filesystem::file_size(entry), damaged);
   passes_with(entry / "below_a_file");
+}
+
+TEST_F(OpenCl, TrimsItsCacheAndNothingElseInTheFolder) {
+  namespace fs = std::filesystem;
+  const test_files::ScratchFolder folder;
+  const auto sparse_file = [&](const std::string& name, int days_old) {
+    const fs::path path = folder.write(name, "");
+    fs::resize_file(path, 200 << 20);
+    fs::last_write_time(path, fs::last_write_time(path) - std::chrono::days(days_old));
+    return path;
+  };
+  const fs::path newer = sparse_file("0123456789abcdef.bin", 1);
+  const fs::path older = sparse_file("fedcba9876543210.bin", 2);
+  const fs::path foreign = sparse_file("weights.bin", 3);
+  run_with("LT_OPENCL_CACHE='" + folder.path().string() + "'", "SharesAKernelBetweenThreads");
+  EXPECT_TRUE(fs::exists(newer));
+  EXPECT_FALSE(fs::exists(older));
+  EXPECT_TRUE(fs::exists(foreign));
 }
 
 TEST_F(OpenCl, ShowsInTheMemoryMapOnceAskedFor) { EXPECT_TRUE(opencl_is_loaded()); }

@@ -15,4 +15,8 @@ set_target_properties(lt_driver_opencl PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(lt_driver_opencl PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(lt_driver_opencl SYSTEM PRIVATE ${LT_CLBLAST_INCLUDE_DIR})
-target_link_libraries(lt_driver_opencl PRIVATE ${LT_CLBLAST_LIBRARY} OpenCL::OpenCL)
+target_link_libraries(lt_driver_opencl PRIVATE ${LT_CLBLAST_LIBRARY} OpenCL::OpenCL ${CMAKE_DL_LIBS})
+
+install(TARGETS lt_driver_opencl LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/lt COMPONENT opencl)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE
+  DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lt-driver-opencl RENAME copyright COMPONENT opencl)

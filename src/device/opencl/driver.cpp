@@ -8,6 +8,8 @@
 #include <span>
 #include <string_view>
 
+#include "device/opencl/host/exit.h"
+#include "device/opencl/host/signals.h"
 #include "device/opencl/kernels/loop_kernel.h"
 #include "device/opencl/kernels/primitive.h"
 #include "device/opencl/text.h"
@@ -25,6 +27,7 @@ void write_text(std::span<char> to, std::string_view text) {
 
 lt_result guarded(lt_message* why, const auto& work) noexcept {
   try {
+    const ActiveCall call;
     work();
     return LT_OK;
   } catch (const Failure& failure) {
@@ -42,7 +45,8 @@ lt_result guarded(lt_message* why, const auto& work) noexcept {
 }
 
 const Survey& survey() {
-  static const Survey once = survey_hardware();
+  // Never destroyed: the host's threads may outlive this library's static objects.
+  static const Survey& once = *new Survey(survey_hardware());
   return once;
 }
 
@@ -57,8 +61,10 @@ lt_result open(std::int32_t index, lt_device** device, lt_abilities* abilities, 
   return guarded(why, [&] {
     if (index < 0 || index >= std::ssize(survey().devices))
       throw Failure(cat("there is no device ", index));
+    require_compiler();
     // Never deleted: at exit, the OpenCL implementation may be gone before this library.
-    *device = new lt_device(survey().devices[index], read_settings());
+    *device =
+        shielding_signals([&] { return new lt_device(survey().devices[index], read_settings()); });
     const Hardware& hardware = (*device)->hardware();
     write_text(abilities->description, hardware.description);
     abilities->types = ((1U << LT_F64) - 1) | (hardware.has_f64 ? 1U << LT_F64 : 0);
@@ -77,7 +83,12 @@ lt_result allocate(lt_device* device, std::size_t bytes, lt_buffer** buffer, lt_
   return guarded(why, [&] { *buffer = device->allocate(bytes).release(); });
 }
 
-void release(lt_device* device, lt_buffer* buffer) { device->release(buffer); }
+void release(lt_device* device, lt_buffer* buffer) {
+  // Destructors call this, and should not be paused for memory that the process is about to lose.
+  if (is_exiting()) return;
+  const ActiveCall call;
+  device->release(buffer);
+}
 
 lt_result upload(lt_device* device, lt_buffer* to, const void* from, std::size_t bytes,
                  lt_message* why) {

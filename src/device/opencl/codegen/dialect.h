@@ -4,8 +4,9 @@
 
 namespace lt::opencl {
 
-/// The work-items in every group. PoCL would compile a kernel again for each other size.
-inline constexpr int kGroupSize = 256;
+/// The work-items in a group, where the device allows that many for the kernel. Every kernel must
+/// also work with a GROUP_SIZE of any smaller power of two.
+inline constexpr int kMostGroupSize = 256;
 
 /// Kernels are written in the C that GPU languages share, with its overloaded <math.h>. A dialect
 /// defines all the other names that they use:

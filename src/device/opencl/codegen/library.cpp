@@ -60,8 +60,7 @@ FUNCTION void report(GLOBAL u32* status, i64 check, i64 value) {
 }  // namespace
 
 std::string prelude(const Dialect& dialect, bool with_f64) {
-  return cat("#define GROUP_SIZE ", kGroupSize, dialect.common, with_f64 ? dialect.f64 : "",
-             kLibrary);
+  return cat(dialect.common, with_f64 ? dialect.f64 : "", kLibrary);
 }
 
 }  // namespace lt::opencl

@@ -19,7 +19,7 @@ constexpr int kAxesAtOnce = 4;
 constexpr int kBlock = 64;
 /// A row's lanes are combined in two rounds, of at most this many each.
 constexpr int kFan = 16;
-static_assert(kFan * kFan >= kGroupSize);
+static_assert(kFan * kFan >= kMostGroupSize);
 
 constexpr std::string_view kLanes = R"(const i32 lanes = 1 << lane_bits;
 const i32 rows_in_group = GROUP_SIZE >> lane_bits;

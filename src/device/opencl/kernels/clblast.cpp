@@ -4,67 +4,150 @@
 #include <clblast.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <utility>
 
 #include "device/opencl/codegen/types.h"
+#include "device/opencl/host/exit.h"
+#include "device/opencl/host/signals.h"
+#include "device/opencl/kernels/clblast_tuning.h"
 
 namespace lt::opencl {
 namespace {
 
-struct BlasLayout {
-  clblast::Transpose transpose;
+constexpr auto kRowMajor = clblast::Layout::kRowMajor;
+/// For the padded copies of the indirect kernel. A product that needs more is cut into blocks.
+constexpr std::size_t kMostScratchBytes = std::size_t{256} << 20U;
+
+/// A matrix in the terms of BLAS.
+struct Matrix {
+  Matrix from(std::size_t row, std::size_t column) const {
+    if (transpose == clblast::Transpose::kYes) std::swap(row, column);
+    return {memory, offset + (row * leading) + column, leading, transpose};
+  }
+
+  cl_mem memory;
+  std::size_t offset;
   std::size_t leading;
+  clblast::Transpose transpose = clblast::Transpose::kNo;
 };
 
-std::optional<BlasLayout> blas_layout(const Matrices& x, std::int64_t rows, std::int64_t columns) {
+/// c = a b, or c += a b if it `accumulates`.
+struct Gemm {
+  std::size_t m;
+  std::size_t n;
+  std::size_t k;
+  Matrix a;
+  Matrix b;
+  Matrix c;
+  bool accumulates = false;
+};
+
+std::optional<Matrix> as_blas(const Matrices& x, std::int64_t rows, std::int64_t columns) {
+  const auto with = [&](std::size_t leading, clblast::Transpose transpose) {
+    return Matrix{x.buffer->memory.get(), static_cast<std::size_t>(x.offset), leading, transpose};
+  };
   if (x.column_stride == 1 && x.row_stride >= columns)
-    return BlasLayout{clblast::Transpose::kNo, static_cast<std::size_t>(x.row_stride)};
+    return with(x.row_stride, clblast::Transpose::kNo);
   if (x.row_stride == 1 && x.column_stride >= rows)
-    return BlasLayout{clblast::Transpose::kYes, static_cast<std::size_t>(x.column_stride)};
+    return with(x.column_stride, clblast::Transpose::kYes);
   return std::nullopt;
 }
 
-template <class T>
-clblast::StatusCode gemm(cl_command_queue queue, const Product& p, BlasLayout a, BlasLayout b,
-                         const Slab& slab) {
-  cl_mem left = p.a.buffer->memory.get();
-  cl_mem right = p.b.buffer->memory.get();
-  cl_mem result = p.result->memory.get();
-  const std::size_t a_offset = p.a.offset + slab.offsets[0];
-  const std::size_t b_offset = p.b.offset + slab.offsets[1];
-  const std::size_t offset = slab.first * p.m * p.n;
-  if (slab.count == 1) {
-    return clblast::Gemm<T>(clblast::Layout::kRowMajor, a.transpose, b.transpose, p.m, p.n, p.k, 1,
-                            left, a_offset, a.leading, right, b_offset, b.leading, 0, result,
-                            offset, p.n, &queue);
+void check_gemm(clblast::StatusCode code) { check(static_cast<cl_int>(code), "CLBlast's GEMM"); }
+
+/// Cuts the longest of the three sizes.
+std::array<Gemm, 2> halves_of(const Gemm& whole) {
+  Gemm first = whole;
+  Gemm second = whole;
+  if (whole.m >= std::max(whole.n, whole.k)) {
+    second.m -= first.m /= 2;
+    second.a = whole.a.from(first.m, 0);
+    second.c = whole.c.from(first.m, 0);
+  } else if (whole.n >= whole.k) {
+    second.n -= first.n /= 2;
+    second.b = whole.b.from(0, first.n);
+    second.c = whole.c.from(0, first.n);
+  } else {
+    second.k -= first.k /= 2;
+    second.a = whole.a.from(0, first.k);
+    second.b = whole.b.from(first.k, 0);
+    second.accumulates = true;
   }
+  return {first, second};
+}
+
+template <class T>
+void multiply_one(Device& device, const Gemm& g) {
+  cl_command_queue queue = device.queue();
+  std::size_t bytes = 0;
+  check_gemm(clblast::GemmTempBufferSize<T>(kRowMajor, g.a.transpose, g.b.transpose, g.m, g.n, g.k,
+                                            g.a.offset, g.a.leading, g.b.offset, g.b.leading,
+                                            g.c.offset, g.c.leading, &queue, bytes));
+  if (bytes > std::min(kMostScratchBytes, device.hardware().most_buffer_bytes)) {
+    for (const Gemm& half : halves_of(g)) multiply_one<T>(device, half);
+    return;
+  }
+  const Scratch scratch = bytes == 0 ? Scratch() : device.allocate(bytes);
+  check_gemm(clblast::Gemm<T>(kRowMajor, g.a.transpose, g.b.transpose, g.m, g.n, g.k, 1, g.a.memory,
+                              g.a.offset, g.a.leading, g.b.memory, g.b.offset, g.b.leading,
+                              g.accumulates ? 1 : 0, g.c.memory, g.c.offset, g.c.leading, &queue,
+                              nullptr, scratch ? scratch->memory.get() : nullptr));
+}
+
+template <class T>
+void multiply_slab(Device& device, Gemm g, const Slab& slab) {
+  g.a.offset += slab.offsets[0];
+  g.b.offset += slab.offsets[1];
+  g.c.offset += slab.first * g.m * g.n;
+  if (slab.count == 1) return multiply_one<T>(device, g);
+  cl_command_queue queue = device.queue();
   const auto [a_step, b_step] = slab.axes[0].strides;
-  return clblast::GemmStridedBatched<T>(clblast::Layout::kRowMajor, a.transpose, b.transpose, p.m,
-                                        p.n, p.k, 1, left, a_offset, a.leading, a_step, right,
-                                        b_offset, b.leading, b_step, 0, result, offset, p.n,
-                                        p.m * p.n, slab.count, &queue);
+  check_gemm(clblast::GemmStridedBatched<T>(
+      kRowMajor, g.a.transpose, g.b.transpose, g.m, g.n, g.k, 1, g.a.memory, g.a.offset,
+      g.a.leading, a_step, g.b.memory, g.b.offset, g.b.leading, b_step, 0, g.c.memory, g.c.offset,
+      g.c.leading, g.m * g.n, slab.count, &queue));
 }
 
 }  // namespace
 
-bool multiply_with_clblast(Device& device, const Product& p) {
-  const std::optional<BlasLayout> a = blas_layout(p.a, p.m, p.k);
-  const std::optional<BlasLayout> b = blas_layout(p.b, p.k, p.n);
-  if ((p.type != LT_F32 && p.type != LT_F64) || !a || !b) return false;
+bool multiply_with_clblast(Device& device, const Product& p, std::size_t most_group_size) {
+  const std::optional<Matrix> a = as_blas(p.a, p.m, p.k);
+  const std::optional<Matrix> b = as_blas(p.b, p.k, p.n);
+  if ((p.type != LT_F32 && p.type != LT_F64) || !a || !b || is_exiting()) return false;
   // Its kernels index with 32 bits.
   const std::size_t bytes = std::max({p.a.buffer->bytes, p.b.buffer->bytes, p.result->bytes});
   if (bytes / facts(p.type).bytes > std::numeric_limits<std::int32_t>::max()) return false;
+
   // Threads would otherwise each compile its kernels, and race to put them in its cache.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  const auto multiply = p.type == LT_F32 ? gemm<float> : gemm<double>;
-  for_each_slab(p.batch, 1, [&](const Slab& slab) {
-    device.with_room([&] {
-      check(static_cast<cl_int>(multiply(device.queue(), p, *a, *b, slab)), "CLBlast's GEMM");
+  // CLBlast prints its errors, so what can be foreseen is not tried, and nothing is tried twice.
+  static auto& failed = *new std::set<std::pair<const Device*, int>>();  // It outlasts `exit`.
+  if (failed.contains({&device, p.type})) return false;
+  const ClblastTuning tuning = clblast_tuning(device.hardware().id, p.type);
+  const bool is_indirect = tuning.is_indirect(p.m, p.n, p.k);
+  if (tuning.largest_group > most_group_size || (is_indirect && tuning.indirect_overruns))
+    return false;
+
+  const auto size = [](std::int64_t n) { return static_cast<std::size_t>(n); };
+  const Gemm first{size(p.m), size(p.n), size(p.k), *a, *b, {p.result->memory.get(), 0, size(p.n)}};
+  const auto multiply = p.type == LT_F32 ? multiply_slab<float> : multiply_slab<double>;
+  const KeepSignalHandlers kept;
+  try {
+    // The indirect kernel gets one matrix at a time. In a batch it would ignore the offset and the
+    // batch stride of an operand that needs no padding, and would copy all the matrices at once.
+    for_each_slab(p.batch, is_indirect ? 0 : 1, [&](const Slab& slab) {
+      device.with_room([&] { multiply(device, first, slab); });
     });
-  });
+  } catch (const Failure& failure) {
+    if (failure.result != LT_OUT_OF_MEMORY) failed.emplace(&device, p.type);
+    return false;
+  }
   return true;
 }
 

@@ -34,46 +34,58 @@ KERNEL void run(i64 first_group, i64 length, GLOBAL const u8* mask, i64 offset, 
 }
 )";
 
-std::int64_t tiles_of(const Operand& mask) {
-  return divide_up(product(mask.sizes), kRun * kGroupSize);
-}
+/// The kernel for a mask that is not empty.
+class Tiles {
+ public:
+  Tiles(Device& device, const Operand& mask)
+      : device_(&device),
+        mask_(&mask),
+        program_(device.compile(cat(prefix_source(LT_OP_REDUCE_SUM, LT_I32), kCompact))) {}
 
-void run_tiles(Device& device, const Operand& mask, const lt_buffer* counts, std::int64_t rank = 0,
-               const lt_buffer* sizes = nullptr, std::int64_t limit = 0,
-               const lt_buffer* result = nullptr) {
-  device.run(cat(prefix_source(LT_OP_REDUCE_SUM, LT_I32), kCompact), tiles_of(mask),
-             {product(mask.sizes), mask.buffer, mask.offset, counts, rank, sizes, limit, result});
-}
+  std::int64_t count() const {
+    return divide_up(product(mask_->sizes), kRun * program_->group_size);
+  }
 
-/// For each tile, the true elements up to its end.
-Scratch running_counts(Device& device, const Operand& mask) {
-  const std::int64_t tiles = tiles_of(mask);
-  const Scratch counts = device.allocate(tiles * 8);
-  run_tiles(device, mask, counts.get());
-  Scratch totals = device.allocate(tiles * 8);
-  scan(device, LT_OP_REDUCE_SUM, {counts.get(), LT_I64, {tiles}, {1}, 0}, totals.get());
-  return totals;
-}
+  void run(const lt_buffer* counts, std::int64_t rank = 0, const lt_buffer* sizes = nullptr,
+           std::int64_t limit = 0, const lt_buffer* result = nullptr) const {
+    device_->run(
+        *program_, count(),
+        {product(mask_->sizes), mask_->buffer, mask_->offset, counts, rank, sizes, limit, result});
+  }
+
+  /// For each tile, the true elements up to its end.
+  Scratch running_counts() const {
+    const Scratch counts = device_->allocate(count() * 8);
+    run(counts.get());
+    Scratch totals = device_->allocate(count() * 8);
+    scan(*device_, LT_OP_REDUCE_SUM, {counts.get(), LT_I64, {count()}, {1}, 0}, totals.get());
+    return totals;
+  }
+
+ private:
+  Device* device_;
+  const Operand* mask_;
+  std::shared_ptr<Program> program_;
+};
 
 }  // namespace
 
 void run_count(Device& device, const Call& call) {
   const Operand& mask = call.operands[0];
-  const std::int64_t tiles = tiles_of(mask);
-  if (tiles == 0) return device.fill(call.result, 0, 1);
-  if (tiles == 1) return run_tiles(device, mask, call.result);
-  device.copy(call.result, running_counts(device, mask).get(), (tiles - 1) * 8, 8);
+  if (product(mask.sizes) == 0) return device.fill(call.result, 0, 1);
+  const Tiles tiles(device, mask);
+  if (tiles.count() == 1) return tiles.run(call.result);
+  device.copy(call.result, tiles.running_counts().get(), (tiles.count() - 1) * 8, 8);
 }
 
 void run_nonzero(Device& device, const Call& call) {
   const Operand& mask = call.operands[0];
   device.fill(call.result, call.value, product(call.result_sizes));
-  const std::int64_t tiles = tiles_of(mask);
-  if (tiles == 0) return;
-  const Scratch counts = tiles > 1 ? running_counts(device, mask) : Scratch();
+  if (product(mask.sizes) == 0) return;
+  const Tiles tiles(device, mask);
+  const Scratch counts = tiles.count() > 1 ? tiles.running_counts() : Scratch();
   const Scratch sizes = mask.sizes.size() > 1 ? device.table(mask.sizes) : Scratch();
-  run_tiles(device, mask, counts.get(), std::ssize(mask.sizes), sizes.get(), call.result_sizes[0],
-            call.result);
+  tiles.run(counts.get(), std::ssize(mask.sizes), sizes.get(), call.result_sizes[0], call.result);
 }
 
 }  // namespace lt::opencl

@@ -4,7 +4,7 @@
 namespace lt::opencl {
 namespace {
 
-constexpr std::int64_t kPerGroup = 32 * kGroupSize;
+constexpr std::int64_t kPerGroup = 32 * kMostGroupSize;
 
 // Work-items would queue up at a few bins, so a group counts the first ones in its own memory.
 constexpr std::string_view kHistogram = R"(
@@ -41,8 +41,10 @@ void run_histogram(Device& device, const Call& call) {
   const std::int64_t count = product(x.sizes);
   const std::int64_t bins = call.result_sizes[0];
   device.fill(call.result, 0, bins);
-  device.run(cat(element_macros(x.type), "#define PER_GROUP ", kPerGroup, kHistogram),
-             divide_up(count, kPerGroup), {count, x.buffer, x.offset, bins, call.result});
+  if (count == 0) return;
+  device.run(
+      *device.compile(cat(element_macros(x.type), "#define PER_GROUP ", kPerGroup, kHistogram)),
+      divide_up(count, kPerGroup), {count, x.buffer, x.offset, bins, call.result});
 }
 
 }  // namespace lt::opencl

@@ -3,6 +3,8 @@
 #include <lt/driver.h>
 
 #include <cstdint>
+#include <memory>
+#include <string>
 
 #include "device/opencl/codegen/dialect.h"
 #include "device/opencl/runtime/device.h"
@@ -25,6 +27,12 @@ inline std::int64_t resolve(lt_number number, const lt_launch& launch) {
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
-constexpr std::int64_t groups_for(std::int64_t items) { return divide_up(items, kGroupSize); }
+/// Queues whole groups with at least `items` work-items, and compiles `source` if need be.
+inline void run_items(Device& device, const std::string& source, std::int64_t items,
+                      const Arguments& arguments) {
+  if (items == 0) return;
+  const std::shared_ptr<Program> program = device.compile(source);
+  device.run(*program, divide_up(items, program->group_size), arguments);
+}
 
 }  // namespace lt::opencl

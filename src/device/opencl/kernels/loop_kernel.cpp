@@ -43,28 +43,43 @@ void LoopKernel::launch(Device& device, const lt_launch& launch) const {
   if (std::ranges::any_of(outer, [&](lt_number n) { return resolve(n, launch) == 0; })) return;
   std::int64_t count = 1;
   for (const lt_number extent : outer) count *= resolve(extent, launch);
-  if (!loop_.has_row) return run(device, kWholeLoop, launch, groups_for(count), {count});
+  if (!loop_.has_row) return run(device, kWholeLoop, launch, count, 1, {count});
 
   const std::int64_t length = resolve(loop_.extents.back(), launch);
   const bool across = runs_across(launch);
-  const RowMapping mapping = map_rows(count, length, across, device.hardware().compute_units);
+  int group_size = stage(device, kWholeLoop).program->group_size;
+  const auto map = [&] {
+    return map_rows(count, length, across, group_size, device.hardware().compute_units);
+  };
+  const std::vector<int> stages = map().parts == 1 ? std::vector{kWholeLoop} : stages_for_parts();
+  // Each stage must combine the totals in the same order, so a row's lanes fit the smallest group.
+  for (const int index : stages)
+    group_size = std::min(group_size, stage(device, index).program->group_size);
+  const RowMapping mapping = map();
+  const std::int64_t items = count << mapping.lane_bits;
   Arguments arguments = {count, length, mapping.lane_bits, std::int64_t{across ? 1 : 0}};
-  if (mapping.parts == 1) return run(device, kWholeLoop, launch, mapping.groups, arguments);
+  if (stages == std::vector{kWholeLoop})
+    return run(device, kWholeLoop, launch, items, 1, arguments);
 
   const std::int64_t totals =
       std::ranges::count_if(loop_.steps, is_reduction) * count * mapping.parts;
   const Scratch partials = totals == 0 ? Scratch() : device.allocate(totals * 8);
   arguments.insert(arguments.end(), {mapping.parts, mapping.span, partials.get()});
-  for (int level = 0; level <= loop_.levels; ++level) {
-    if (!loop_.work_of_walk(level).empty())
-      run(device, level, launch, mapping.groups * mapping.parts, arguments);
-  }
-  if (!loop_.work_per_row().empty())
-    run(device, loop_.levels + 1, launch, mapping.groups, arguments);
+  for (const int index : stages)
+    run(device, index, launch, items, index <= loop_.levels ? mapping.parts : 1, arguments);
 }
 
-void LoopKernel::run(Device& device, int index, const lt_launch& launch, std::int64_t groups,
-                     Arguments arguments) const {
+std::vector<int> LoopKernel::stages_for_parts() const {
+  std::vector<int> stages;
+  for (int level = 0; level <= loop_.levels; ++level) {
+    if (!loop_.work_of_walk(level).empty()) stages.push_back(level);
+  }
+  if (!loop_.work_per_row().empty()) stages.push_back(loop_.levels + 1);
+  return stages;
+}
+
+void LoopKernel::run(Device& device, int index, const lt_launch& launch, std::int64_t items,
+                     std::int64_t parts, Arguments arguments) const {
   const auto& [source, program] = stage(device, index);
   if (source.checks) arguments.insert(arguments.end(), {launch.status, launch.first_check});
   for (const int buffer : source.buffers) arguments.emplace_back(launch.buffers[buffer]);
@@ -77,7 +92,7 @@ void LoopKernel::run(Device& device, int index, const lt_launch& launch, std::in
   } else {
     arguments.insert(arguments.end(), numbers.begin(), numbers.end());
   }
-  device.run(*program, groups, arguments);
+  device.run(*program, divide_up(items, program->group_size) * parts, arguments);
 }
 
 }  // namespace lt::opencl

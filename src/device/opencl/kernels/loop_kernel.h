@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "device/opencl/codegen/loop_source.h"
 #include "device/opencl/kernels/kernel.h"
@@ -24,9 +25,11 @@ class LoopKernel final : public lt_kernel {
   /// Compiles it on first use, since few loops ever meet a row that groups must share.
   const Stage& stage(Device& device, int index) const;
   bool runs_across(const lt_launch& launch) const;
-  /// `arguments` are those that come before the status.
-  void run(Device& device, int index, const lt_launch& launch, std::int64_t groups,
-           Arguments arguments) const;
+  /// The stages that have work to do when groups share a row.
+  std::vector<int> stages_for_parts() const;
+  /// Runs `items` work-items for each part of a row. `arguments` are those before the status.
+  void run(Device& device, int index, const lt_launch& launch, std::int64_t items,
+           std::int64_t parts, Arguments arguments) const;
 
   Loop loop_;
   mutable std::mutex mutex_;

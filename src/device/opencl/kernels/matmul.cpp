@@ -9,19 +9,25 @@ namespace lt::opencl {
 namespace {
 
 constexpr std::int64_t kTile = 16;
-static_assert(kTile * kTile == kGroupSize);
+static_assert(kTile * kTile == kMostGroupSize);
 /// Below this many multiplications in one product, CLBlast is not worth its seconds of compiling.
 constexpr double kLeastForClblast = 128.0 * 128 * 128;
 
-// A group computes one tile of the result, and each work-item one element.
+// A group computes one tile of the result, and each work-item one element, or several if the group
+// is smaller than the tile.
 constexpr std::string_view kTiled = R"(
+#define EACH (TILE * TILE / GROUP_SIZE)
+
 // Neighbouring work-items read along whichever axis has the smaller stride.
 FUNCTION void load_tile(LOCAL NUMBER* tile, GLOBAL const BITS* from, i64 rows, i64 columns,
                         i64 row_stride, i64 column_stride) {
-  const i32 row = row_stride < column_stride ? ITEM % TILE : ITEM / TILE;
-  const i32 column = row_stride < column_stride ? ITEM / TILE : ITEM % TILE;
-  tile[row * (TILE + 1) + column] =
-      row < rows && column < columns ? GET(from[row * row_stride + column * column_stride]) : 0;
+  for (i32 e = 0; e < EACH; ++e) {
+    const i32 place = e * GROUP_SIZE + ITEM;
+    const i32 row = row_stride < column_stride ? place % TILE : place / TILE;
+    const i32 column = row_stride < column_stride ? place / TILE : place % TILE;
+    tile[row * (TILE + 1) + column] =
+        row < rows && column < columns ? GET(from[row * row_stride + column * column_stride]) : 0;
+  }
 }
 
 KERNEL void run(i64 first_group, i64 m, i64 n, i64 k, i64 size1, i64 size2,
@@ -38,26 +44,31 @@ KERNEL void run(i64 first_group, i64 m, i64 n, i64 k, i64 size1, i64 size2,
   const i64 p0 = quotient(p01, size1), p1 = p01 - p0 * size1;
   a += a_offset + p0 * a0 + p1 * a1 + p2 * a2 + top * a_row;
   b += b_offset + p0 * b0 + p1 * b1 + p2 * b2 + left * b_column;
-  const i32 row = ITEM / TILE, column = ITEM % TILE;
-  NUMBER total = 0;
+  NUMBER totals[EACH];
+  for (i32 e = 0; e < EACH; ++e) totals[e] = 0;
   for (i64 done = 0; done < k; done += TILE) {
     load_tile(a_tile, a + done * a_column, m - top, k - done, a_row, a_column);
     load_tile(b_tile, b + done * b_row, k - done, n - left, b_row, b_column);
     BARRIER;
-    NUMBER block = 0;
+    for (i32 e = 0; e < EACH; ++e) {
+      const i32 place = e * GROUP_SIZE + ITEM, row = place / TILE, column = place % TILE;
+      NUMBER block = 0;
 #pragma unroll
-    for (i32 i = 0; i < TILE; ++i)
-      block = fma(a_tile[row * (TILE + 1) + i], b_tile[i * (TILE + 1) + column], block);
-    total += block;
+      for (i32 i = 0; i < TILE; ++i)
+        block = fma(a_tile[row * (TILE + 1) + i], b_tile[i * (TILE + 1) + column], block);
+      totals[e] += block;
+    }
     BARRIER;
   }
-  if (top + row < m && left + column < n)
-    result[offset + (matrix * m + top + row) * n + left + column] = PUT(total);
+  for (i32 e = 0; e < EACH; ++e) {
+    const i32 place = e * GROUP_SIZE + ITEM, row = place / TILE, column = place % TILE;
+    if (top + row < m && left + column < n)
+      result[offset + (matrix * m + top + row) * n + left + column] = PUT(totals[e]);
+  }
 }
 )";
 
-void multiply_in_tiles(Device& device, const Product& p) {
-  const std::string source = cat(element_macros(p.type), "#define TILE ", kTile, kTiled);
+void multiply_in_tiles(Device& device, Program& tiled, const Product& p) {
   for_each_slab(p.batch, 3, [&](const Slab& slab) {
     Arguments arguments = {p.m, p.n, p.k, slab.axes[1].size, slab.axes[2].size};
     for (const int side : {0, 1}) {
@@ -67,7 +78,7 @@ void multiply_in_tiles(Device& device, const Product& p) {
       arguments.insert(arguments.end(), {x.row_stride, x.column_stride});
     }
     arguments.insert(arguments.end(), {p.result, slab.first * p.m * p.n});
-    device.run(source, slab.count * divide_up(p.m, kTile) * divide_up(p.n, kTile), arguments);
+    device.run(tiled, slab.count * divide_up(p.m, kTile) * divide_up(p.n, kTile), arguments);
   });
 }
 
@@ -147,10 +158,16 @@ Product product_of(const Call& call) {
 
 void run_matmul(Device& device, const Call& call) {
   const Product p = product_of(call);
-  const bool wastes_tiles = std::min(p.m, p.n) < kTile / 4 || p.m * p.n <= kGroupSize / 4;
+  const bool wastes_tiles = std::min(p.m, p.n) < kTile / 4 || p.m * p.n <= kTile * kTile / 4;
   if (p.k == 0 || wastes_tiles) return multiply_as_loop(device, p);
   const bool large = static_cast<double>(p.m * p.n) * static_cast<double>(p.k) >= kLeastForClblast;
-  if (!large || !multiply_with_clblast(device, p)) multiply_in_tiles(device, p);
+  const auto tiled = device.compile(cat(element_macros(p.type), "#define TILE ", kTile, kTiled));
+  // CLBlast does not ask for its kernels' limits. They need more registers than ours, so a limit
+  // on ours holds for them too.
+  const std::size_t most_group_size =
+      device.has_limited(*tiled) ? tiled->group_size : device.hardware().most_group_size;
+  if (!large || !multiply_with_clblast(device, p, most_group_size))
+    multiply_in_tiles(device, *tiled, p);
 }
 
 }  // namespace lt::opencl

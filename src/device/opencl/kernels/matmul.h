@@ -23,7 +23,8 @@ struct Product {
   lt_buffer* result;
 };
 
-/// Returns false, and does nothing, if CLBlast cannot take the type, the layouts or the sizes.
-bool multiply_with_clblast(Device& device, const Product& p);
+/// Returns false if CLBlast cannot take the type, the layouts or the sizes, or does not work on the
+/// device. The result is then still to be written.
+bool multiply_with_clblast(Device& device, const Product& p, std::size_t most_group_size);
 
 }  // namespace lt::opencl

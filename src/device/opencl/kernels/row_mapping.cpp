@@ -19,22 +19,23 @@ constexpr std::int64_t kMostParts = 1024;
 
 }  // namespace
 
-std::int64_t lane_bits_for(std::int64_t length, std::int64_t each) {
+std::int64_t lane_bits_for(std::int64_t length, std::int64_t each, int group_size) {
   std::int64_t bits = 0;
-  while ((1 << bits) < kGroupSize && (each << bits) < length) ++bits;
+  while ((1 << bits) < group_size && (each << bits) < length) ++bits;
   return bits;
 }
 
-RowMapping map_rows(std::int64_t rows, std::int64_t length, bool across, int compute_units) {
-  std::int64_t bits = lane_bits_for(length, kElementsPerLane);
-  while (across && (kGroupSize >> bits) < std::min(rows, kRowsAcross)) --bits;
-  const std::int64_t groups = divide_up(rows, kGroupSize >> bits);
+RowMapping map_rows(std::int64_t rows, std::int64_t length, bool across, int group_size,
+                    int compute_units) {
+  std::int64_t bits = lane_bits_for(length, kElementsPerLane, group_size);
+  while (across && bits > 0 && (group_size >> bits) < std::min(rows, kRowsAcross)) --bits;
+  const std::int64_t groups = divide_up(rows, group_size >> bits);
   const std::int64_t share = divide_up(length, 1 << bits);
   const std::int64_t to_fill_device =
       std::min(kGroupsPerUnit * compute_units / groups, share / kLeastShare);
   const std::int64_t parts = std::clamp<std::int64_t>(
       std::max(to_fill_device, divide_up(share, kMostShare)), 1, kMostParts);
-  return {bits, groups, parts, divide_up(share, parts) << bits};
+  return {bits, parts, divide_up(share, parts) << bits};
 }
 
 }  // namespace lt::opencl

@@ -7,15 +7,15 @@ namespace lt::opencl {
 /// How rows are dealt to work-items. Those of one row in one group are its lanes.
 struct RowMapping {
   std::int64_t lane_bits;  ///< The logarithm of the number of lanes.
-  std::int64_t groups;     ///< For each part.
   std::int64_t parts;      ///< How many groups share a row.
   std::int64_t span;       ///< The length of a part.
 };
 
 /// The logarithm of the fewest lanes, up to a group, that leave each at most `each` elements.
-std::int64_t lane_bits_for(std::int64_t length, std::int64_t each);
+std::int64_t lane_bits_for(std::int64_t length, std::int64_t each, int group_size);
 
 /// With `across`, neighbouring work-items take neighbouring rows instead of neighbouring elements.
-RowMapping map_rows(std::int64_t rows, std::int64_t length, bool across, int compute_units);
+RowMapping map_rows(std::int64_t rows, std::int64_t length, bool across, int group_size,
+                    int compute_units);
 
 }  // namespace lt::opencl

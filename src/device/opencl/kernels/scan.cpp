@@ -66,14 +66,14 @@ std::string prefix_source(int reduction, int type) {
 }
 
 void scan(Device& device, int reduction, const Operand& x, const lt_buffer* result) {
-  const std::string source = cat(prefix_source(reduction, x.type), kScan);
+  const auto program = device.compile(cat(prefix_source(reduction, x.type), kScan));
   const std::int64_t length = x.sizes.back();
-  const std::int64_t lane_bits = lane_bits_for(length, kRun);
+  const std::int64_t lane_bits = lane_bits_for(length, kRun, program->group_size);
   const std::int64_t parts = divide_up(length, kRun << lane_bits);
   const auto pass = [&](std::int64_t totals_only, const lt_buffer* carries, const lt_buffer* to) {
     for_each_slab(batch_axes(x, x, x.sizes.size() - 1), 3, [&](const Slab& slab) {
       const std::vector<BatchAxis>& axes = slab.axes;
-      device.run(source, groups_for((slab.count * parts) << lane_bits),
+      device.run(*program, divide_up((slab.count * parts) << lane_bits, program->group_size),
                  {slab.count, length, lane_bits, parts, axes[1].size, axes[2].size, x.buffer,
                   x.offset + slab.offsets[0], axes[0].strides[0], axes[1].strides[0],
                   axes[2].strides[0], x.strides.back(), totals_only, carries, to, slab.first});

@@ -82,12 +82,12 @@ void run_scatter(Device& device, const Call& call) {
     const std::int64_t count = std::min(total - done, kMostWrites);
     const std::int64_t offset = places.offset + done;
     for (const Task task : {kClear, replaces ? kKeepLast : kLink}) {
-      device.run(gather, groups_for(count),
-                 {count, places.buffer, offset, heads.get(), links.get(), std::int64_t{task}});
+      run_items(device, gather, count,
+                {count, places.buffer, offset, heads.get(), links.get(), std::int64_t{task}});
     }
-    device.run(apply, groups_for(count),
-               {count, places.buffer, offset, heads.get(), links.get(), source.buffer,
-                source.offset + done, call.result});
+    run_items(device, apply, count,
+              {count, places.buffer, offset, heads.get(), links.get(), source.buffer,
+               source.offset + done, call.result});
   }
 }
 

@@ -32,9 +32,9 @@ void run_search(Device& device, const Call& call) {
   const Operand& sorted = call.operands[0];
   const Operand& x = call.operands[1];
   const std::int64_t count = product(x.sizes);
-  device.run(cat(element_macros(x.type), kSearch), groups_for(count),
-             {count, x.sizes.back(), sorted.sizes.back(), call.option, sorted.buffer, sorted.offset,
-              x.buffer, x.offset, call.result});
+  run_items(device, cat(element_macros(x.type), kSearch), count,
+            {count, x.sizes.back(), sorted.sizes.back(), call.option, sorted.buffer, sorted.offset,
+             x.buffer, x.offset, call.result});
 }
 
 }  // namespace lt::opencl

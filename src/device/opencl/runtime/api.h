@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace lt::opencl {
 
@@ -49,6 +50,17 @@ std::string query_text(auto query, auto... subject) {
   if (query(subject..., size, text.data(), nullptr) != CL_SUCCESS) return {};
   text.erase(text.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
   return text;
+}
+
+/// Fills `handles` from clGetPlatformIDs or clGetDeviceIDs.
+template <class Handle>
+cl_int query_list(std::vector<Handle>& handles, auto query, auto... subject) {
+  cl_uint count = 0;
+  if (const cl_int code = query(subject..., 0, nullptr, &count); code != CL_SUCCESS) return code;
+  handles.resize(count);
+  const cl_int code = count == 0 ? CL_SUCCESS : query(subject..., count, handles.data(), nullptr);
+  if (code != CL_SUCCESS) handles.clear();
+  return code;
 }
 
 }  // namespace lt::opencl

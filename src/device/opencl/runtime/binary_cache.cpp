@@ -3,12 +3,16 @@
 
 #include "device/opencl/runtime/binary_cache.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <system_error>
+#include <tuple>
+#include <vector>
 
 #include "device/opencl/text.h"
 
@@ -17,6 +21,7 @@ namespace {
 
 constexpr std::size_t kDigestSize = 16;
 constexpr std::uintmax_t kMostEntryBytes = std::uintmax_t{64} << 20U;
+constexpr std::uintmax_t kMostFolderBytes = std::uintmax_t{256} << 20U;
 
 /// FNV-1a, in hexadecimal.
 std::string digest(std::string_view bytes) {
@@ -25,6 +30,13 @@ std::string digest(std::string_view bytes) {
   std::string text;
   for (; text.size() < kDigestSize; hash >>= 4U) text += "0123456789abcdef"[hash & 15U];
   return text;
+}
+
+/// An entry, or the draft of one that a killed process has left. The folder may hold other files.
+bool is_ours(const std::string& name) {
+  const std::string ending = name.substr(std::min(name.size(), kDigestSize));
+  return name.find_first_not_of("0123456789abcdef") == kDigestSize &&
+         (ending == ".bin" || fnmatch(".bin.draft??????", ending.c_str(), 0) == 0);
 }
 
 }  // namespace
@@ -52,7 +64,7 @@ void BinaryCache::store(std::string_view key, std::string_view binary) const {
   std::error_code error;
   std::filesystem::create_directories(folder_, error);
   const std::filesystem::path path = path_of(key);
-  std::string draft = path.string() + ".XXXXXX";
+  std::string draft = path.string() + ".draftXXXXXX";
   const int file = mkstemp(draft.data());
   if (file < 0) return;
   const std::string entry = cat(key, digest(binary), binary);
@@ -60,6 +72,24 @@ void BinaryCache::store(std::string_view key, std::string_view binary) const {
   const bool whole = close(file) == 0 && written;
   if (whole) std::filesystem::rename(draft, path, error);
   if (!whole || error) std::filesystem::remove(draft, error);
+  trim();
+}
+
+void BinaryCache::trim() const {
+  namespace fs = std::filesystem;
+  std::vector<std::tuple<fs::file_time_type, std::uintmax_t, fs::path>> entries;
+  std::error_code error;
+  for (fs::directory_iterator file(folder_, error); file != end(file); file.increment(error)) {
+    if (!is_ours(file->path().filename())) continue;
+    const std::uintmax_t bytes = file->file_size(error);
+    if (!error) entries.emplace_back(file->last_write_time(error), bytes, file->path());
+  }
+  std::ranges::sort(entries, std::greater());
+  std::uintmax_t total = 0;
+  for (const auto& [written, bytes, path] : entries) {
+    total += bytes;
+    if (total > kMostFolderBytes) fs::remove(path, error);
+  }
 }
 
 }  // namespace lt::opencl

@@ -7,7 +7,8 @@
 
 namespace lt::opencl {
 
-/// A folder of compiled programs, which processes may share. No trouble with it is an error.
+/// A folder of compiled programs, which processes may share. No trouble with it is an error. Past
+/// 256 MiB, the oldest entries give way to a new one.
 class BinaryCache {
  public:
   explicit BinaryCache(std::filesystem::path folder) : folder_(std::move(folder)) {}
@@ -19,6 +20,7 @@ class BinaryCache {
 
  private:
   std::filesystem::path path_of(std::string_view key) const;
+  void trim() const;
 
   std::filesystem::path folder_;
 };

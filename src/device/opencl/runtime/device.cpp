@@ -5,12 +5,13 @@
 #include <utility>
 
 #include "device/opencl/codegen/dialect.h"
+#include "device/opencl/host/exit.h"
 
 namespace lt::opencl {
 namespace {
 
 /// Keeps the work-items of one command within 32 bits.
-constexpr std::int64_t kMostGroups = (std::int64_t{1} << 30U) / kGroupSize;
+constexpr std::int64_t kMostGroups = (std::int64_t{1} << 30U) / kMostGroupSize;
 constexpr std::size_t kMostStagedBytes = std::size_t{1} << 20U;
 
 Hardware restricted(Hardware hardware, const Settings& settings) {
@@ -49,7 +50,9 @@ Device::Device(Hardware hardware, const Settings& settings)
       context_(make_context(hardware_)),
       queue_(make_queue(context_.get(), hardware_.id)),
       pool_(context_.get(), hardware_.memory_bytes),
-      compiler_(context_.get(), hardware_, settings.cache) {}
+      compiler_(context_.get(), hardware_, settings.cache) {
+  finish_at_exit(queue());
+}
 
 Scratch Device::allocate(std::size_t bytes) {
   return with_room([&] { return pool_.take(bytes); });
@@ -108,12 +111,15 @@ void Device::fill(const lt_buffer* to, std::int64_t value, std::int64_t count) {
 
 void Device::run(Program& program, std::int64_t groups, const Arguments& arguments) {
   const std::scoped_lock lock(program.mutex);
+  // An implementation may finish compiling a kernel only when it first runs.
+  if (!program.has_run) require_compiler();
+  program.has_run = true;
   cl_kernel kernel = program.kernel.get();
   for (cl_uint i = 0; i < arguments.size(); ++i)
     check(set_argument(kernel, i + 1, arguments[i]), "clSetKernelArg");
   for (std::int64_t first = 0; first < groups; first += kMostGroups) {
     check(set_argument(kernel, 0, first), "clSetKernelArg");
-    const std::size_t local = kGroupSize;
+    const std::size_t local = program.group_size;
     const std::size_t global = std::min(groups - first, kMostGroups) * local;
     with_room([&] {
       check(

@@ -40,11 +40,12 @@ class Device {
   void fill(const lt_buffer* to, std::int64_t value, std::int64_t count);
 
   std::shared_ptr<Program> compile(const std::string& source) { return compiler_.compile(source); }
+  /// Whether the device has cut the kernel's groups below those that it allows in general.
+  bool has_limited(const Program& program) const {
+    return program.group_size < compiler_.full_group_size();
+  }
   /// Queues `groups` work-groups. `arguments` are those after `first_group`.
   void run(Program& program, std::int64_t groups, const Arguments& arguments);
-  void run(const std::string& source, std::int64_t groups, const Arguments& arguments) {
-    if (groups > 0) run(*compile(source), groups, arguments);
-  }
   void synchronize();
 
   /// If the device is full, frees what can be freed and tries once more. Any command may find it

@@ -1,8 +1,11 @@
 #include "device/opencl/runtime/hardware.h"
 
 #include <algorithm>
+#include <array>
 
-#include "device/opencl/codegen/dialect.h"
+#include "device/opencl/host/exit.h"
+#include "device/opencl/host/pocl.h"
+#include "device/opencl/host/signals.h"
 #include "device/opencl/text.h"
 
 namespace lt::opencl {
@@ -30,9 +33,14 @@ std::string shortcoming(cl_device_id id) {
   if (text(id, CL_DEVICE_PROFILE) != "FULL_PROFILE" &&
       text(id, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") == std::string::npos)
     return "has no 64-bit integers";
-  if (property<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE) < kGroupSize)
-    return cat("has no work-groups of ", kGroupSize);
   return {};
+}
+
+std::size_t most_group_size(cl_device_id id) {
+  // There is a limit for each dimension too, and groups here have only the first.
+  using Sizes = std::array<std::size_t, 16>;
+  return std::max<std::size_t>(1, std::min(property<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+                                           property<Sizes>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES)[0]));
 }
 
 Hardware describe(cl_platform_id platform, cl_device_id id) {
@@ -54,20 +62,19 @@ Hardware describe(cl_platform_id platform, cl_device_id id) {
                       text(id, CL_DEVICE_VERSION), "\n", about_platform(CL_PLATFORM_VERSION)),
       .memory_bytes = property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE),
       .most_buffer_bytes = property<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+      .most_group_size = most_group_size(id),
       .most_arguments = static_cast<int>(
           std::min<std::size_t>(property<std::size_t>(id, CL_DEVICE_MAX_PARAMETER_SIZE) / 8, 256)),
       .compute_units = static_cast<int>(property<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS)),
   };
 }
 
-/// Fills `handles` from clGetPlatformIDs or clGetDeviceIDs.
+/// Asking for them is what loads and starts an implementation.
 template <class Handle>
-cl_int list(std::vector<Handle>& handles, auto query, auto... subject) {
-  cl_uint count = 0;
-  if (const cl_int code = query(subject..., 0, nullptr, &count); code != CL_SUCCESS) return code;
-  handles.resize(count);
-  const cl_int code = count == 0 ? CL_SUCCESS : query(subject..., count, handles.data(), nullptr);
-  if (code != CL_SUCCESS) handles.clear();
+cl_int discover(std::vector<Handle>& handles, auto query, auto... subject) {
+  const KeepHwlocVariable kept;
+  const cl_int code = shielding_signals([&] { return query_list(handles, query, subject...); });
+  renew_exit_handler();
   return code;
 }
 
@@ -79,14 +86,18 @@ Survey survey_hardware() {
     survey.remarks += (survey.remarks.empty() ? "" : "; ") + next;
   };
   std::vector<cl_platform_id> platforms;
-  if (const cl_int code = list(platforms, clGetPlatformIDs); platforms.empty())
+  if (const cl_int code = discover(platforms, clGetPlatformIDs); platforms.empty())
     remark(cat("no OpenCL platform is installed (", error_name(code), ")"));
   for (cl_platform_id platform : platforms) {
-    std::vector<cl_device_id> ids;
-    if (const cl_int code = list(ids, clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL); ids.empty()) {
-      remark(cat(query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME), " has no device (",
-                 error_name(code), ")"));
+    const std::string name = query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+    if (name == "Portable Computing Language" && !has_threads_for_pocl()) {
+      remark("the process may not start the threads that PoCL needs");
+      continue;
     }
+    std::vector<cl_device_id> ids;
+    if (const cl_int code = discover(ids, clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL);
+        ids.empty())
+      remark(cat(name, " has no device (", error_name(code), ")"));
     for (cl_device_id id : ids) {
       if (const std::string why = shortcoming(id); why.empty()) {
         survey.devices.push_back(describe(platform, id));

@@ -19,7 +19,8 @@ struct Hardware {
   std::string identity;  ///< Differs wherever binaries might.
   std::size_t memory_bytes;
   std::size_t most_buffer_bytes;
-  int most_arguments;  ///< Of eight bytes each.
+  std::size_t most_group_size;  ///< A kernel may have a lower limit of its own.
+  int most_arguments;           ///< Of eight bytes each.
   int compute_units;
 };
 

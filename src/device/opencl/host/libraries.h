@@ -1,0 +1,22 @@
+#pragma once
+
+// Which shared library a function lies in, and whose that library is.
+
+#include <link.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace lt::opencl {
+
+/// The `l_addr` of the program and of each library.
+std::vector<std::uintptr_t> loaded_libraries();
+
+/// Null if no library or program has the address.
+const link_map* library_of(const void* address);
+
+/// Whether this is an OpenCL implementation, or something that one links, such as LLVM. The C and
+/// C++ libraries, which everyone links, do not count.
+bool is_part_of_opencl(const link_map& library);
+
+}  // namespace lt::opencl

@@ -1,0 +1,26 @@
+#pragma once
+
+// What PoCL does to the process when it is first asked for its devices, signals aside.
+
+#include <optional>
+#include <string>
+
+namespace lt::opencl {
+
+/// PoCL aborts if it cannot start its threads, or the linker that it runs for each new kernel.
+bool has_threads_for_pocl();
+
+/// PoCL turns off hwloc's plug-ins through the environment, which the host's children would
+/// inherit. This sets the variable back as it was.
+class KeepHwlocVariable {
+ public:
+  KeepHwlocVariable();
+  KeepHwlocVariable(const KeepHwlocVariable&) = delete;
+  KeepHwlocVariable& operator=(const KeepHwlocVariable&) = delete;
+  ~KeepHwlocVariable();
+
+ private:
+  std::optional<std::string> before_;
+};
+
+}  // namespace lt::opencl

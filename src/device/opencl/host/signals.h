@@ -1,0 +1,52 @@
+#pragma once
+
+// The process's signals belong to the host program, but PoCL and the LLVM inside it install
+// handlers for fifteen of them, and an alternate stack.
+
+#include <array>
+#include <csignal>
+#include <cstdint>
+#include <vector>
+
+namespace lt::opencl {
+
+/// Goes around a call that may start or run an implementation's compiler, and then removes the
+/// handlers that the implementation has installed. What another thread of the host installs
+/// meanwhile stays.
+class KeepSignalHandlers {
+ public:
+  KeepSignalHandlers();
+  KeepSignalHandlers(const KeepSignalHandlers&) = delete;
+  KeepSignalHandlers& operator=(const KeepSignalHandlers&) = delete;
+  ~KeepSignalHandlers();
+
+ private:
+  bool is_foreign(const struct sigaction& action) const;
+
+  std::array<struct sigaction, NSIG> actions_{};
+  stack_t stack_{};
+  std::vector<std::uintptr_t> libraries_;  ///< The addresses of those loaded before the call.
+};
+
+/// Makes the signals sent to this thread wait, so that they miss a foreign handler. Threads that
+/// the implementation starts meanwhile inherit the mask, and so never take the host's signals.
+class BlockSignals {
+ public:
+  BlockSignals();
+  BlockSignals(const BlockSignals&) = delete;
+  BlockSignals& operator=(const BlockSignals&) = delete;
+  ~BlockSignals();
+
+ private:
+  sigset_t before_{};
+};
+
+/// Runs a step of an implementation's start-up, which is when it installs handlers and starts
+/// threads.
+auto shielding_signals(const auto& step) {
+  const BlockSignals blocked;
+  const KeepSignalHandlers kept;
+  return step();
+}
+
+}  // namespace lt::opencl
