@@ -73,6 +73,7 @@ Hardware describe(cl_platform_id platform, cl_device_id id) {
 template <class Handle>
 cl_int discover(std::vector<Handle>& handles, auto query, auto... subject) {
   const KeepHwlocVariable kept;
+  renew_exit_handler();
   const cl_int code = shielding_signals([&] { return query_list(handles, query, subject...); });
   renew_exit_handler();
   return code;
