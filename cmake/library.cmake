@@ -44,9 +44,6 @@ function(lt_install_package target)
   set(component COMPONENT ${target} ${ARGN})
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lt)
   install(TARGETS ${target} EXPORT ${target}_targets ARCHIVE ${component} LIBRARY ${component})
-  if(TARGET lt_driver_opencl)
-    install(TARGETS lt_driver_opencl LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/lt ${component})
-  endif()
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/lt TYPE INCLUDE ${component})
   install(EXPORT ${target}_targets NAMESPACE lt:: FILE lt-targets.cmake
     DESTINATION ${package_dir} ${component})
@@ -60,6 +57,9 @@ function(lt_install_package target)
   file(RELATIVE_PATH includedir_from_prefix ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   if(library_type STREQUAL STATIC_LIBRARY)
     set(pc_requires "libhwy tbb hwloc libzip")
+    # The library looks for plug-ins along the run path. A macro with the folder, as the CMake
+    # package has, would need quotes, which do not survive `$(pkg-config ...)`.
+    set(pc_run_path " -Wl,-rpath,\${libdir}/lt")
   endif()
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lt.pc.in lt.pc @ONLY)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lt.pc

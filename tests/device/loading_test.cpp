@@ -163,6 +163,10 @@ TEST_F(Loading, ListsTheDevicesOfTheDriverPathAfterTheCpu) {
   EXPECT_THAT(all, Contains(testing::Property(&Device::name, mock.name() + ":0")));
 }
 
+TEST_F(Loading, LooksWhereDebianPackagesPutDriversWhateverThePrefix) {
+  EXPECT_THAT(naming(), throws(ErrorKind::device, " /usr/lib/lt"));
+}
+
 TEST_F(Loading, RefusesARelativeDriverPath) {
   fs::current_path(mock.folder());
   search(".");

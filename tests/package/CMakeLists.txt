@@ -1,8 +1,9 @@
-# Installs lt, static and shared, and builds and runs consumer/ against each installation,
-# with the sample driver built against it too.
+# Installs lt, static and shared, directly and as Debian packages, and builds and runs consumer/
+# against each installation.
 
-function(lt_add_package_test kind component)
-  string(TOLOWER package_${kind} name)
+# The test runs `script` for the library in `component`.
+function(lt_add_package_test name script kind component)
+  string(TOLOWER package_${name} name)
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND}
     -DLT_BUILD=${PROJECT_BINARY_DIR}
     -DCOMPONENT=${component}
@@ -15,8 +16,9 @@ function(lt_add_package_test kind component)
     -DC_COMPILER=${CMAKE_C_COMPILER}
     -DC_FLAGS=${CMAKE_C_FLAGS}
     -DDRIVER_SOURCE=${PROJECT_SOURCE_DIR}/examples/custom_driver
+    -DSAMPLE_DRIVER=$<TARGET_FILE:sample_driver>
     -DHAS_OPENCL=$<TARGET_EXISTS:lt_driver_opencl>
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.cmake)
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
 endfunction()
 
 if(BUILD_SHARED_LIBS)
@@ -29,20 +31,13 @@ endif()
 lt_add_library(lt_other_kind ${other_kind})
 lt_install_package(lt_other_kind EXCLUDE_FROM_ALL)
 
-lt_add_package_test(${built_kind} lt)
-lt_add_package_test(${other_kind} lt_other_kind)
+lt_add_package_test(${built_kind} install_and_use ${built_kind} lt)
+lt_add_package_test(${other_kind} install_and_use ${other_kind} lt_other_kind)
 
 find_program(LT_DPKG_SHLIBDEPS dpkg-shlibdeps)
 if(PROJECT_IS_TOP_LEVEL AND LT_DPKG_SHLIBDEPS)
-  add_test(NAME package_debian COMMAND ${CMAKE_COMMAND}
-    -DLT_BUILD=${PROJECT_BINARY_DIR}
-    -DEXPECTED_TYPE=${built_kind}_LIBRARY
-    -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package_debian
-    -DCONFIG=$<CONFIG>
-    -DGENERATOR=${CMAKE_GENERATOR}
-    -DCOMPILER=${CMAKE_CXX_COMPILER}
-    -DDRIVER=$<TARGET_FILE:sample_driver>
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/debian.cmake)
+  lt_add_package_test(${built_kind}_debian debian ${built_kind} lt)
+  lt_add_package_test(${other_kind}_debian debian ${other_kind} lt_other_kind)
 endif()
 
 # Never built: it gives the consumer an entry in compile_commands.json, for clang-tidy.

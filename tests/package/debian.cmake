@@ -1,20 +1,41 @@
-# Makes the Debian package, unpacks it, and builds and runs consumer/ against that.
+# Makes the Debian packages, checks what each holds and needs, and uses them from a folder that they
+# are unpacked in. CMakeLists.txt passes the variables.
+
+include(${CMAKE_CURRENT_LIST_DIR}/use_installation.cmake)
+
+# Unpacks the package, and sets `depends` and `contents`.
+function(unpack name)
+  file(GLOB package ${WORK}/${name}_*.deb)
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND dpkg-deb --field ${package} Depends Recommends
+    OUTPUT_VARIABLE depends)
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND dpkg-deb --vextract ${package} ${WORK}/root
+    OUTPUT_VARIABLE contents)
+  set(depends "${depends}" PARENT_SCOPE)
+  set(contents "${contents}" PARENT_SCOPE)
+endfunction()
 
 file(REMOVE_RECURSE ${WORK})
+# The build's own settings, with the kind of library under test in place of the one that it built.
+file(WRITE ${WORK}/config.cmake "
+  include(\"${LT_BUILD}/CPackConfig.cmake\")
+  list(TRANSFORM CPACK_COMPONENTS_ALL REPLACE ^lt$ ${COMPONENT})
+  set(CPACK_DEBIAN_LT_OTHER_KIND_PACKAGE_NAME \${CPACK_DEBIAN_LT_PACKAGE_NAME})")
 execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${CMAKE_CPACK_COMMAND}
-  --config ${LT_BUILD}/CPackConfig.cmake -C ${CONFIG} -B ${WORK})
-file(GLOB package ${WORK}/*.deb)
-execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND dpkg-deb --field ${package} Depends OUTPUT_VARIABLE depends)
-if(NOT depends MATCHES "libtbb")
-  message(FATAL_ERROR "the package must depend on oneTBB, but has only: ${depends}")
-endif()
-execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND dpkg-deb --extract ${package} ${WORK}/root)
+  --config ${WORK}/config.cmake -C ${CONFIG} -B ${WORK})
 
-execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${CMAKE_CTEST_COMMAND}
-  --build-and-test ${CMAKE_CURRENT_LIST_DIR}/consumer ${WORK}/build
-  --build-generator ${GENERATOR}
-  --build-options
-    -DCMAKE_PREFIX_PATH=${WORK}/root/usr
-    -DCMAKE_CXX_COMPILER=${COMPILER}
-    -DEXPECTED_TYPE=${EXPECTED_TYPE}
-  --test-command consumer ${DRIVER})
+unpack(liblt-dev)
+if(COMPONENT STREQUAL lt AND NOT depends MATCHES "libtbb")
+  message(FATAL_ERROR "the library's package must depend on oneTBB, but has only: ${depends}")
+endif()
+if("${depends}${contents}" MATCHES "opencl|clblast")
+  message(FATAL_ERROR "the library's package must be free of OpenCL, but has: ${depends}${contents}")
+endif()
+
+if(HAS_OPENCL)
+  unpack(lt-driver-opencl)
+  if(NOT depends MATCHES "libclblast" OR NOT depends MATCHES "libopencl")
+    message(FATAL_ERROR "the plug-in's package must depend on OpenCL and CLBlast, but has: ${depends}")
+  endif()
+endif()
+
+use_installation(${WORK}/root/usr ${SAMPLE_DRIVER})
