@@ -6,6 +6,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -41,7 +42,11 @@ void drain() {
   std::unique_lock lock(s.mutex);
   s.exiting_thread = std::this_thread::get_id();
   s.idle.wait(lock, [&] { return s.active_calls == 0; });
-  for (cl_command_queue queue : s.queues) clFinish(queue);
+  // This thread's thread-local objects are gone already, and Oclgrind needs its own. The wait comes
+  // back to this thread only if no other can be started.
+  std::async(std::launch::async | std::launch::deferred, [&] {
+    for (cl_command_queue queue : s.queues) clFinish(queue);
+  }).wait();
   s.end_of_pause = std::chrono::steady_clock::now() + kPause;
   s.exiting = true;
   s.idle.notify_all();

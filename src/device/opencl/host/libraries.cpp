@@ -26,10 +26,10 @@ void add_with_dependencies(const link_map* library, Libraries& all) {
   for (const ElfW(Dyn)* entry = library->l_ld; entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag != DT_STRTAB) continue;
     // On some processors the loader leaves this address relative to the library's.
-    const std::uintptr_t address = entry->d_un.d_ptr;
+    std::uintptr_t address = entry->d_un.d_ptr;
+    if (address < library->l_addr) address += library->l_addr;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): ELF has addresses as integers.
-    names =
-        reinterpret_cast<const char*>(address + (address < library->l_addr ? library->l_addr : 0));
+    names = reinterpret_cast<const char*>(address);
   }
   for (const ElfW(Dyn)* entry = library->l_ld; entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == DT_NEEDED)
