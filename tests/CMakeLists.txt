@@ -68,3 +68,4 @@ add_subdirectory(package)
 add_subdirectory(service)
 
 add_test(NAME include_check COMMAND ${PROJECT_SOURCE_DIR}/scripts/tests/check-includes.sh)
+add_test(NAME fetch_model COMMAND ${PROJECT_SOURCE_DIR}/scripts/tests/fetch-model.sh)

@@ -16,7 +16,7 @@ inline std::filesystem::path model_folder(const std::string& model) {
   return std::filesystem::path(models) / model;
 }
 
-/// Returns `load()`. If a file is missing or damaged, the error also says how to get the model.
+/// Returns `load()`. If a file is missing or damaged, the error also says how to get a model.
 template <class Load>
 auto with_download_hint(const std::string& example, Load load) {
   try {
@@ -24,7 +24,7 @@ auto with_download_hint(const std::string& example, Load load) {
   } catch (const lt::Error& error) {
     if (error.kind() != lt::ErrorKind::file && error.kind() != lt::ErrorKind::format) throw;
     throw std::runtime_error(std::string(error.what()) + "\nscripts/fetch-model " + example +
-                             " [FOLDER] downloads or repairs the model.");
+                             " [NEW_FOLDER] downloads the default model, and replaces no file.");
   }
 }
 

@@ -11,3 +11,8 @@ model_files() {
   [[ $example != serve ]] || example=embed # It serves that example's model.
   awk -v example="$example" '/^[^#]/ && (example == "" || $1 == example)' "$root/scripts/models.txt"
 }
+
+# model_folder EXAMPLE prints where that example looks for its model by default.
+model_folder() {
+  printf '%s\n' "$model_dir/$(model_files "$1" | sed -n '1s|^[^ ]* \([^/]*\)/.*|\1|p')"
+}
