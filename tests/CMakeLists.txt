@@ -40,11 +40,12 @@ if(TARGET quickstart)
 endif()
 
 # A program for each example, since their headers share names. examples/NAME_*.cpp tests NAME.
+# The tokenizer that they share has one too.
 if(LT_BUILD_EXAMPLES)
   set(folder ${PROJECT_SOURCE_DIR}/examples)
   file(GLOB examples CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*/main.cpp)
   list(TRANSFORM examples REPLACE "/.*" "")
-  foreach(example IN LISTS examples)
+  foreach(example IN LISTS examples ITEMS tokenizer)
     file(GLOB sources CONFIGURE_DEPENDS examples/${example}_*.cpp)
     if(NOT sources)
       continue()

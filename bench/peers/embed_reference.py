@@ -1,21 +1,22 @@
 """Writes the token ids and embeddings that tests/examples compares `embed` with.
 
-They come from Hugging Face's tokenizer and from PyTorch, running all-MiniLM-L6-v2 by the Sentence
-Transformers project (Apache-2.0): https://huggingface.co/sentence-transformers/all-MiniLM-L6-v2
+They come from sentence-transformers and its tokenizer, running all-MiniLM-L6-v2 by the same project
+(Apache-2.0): https://huggingface.co/sentence-transformers/all-MiniLM-L6-v2
 
-Run it with a Python that has torch, transformers and safetensors. It downloads the model.
+Run it with a Python that has sentence-transformers 6. It downloads the model.
 """
 
 import json
 from pathlib import Path
 
 import safetensors.torch
+import sentence_transformers  # type: ignore[import-not-found]
 import torch
 import transformers
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"  # The one that scripts/fetch-model gets.
-MAX_TOKENS = 512
+MAX_TOKENS = 256  # The max_seq_length of the model's folder.
 DATA = Path(__file__).resolve().parents[2] / "tests" / "examples" / "data"
 
 # Exactly one full batch.
@@ -74,28 +75,17 @@ AWKWARD_TEXTS = [
     "é" * 100,
     "e\u0301" * 100,
     "unassigned\u0378character",
+    "newer\u08d4mark newer\u2e43dash newer\u08e2format re\u166dclassified",
 ]
 
 
 def long_sentences(tokenizer: transformers.PreTrainedTokenizerBase) -> list[str]:
     """One sentence that fills the model exactly, and one that must be cut."""
     story = " ".join(SHORT_SENTENCES[-2:])
-    full = " ".join([story] * 4)
+    full = " ".join([story] * 2)
     full += " on" * (MAX_TOKENS - len(tokenizer(full)["input_ids"]))
     assert len(tokenizer(full)["input_ids"]) == MAX_TOKENS
     return [full, " ".join(["Once more:", *[story] * 5])]
-
-
-def embed(
-    model: transformers.PreTrainedModel,
-    tokenizer: transformers.PreTrainedTokenizerBase,
-    sentence: str,
-) -> torch.Tensor:
-    """Each sentence runs alone, so that the reference owes nothing to padding or masks."""
-    inputs = tokenizer(sentence, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
-    with torch.no_grad():
-        mean = model(**inputs).last_hidden_state[0].mean(dim=0)
-    return torch.nn.functional.normalize(mean, dim=0)
 
 
 def write_tokens(tokenizer: transformers.PreTrainedTokenizerBase, texts: list[str]) -> None:
@@ -107,18 +97,30 @@ def write_tokens(tokenizer: transformers.PreTrainedTokenizerBase, texts: list[st
 
 
 def main() -> None:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL, revision=REVISION)
-    model = transformers.AutoModel.from_pretrained(MODEL, revision=REVISION).eval()
-    sentences = SHORT_SENTENCES + long_sentences(tokenizer)
+    model = sentence_transformers.SentenceTransformer(MODEL, revision=REVISION, device="cpu")
+    assert model.max_seq_length == MAX_TOKENS
+    sentences = SHORT_SENTENCES + long_sentences(model.tokenizer)
 
-    # Row i of the embeddings belongs to line i of the tokens.
-    write_tokens(tokenizer, sentences + AWKWARD_TEXTS)
+    def embed(texts: list[str]) -> torch.Tensor:
+        """Each text runs alone, so that the reference owes nothing to padding or masks."""
+        return model.encode(texts, batch_size=1, convert_to_tensor=True)
+
+    # Row i of "embeddings" belongs to line i of the tokens. The others are of the longest sentence.
+    write_tokens(model.tokenizer, sentences + AWKWARD_TEXTS)
+    results = {"embeddings": embed(sentences)}
+    model.max_seq_length = 512
+    results["at_512"] = embed(sentences[-1:])
+    model.max_seq_length = 48
+    model[1].pooling_mode = "cls"
+    del model[2]  # Normalize.
+    results["cls_at_48"] = embed(sentences[-1:])
     safetensors.torch.save_file(
-        {"embeddings": torch.stack([embed(model, tokenizer, text) for text in sentences])},
+        results,
         DATA / "embeddings.safetensors",
         metadata={
             "source": f"{MODEL} (Apache-2.0) at {REVISION}, "
-            f"torch {torch.__version__}, transformers {transformers.__version__}"
+            f"torch {torch.__version__}, transformers {transformers.__version__}, "
+            f"sentence-transformers {sentence_transformers.__version__}"
         },
     )
 

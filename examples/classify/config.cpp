@@ -1,7 +1,5 @@
 #include "config.h"
 
-#include <lt/error.h>
-
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -12,14 +10,11 @@
 namespace classify {
 namespace {
 
+using common::reject_file;
 using Json = nlohmann::json;
 
 constexpr std::int64_t kLargestSide = 4096;
 constexpr double kSmallestFraction = 0.1;
-
-[[noreturn]] void reject(const std::filesystem::path& path, const std::string& problem) {
-  throw lt::Error(lt::ErrorKind::format, path.string() + " " + problem);
-}
 
 /// Gives the parser's errors, such as a missing key, the name of the file.
 template <class Read>
@@ -27,7 +22,7 @@ auto read_json(const std::filesystem::path& path, Read read) {
   try {
     return read(Json::parse(common::open_file(path)));
   } catch (const Json::exception& error) {
-    reject(path, std::string("is damaged or of another kind: ") + error.what());
+    reject_file(path, std::string("is damaged or of another kind: ") + error.what());
   }
 }
 
@@ -36,8 +31,8 @@ auto read_json(const std::filesystem::path& path, Read read) {
 Config read_config(const std::filesystem::path& path) {
   const auto require = [&](const Json& object, const std::string& key, const Json& supported) {
     if (object.at(key) == supported) return;
-    reject(path, "has \"" + key + "\": " + object.at(key).dump() + ", but only " +
-                     supported.dump() + " is supported");
+    reject_file(path, "has \"" + key + "\": " + object.at(key).dump() + ", but only " +
+                          supported.dump() + " is supported");
   };
   const Config config = read_json(path, [&](const Json& json) {
     require(json, "architecture", "resnet18");
@@ -51,14 +46,14 @@ Config read_config(const std::filesystem::path& path) {
                   input.at("std").get<std::vector<float>>()};
   });
   if (config.side < 1 || config.side > kLargestSide) {
-    reject(path, "needs an \"input_size\" from 1 to " + std::to_string(kLargestSide));
+    reject_file(path, "needs an \"input_size\" from 1 to " + std::to_string(kLargestSide));
   }
   if (config.crop_fraction < kSmallestFraction || config.crop_fraction > 1) {
-    reject(path, "needs a \"crop_pct\" from 0.1 to 1");
+    reject_file(path, "needs a \"crop_pct\" from 0.1 to 1");
   }
   if (config.mean.size() != Photo::channels || config.deviation.size() != Photo::channels ||
       std::ranges::min(config.deviation) <= 0) {
-    reject(path, R"(needs three numbers in "mean", and three positive ones in "std")");
+    reject_file(path, R"(needs three numbers in "mean", and three positive ones in "std")");
   }
   return config;
 }

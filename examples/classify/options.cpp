@@ -43,8 +43,8 @@ std::string usage() {
 Prints the likeliest ImageNet classes of each photo, using timm/resnet18.a1_in1k. A photo is a
 JPEG or PNG file.
 
-  --model FOLDER  where config.json, model.safetensors and labels.json are; scripts/fetch-model
-                  downloads them. The default is resnet18.a1_in1k in $LT_MODEL_DIR if set, or
+  --model FOLDER  where config.json, model.safetensors and labels.json are. The default, which
+                  scripts/fetch-model downloads, is resnet18.a1_in1k in $LT_MODEL_DIR if set, or
                   else in )" REPOSITORY_MODELS R"(
   --top N         how many classes to print; the default is 5
   --help          print this text

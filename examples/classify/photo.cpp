@@ -3,12 +3,15 @@
 #include <lt/error.h>
 #include <stb_image.h>
 
-#include <cstdio>
 #include <fstream>
+#include <limits>
 #include <memory>
+#include <sstream>
 #include <string>
+#include <string_view>
 
 #include "common/file.h"
+#include "orientation.h"
 
 namespace classify {
 
@@ -20,15 +23,6 @@ namespace {
                                              "); it must be a whole JPEG or PNG file");
 }
 
-std::ifstream& stream(void* file) { return *static_cast<std::ifstream*>(file); }
-
-constexpr stbi_io_callbacks kFromStream{
-    .read = [](void* file, char* to, int size) -> int {
-      return stream(file).read(to, size).gcount();
-    },
-    .skip = [](void* file, int size) { stream(file).ignore(size); },
-    .eof = [](void* file) { return stream(file).peek() == EOF ? 1 : 0; }};
-
 }  // namespace
 
 Photo read_photo(const std::filesystem::path& path) {
@@ -39,14 +33,21 @@ Photo read_photo(const std::filesystem::path& path) {
   const int first = file.peek();
   if (first != kJpegStart && first != kPngStart) reject(path, "unknown image type");
 
+  std::ostringstream whole;
+  whole << file.rdbuf();
+  const std::string_view bytes = whole.view();
+  if (std::ssize(bytes) > std::numeric_limits<int>::max()) reject(path, "over 2 GB");
+
   int width = 0;
   int height = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-      stbi_load_from_callbacks(&kFromStream, &file, &width, &height, nullptr, Photo::channels),
+      stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
+                            static_cast<int>(bytes.size()), &width, &height, nullptr,
+                            Photo::channels),
       stbi_image_free);
   if (!pixels) reject(path, stbi_failure_reason());
   const std::int64_t count = std::int64_t{height} * width * Photo::channels;
-  return {height, width, {pixels.get(), pixels.get() + count}};
+  return upright({height, width, {pixels.get(), pixels.get() + count}}, orientation_of(bytes));
 }
 
 }  // namespace classify

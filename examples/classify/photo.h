@@ -13,8 +13,8 @@ struct Photo {
   std::vector<std::uint8_t> pixels;  ///< Row-major [height, width, channels]: red, green, blue.
 };
 
-/// Reads a JPEG or PNG file. Grey becomes colour, and transparency is dropped. Throws `lt::Error`
-/// if the file cannot be read or decoded.
+/// Reads a JPEG or PNG file, and turns it upright as a viewer would. Grey becomes colour, and
+/// transparency is dropped. Throws `lt::Error` if the file cannot be read or decoded.
 Photo read_photo(const std::filesystem::path& path);
 
 }  // namespace classify

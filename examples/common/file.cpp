@@ -18,4 +18,13 @@ std::ifstream open_file(const std::filesystem::path& path) {
   return file;
 }
 
+bool is_present(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return symlink_status(path, ignored).type() != std::filesystem::file_type::not_found;
+}
+
+void reject_file(const std::filesystem::path& path, const std::string& problem) {
+  throw lt::Error(lt::ErrorKind::format, path.string() + " " + problem);
+}
+
 }  // namespace common

@@ -7,7 +7,10 @@ namespace embed {
 using lt::Tensor;
 
 Bert::Bert(const Config& config, const std::filesystem::path& weights)
-    : config_(config), path_(weights), weights_(lt::load(weights)) {}
+    : config_(config),
+      path_(weights),
+      weights_(lt::load(weights)),
+      prefix_(weights_.contains("bert.embeddings.word_embeddings.weight") ? "bert." : "") {}
 
 Tensor Bert::operator()(const Tensor& ids, const Tensor& mask) const {
   Tensor x = embeddings(ids);
@@ -17,10 +20,7 @@ Tensor Bert::operator()(const Tensor& ids, const Tensor& mask) const {
     x = layer_norm(layer + ".attention.output.LayerNorm", attention(layer, x, mask) + x);
     x = layer_norm(layer + ".output.LayerNorm", feed_forward(layer, x) + x);
   }
-  const lt::Scope scope("pooling");
-  const Tensor counted = mask.to(lt::f32).unsqueeze(-1);
-  const Tensor mean = lt::sum(x * counted, 1) / lt::sum(counted, 1);
-  return lt::normalize(mean);
+  return x;
 }
 
 Tensor Bert::embeddings(const Tensor& ids) const {
@@ -62,13 +62,15 @@ Tensor Bert::linear(const std::string& name, const Tensor& x, const lt::Dim& out
 
 Tensor Bert::layer_norm(const std::string& name, const Tensor& x) const {
   const lt::Shape row{config_.width};
-  return lt::layer_norm(x, row, weight(name + ".weight", row), weight(name + ".bias", row),
-                        config_.layer_norm_eps);
+  // Checkpoints that came from TensorFlow keep its names.
+  const bool greek = weights_.contains(prefix_ + name + ".gamma");
+  return lt::layer_norm(x, row, weight(name + (greek ? ".gamma" : ".weight"), row),
+                        weight(name + (greek ? ".beta" : ".bias"), row), config_.layer_norm_eps);
 }
 
 /// Checked here because an operator's error could name neither the weight nor its file.
 Tensor Bert::weight(const std::string& name, const lt::Shape& shape) const {
-  const Tensor found = weights_.at(name);
+  const Tensor found = weights_.at(prefix_ + name);
   if (found.shape() != shape) {
     throw lt::Error(lt::ErrorKind::format,
                     name + " in " + path_.string() + " has the shape " + to_string(found.shape()) +

@@ -9,14 +9,15 @@
 
 namespace embed {
 
-/// A BERT encoder with the pooling of sentence-transformers.
+/// A BERT encoder.
 class Bert {
  public:
-  /// `weights` is a safetensors file with the names of Hugging Face's `BertModel`.
+  /// `weights` is a safetensors file with the names of Hugging Face's `BertModel`, or of a model
+  /// that puts a head on it.
   Bert(const Config& config, const std::filesystem::path& weights);
 
-  /// From token ids and a mask that is false on padding, both [batch, tokens], to a unit vector
-  /// per sentence, [batch, width].
+  /// From token ids and a mask that is false on padding, both [batch, tokens], to a vector per
+  /// token, [batch, tokens, width].
   lt::Tensor operator()(const lt::Tensor& ids, const lt::Tensor& mask) const;
 
  private:
@@ -30,6 +31,8 @@ class Bert {
   Config config_;
   std::filesystem::path path_;
   lt::NamedTensors weights_;
+  /// Hugging Face puts "bert." before each name when it saves the model together with a head.
+  std::string prefix_;
 };
 
 }  // namespace embed

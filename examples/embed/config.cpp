@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "common/config_file.h"
+#include "common/file.h"
 
 namespace embed {
 
@@ -9,6 +10,14 @@ Config read_config(const std::filesystem::path& path) {
   file.require("model_type", "bert");
   file.require("hidden_act", "gelu");
   file.require("position_embedding_type", "absolute");
+  // These ask for attention to earlier tokens alone, for Python code, and for coded weights.
+  for (const char* key : {"is_decoder", "is_causal", "auto_map", "quantization_config"}) {
+    file.require_unused(key);
+  }
+  if (const auto adapter = path.parent_path() / "adapter_config.json";
+      common::is_present(adapter)) {
+    common::reject_file(adapter, "describes a PEFT adapter; merge it into the weights first");
+  }
 
   const double eps = file.number("layer_norm_eps");
   const Config config{.vocabulary = file.size("vocab_size"),

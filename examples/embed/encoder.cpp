@@ -4,51 +4,36 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <fstream>
 #include <numeric>
 #include <utility>
 
 #include "bert.h"
-#include "common/file.h"
 
 namespace embed {
-namespace {
-
-Tokenizer read_tokenizer(const std::filesystem::path& path, const Config& config) {
-  std::ifstream file = common::open_file(path);
-  Tokenizer tokenizer(file, path.string());
-  if (tokenizer.size() != config.vocabulary) {
-    throw lt::Error(lt::ErrorKind::format,
-                    path.string() + " has " + std::to_string(tokenizer.size()) +
-                        " tokens, but the model has " + std::to_string(config.vocabulary) +
-                        "; it is cut off, edited or from another model");
-  }
-  return tokenizer;
-}
-
-lt::Function compile(const Bert& bert, const Config& config, const lt::Device& device) {
-  const lt::Dim batch = lt::Dim::up_to(Encoder::max_batch, "batch");
-  const lt::Dim tokens = lt::Dim::up_to(config.positions, "tokens");
-  return lt::compile([&](const lt::Tensor& ids, const lt::Tensor& mask) { return bert(ids, mask); },
-                     {lt::Spec{lt::i64, {batch, tokens}}, lt::Spec{lt::boolean, {batch, tokens}}},
-                     {.device = device});
-}
-
-}  // namespace
 
 Encoder::Encoder(const std::filesystem::path& folder, const lt::Device& device)
-    : config_(read_config(folder / "config.json")),
-      tokenizer_(read_tokenizer(folder / "vocab.txt", config_)),
-      model_(compile(Bert(config_, folder / "model.safetensors"), config_, device)) {}
+    : modules_(read_modules(folder)),
+      config_(read_config(modules_.transformer / "config.json")),
+      tokenizer_(modules_, config_),
+      model_(compile(device)) {}
 
-std::size_t Encoder::max_tokens() const { return config_.positions; }
-
-std::size_t Encoder::width() const { return config_.width; }
-
-TokenIds Encoder::truncated(TokenIds ids) const {
-  if (ids.size() > max_tokens()) ids.erase(ids.begin() + max_tokens() - 1, ids.end() - 1);
-  return ids;
+lt::Function Encoder::compile(const lt::Device& device) const {
+  const Bert bert(config_, modules_.transformer / "model.safetensors");
+  const lt::Dim batch = lt::Dim::up_to(max_batch, "batch");
+  const lt::Dim tokens = lt::Dim::up_to(max_tokens(), "tokens");
+  return lt::compile(
+      [&](const lt::Tensor& ids, const lt::Tensor& mask) {
+        return modules_.pooling(bert(ids, mask), mask, tokenizer_.prompt_tokens());
+      },
+      {lt::Spec{lt::i64, {batch, tokens}}, lt::Spec{lt::boolean, {batch, tokens}}},
+      {.device = device});
 }
+
+std::size_t Encoder::max_tokens() const { return tokenizer_.max_tokens(); }
+
+std::size_t Encoder::width() const { return modules_.pooling.width(config_.width); }
+
+TokenIds Encoder::truncated(TokenIds ids) const { return tokenizer_.truncated(std::move(ids)); }
 
 std::vector<Embedding> Encoder::encode(const std::vector<std::string>& sentences) const {
   std::vector<TokenIds> ids;
@@ -73,8 +58,8 @@ std::vector<Embedding> Encoder::encode(const std::vector<std::string>& sentences
     const std::vector<float> rows = run(batch);
     auto row = rows.begin();
     for (const std::size_t i : members) {
-      embeddings[i].values.assign(row, row + config_.width);
-      row += config_.width;
+      embeddings[i].values.assign(row, row + width());
+      row += width();
     }
   }
   return embeddings;

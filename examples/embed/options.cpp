@@ -38,10 +38,11 @@ std::string usage() {
 
 Prints an embedding of each sentence and their cosine similarities, using
 sentence-transformers/all-MiniLM-L6-v2. Without sentences, reads one per line from standard
-input and skips blank lines. Text must be UTF-8. A sentence is cut to 512 tokens.
+input and skips blank lines. Text must be UTF-8. A sentence is cut to the model's
+length, which is 256 tokens for this one.
 
-  --model FOLDER  where config.json, vocab.txt and model.safetensors are; scripts/fetch-model
-                  downloads them. The default is all-MiniLM-L6-v2 in $LT_MODEL_DIR if set, or
+  --model FOLDER  a BERT model as sentence-transformers saves it. The default, which
+                  scripts/fetch-model downloads, is all-MiniLM-L6-v2 in $LT_MODEL_DIR if set, or
                   else in )" REPOSITORY_MODELS R"(
   --device NAME   where the model runs: cpu (the default), opencl, opencl:1, or the name of a
                   driver in $LT_DRIVER_PATH

@@ -42,7 +42,8 @@ lt::Tensor as_matrix(const std::vector<Embedding>& embeddings) {
 template <class Visit>
 void for_each_similarity_row(const std::vector<Embedding>& embeddings, Visit visit) {
   constexpr std::int64_t block_rows = 256;
-  const lt::Tensor all = as_matrix(embeddings);
+  const lt::Tensor all = lt::normalize(as_matrix(embeddings));
+  lt::eval(all);
   std::size_t i = 0;
   for (const lt::Tensor& block : all.split(block_rows)) {
     // Between unit vectors, the dot product is the cosine.

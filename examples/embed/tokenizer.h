@@ -1,36 +1,38 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <iosfwd>
 #include <string>
 #include <string_view>
-#include <unordered_map>
-#include <vector>
+
+#include "config.h"
+#include "modules.h"
+#include "tokenizer/tokenizer.h"
 
 namespace embed {
 
-using TokenIds = std::vector<std::int64_t>;
+using tokenizer::TokenIds;
 
-/// The WordPiece tokenizer of uncased BERT models.
-class Tokenizer {
+/// The folder's tokenizer, with the prompt and the limit on length that the folder sets.
+class SentenceTokenizer {
  public:
-  /// Reads a vocab.txt: a token per line, whose id is its line's number from 0. `source` names it
-  /// in errors.
-  Tokenizer(std::istream& vocabulary, const std::string& source);
+  SentenceTokenizer(const Modules& modules, const Config& config);
 
-  /// [CLS], the pieces of `text`, and [SEP]. Throws `lt::Error` if `text` is not UTF-8.
+  /// [CLS], the tokens of the prompt and `text`, and [SEP]. Throws `lt::Error` if `text` is not
+  /// UTF-8. `source` names it in the message.
   TokenIds encode(std::string_view text, const std::string& source = "the text") const;
+  /// Cuts the text so that at most `max_tokens()` are left, and keeps [CLS] and [SEP].
+  TokenIds truncated(TokenIds ids) const;
 
-  /// One more than the highest id.
-  std::int64_t size() const { return size_; }
+  /// The folder's own limit, or the model's positions if it sets none or they are fewer.
+  std::size_t max_tokens() const { return max_tokens_; }
+  /// How many tokens the prompt takes, with the [CLS] before it. It is 0 without a prompt.
+  std::int64_t prompt_tokens() const;
 
  private:
-  void append_text(std::u32string_view text, TokenIds& ids) const;
-  TokenIds split_word(const std::u32string& word) const;
-  std::u32string_view special_token_at(std::u32string_view text) const;
-
-  std::unordered_map<std::u32string, std::int64_t> ids_;
-  std::int64_t size_ = 0;
+  tokenizer::Tokenizer tokenizer_;
+  std::string prompt_;
+  std::size_t max_tokens_;
 };
 
 }  // namespace embed

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 namespace generate {
 
@@ -14,6 +15,8 @@ struct Config {
   std::int64_t width = 0;
   std::int64_t feed_forward_width = 0;
   double layer_norm_eps = 0;
+  /// The token with which the model ends a text, if config.json names one.
+  std::optional<std::int64_t> end_token{};
 };
 
 /// Reads a Hugging Face config.json. Throws `lt::Error` for a model that `gpt2` would get wrong.

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <iostream>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,14 +16,15 @@
 #include "continuation.h"
 #include "decoder.h"
 #include "options.h"
-#include "text_stream.h"
-#include "tokenizer.h"
+#include "tokenizer/text_stream.h"
+#include "tokenizer/tokenizer.h"
 #include "weights.h"
 
 namespace {
 
 struct Model {
-  generate::Tokenizer tokenizer;
+  tokenizer::Tokenizer tokenizer;
+  std::optional<std::int64_t> end_token;
   generate::Decoder decoder;
 };
 
@@ -30,7 +32,9 @@ struct Model {
 Model load_model(const generate::Options& options) {
   const generate::Weights weights = generate::load_weights(options.model, options.weights);
   lt::release_memory();  // Nothing will reuse the blocks that loading left in the pool.
-  return {generate::Tokenizer(options.model, weights.config.vocabulary),
+  const generate::Config& config = weights.config;
+  const tokenizer::Tokenizer words(options.model, {.model_size = config.vocabulary});
+  return {words, config.end_token ? config.end_token : words.id_of("<|endoftext|>"),
           generate::Decoder(weights, options.sampling)};
 }
 
@@ -54,11 +58,11 @@ int run(const generate::Options& options) {
   }
   // It goes out with the first token, so that a refused prompt prints nothing.
   std::string prompt = prompt_of(options);
-  const generate::Request request{.prompt = model.tokenizer.encode(prompt),
+  const generate::Request request{.prompt = model.tokenizer.encode(prompt, "the prompt"),
                                   .max_tokens = options.tokens,
-                                  .end_token = model.tokenizer.end_of_text(),
+                                  .end_token = model.end_token,
                                   .seed = options.seed};
-  generate::TextStream text;
+  tokenizer::TextStream text;
   const auto ending = generate::continue_text(model.decoder, request, [&](std::int64_t token) {
     print(std::exchange(prompt, {}) + text.append(model.tokenizer.bytes_of(token)));
   });

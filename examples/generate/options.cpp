@@ -96,9 +96,9 @@ from standard input. Text must be UTF-8. The model sees at most 1,024 tokens.
                    the default is 0.95
   --seed N         the same seed gives the same text; the default is 0
   --weights TYPE   f32 (the default), or bf16 or f16, which take half the memory
-  --model FOLDER   where config.json, vocab.json, merges.txt and model.safetensors are;
-                   scripts/fetch-model downloads them. The default is gpt2 in $LT_MODEL_DIR if
-                   set, or else in )" REPOSITORY_MODELS R"(
+  --model FOLDER   a GPT-2 model as transformers saves it. The default, which scripts/fetch-model
+                   downloads, is gpt2 in $LT_MODEL_DIR if set, or else in
+                   )" REPOSITORY_MODELS R"(
   --explain        print the kernels that the model runs, and generate nothing
   --help           print this text
   --               take the remaining arguments as the prompt, even if they start with a dash

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -95,6 +97,38 @@ TEST(ReadPhoto, GivesThreeChannels) {
   EXPECT_THAT(read_photo(path), FieldsAre(1, 2, ElementsAre('a', 'b', 'c', 'd', 'e', 'f')));
   ASSERT_NE(stbi_write_png(path.c_str(), 1, 2, 1, "ab", 0), 0);
   EXPECT_THAT(read_photo(path), FieldsAre(2, 1, ElementsAre('a', 'a', 'a', 'b', 'b', 'b')));
+}
+
+TEST(ReadPhoto, TurnsAPhotoAsItsExifSays) {
+  using namespace std::string_literals;
+  const ScratchFolder folder;
+  const auto contents = [&](const char* name) {
+    return std::string(std::istreambuf_iterator(std::ifstream(folder.path() / name).rdbuf()), {});
+  };
+  ASSERT_NE(stbi_write_png((folder.path() / "a.png").c_str(), 3, 2, 1, "abcdef", 0), 0);
+  ASSERT_NE(stbi_write_jpg((folder.path() / "a.jpg").c_str(), 3, 2, 1, "abcdef", 90), 0);
+
+  // As Pillow's exif_transpose gives them. 9 is no orientation.
+  char orientation = 0;
+  for (const char* expected :
+       {"abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead", "abcdef"}) {
+    ++orientation;
+    const std::int64_t width = orientation >= 5 && orientation <= 8 ? 2 : 3;
+    const std::string chunk =
+        "\0\0\0\x16"s + "eXIfMM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0"s + orientation + "\0\0CRC_"s;
+    const Photo photo = read_photo(folder.write("b.png", contents("a.png").insert(33, chunk)));
+    std::string reds;
+    for (std::size_t i = 0; i < photo.pixels.size(); i += 3)
+      reds += static_cast<char>(photo.pixels[i]);
+    EXPECT_EQ(reds, expected);
+    EXPECT_EQ(photo.width, width);
+
+    const std::string segment = "\xFF\xE1\0\x1E"s +
+                                "Exif\0\0II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0"s + orientation +
+                                "\0\0\0"s;
+    EXPECT_EQ(read_photo(folder.write("b.jpg", contents("a.jpg").insert(20, segment))).width,
+              width);
+  }
 }
 
 TEST(ReadPhoto, RejectsAFileThatIsCutOff) {

@@ -48,9 +48,9 @@ TEST(Options, RefusesMistakes) {
 }
 
 TEST(Report, ShowsAllPairsOfAFewSentences) {
-  EXPECT_EQ(report({"a\nb", std::string(41, 'c')}, {{{1, 0}}, {{-0.6F, 0.8F}}}),
+  EXPECT_EQ(report({"a\nb", std::string(41, 'c')}, {{{2, 0}}, {{-0.6F, 0.8F}}}),
             R"(Embeddings (the first 2 of 2 values)
-    1  1.0000  0.0000  "a b"
+    1  2.0000  0.0000  "a b"
     2 -0.6000  0.8000  "ccccccccccccccccccccccccccccccccccccc..."
 
 Cosine similarities

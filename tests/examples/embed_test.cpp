@@ -35,7 +35,7 @@ TEST_F(RealModel, IsExplainedInAScreenful) {
   EXPECT_LE(std::ranges::count(text, '\n'), 60);
 }
 
-TEST_F(RealModel, MixedBatchesMatchPyTorchWithOneCompile) {
+TEST_F(RealModel, MixedBatchesMatchSentenceTransformersWithOneCompile) {
   const std::vector<ReferenceText> texts = reference_texts();
   const std::vector<float> expected =
       lt::load(reference_file("embeddings.safetensors")).at("embeddings").to_vector<float>();
@@ -44,7 +44,7 @@ TEST_F(RealModel, MixedBatchesMatchPyTorchWithOneCompile) {
   constexpr std::size_t full = 32;
   constexpr std::size_t too_long = 33;
   ASSERT_EQ(texts.at(empty).text, "");
-  ASSERT_EQ(texts.at(full).ids.size(), 512);
+  ASSERT_EQ(texts.at(full).ids.size(), 256);
   ASSERT_GT(texts.at(too_long).ids.size(), 512);
 
   const std::int64_t compiles = lt::metrics().compiles;
@@ -62,6 +62,29 @@ TEST_F(RealModel, MixedBatchesMatchPyTorchWithOneCompile) {
     }
   }
   EXPECT_EQ(lt::metrics().compiles - compiles, 1);
+}
+
+TEST_F(RealModel, TokenIdsEqualHuggingFaces) {
+  const tokenizer::Tokenizer words(folder);
+  const std::vector<ReferenceText> texts = reference_texts();
+  ASSERT_FALSE(texts.empty());
+  for (const auto& [text, ids] : texts) EXPECT_EQ(words.encode(text), ids) << text;
+}
+
+TEST_F(RealModel, FollowsTheFolderThatItIsIn) {
+  const lt::test_files::ScratchFolder other;
+  const auto expect_reference = [&](const char* name) {
+    const lt::Tensor expected = lt::load(reference_file("embeddings.safetensors")).at(name);
+    EXPECT_THAT(Encoder(other.path()).encode({reference_texts().at(33).text}).at(0).values,
+                Pointwise(FloatNear(1e-4F), expected.to_vector<float>()));
+  };
+  for (const char* name : {"config.json", "vocab.txt", "model.safetensors"}) {
+    std::filesystem::create_symlink(std::filesystem::absolute(folder / name), other.path() / name);
+  }
+  expect_reference("at_512");
+  write_modules(other, {{"pooling_mode", "cls"}});
+  other.write("tokenizer_config.json", R"({"model_max_length": 48})");
+  expect_reference("cls_at_48");
 }
 
 /// A sentence of the tiny model, with a token per word.
@@ -124,7 +147,10 @@ TEST_F(TinyModel, ASentenceHasOneEmbeddingInAnyCompany) {
 }
 
 TEST_F(TinyModel, GivesTheCpusEmbeddingsOnTheSampleDriver) {
-  expect_the_cpus_embeddings(lt::load_driver(LT_SAMPLE_DRIVER).at(0));
+  const lt::Device device = lt::load_driver(LT_SAMPLE_DRIVER).at(0);
+  expect_the_cpus_embeddings(device);
+  write_modules(folder, {{"pooling_mode", {"cls", "max", "weightedmean", "lasttoken"}}});
+  expect_the_cpus_embeddings(device);
 }
 
 TEST_F(TinyModel, GivesTheCpusEmbeddingsOnOpenClWithNoFallback) {
@@ -135,6 +161,8 @@ TEST_F(TinyModel, GivesTheCpusEmbeddingsOnOpenClWithNoFallback) {
     GTEST_SKIP() << error.what();
   }
   const std::int64_t fallbacks = lt::metrics().fallbacks;
+  expect_the_cpus_embeddings(device);
+  write_modules(folder, {{"pooling_mode", {"cls", "max", "weightedmean", "lasttoken"}}});
   expect_the_cpus_embeddings(device);
   EXPECT_EQ(lt::metrics().fallbacks, fallbacks);
 }
@@ -159,10 +187,11 @@ TEST_F(TinyModel, NamesASentenceThatIsNotUtf8) {
 TEST_F(TinyModel, NamesAMissingFile) {
   std::filesystem::remove(folder.path() / "model.safetensors");
   expect_error(ErrorKind::file, "model.safetensors", "does not exist (bert.cpp:");
-  for (const char* file : {"config.json", "vocab.txt"}) {
-    std::filesystem::remove(folder.path() / file);
-    expect_error(ErrorKind::file, file, "No such file");
-  }
+  std::filesystem::remove(folder.path() / "config.json");
+  expect_error(ErrorKind::file, "config.json", "No such file");
+  std::filesystem::remove(folder.path() / "vocab.txt");
+  EXPECT_THAT([&] { return Encoder(folder.path()).width(); },
+              throws(ErrorKind::file, folder.path().string(), "no tokenizer.json, vocab.txt"));
 }
 
 TEST_F(TinyModel, NamesATruncatedFile) {
@@ -177,6 +206,12 @@ TEST_F(TinyModel, NamesATruncatedFile) {
 TEST_F(TinyModel, RefusesAConfigThatItCannotFollow) {
   configure("model_type", "mpnet");
   expect_error(ErrorKind::format, "config.json", R"(only "bert" is supported)");
+  configure("hidden_act", "relu");
+  expect_error(ErrorKind::format, "config.json", "relu");
+  configure("position_embedding_type", "relative_key");
+  expect_error(ErrorKind::format, "config.json", "relative_key");
+  configure("is_decoder", true);
+  expect_error(ErrorKind::format, "config.json", "is_decoder");
   configure("num_attention_heads", 0);
   expect_error(ErrorKind::format, "config.json", "num_attention_heads");
   configure("num_attention_heads", 3);

@@ -16,9 +16,11 @@
 
 #include "io/scratch_files.h"
 #include "options.h"
-#include "tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 namespace generate {
+
+using tokenizer::TokenIds;
 
 /// A line that bench/peers/generate_reference.py wrote, from OpenAI's GPT-2 (MIT licence).
 struct Reference {

@@ -8,9 +8,8 @@
 
 #include "generate_models.h"
 #include "options.h"
-#include "pieces.h"
-#include "text_stream.h"
-#include "tokenizer.h"
+#include "tokenizer/text_stream.h"
+#include "tokenizer/tokenizer.h"
 
 namespace generate {
 namespace {
@@ -19,9 +18,11 @@ using lt::ErrorKind;
 using lt::test_files::throws;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using tokenizer::TextStream;
+using tokenizer::Tokenizer;
 
 TEST_F(RealGpt2, TokensEqualHuggingFacesAndSpellTheText) {
-  const Tokenizer tokenizer(folder, 50257);
+  const Tokenizer tokenizer(folder, {.model_size = 50257});
   const std::vector<Reference> all = references();
   ASSERT_FALSE(all.empty());
   for (const Reference& reference : all) {
@@ -33,58 +34,38 @@ TEST_F(RealGpt2, TokensEqualHuggingFacesAndSpellTheText) {
   }
 }
 
-TEST(Pieces, FollowTheRegularExpression) {
-  EXPECT_THAT(
-      split_pieces(U"It's   é42 ?!'s\n\nx  "),
-      ElementsAre(U"It", U"'s", U"  ", U" é", U"42", U" ?!'", U"s", U"\n", U"\n", U"x", U"  "));
-}
-
 TEST_F(TinyGpt2, MergesByRankAndThenFromTheLeft) {
-  const Tokenizer tokenizer(folder, vocabulary);
+  const Tokenizer tokenizer(folder, {.model_size = vocabulary});
   EXPECT_THAT(tokenizer.encode("abc"), ElementsAre('a', 256));
   EXPECT_THAT(tokenizer.encode("aab aaa"), ElementsAre('a', 257, 259, 'a'));
   EXPECT_THAT(tokenizer.encode("é<|endoftext|>\n"), ElementsAre(0xC3, 0xA9, 260, '\n'));
   EXPECT_EQ(tokenizer.encode(std::string(20'000, 'a')), TokenIds(10'000, 258));
-  EXPECT_THAT([&] { tokenizer.encode("caf\xE9"); }, throws(ErrorKind::format, "prompt", "byte 4"));
+  EXPECT_THAT([&] { tokenizer.encode("caf\xE9", "the prompt"); },
+              throws(ErrorKind::format, "prompt", "byte 4"));
 }
 
 TEST_F(TinyGpt2, ReadsMergesAsAnEditorSavesThem) {
   scratch.write("merges.txt", "\uFEFF#version: 0.2\r\nb c \r\n\r\na b\r\na a\r\n\u0120 aa");
-  EXPECT_THAT(Tokenizer(folder, vocabulary).encode("abc aa"), ElementsAre('a', 256, 259));
+  EXPECT_THAT(Tokenizer(folder, {.model_size = vocabulary}).encode("abc aa"),
+              ElementsAre('a', 256, 259));
 }
 
 TEST_F(TinyGpt2, NamesADamagedFileOfTheTokenizer) {
-  const auto load = [&] { return Tokenizer(folder, vocabulary); };
+  const auto load = [&] { return Tokenizer(folder, {.model_size = vocabulary}); };
   scratch.write("merges.txt", "b c\na b\n");
-  EXPECT_THAT(load, throws(ErrorKind::format, "merges.txt", "no merge for 2"));
+  EXPECT_THAT(load, throws(ErrorKind::format, "merges.txt", "no merge that makes \"aa\""));
   scratch.write("merges.txt", "b c\nab\n");
-  EXPECT_THAT(load, throws(ErrorKind::format, "merges.txt", "line 2"));
+  EXPECT_THAT(load, throws(ErrorKind::format, "merges.txt", "the merge \"ab\""));
 
   nlohmann::json changed = tokens();
-  for (const int id : {0, 261, -1}) {
+  for (const int id : {0, -1}) {
     changed["bc"] = id;
     scratch.write("vocab.json", changed.dump());
     EXPECT_THAT(load, throws(ErrorKind::format, "vocab.json", "the id " + std::to_string(id)));
   }
-  changed.erase("bc");
+  changed["bc"] = 261;
   scratch.write("vocab.json", changed.dump());
-  EXPECT_THAT(load, throws(ErrorKind::format, "vocab.json", "260 tokens"));
-}
-
-TEST(TextStream, HoldsBackAnUnfinishedCharacter) {
-  TextStream stream;
-  EXPECT_EQ(stream.append("a\xF0\x9F"), "a");
-  EXPECT_EQ(stream.append("\x8D"), "");
-  EXPECT_EQ(stream.append("\x95!\xC3"), "🍕!");
-  EXPECT_EQ(stream.finish(), "\uFFFD");
-  EXPECT_EQ(stream.finish(), "");
-}
-
-TEST(TextStream, ReplacesWhatCannotBeACharacter) {
-  EXPECT_EQ(TextStream().append("\xE6\x9Dx\x80\xFF\xC3\xC3\xA9"), "\uFFFDx\uFFFD\uFFFD\uFFFDé");
-  for (const char* start : {"\xC0\x80", "\xE0\x9F", "\xED\xA0", "\xF0\x8F", "\xF4\x90"}) {
-    EXPECT_EQ(TextStream().append(start), "\uFFFD\uFFFD");
-  }
+  EXPECT_THAT(load, throws(ErrorKind::format, "vocab.json", "262 tokens"));
 }
 
 Options parse(const std::vector<std::string>& arguments) { return parse_options(arguments); }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <cstdint>
+#include <filesystem>
 #include <random>
 #include <string>
 #include <vector>
@@ -54,6 +55,21 @@ inline void write_tiny_model(const lt::test_files::ScratchFolder& folder) {
                lt::test_files::safetensors(header.dump(), lt::test_files::bytes_of(values)));
   folder.write("config.json", tiny_config().dump());
   folder.write("vocab.txt", "[UNK]\n[CLS]\n[SEP]\na\nb\nc\n");
+}
+
+/// Makes `folder` one of sentence-transformers, with these modules after the pooling.
+inline void write_modules(const lt::test_files::ScratchFolder& folder,
+                          const nlohmann::json& pooling,
+                          const std::vector<std::string>& more = {}) {
+  const std::string package = "sentence_transformers.models.";
+  nlohmann::json modules{{{"path", ""}, {"type", package + "Transformer"}},
+                         {{"path", "1_Pooling"}, {"type", package + "Pooling"}}};
+  for (const std::string& name : more) {
+    modules.push_back({{"path", "2_" + name}, {"type", package + name}});
+  }
+  folder.write("modules.json", modules.dump());
+  std::filesystem::create_directory(folder.path() / "1_Pooling");
+  folder.write("1_Pooling/config.json", pooling.dump());
 }
 
 }  // namespace embed

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <utility>
 
-namespace generate {
+namespace tokenizer {
 namespace {
 
 constexpr std::string_view replacement = "\xEF\xBF\xBD";
@@ -44,4 +44,4 @@ std::string TextStream::finish() {
   return std::exchange(unfinished_, {}).empty() ? "" : std::string(replacement);
 }
 
-}  // namespace generate
+}  // namespace tokenizer

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace generate {
+namespace tokenizer {
 
 /// Makes valid UTF-8 of tokens, which may hold parts of characters, and parts that never join up.
 class TextStream {
@@ -17,4 +17,4 @@ class TextStream {
   std::string unfinished_;
 };
 
-}  // namespace generate
+}  // namespace tokenizer
