@@ -15,7 +15,7 @@ struct Range {
   char32_t last;
 };
 
-#include "bert_characters.inc"
+#include "character_tables.inc"
 
 // Unicode's extension E starts at 0x2B820, but Hugging Face's tokenizer starts it at 0x2B920.
 constexpr auto bert_ideographs = std::to_array<Range>({{0x3400, 0x4DBF},
@@ -71,7 +71,9 @@ bool is_space(char32_t c) {
          has_category(c, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
 }
 
-bool is_number(char32_t c) { return has_category(c, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO); }
+bool is_number(char32_t c) {
+  return has_category(c, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO) || is_newer_number(c);
+}
 
 bool is_mark(char32_t c) { return has_category(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME); }
 
@@ -80,6 +82,10 @@ bool is_word_character(char32_t c) {
   return has_category(c, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_NL) ||
          utf8proc_category(c) == UTF8PROC_CATEGORY_PC || contains(other_word_characters, c);
 }
+
+bool is_newer_letter(char32_t c) { return contains(newer_letters, c); }
+
+bool is_newer_number(char32_t c) { return contains(newer_numbers, c); }
 
 bool is_bert_control(char32_t c) { return contains(bert_controls, c); }
 

@@ -18,6 +18,10 @@ bool is_mark(char32_t c);
 /// What `\w` matches in a regular expression.
 bool is_word_character(char32_t c);
 
+// Those assigned since Unicode 14, which Hugging Face's patterns know and PCRE2 may not.
+bool is_newer_letter(char32_t c);
+bool is_newer_number(char32_t c);
+
 // BERT's classes are those of Unicode 8, whatever version utf8proc has.
 
 /// Controls other than tabs and line ends, invisible formatting, private characters and U+FFFD.

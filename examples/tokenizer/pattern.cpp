@@ -74,6 +74,24 @@ std::string for_pcre2(std::string_view pattern, const common::ConfigFile& file) 
   return result;
 }
 
+/// Puts a letter or a number that PCRE2 knows in place of each that it may not. It has as many
+/// bytes, so that a match has the same offsets in `text`.
+std::string with_known_characters(std::string_view text) {
+  std::string result;
+  while (result.size() < text.size()) {
+    const std::string_view character = first_character(text.substr(result.size()));
+    const bool basic_plane = character.size() < 4;
+    if (is_newer_letter(code_point(character))) {
+      result += basic_plane ? "\u1200" : "\U00010000";
+    } else if (is_newer_number(code_point(character))) {
+      result += basic_plane ? "\u0966" : "\U000104A0";
+    } else {
+      result += character;
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 Pattern::Pattern(const std::string& pattern, const common::ConfigFile& file) {
@@ -93,11 +111,12 @@ std::vector<std::string_view> Pattern::matches(std::string_view text) const {
   if (!data) throw std::bad_alloc();
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
 
+  const std::string subject = with_known_characters(text);
   std::vector<std::string_view> all;
   for (std::size_t at = 0; at < text.size();) {
     // A check of the UTF-8 would read the rest of the text for each match.
-    const int status = pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()),
-                                   text.size(), at, PCRE2_NO_UTF_CHECK, data.get(), nullptr);
+    const int status = pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(subject.data()),
+                                   subject.size(), at, PCRE2_NO_UTF_CHECK, data.get(), nullptr);
     if (status == PCRE2_ERROR_NOMATCH) break;
     if (status < 0) {
       throw lt::Error(lt::ErrorKind::bound,

@@ -51,6 +51,7 @@ void Vocabulary::add(const std::string& token, std::int64_t id) {
   ids_[token] = id;
   tokens_[id] = token;
   size_ = std::max(size_, id + 1);
+  longest_token_ = std::max(longest_token_, token.size());
 }
 
 }  // namespace tokenizer

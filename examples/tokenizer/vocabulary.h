@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -26,6 +27,8 @@ class Vocabulary {
   const std::string* token_of(std::int64_t id) const;
   /// One more than the highest id.
   std::int64_t size() const { return size_; }
+  /// In bytes.
+  std::size_t longest_token() const { return longest_token_; }
 
  private:
   void add(const std::string& token, std::int64_t id);
@@ -33,6 +36,7 @@ class Vocabulary {
   std::unordered_map<std::string, std::int64_t> ids_;
   std::unordered_map<std::int64_t, std::string> tokens_;
   std::int64_t size_ = 0;
+  std::size_t longest_token_ = 0;
 };
 
 }  // namespace tokenizer

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "characters.h"
 #include "common/text_file.h"
 
 namespace tokenizer {
@@ -21,14 +20,17 @@ TokenIds WordPiece::encode(std::string_view word, const Vocabulary& vocabulary) 
   TokenIds ids;
   while (!word.empty()) {
     const std::string prefix = ids.empty() ? "" : continuation_prefix_;
-    for (std::string_view piece = word;; piece.remove_suffix(last_character(piece).size())) {
-      if (piece.empty()) return {unknown_};
-      if (const auto id = vocabulary.id_of(prefix + std::string(piece))) {
-        ids.push_back(*id);
-        word.remove_prefix(piece.size());
-        break;
-      }
+    std::string piece = prefix + std::string(word.substr(0, vocabulary.longest_token()));
+    // A piece that ends in the middle of a character is no token, and so needs no care.
+    std::optional<std::int64_t> id;
+    while (piece.size() > prefix.size()) {
+      id = vocabulary.id_of(piece);
+      if (id) break;
+      piece.pop_back();
     }
+    if (!id) return {unknown_};
+    ids.push_back(*id);
+    word.remove_prefix(piece.size() - prefix.size());
   }
   return ids;
 }

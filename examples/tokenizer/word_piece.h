@@ -21,7 +21,7 @@ class WordPiece {
 
  private:
   std::string continuation_prefix_;
-  /// In characters. A longer word is unknown, which also bounds the quadratic search for pieces.
+  /// In characters. A longer word is unknown.
   std::size_t longest_word_;
   std::int64_t unknown_ = 0;
 };

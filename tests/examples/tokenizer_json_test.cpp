@@ -54,6 +54,7 @@ TEST(PreTokenizer, FollowsLlama3sPattern) {
                            R"( ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)");
   EXPECT_EQ(words(llama, "I'LL(go 12345.\n\n  x"), "I|'LL|(go| |123|45|.\n\n| | x");
   EXPECT_EQ(words(llama, "!\u180e!\u3000!"), "!\u180e!|\u3000|!");
+  EXPECT_EQ(words(llama, "a\ua7cb\U0002ebf0b1\U00010d40"), "a\ua7cb\U0002ebf0b|1\U00010d40");
 }
 
 TEST(PreTokenizer, TreatsAMatchAsItsBehaviorSays) {
@@ -126,10 +127,10 @@ TEST_F(TokenizerJson, FindsAddedTokens) {
   file["added_tokens"] = Json::parse(R"([
       {"id": 259, "content": "<s>", "special": true, "lstrip": true, "rstrip": true},
       {"id": 260, "content": "<s>x", "special": true},
-      {"id": 261, "content": "Z", "single_word": true}])");
+      {"id": 261, "content": "Zq", "single_word": true}])");
   const Tokenizer all = load();
   EXPECT_THAT(all.encode("a <s> b<s>x<S>"), ElementsAre('a', 259, 'b', 260, '<', 's', '>'));
-  EXPECT_THAT(all.encode("z,Za,Z"), ElementsAre(261, ',', 'z', 'a', ',', 261));
+  EXPECT_THAT(all.encode("zq,Zqa,ZQ"), ElementsAre(261, ',', 'z', 'q', 'a', ',', 261));
 }
 
 TEST_F(TokenizerJson, PutsSpecialTokensAroundTheText) {

@@ -1,18 +1,21 @@
-"""Writes examples/tokenizer/bert_characters.inc, by trying every character on Hugging Face's BERT.
+"""Writes examples/tokenizer/character_tables.inc, by trying every character on tokenizers.
 
-Its tokenizer takes three classes of characters from Unicode 8, so that a current table such as
-utf8proc's would give other tokens. Run this with a Python that has tokenizers.
+Hugging Face's library takes BERT's classes of characters from an older Unicode than utf8proc's, and
+those of its patterns from a newer one than PCRE2's. Either would give other tokens.
+
+Run it with Python 3.11, whose Unicode is that of the oldest PCRE2 that we support, and tokenizers.
 """
 
 import sys
 import textwrap
+import unicodedata
 from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 
 import tokenizers  # type: ignore[import-not-found]
 
-OUTPUT = Path(__file__).resolve().parents[2] / "examples" / "tokenizer" / "bert_characters.inc"
+OUTPUT = Path(__file__).resolve().parents[2] / "examples" / "tokenizer" / "character_tables.inc"
 SURROGATES = range(0xD800, 0xE000)
 
 
@@ -27,17 +30,27 @@ def table(name: str, holds: Callable[[str], bool]) -> str:
     return f"\nconstexpr std::array<Range, {len(ranges)}> {name}{{{{\n{rows}\n}}}};\n"
 
 
+def newer(category: str) -> Callable[[str], bool]:
+    """Tells the characters of a category that have been assigned since Unicode 14."""
+    assert unicodedata.unidata_version == "14.0.0"
+    remove = tokenizers.pre_tokenizers.Split(tokenizers.Regex(rf"\p{{{category}}}"), "removed")
+    return lambda c: unicodedata.category(c) == "Cn" and not remove.pre_tokenize_str(c)
+
+
 def main() -> None:
     off = {"handle_chinese_chars": False, "lowercase": False}
     clean = tokenizers.normalizers.BertNormalizer(clean_text=True, strip_accents=False, **off)
     strip = tokenizers.normalizers.BertNormalizer(clean_text=False, strip_accents=True, **off)
     split = tokenizers.pre_tokenizers.BertPreTokenizer()
     OUTPUT.write_text(
-        f"// Written by bench/peers/bert_characters.py, from tokenizers {tokenizers.__version__}.\n"
+        "// Written by bench/peers/character_tables.py,"
+        f" from tokenizers {tokenizers.__version__}.\n"
         "// clang-format off\n"
         + table("bert_controls", lambda c: not clean.normalize_str(c))
         + table("bert_accents", lambda c: not strip.normalize_str(c))
-        + table("bert_punctuation", lambda c: len(split.pre_tokenize_str(f"a{c}a")) == 3),
+        + table("bert_punctuation", lambda c: len(split.pre_tokenize_str(f"a{c}a")) == 3)
+        + table("newer_letters", newer("L"))
+        + table("newer_numbers", newer("N")),
         encoding="ascii",
     )
 
