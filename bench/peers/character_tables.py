@@ -30,11 +30,14 @@ def table(name: str, holds: Callable[[str], bool]) -> str:
     return f"\nconstexpr std::array<Range, {len(ranges)}> {name}{{{{\n{rows}\n}}}};\n"
 
 
-def newer(category: str) -> Callable[[str], bool]:
-    """Tells the characters of a category that have been assigned since Unicode 14."""
+def newer(cut: tokenizers.pre_tokenizers.PreTokenizer) -> Callable[[str], bool]:
+    """Tells the characters that `cut` isolates, and that have been assigned since Unicode 14."""
     assert unicodedata.unidata_version == "14.0.0"
-    remove = tokenizers.pre_tokenizers.Split(tokenizers.Regex(rf"\p{{{category}}}"), "removed")
-    return lambda c: unicodedata.category(c) == "Cn" and not remove.pre_tokenize_str(c)
+    return lambda c: unicodedata.category(c) == "Cn" and len(cut.pre_tokenize_str(c + c)) == 2
+
+
+def category(name: str) -> tokenizers.pre_tokenizers.PreTokenizer:
+    return tokenizers.pre_tokenizers.Split(tokenizers.Regex(rf"\p{{{name}}}"), "isolated")
 
 
 def main() -> None:
@@ -49,8 +52,9 @@ def main() -> None:
         + table("bert_controls", lambda c: not clean.normalize_str(c))
         + table("bert_accents", lambda c: not strip.normalize_str(c))
         + table("bert_punctuation", lambda c: len(split.pre_tokenize_str(f"a{c}a")) == 3)
-        + table("newer_letters", newer("L"))
-        + table("newer_numbers", newer("N")),
+        + table("newer_letters", newer(category("L")))
+        + table("newer_numbers", newer(category("N")))
+        + table("newer_digits", newer(tokenizers.pre_tokenizers.Digits(individual_digits=True))),
         encoding="ascii",
     )
 

@@ -99,7 +99,8 @@ void ConfigFile::require(const std::string& key, const Json& supported) const {
 
 void ConfigFile::require_unused(const std::string& key) const {
   const Json& found = value(key);
-  if (found.empty() || found == false || found == 0 || found == Json::string_t()) return;
+  const bool blank = found.is_string() ? text(key).empty() : found.empty();
+  if (blank || found == false || found == 0) return;
   unsupported(in_quotes(key) + ": " + found.dump());
 }
 

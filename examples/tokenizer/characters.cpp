@@ -72,7 +72,7 @@ bool is_space(char32_t c) {
 }
 
 bool is_number(char32_t c) {
-  return has_category(c, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO) || is_newer_number(c);
+  return has_category(c, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO) || contains(newer_digits, c);
 }
 
 bool is_mark(char32_t c) { return has_category(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME); }

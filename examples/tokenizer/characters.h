@@ -13,6 +13,7 @@ std::string_view last_character(std::string_view text);
 char32_t code_point(std::string_view character);
 
 bool is_space(char32_t c);
+/// What the Digits pre-tokenizer cuts at.
 bool is_number(char32_t c);
 bool is_mark(char32_t c);
 /// What `\w` matches in a regular expression.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <span>
 #include <utility>
 
 #include "characters.h"
@@ -13,6 +15,14 @@ namespace tokenizer {
 namespace {
 
 int combining_class(char32_t c) { return utf8proc_get_property(c)->combining_class; }
+
+/// By combining class. Marks of one class keep their order.
+void sort_marks(std::span<char32_t> run) {
+  std::multimap<int, char32_t> sorted;
+  for (const char32_t c : run) sorted.emplace(combining_class(c), c);
+  auto place = run.begin();
+  for (const auto& [rank, c] : sorted) *place++ = c;
+}
 
 /// NFD, or with `compatible` NFKD. utf8proc's own takes quadratic time to sort a run of marks.
 void decompose(std::u32string& text, bool compatible) {
@@ -25,7 +35,7 @@ void decompose(std::u32string& text, bool compatible) {
   }
   for (auto run = text.begin(); run != text.end();) {
     const auto end = std::ranges::find(run + 1, text.end(), 0, combining_class);
-    if (end - run > 1) std::ranges::stable_sort(run, end, {}, combining_class);
+    if (end - run > 1) sort_marks({run, end});
     run = end;
   }
 }

@@ -73,7 +73,7 @@ struct Tokenizer::Stages {
         decoder(make_decoder(found.stages.section("decoder"))),
         vocabulary(std::move(found.vocabulary)),
         truncates_left(found.truncates_left),
-        model_size(options.model_size) {
+        model_size(options.model_size.value_or(INT64_MAX)) {
     for (AddedToken& token : found.added_tokens) {
       added_ids[token.content] = token.id;
       if (token.normalized) token.content = normalizer(token.content);
@@ -82,14 +82,16 @@ struct Tokenizer::Stages {
     }
   }
 
+  void append_words(std::string_view text, TokenIds& ids) const {
+    for (const std::string& word : pre_tokenizer(text)) {
+      std::visit([&](const auto& kind) { append(ids, kind.encode(word, vocabulary)); }, model);
+    }
+  }
+
   void append_normalized(std::string_view text, TokenIds& ids) const {
-    for (const auto& [plain, added] : in_normalized_text.split(text)) {
-      if (!plain.empty()) {
-        for (const std::string& word : pre_tokenizer(plain)) {
-          std::visit([&](const auto& kind) { append(ids, kind.encode(word, vocabulary)); }, model);
-        }
-      }
-      if (added) ids.push_back(*added);
+    for (const AddedTokenFinder::Part& part : in_normalized_text.split(text)) {
+      if (!part.text.empty()) append_words(part.text, ids);
+      if (part.id) ids.push_back(*part.id);
     }
   }
 
@@ -100,9 +102,8 @@ struct Tokenizer::Stages {
 
   /// Tokens are often added to a tokenizer and not to its model, which works until one is used.
   void check_ids(const TokenIds& ids, const std::string& source) const {
-    if (!model_size) return;
     for (const std::int64_t id : ids) {
-      if (id < *model_size) continue;
+      if (id < model_size) continue;
       const std::string* token = token_of(id);
       throw lt::Error(lt::ErrorKind::format, source + " has the token " +
                                                  (token == nullptr ? std::to_string(id) : *token) +
@@ -122,7 +123,7 @@ struct Tokenizer::Stages {
   std::map<std::int64_t, AddedToken> added_tokens;
   std::map<std::string, std::int64_t> added_ids;
   bool truncates_left;
-  std::optional<std::int64_t> model_size;
+  std::int64_t model_size;
 };
 
 Tokenizer::Tokenizer(const std::filesystem::path& folder, const Options& options) {
@@ -143,9 +144,9 @@ TokenIds Tokenizer::encode(std::string_view text, const std::string& source) con
 TokenIds Tokenizer::encode_bare(std::string_view text, const std::string& source) const {
   common::decode_utf8(text, source);  // The stages rely on this check.
   TokenIds ids;
-  for (const auto& [plain, added] : stages_->in_raw_text.split(text)) {
-    stages_->append_normalized(stages_->normalizer(plain), ids);
-    if (added) ids.push_back(*added);
+  for (const AddedTokenFinder::Part& part : stages_->in_raw_text.split(text)) {
+    stages_->append_normalized(stages_->normalizer(part.text), ids);
+    if (part.id) ids.push_back(*part.id);
   }
   stages_->check_ids(ids, source);
   return ids;

@@ -35,16 +35,16 @@ Json split(const std::string& pattern, const std::string& behavior = "Isolated")
   return {{"type", "Split"}, {"pattern", {{"Regex", pattern}}}, {"behavior", behavior}};
 }
 
-const Json byte_level{{"type", "ByteLevel"}, {"add_prefix_space", false}};
+Json byte_level() { return {{"type", "ByteLevel"}, {"add_prefix_space", false}}; }
 
 TEST(PreTokenizer, FollowsGpt2sPattern) {
-  EXPECT_EQ(words(byte_level, "It's   é42 ?!'s\n\nx  "), "It|'s|ĠĠ|ĠÃ©|42|Ġ?!'|s|Ċ|Ċ|x|ĠĠ");
+  EXPECT_EQ(words(byte_level(), "It's   é42 ?!'s\n\nx  "), "It|'s|ĠĠ|ĠÃ©|42|Ġ?!'|s|Ċ|Ċ|x|ĠĠ");
   EXPECT_EQ(words({{"type", "ByteLevel"}, {"add_prefix_space", true}}, "a b"), "Ġa|Ġb");
 }
 
 TEST(PreTokenizer, RunsASequence) {
   const Json digits{{"type", "Digits"}, {"individual_digits", true}};
-  EXPECT_EQ(words({{"type", "Sequence"}, {"pretokenizers", {digits, byte_level}}}, "in 20 days"),
+  EXPECT_EQ(words({{"type", "Sequence"}, {"pretokenizers", {digits, byte_level()}}}, "in 20 days"),
             "in|Ġ|2|0|Ġdays");
   EXPECT_EQ(words({{"type", "Whitespace"}}, "a_1 b?!c"), "a_1|b|?!|c");
 }
@@ -100,7 +100,7 @@ class TokenizerJson : public ::testing::Test {
   TokenizerJson() {
     file = Json::parse(R"({"decoder": {"type": "ByteLevel"}, "model": {"type": "BPE",
         "vocab": {"ab": 256, "abc": 257, "ca": 258}, "merges": [["a", "b"], "ab c"]}})");
-    file["pre_tokenizer"] = byte_level;
+    file["pre_tokenizer"] = byte_level();
     for (int byte = 0; byte < 256; ++byte) {
       file["model"]["vocab"][spell_bytes(std::string(1, static_cast<char>(byte)))] = byte;
     }

@@ -112,7 +112,7 @@ TEST(Vocabulary, RefusesWhatItWouldMisread) {
   expect_refused("[\0U\0N\0K\0]\0"s, "UTF-16");
 }
 
-const std::string cased = "[UNK]\n[CLS]\n[SEP]\ne\nE\né\nÉ\n<s>\n";
+constexpr const char* cased = "[UNK]\n[CLS]\n[SEP]\ne\nE\né\nÉ\n<s>\n";
 
 Tokenizer configured(const std::string& config, const Options& options = {}) {
   return tokenizer_of(cased, {{"tokenizer_config.json", config}}, options);
