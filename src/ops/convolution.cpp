@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "ops/spatial.h"
 
@@ -10,6 +12,30 @@ using ops::Relation;
 using ops::require;
 
 namespace {
+
+/// In `i64`, with the low bits that the operands' type has. The kernels take only reals, and `f64`
+/// is exact below 2^53. So integers are cut into digits that are short enough for that, and
+/// multiplied as by hand.
+Expr convolve_integers(const ir::Operation& operation, const Expr& x, const Expr& weight) {
+  const auto terms =
+      static_cast<std::uint64_t>(ir::product(std::span(weight.shape()).subspan(1)).max());
+  const int bits = std::max((53 - static_cast<int>(std::bit_width(terms))) / 2, 4);
+  const auto width = static_cast<int>(8 * size_of(x.dtype()));
+  const auto digit = [&](const Expr& number, int shift) {
+    if (width <= bits) return number.to(f64);
+    const Expr wide = number.to(i64);
+    return (apply(ops::Op::shr, wide, wide.like(shift)) & wide.like((1 << bits) - 1)).to(f64);
+  };
+  const auto product = [&](int i, int j) {
+    const Expr sums = Expr(operation, {digit(x, i), digit(weight, j)}).to(i64);
+    return i + j == 0 ? sums : apply(ops::Op::shl, sums, sums.like(i + j));
+  };
+  Expr total = product(0, 0);
+  for (int shift = bits; shift < width; shift += bits) {
+    for (int i = 0; i <= shift; i += bits) total = total + product(i, shift - i);
+  }
+  return total;
+}
 
 /// Over `count` spatial dimensions. One is run as two, with a height of 1.
 Tensor convolve(std::int64_t count, const Tensor& x, const Tensor& weight,
@@ -50,10 +76,11 @@ Tensor convolve(std::int64_t count, const Tensor& x, const Tensor& weight,
              input[2 + i] + operation.strides[2 + i] * 2, "the kernel must fit the padded input"},
             got);
   }
-  // Integers are exact in f64 as long as their sums stay below 2^53.
-  const DType type = is_floating(x.dtype()) ? ir::arithmetic_type(x.dtype()) : f64;
-  Expr result(operation,
-              {Expr::of(x).to(type).reshaped(input), Expr::of(weight).to(type).reshaped(kernel)});
+  const Expr images = Expr::of(x).reshaped(input);
+  const Expr filters = Expr::of(weight).reshaped(kernel);
+  const DType type = is_floating(x.dtype()) ? ir::arithmetic_type(x.dtype()) : i64;
+  Expr result = type == i64 ? convolve_integers(operation, images, filters)
+                            : Expr(operation, {images.to(type), filters.to(type)});
   if (bias) {
     ops::require_same_type(x, *bias);
     result = result + ops::per_channel(*bias, type, result.shape());
@@ -61,7 +88,7 @@ Tensor convolve(std::int64_t count, const Tensor& x, const Tensor& weight,
   Shape shape = result.shape();
   if (count == 1) shape.erase(shape.begin() + 2);
   if (x.rank() == count + 1) shape.erase(shape.begin());
-  return result.to(is_floating(x.dtype()) ? type : i64).reshaped(shape).tensor(x.dtype());
+  return result.reshaped(shape).tensor(x.dtype());
 }
 
 }  // namespace

@@ -57,8 +57,17 @@ Expr inverse_root(const Expr& squares, Real eps) {
 
 /// Each row over the root of its mean square, after taking away its mean if `centre`.
 Expr standardized(const Expr& rows, Real eps, bool centre) {
-  const Expr centred = centre ? rows - row_mean(rows).broadcast(rows.shape()) : rows;
-  return centred * inverse_root(row_mean(centred * centred), eps).broadcast(rows.shape());
+  const Shape& shape = rows.shape();
+  if (!centre) return rows * inverse_root(row_mean(rows * rows), eps).broadcast(shape);
+  // The mean of the deviations is the rounding error of the first mean. Left in, it would be all
+  // that there is of a constant row, and be magnified like a real deviation.
+  const Expr deviations = rows - row_mean(rows).broadcast(shape);
+  const Expr drift = row_mean(deviations);
+  const Expr squares = row_mean(deviations * deviations);
+  const Expr variance =
+      squares - apply(Op::min, drift * drift,
+                      apply(Op::min, squares, squares.like(ops::largest(rows.dtype()))));
+  return (deviations - drift.broadcast(shape)) * inverse_root(variance, eps).broadcast(shape);
 }
 
 /// `shaped` gives a parameter at the shape of `values`. Those of a half tensor may be `f32`.

@@ -37,12 +37,16 @@ Dim reserve(const Shape& shape, int each, const std::optional<Generator>& genera
       {RandomStream::of(generator.value_or(default_generator())), ir::product(shape) * each});
 }
 
-/// 64 random bits per element: number `which` of its `each`.
-Expr random_bits(const Shape& shape, const Dim& start, int which = 0, int each = 1) {
+/// The generator's counter for each element: number `which` of its `each`.
+Expr counters(const Shape& shape, const Dim& start, int which = 0, int each = 1) {
   Expr z({Op::iota, {i64, shape}}, {});
   if (each > 1) z = z * z.like(each) + z.like(which);
-  z = Expr::argument(start, i64, shape) +
-      z * z.like(static_cast<std::int64_t>(RandomStream::kStep));
+  return Expr::argument(start, i64, shape) +
+         z * z.like(static_cast<std::int64_t>(RandomStream::kStep));
+}
+
+/// 64 random bits for each counter.
+Expr random_bits(Expr z) {
   z = (z ^ top_bits(z, 34)) * z.like(kFirstMultiplier);
   z = (z ^ top_bits(z, 37)) * z.like(kSecondMultiplier);
   return z ^ top_bits(z, 33);
@@ -75,6 +79,32 @@ Expr random_cosine(const Expr& u) {
   return angle * sum;
 }
 
+/// The whole part of `range` times a random fraction of four 31-bit digits, from the last digit up.
+Expr fraction_of(const Expr& range, const Expr& counter) {
+  const auto high = [](const Expr& x) { return apply(Op::shr, x, x.like(31)); };
+  const auto low = [](const Expr& x) { return x & x.like(0x7FFFFFFF); };
+  // The second counter is half the generator's period away, where no other draw will come.
+  const Expr opposite = counter ^ counter.like(std::numeric_limits<std::int64_t>::min());
+  Expr carry = range.like(0);
+  for (const Expr& bits : {random_bits(counter), random_bits(opposite)}) {
+    for (const Expr& digit : {low(bits), low(high(bits))})
+      carry = digit * high(range) + high(carry) + high(digit * low(range) + low(carry));
+  }
+  return carry;
+}
+
+/// Integers below `range`. A remainder of 63 bits serves, unless more than one draw in a million
+/// would fall into the incomplete last round of the range.
+Expr below(const Dim& range, const Expr& counter) {
+  constexpr std::int64_t kHarmless = std::int64_t{1} << 43;
+  const Expr limit = Expr::argument(range, i64, counter.shape());
+  const Expr remainder = apply(Op::rem, top_bits(random_bits(counter), 63), limit);
+  if (range.max() <= kHarmless) return remainder;
+  const Expr last = apply(Op::rem, limit.like(std::numeric_limits<std::int64_t>::max()), limit);
+  const Expr is_even = (last < limit.like(kHarmless)) | (last == limit - limit.like(1));
+  return select(is_even, remainder, fraction_of(limit, counter));
+}
+
 }  // namespace
 
 const std::shared_ptr<RandomStream>& RandomStream::of(const Generator& generator) {
@@ -98,7 +128,7 @@ Tensor rand(const Shape& shape, std::optional<DType> given,
   const Call call("rand", where);
   const DType dtype = given.value_or(f32);
   runtime::check_limits(dtype, shape);
-  return uniform(random_bits(shape, reserve(shape, 1, generator)), dtype).tensor(dtype);
+  return uniform(random_bits(counters(shape, reserve(shape, 1, generator))), dtype).tensor(dtype);
 }
 
 Tensor randn(const Shape& shape, std::optional<DType> given,
@@ -111,9 +141,9 @@ Tensor randn(const Shape& shape, std::optional<DType> given,
   // One number has the bits for two of f32.
   const int each = type == f64 ? 2 : 1;
   const Dim start = reserve(shape, each, generator);
-  const Expr first = random_bits(shape, start, 0, each);
-  const Expr second =
-      each == 2 ? random_bits(shape, start, 1, each) : apply(Op::shl, first, first.like(32));
+  const Expr first = random_bits(counters(shape, start, 0, each));
+  const Expr second = each == 2 ? random_bits(counters(shape, start, 1, each))
+                                : apply(Op::shl, first, first.like(32));
   const Expr u = uniform(first, type);
   const Expr radius = apply(Op::sqrt, apply(Op::log, u.like(1) - u) * u.like(-2));
   return (radius * random_cosine(uniform(second, type))).tensor(dtype);
@@ -136,8 +166,7 @@ Tensor randint(const Dim& low, const Dim& high, const Shape& shape, std::optiona
           return to_string(low) + " to " + to_string(high) + " in " + std::string(to_string(dtype));
         });
   }
-  const Expr drawn = apply(Op::rem, top_bits(random_bits(shape, reserve(shape, 1, generator)), 63),
-                           Expr::argument(high - low, i64, shape));
+  const Expr drawn = below(high - low, counters(shape, reserve(shape, 1, generator)));
   return (drawn + Expr::argument(low, i64, shape)).tensor(dtype);
 }
 

@@ -28,6 +28,7 @@ class Reduction {
 
   /// How many elements go into each result.
   const Dim& count() const { return count_; }
+  const Shape& result() const { return result_; }
 
   /// Each run of neighbouring dimensions is one row, so that a row's elements are evenly spaced.
   Expr operator()(Op op, Expr x) const {
@@ -79,17 +80,43 @@ Tensor truth(Op op, const Tensor& x, const Dims& dims, Flag keepdim) {
   return (found.like(0) < found).tensor(x.dtype() == u8 ? u8 : boolean);
 }
 
-Expr variance(const Tensor& x, const Dims& dims, std::optional<Real> correction, Flag keepdim) {
+/// A variance as `scaled / (scale * scale)`, which may be out of range where its root is not.
+struct Variance {
+  Expr scaled, scale;
+};
+
+/// The power of two that brings the squares of differences up to `spread` into range, with room for
+/// their sum.
+Expr scale_for(const Expr& spread) {
+  const bool wide = spread.dtype() == f64;
+  const double limit = wide ? 0x1p400 : 0x1p30;
+  const double factor = wide ? 0x1p640 : 0x1p90;
+  return select(spread.like(limit) < spread, spread.like(1 / factor),
+                select(spread < spread.like(1 / limit), spread.like(factor), spread.like(1)));
+}
+
+/// The corrected two-pass method: the deviations from a rounded mean add up to its error, which is
+/// then taken out of their squares.
+Variance variance(const Tensor& x, const Dims& dims, std::optional<Real> correction, Flag keepdim) {
   ops::require_real(x);
-  const Reduction reduce(x, dims, keepdim);
+  const Reduction reduce(x, dims, /*keepdim=*/true);
   const Expr values = Expr::widened(x);
-  const Expr sums = Reduction(x, dims, /*keepdim=*/true)(Op::reduce_sum, values);
-  const Expr centred = values - (sums / sums.like(reduce.count())).broadcast(x.shape());
-  const Expr squares = reduce(Op::reduce_sum, centred * centred);
+  const Expr lowest = reduce(Op::reduce_min, values);
+  const Expr highest = reduce(Op::reduce_max, values);
+  const Expr count = lowest.like(reduce.count());
+  // Held within the data, the mean is exact if they are constant, and finite if the sum is not.
+  const Expr mean =
+      apply(Op::min, apply(Op::max, reduce(Op::reduce_sum, values) / count, lowest), highest);
+  const Expr scale = select(lowest < highest, scale_for(highest - lowest), count.like(1));
+  const Expr deviations = values * scale.broadcast(x.shape()) - (mean * scale).broadcast(x.shape());
+  const Expr drift = reduce(Op::reduce_sum, deviations);
+  const Expr squares = reduce(Op::reduce_sum, deviations * deviations) - drift * (drift / count);
   const Expr freedom =
-      squares.like(reduce.count()) -
-      Expr::argument(correction.value_or(1).value(), squares.dtype(), squares.shape());
-  return squares / apply(Op::max, freedom, squares.like(0));
+      count - Expr::argument(correction.value_or(1).value(), count.dtype(), count.shape());
+  const Expr zero = count.like(0);
+  const Shape shape = Reduction(x, dims, keepdim).result();
+  return {(apply(Op::max, zero, squares) / apply(Op::max, freedom, zero)).reshaped(shape),
+          scale.reshaped(shape)};
 }
 
 Tensor running(const Tensor& x, Axis dim, bool multiply) {
@@ -163,12 +190,14 @@ Tensor logsumexp(const Input& x, const Dims& dims, Flag keepdim) {
 
 Tensor var(const Input& x, const Dims& dims, std::optional<Real> correction, Flag keepdim) {
   const Call call("var", x);
-  return variance(x, dims, correction, keepdim).tensor(x.dtype());
+  const auto [scaled, scale] = variance(x, dims, correction, keepdim);
+  return (scaled / scale / scale).tensor(x.dtype());
 }
 
 Tensor std(const Input& x, const Dims& dims, std::optional<Real> correction, Flag keepdim) {
   const Call call("std", x);
-  return apply(Op::sqrt, variance(x, dims, correction, keepdim)).tensor(x.dtype());
+  const auto [scaled, scale] = variance(x, dims, correction, keepdim);
+  return (apply(Op::sqrt, scaled) / scale).tensor(x.dtype());
 }
 
 Tensor cumsum(const Input& x, Axis dim) {

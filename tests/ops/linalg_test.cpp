@@ -175,6 +175,38 @@ TEST(Linalg, SmallMatricesLoseNothingToTheUnitsOfTheirColumnsOrRows) {
   }
 }
 
+TEST(Linalg, ValuesFarBelowTheLargestAreFoundWithTheirVectors) {
+  Random random(7);
+  for (const auto& [dtype, big, tolerance] :
+       {std::tuple(f32, 1e8, 1e-5), {f32, 1e30, 1e-5}, {f64, 1e20, 1e-13}, {f64, 1e250, 1e-13}}) {
+    for (const auto& [m, n] : {std::pair(4, 4), {7, 4}, {4, 7}}) {
+      SCOPED_TRACE(testing::Message() << big << " in " << m << 'x' << n);
+      // One matrix of the batch has a block with the values 3 and 1 beside `big`, and a 0.
+      const Tensor batch = random_tensor(random, {21, m, n}, dtype);
+      const Tensor block = tensor(std::vector<double>{2, 1, 1, 2}, {2, 2}) / big;
+      batch[18].fill_(0);
+      batch[18][0][0].fill_(big);
+      batch[18].narrow(0, 1, 2).narrow(1, 1, 2).copy_(block);
+      const Tensor units = tensor(std::vector{big, 1 / big, 1 / big, 1.0});
+      const auto [u, s, vh] = linalg::svd(batch);
+      EXPECT_TRUE(matches(s[18].to(f64) / units, tensor(std::vector{1., 3., 1., 0.}), tolerance));
+      EXPECT_TRUE(matches(linalg::svdvals(batch[18]), s[18]));
+      EXPECT_TRUE(matches(matmul(turned(u[18]), u[18]), eye(m, {}, dtype), tolerance));
+      EXPECT_TRUE(matches(matmul(vh[18], turned(vh[18])), eye(n, {}, dtype), tolerance));
+      const Tensor again = matmul(u[18].narrow(1, 0, 4) * s[18], vh[18].narrow(0, 0, 4));
+      EXPECT_TRUE(
+          matches(again.narrow(0, 1, 2).narrow(1, 1, 2).to(f64) * big, block * big, tolerance));
+      if (m != n) continue;
+      const auto [rising, vectors] = linalg::eigh(batch);
+      EXPECT_TRUE(matches(flip(rising[18], 0).to(f64) / units, tensor(std::vector{1., 3., 1., 0.}),
+                          tolerance));
+      EXPECT_NEAR(vectors[18][2][1].item<double>(), -std::sqrt(0.5), tolerance);
+    }
+  }
+  const Tensor steep = tensor(std::vector<float>{1e-7F, 1, 0, 1e-7F}, {2, 2});
+  EXPECT_NEAR(linalg::svdvals(steep)[1].item<double>(), 1e-14, 1e-19);
+}
+
 TEST(Linalg, EqualValuesOfASmallMatrixKeepTheirOrder) {
   const Tensor x = diag_embed(tensor(std::vector<float>{2, 1, 1, 1, 3, 3}));
   EXPECT_THAT(values(linalg::svd(x).vh.argmax(1)), ElementsAre(4, 5, 0, 1, 2, 3));

@@ -71,5 +71,13 @@ TEST(Multinomial, FollowsItsWeightsAndRejectsBadOnes) {
               HasSubstr("not negative"));
 }
 
+TEST(Randint, IsUniformOverAVastRange) {
+  constexpr std::int64_t kHigh = std::int64_t{3} << 61;
+  const Tensor drawn = randint(0, kHigh, {30'000}, i64, Generator(3));
+  EXPECT_TRUE(all((drawn >= 0) & (drawn < kHigh)).item<bool>());
+  for (const Tensor& thirds : {drawn >> 61, drawn % 3})
+    EXPECT_TRUE(matches(bincount(thirds) / 10'000, ones({3}), 0.02));
+}
+
 }  // namespace
 }  // namespace lt::test

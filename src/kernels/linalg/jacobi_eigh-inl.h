@@ -26,6 +26,8 @@ class JacobiEigh : public Tournament<T> {
  public:
   using Base::groups, Base::kLanes;
   using typename Base::D;
+  /// A scaled value up to this size may be wrong, as what is neglected beside it is not rounding.
+  static constexpr T kFaint = kNegligible<T> / kEpsilon;
 
   /// Each column of `right` lies below that of `input`, so that one loop rotates both.
   explicit JacobiEigh(const Spectrum& problem) {

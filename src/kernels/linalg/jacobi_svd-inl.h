@@ -35,6 +35,8 @@ class JacobiSvd : public Tournament<T> {
  public:
   using Base::groups, Base::kLanes;
   using typename Base::D;
+  /// A scaled value up to this size may be wrong.
+  static constexpr T kFaint = kNegligible<T>;
 
   /// The columns turn in `left`. Below each lie its squared length, as stored, and its weight.
   explicit JacobiSvd(const Spectrum& problem)

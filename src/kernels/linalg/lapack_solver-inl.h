@@ -25,6 +25,7 @@ class LapackSolver {
   using T = Element;
   using D = hn::CappedTag<T, 1>;
   static constexpr std::int64_t kLanes = 1;
+  static constexpr T kFaint = -1;  ///< No value needs a second look.
 
   static std::int64_t groups_at_once(std::int64_t /*columns*/) { return 1; }
 

@@ -5,6 +5,7 @@
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/share.h"
 #include "kernels/linalg/spectrum.h"
+#include "kernels/linalg/wide_jacobi.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/linalg/spectral.cpp"
@@ -19,18 +20,43 @@ HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 namespace {
 
+/// For each lane, how many of its scaled values are at most `limit` in magnitude.
+template <class D>
+HWY_INLINE hn::Vec<D> count_faint(const Panel<D>& values, hn::TFromD<D> limit) {
+  hn::Vec<D> count = hn::Zero(D());
+  for (std::int64_t j = 0; j < values.columns; ++j) {
+    const auto is_faint = hn::Le(hn::Abs(values.get(0, j)), hn::Set(D(), limit));
+    count = hn::Add(count, hn::IfThenElseZero(is_faint, hn::Set(D(), 1)));
+  }
+  return count;
+}
+
 template <class Solver>
 void solve_run(const Spectrum& problem, std::int64_t begin, std::int64_t end) {
+  using D = Solver::D;
+  using T = Solver::T;
   const Matrices& x = problem.x;
   const Solver solver(problem);
-  std::array<Passage<typename Solver::D>, std::tuple_size_v<decltype(solver.groups)>> passages;
+  std::array<Passage<D>, std::tuple_size_v<decltype(solver.groups)>> passages;
   const auto most = static_cast<std::size_t>(Solver::groups_at_once(x.columns));
   while (begin < end) {
+    std::int64_t first = begin;
     std::size_t count = 0;
     for (; count < most && begin < end; ++count, begin += Solver::kLanes)
       passages[count].enter(problem, solver.groups[count].input, begin, end);
     solver.solve(count);
-    for (std::size_t g = 0; g < count; ++g) passages[g].leave(problem, solver.groups[g]);
+    for (std::size_t g = 0; g < count; ++g, first += Solver::kLanes) {
+      const hn::Vec<D> faint = count_faint(solver.groups[g].values, Solver::kFaint);
+      passages[g].leave(problem, solver.groups[g]);
+      if (hn::AllTrue(D(), hn::Eq(faint, hn::Zero(D())))) continue;
+      std::array<T, Solver::kLanes> counts;
+      hn::StoreU(faint, D(), counts.data());
+      for (std::int64_t lane = 0; lane < std::min(Solver::kLanes, end - first); ++lane) {
+        if (counts[lane] == 0) continue;
+        resolve_faint_values(problem, first + lane, static_cast<int>(counts[lane]),
+                             Solver::kFaint / kScale);
+      }
+    }
   }
 }
 
@@ -74,7 +100,8 @@ HWY_EXPORT(target_solve);
 Method method_for(DType dtype, std::int64_t rows, std::int64_t columns) {
   // docs/linear-algebra.md has the measurements.
   const auto [shorter, longer] = std::minmax(rows, columns);
-  return shorter <= (dtype == f32 ? 32 : 24) && longer <= 64 ? Method::jacobi : Method::lapack;
+  return shorter <= (dtype == f32 ? 32 : 24) && longer <= kLongestSmallSide ? Method::jacobi
+                                                                            : Method::lapack;
 }
 
 void svd(const Svd& problem, Method method, int threads) {

@@ -6,6 +6,9 @@
 
 namespace lt::kernels {
 
+/// No side of a matrix that Jacobi's methods take is longer.
+inline constexpr int kLongestSmallSide = 64;
+
 /// Where the columns of a solver's factor go in a result's matrices.
 struct Destination {
   void* data = nullptr;
