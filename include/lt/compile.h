@@ -2,6 +2,7 @@
 
 #include <lt/device.h>
 #include <lt/ops/random.h>
+#include <lt/precision.h>
 #include <lt/tensor.h>
 
 #include <concepts>
@@ -38,15 +39,18 @@ struct CompileOptions {
   bool strict = false;
   /// None, or one for each result, for `Function::results`.
   std::vector<std::string> result_names{};
+  /// It holds for the whole body, the functions that are inlined into it included.
+  Precision precision = Precision::full;
 };
 
 struct CallOptions {
-  /// Is looked at before each kernel. A request to stop throws `ErrorKind::cancelled`.
+  /// A request to stop throws `ErrorKind::cancelled`, also from within a long kernel on the CPU and
+  /// while pending arguments are computed. A large write in place finishes first.
   std::stop_token stop{};
   /// Takes the place of every generator in the function, so that a call can be repeated.
   std::optional<Generator> generator{};
   /// None, or for each result an undefined tensor or a row-major external one of its type with room
-  /// for it. The result is then computed in the start of that memory, and returned as a view of it.
+  /// for it. The result is then left in the start of that memory, and returned as a view of it.
   std::vector<Tensor> results{};
 };
 
@@ -62,7 +66,8 @@ class LT_API Function {
   Function(const Body& body, const std::vector<Spec>& specs, const CompileOptions& options,
            Location where);
 
-  /// The results are complete on return. Inside another trace, the function is inlined.
+  /// The results are complete on return, and a call that throws has changed no tensor. Inside
+  /// another trace, the function is inlined.
   std::vector<Tensor> operator()(const std::vector<Tensor>& arguments,
                                  detail::Here here = detail::Here(Location::current())) const;
 

@@ -2,9 +2,9 @@
 
 // Tensors over memory that the caller can reach too. lt/dlpack.h and lt/eigen.h build on this.
 //
-// Such a tensor is *external*. A write to it has landed in the memory when it returns, and what was
-// recorded earlier still sees the old elements. Before you change the memory yourself, evaluate
-// what reads it.
+// Such a tensor is *external*. A write to it has landed in the memory when it returns, and touches
+// no other elements. An operator that reads it has done so when it returns, so you may then change
+// the memory, or free it. Views and a function's arguments copy nothing.
 
 #include <lt/tensor.h>
 
@@ -21,11 +21,11 @@ struct BlobOptions {
   std::vector<std::int64_t> strides{};
   /// Makes the tensor adopt the memory. It is called once, on any thread, when nothing needs the
   /// memory any more, or if `from_blob` throws. It must not throw. Without it, the memory must
-  /// outlast the tensor, its views and all that is pending on them.
+  /// be there whenever the tensor or a view of it is used.
   std::function<void()> release{};
-  /// A promise that the memory never changes, as with a mapped file. The tensor is read-only, and
-  /// clones and compiled functions share the memory instead of copying it: it must outlast them
-  /// too.
+  /// A promise that the memory never changes, as with a mapped file. The tensor is read-only.
+  /// Operators read it only when they are evaluated, and clones and compiled functions share it, so
+  /// the memory must outlast all of those.
   bool frozen = false;
 };
 

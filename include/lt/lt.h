@@ -20,6 +20,7 @@
 #include <lt/ops/sort.h>
 #include <lt/ops/spatial.h>
 #include <lt/ops/view.h>
+#include <lt/precision.h>
 #include <lt/report.h>
 #include <lt/runtime.h>
 #include <lt/tensor.h>

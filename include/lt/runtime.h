@@ -31,15 +31,17 @@ LT_API Metrics metrics();
 LT_API void set_num_threads(int count, Location where = Location::current());
 LT_API int num_threads();
 
-/// Whatever would take `Metrics::live_bytes` past this throws `ErrorKind::memory`, and the pool
-/// gives way so that the two together stay below it. There is none at first, or after `nullopt`.
+/// Whatever would take `Metrics::live_bytes` past this throws `ErrorKind::memory`. The pool,
+/// and packed copies of tensors that still live, give way first. There is no limit at first, or
+/// after `nullopt`.
 LT_API void set_memory_limit(std::optional<std::int64_t> bytes,
                              Location where = Location::current());
 /// The most freed memory that is kept for reuse: 256 MiB at first.
 LT_API void set_pool_limit(std::int64_t bytes, Location where = Location::current());
 /// The most plans that lazy code keeps, with their machine code: 1,024 at first.
 LT_API void set_plan_cache_limit(std::int64_t plans, Location where = Location::current());
-/// Empties the pool and the plan cache, and returns that memory to the system.
+/// Drops the pool, the plan cache and the packed copies of tensors that still live, and returns
+/// that memory to the system.
 LT_API void release_memory();
 
 }  // namespace lt

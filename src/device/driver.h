@@ -80,6 +80,10 @@ class Driver : public Interface {
   virtual bool can_copy(const Region& /*region*/) const { return true; }
   /// Into the start of `to`, without gaps.
   virtual void copy(const Buffer& from, const Region& region, Buffer& to) const = 0;
+  virtual bool can_gather(DType /*type*/) const { return true; }
+  /// `to[i] = from[positions[i]]` for the first `count` of the `i64` positions, which are in range.
+  virtual void gather(const Buffer& from, DType type, const Buffer& positions, std::int64_t count,
+                      Buffer& to) const = 0;
   virtual void synchronize() const = 0;
 };
 

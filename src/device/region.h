@@ -24,7 +24,11 @@ struct Region {
   }
 };
 
-/// In host memory. `from` is the start of the buffer.
+// In host memory. These touch no element outside the region, and allocate nothing.
+
+/// From the region of the buffer that starts at `from`, into dense memory.
 void copy_region(const std::byte* from, const Region& region, std::byte* to);
+/// From dense memory, into the region of the buffer that starts at `to`.
+void copy_into_region(const std::byte* from, const Region& region, std::byte* to);
 
 }  // namespace lt::device

@@ -20,6 +20,8 @@ struct Abilities {
   bool fuses_matmul = true;
   /// Whether a failed check is noticed only later, when other kernels have run on its garbage.
   bool defers_checks = false;
+  /// Whether a scatter of a half type rounds after each term, so that it must be given `f32`.
+  bool rounds_each_scatter = false;
   /// Why it does not take a primitive, given the types of its result and its last operand, or
   /// nothing if it does. If unset, it takes all.
   std::function<std::string(Op, DType, DType)> objection{};

@@ -27,7 +27,7 @@ bool same(const Graph& a, const Graph& b) {
     return same(x, y) && x.expectation == y.expectation && x.origin == y.origin;
   };
   return a.outputs == b.outputs && a.held == b.held && a.parameters == b.parameters &&
-         std::ranges::equal(a.nodes, b.nodes, same_node) &&
+         a.precision == b.precision && std::ranges::equal(a.nodes, b.nodes, same_node) &&
          std::ranges::equal(a.checks, b.checks, same_check);
 }
 
@@ -42,7 +42,7 @@ std::uint64_t hash(const Graph& graph) {
 }
 
 Graph rewrite(const Graph& graph, const RewriteRule& rule) {
-  Graph result{{}, graph.parameters, graph.checks, graph.outputs, graph.held};
+  Graph result{{}, graph.parameters, graph.checks, graph.outputs, graph.held, graph.precision};
   result.nodes.reserve(graph.nodes.size());
   std::vector<NodeId> moved(graph.nodes.size(), kNoNode);
   const auto follow = [&](std::vector<NodeId>& ids) {

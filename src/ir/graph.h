@@ -1,5 +1,7 @@
 #pragma once
 
+#include <lt/precision.h>
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -37,6 +39,7 @@ struct Graph {
   std::vector<NodeId> outputs;
   /// Values that the caller would keep if the plan happens to store them. May hold `kNoNode`.
   std::vector<NodeId> held;
+  Precision precision = Precision::full;
 };
 
 bool same(const Graph& a, const Graph& b);

@@ -7,6 +7,7 @@ std::vector<std::int64_t> fingerprint(const Kernel& kernel) {
                                      static_cast<int>(kernel.dtype),
                                      kernel.result,
                                      kernel.option,
+                                     static_cast<int>(kernel.precision),
                                      kernel.loop.has_row ? 1 : 0,
                                      kernel.loop.size()};
   const auto add = [&](const std::vector<lt_number>& numbers) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <lt/precision.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -40,6 +42,7 @@ struct Kernel {
   std::vector<lt_number> strides;
   lt_number value = known(0);
   std::int64_t option = 0;
+  Precision precision = Precision::full;
 
   std::string name;  ///< For `perf`, if that is wanted. It is no part of the fingerprint.
 };

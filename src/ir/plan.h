@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "ir/device_id.h"
@@ -69,6 +70,16 @@ struct Story {
   Stop stop;
 };
 
+/// The elements that an update or a scatter changes in the buffer of its first access that is
+/// written.
+struct Footprint {
+  DType dtype = f32;
+  /// For a scatter, only the number of elements counts.
+  Layout layout;
+  /// For a scatter, the access that has the positions.
+  std::optional<int> positions{};
+};
+
 struct Step {
   /// The last two need no kernel. Their accesses are the result and then the operand.
   enum class Action : std::uint8_t { launch, measure, transfer };
@@ -84,6 +95,9 @@ struct Step {
 
   /// For a `measure`: the slot that its operand fills.
   Dim measured = 0;
+
+  /// After memory planning, only a step that overwrites a parameter has one.
+  std::optional<Footprint> footprint{};
 
   // Set by memory planning.
   std::vector<BufferId> allocate{};  ///< Before the launch.

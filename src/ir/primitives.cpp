@@ -300,6 +300,12 @@ static_assert(in_enum_order());
 
 const Primitive& primitive(Op op) { return kPrimitives[static_cast<std::size_t>(op)]; }
 
+bool may_refuse_data(const Operation& operation) {
+  const Op op = operation.op;
+  if (op == Op::div || op == Op::rem) return !is_floating(operation.type.dtype);
+  return op == Op::gather || op == Op::expect || op == Op::measure || is_linalg(op);
+}
+
 bool same(const TensorType& a, const TensorType& b) {
   return a.dtype == b.dtype && same(a.shape, b.shape);
 }

@@ -130,6 +130,13 @@ enum class Op : std::uint8_t {
 enum class UniqueResult : std::uint8_t { count, values, counts, inverse };
 
 enum class Combine : std::uint8_t { replace, add, multiply, minimum, maximum };
+inline bool accumulates(Combine combine) {
+  return combine == Combine::add || combine == Combine::multiply;
+}
+/// Whether a scatter keeps its totals in `f32` while its elements are of a half type.
+inline bool accumulates_wider(DType type, Combine combine) {
+  return (type == f16 || type == bf16) && accumulates(combine);
+}
 
 /// How the passes treat a primitive.
 enum class OpKind : std::uint8_t {
@@ -188,6 +195,9 @@ inline bool edits_operand(Op op) {
 }
 
 inline bool is_linalg(Op op) { return op >= Op::svd && op <= Op::solve; }
+
+/// Whether some values of the operands make the primitive fail.
+bool may_refuse_data(const Operation& operation);
 
 /// Whether the primitive is read through `result` nodes alone.
 inline bool has_results(Op op) { return op == Op::unique || is_linalg(op); }

@@ -6,12 +6,15 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <limits>
 #include <mutex>
 #include <new>
 #include <optional>
 #include <string>
+
+#include "kernels/run_context.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -80,29 +83,34 @@ void free_for_good(void* data, std::size_t bytes) {
   munmap(data, bytes);
 }
 
+std::atomic<bool (*)()> reclaimer{nullptr};
+
+/// It frees blocks, so the pool's lock must not be held.
+bool reclaim() {
+  const auto drop_a_cache = reclaimer.load();
+  return drop_a_cache != nullptr && drop_a_cache();
+}
+
 /// Free blocks wait in a list per size class, linked through their own first bytes.
 class Pool {
  public:
   void* take(std::size_t wanted, bool& fresh) {
     const SizeClass size(wanted);
     std::unique_lock lock(mutex);
-    if (wanted > most_live_ - std::min(live_, most_live_)) {
-      throw Error(ErrorKind::memory, "cannot allocate " + std::to_string(wanted) + " bytes, as " +
-                                         std::to_string(live_) + " are in use and the limit is " +
-                                         std::to_string(most_live_));
-    }
+    if (wanted > room()) make_room(wanted, lock);
     void* data = pop(size);
     fresh = data == nullptr;
-    if (data == nullptr && pooled_ > most_live_ - live_ - wanted) release_all();
     live_ += wanted;
-    if (data == nullptr) {
+    if (data == nullptr && pooled_ > room()) release_all();
+    for (bool retry = data == nullptr; retry;) {
       lock.unlock();
       data = allocate_fresh(size.bytes);
+      retry = data == nullptr && reclaim();
       lock.lock();
-    }
-    if (data == nullptr && pooled_ > 0) {
-      release_all();
-      data = allocate_fresh(size.bytes);
+      if (data == nullptr && pooled_ > 0) {
+        release_all();
+        retry = true;
+      }
     }
     if (data == nullptr) {
       live_ -= wanted;
@@ -131,6 +139,15 @@ class Pool {
             static_cast<std::int64_t>(pooled_)};
   }
 
+  bool has_room_for(double bytes) {
+    const std::scoped_lock lock(mutex);
+    return bytes <= static_cast<double>(room());
+  }
+  bool is_over_limit() {
+    const std::scoped_lock lock(mutex);
+    return live_ > most_live_;
+  }
+
   /// Each of these empties the pool.
   void limit_live(std::size_t bytes) {
     change([&] { most_live_ = bytes; });
@@ -149,6 +166,20 @@ class Pool {
     Free* next;
     std::size_t bytes;
   };
+
+  std::size_t room() const { return most_live_ - std::min(live_, most_live_); }
+
+  void make_room(std::size_t wanted, std::unique_lock<std::mutex>& lock) const {
+    for (bool hopeful = wanted <= most_live_; hopeful && wanted > room();) {
+      lock.unlock();
+      hopeful = reclaim();
+      lock.lock();
+    }
+    if (wanted <= room() || run_context().must_finish) return;
+    throw Error(ErrorKind::memory, "cannot allocate " + std::to_string(wanted) + " bytes, as " +
+                                       std::to_string(live_) + " are in use and the limit is " +
+                                       std::to_string(most_live_));
+  }
 
   template <class Action>
   void change(const Action& action) {
@@ -235,10 +266,21 @@ std::byte* thread_scratch(ScratchUse use, std::size_t bytes) {
 }
 
 MemoryUse memory_use() { return pool().use(); }
-void limit_live_memory(std::size_t bytes) { pool().limit_live(bytes); }
+bool has_room_for(double bytes) { return pool().has_room_for(bytes); }
+void set_reclaimer(bool (*reclaim)()) { reclaimer = reclaim; }
+
+void limit_live_memory(std::size_t bytes) {
+  pool().limit_live(bytes);
+  while (pool().is_over_limit() && reclaim()) {
+  }
+  pool().release();
+}
+
 void limit_pool(std::size_t bytes) { pool().limit_pooled(bytes); }
 
 void release_pool() {
+  while (reclaim()) {
+  }
   pool().release();
 #ifdef __GLIBC__
   malloc_trim(0);

@@ -60,6 +60,13 @@ struct MemoryUse {
 };
 MemoryUse memory_use();
 
+/// Whether so much more would stay within the limit, with nothing giving way for it.
+bool has_room_for(double bytes);
+
+/// Sets the function that is called while memory is short. It drops one cache, or returns false if
+/// there is none left.
+void set_reclaimer(bool (*reclaim)());
+
 /// As `lt::set_memory_limit` and its neighbours describe.
 void limit_live_memory(std::size_t bytes);
 void limit_pool(std::size_t bytes);

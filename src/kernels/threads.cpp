@@ -7,13 +7,17 @@
 #include <atomic>
 #include <exception>
 
-#include "kernels/seat.h"
+#include "kernels/foreign_call.h"
+#include "kernels/run_context.h"
+#include "kernels/worker.h"
 
 namespace lt::kernels {
 namespace {
 
 /// Handing a share to a running worker and joining it costs about this much.
 constexpr double kHandOverNanoseconds = 2500;
+/// A request to stop is seen between tasks.
+constexpr double kLongestTaskNanoseconds = 2e6;
 constexpr int kMostThreads = 128;
 
 /// How many threads are in `parallel_for`. They need cores too.
@@ -32,12 +36,15 @@ class Tasks {
   }
 
   void work(int own) noexcept try {
+    const RunScope scope(context_);
     for (int turn = 0; turn < threads_; ++turn) {
       Share& share = shares_[(own + turn) % threads_];
       const std::atomic_ref next(share.next);
       while (next.load(std::memory_order_relaxed) < share.end) {
         const std::int64_t i = next.fetch_add(1, std::memory_order_relaxed);
-        if (i < share.end) task_(i);
+        if (i >= share.end) break;
+        if (context_.stop != nullptr) throw_if_stopped();
+        task_(i);
       }
     }
   } catch (...) {
@@ -55,46 +62,65 @@ class Tasks {
 
   int threads_;
   FunctionRef<void(std::int64_t)> task_;
+  RunContext context_ = run_context();
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
   std::array<Share, kMostThreads> shares_;
 };
+
+/// A host that uses oneTBB may have limited the threads of the whole process with it.
+int threads_allowed() {
+  using Control = tbb::global_control;
+  const ForeignCall call;
+  if (!call.is_allowed()) return 1;
+  return static_cast<int>(
+      std::min(Control::active_value(Control::max_allowed_parallelism), Worker::all().size() + 1));
+}
 
 }  // namespace
 
 void parallel_for(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t)> task) {
   int count =
       static_cast<int>(std::min<std::int64_t>({tasks, threads, has_workers ? kMostThreads : 1}));
-  if (count > 1) {
-    using Control = tbb::global_control;
-    const auto allowed =
-        std::min(Control::active_value(Control::max_allowed_parallelism), Seat::all().size() + 1);
-    count = std::min(count, static_cast<int>(allowed) - callers.load(std::memory_order_relaxed));
-  }
+  if (count > 1)
+    count = std::min(count, threads_allowed() - callers.load(std::memory_order_relaxed));
   if (count <= 1) {
-    for (std::int64_t i = 0; i < tasks; ++i) task(i);
+    for (std::int64_t i = 0; i < tasks; ++i) {
+      if (i > 0) throw_if_stopped();
+      task(i);
+    }
     return;
   }
   Tasks all(tasks, count, task);
   const auto work = [&](int own) { all.work(own); };
-  const Seat::Job job = work;
-  std::array<Seat*, kMostThreads> taken;
+  const Worker::Job job = work;
+  std::array<Worker*, kMostThreads> taken;
   int helpers = 0;
   ++callers;
-  for (Seat& seat : Seat::all()) {
-    if (seat.offer(job, helpers + 1)) taken[helpers++] = &seat;
+  for (Worker& worker : Worker::all()) {
+    if (worker.offer(job, helpers + 1)) taken[helpers++] = &worker;
     if (helpers + 1 == count) break;
   }
   all.work(0);
-  for (Seat* seat : std::span(taken).first(helpers)) seat->finish();
+  for (Worker* worker : std::span(taken).first(helpers)) worker->finish();
   --callers;
   all.rethrow();
 }
 
-void work_alone_from_now_on() { has_workers = false; }
+void work_alone_from_now_on() {
+  has_workers = false;
+  forget_foreign_calls();
+}
 
 int threads_worth_using(double nanoseconds, int threads) {
   return static_cast<int>(std::clamp<double>(nanoseconds / kHandOverNanoseconds, 1, threads));
+}
+
+std::int64_t task_count(double nanoseconds, int threads, std::int64_t per_thread) {
+  constexpr double kMostTasks = 1 << 24;
+  return std::max(
+      threads == 1 ? 1 : threads * per_thread,
+      static_cast<std::int64_t>(std::min(nanoseconds / kLongestTaskNanoseconds, kMostTasks)));
 }
 
 }  // namespace lt::kernels

@@ -6,6 +6,7 @@
 #include "ir/integer.h"
 #include "ops/arguments.h"
 #include "runtime/devices.h"
+#include "runtime/external.h"
 
 namespace lt {
 
@@ -86,7 +87,7 @@ Tensor over(const void* data, const Shape& shape, DType dtype, BlobOptions optio
       View::fresh(std::make_shared<runtime::Value>(stored, runtime::frozen_buffer(memory)));
   runtime::Cell& cell = *View::of(whole).cell;
   cell.read_only = read_only || options.frozen;
-  if (!options.frozen) cell.make_external(std::move(memory));
+  if (!options.frozen) make_external(cell, std::move(memory));
   const Tensor result = dense ? whole : View::of(whole).with(layout, /*irregular=*/true);
   if (dtype == boolean) check_booleans(View::of(result));
   return result;
@@ -131,11 +132,9 @@ Blob share(const Input& tensor) {
       buffer = runtime::copy_to(
           ir::kCpu, *buffer, device::Region::of_bytes(0, byte_count(cell.value->type()).value()));
     buffer->prepare_overwrite();
-    cell.make_external({buffer, buffer->host_data()});
+    make_external(cell, {buffer, buffer->host_data()});
   }
   Blob blob{first_of(view), view.dtype, tensor.sizes(), {}, cell.read_only};
-  // Holding the memory, and not a value's buffer, lets writes land in place.
-  if (cell.memory) blob.data = {*cell.memory, blob.data.get()};
   for (const Dim& stride : view.layout.strides) blob.strides.push_back(stride.value());
   return blob;
 }

@@ -79,6 +79,13 @@ Tensor scatter_add(const Input& x, Axis dim, const Tensor& index, const Tensor& 
 Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tensor& source,
                       Reduce reduce, Flag include_self) {
   const Call call("scatter_reduce", x);
+  // The sum is rounded only after its division.
+  if (const DType wide = ir::arithmetic_type(x.dtype());
+      reduce == Reduce::mean && is_floating(wide) && wide != x.dtype()) {
+    ops::require_same_type(x, source);
+    return scatter_reduce(x.to(wide), dim, index, source.to(wide), reduce, include_self)
+        .to(x.dtype());
+  }
   Combine combine = reduce == Reduce::prod ? Combine::multiply : Combine::add;
   if (reduce == Reduce::amax) combine = Combine::maximum;
   if (reduce == Reduce::amin) combine = Combine::minimum;

@@ -24,6 +24,7 @@ class Definition {
       case Op::convolution: return convolution();
       case Op::count: return count();
       case Op::histogram: return histogram();
+      case Op::scatter: return scatter_in_f32();
       default: return ir::kNoNode;
     }
   }
@@ -106,9 +107,21 @@ class Definition {
     return reshape(counts, {bins});
   }
 
+  NodeId scatter_in_f32() {
+    const DType type = node_->type.dtype;
+    if (!accumulates_wider(type, static_cast<ir::Combine>(node_->option))) return ir::kNoNode;
+    const std::vector<NodeId>& in = node_->inputs;
+    return cast(graph_->add({.op = Op::scatter, .option = node_->option},
+                            {cast(in[0], f32), in[1], cast(in[2], f32)}, node_->origin),
+                type);
+  }
+
   NodeId flat_integers(NodeId id) {
-    return graph_->add({Op::cast, {i64, {}}}, {reshape(id, {ir::product(layout(id).sizes)})},
-                       node_->origin);
+    return cast(reshape(id, {ir::product(layout(id).sizes)}), i64);
+  }
+
+  NodeId cast(NodeId id, DType type) {
+    return graph_->add({Op::cast, {type, {}}}, {id}, node_->origin);
   }
 
   ir::Layout layout(NodeId id) const { return ir::row_major((*graph_)[id].type.shape); }

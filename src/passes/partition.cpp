@@ -102,7 +102,7 @@ class Placer {
       : graph_(&graph),
         devices_(&devices),
         causes_(std::move(causes)),
-        result_{{}, graph.parameters, graph.checks, {}, {}},
+        result_{{}, graph.parameters, graph.checks, {}, {}, graph.precision},
         original_(graph.nodes.size()) {}
 
   ir::Graph run() && {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "passes/passes.h"
 
@@ -41,12 +42,14 @@ ir::Plan plan_memory(ir::Plan plan) {
   for (std::size_t s = 0; s < plan.steps.size(); ++s) {
     ir::Step& step = plan.steps[s];
     std::vector<BufferId> taken;
+    std::optional<ir::Footprint> footprint = std::exchange(step.footprint, {});
     for (ir::Access& access : step.accesses) {
       if (!access.written) continue;
       const auto free = std::ranges::find_if(access.may_replace, [&](BufferId old) {
-        // A caller's buffer is lost if the plan fails, so it is risked only to save a copy.
-        const bool ours =
-            old >= first_own || (old == access.starts_as && parameters[old].overwritable);
+        // What is overwritten in a caller's buffer must be restored if the plan fails, so that is
+        // done only to save a copy.
+        const bool ours = home[old] >= first_own ||
+                          (old == access.starts_as && parameters[home[old]].overwritable);
         return ours && last[old] == s && std::ranges::count(taken, old) == 0;
       });
       if (free == access.may_replace.end()) {
@@ -57,6 +60,8 @@ ir::Plan plan_memory(ir::Plan plan) {
       if (*free < first_own) plan.overwritten.push_back(*free);
       home[access.buffer] = home[*free];
       access.starts_as = kNoBuffer;
+      if (footprint && home[*free] < first_own)
+        step.footprint = {footprint->dtype, coalesced(footprint->layout), footprint->positions};
     }
     const auto release_if_done = [&](BufferId buffer) {
       if (buffer >= first_own && last[buffer] == s && std::ranges::count(taken, buffer) == 0) {

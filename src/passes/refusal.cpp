@@ -22,6 +22,9 @@ std::string refusal(const ir::Graph& graph, const ir::Node& node, const ir::Abil
         ir::product(type->shape).max() > std::numeric_limits<std::int32_t>::max())
       return "the 32-bit indices of " + device.name + " may not reach all of " + to_string(*type);
   }
+  if (device.rounds_each_scatter && node.op == Op::scatter &&
+      accumulates_wider(node.type.dtype, static_cast<ir::Combine>(node.option)))
+    return device.name + " would round after each term of a scatter";
   return device.objection(node.op, node.type.dtype, types.back()->dtype);
 }
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "device/cpu/cpu_driver.h"
-#include "runtime/claims.h"
 #include "runtime/compiled_function.h"
 #include "runtime/devices.h"
 #include "runtime/evaluate.h"
@@ -23,30 +22,34 @@ class CompiledFunction::Call {
         options_(options) {}
 
   std::vector<Tensor> run() && {
+    const device::RunScope stoppable({options_ != nullptr ? &options_->stop : nullptr});
+    fail_if_stopped();
     bind();
-    const auto claim = [&](ir::BufferId id) {
+    const auto claim = [&](ir::BufferId id, device::Buffer& buffer) {
       const View& view = View::of(arguments_[id]);
-      if (!is_passed_in_place(view, *view.storage(), id)) return true;
-      return view.cell->value.use_count() == 1 && claims_.add(view.cell->value);
+      if (view.storage().get() != &buffer) return true;  // The plan has been given a copy.
+      if (!view.cell->is_external())
+        return view.cell->value.use_count() == 1 && transaction_.claim(view.cell->value, buffer);
+      transaction_.add(buffer, view.cell->lost);
+      return true;
     };
-    Run run{arguments_and_constants(),
-            slots_,
-            function_.sites(),
-            std::cref(claim),
-            function_.threads(),
-            options_ != nullptr ? &options_->stop : nullptr,
-            destinations_};
+    Run run{arguments_and_constants(), slots_,        function_.sites(),
+            std::cref(claim),          &transaction_, function_.threads()};
+    run.destinations = destinations_;
+    run.may_fail_later = (!traced_.written.empty() || !destinations_.empty()) && may_fail_later();
+    count_fallbacks(plan_, run.site);
+    execute(function_.program_, run);
+    std::vector<Tensor> results;
     try {
-      execute(function_.program_, run);
-      count_fallbacks(plan_, run.site);
-      std::vector<Tensor> results = collect(run);
-      write_back(run);
-      claims_.succeed();
-      return results;
+      results = collect(run);
+      prepare_write_back(run);
     } catch (...) {
-      mark_lost();
+      // Only a few bytes for a handle can be missing here, and the writes themselves are whole.
+      if (!transaction_.is_reversible()) transaction_.commit_in_place();
       throw;
     }
+    commit();
+    return results;
   }
 
  private:
@@ -69,10 +72,6 @@ class CompiledFunction::Call {
     function_.check_sharing(arguments_);
     if (!targets().empty()) check_targets();
     evaluate_views(arguments_);
-    for (const std::size_t i : traced_.written) {
-      if (const Cell& cell = *View::of(arguments_[i]).cell; cell.is_external())
-        cell.evaluate_readers();
-    }
     for (std::size_t i = 0; i < targets().size(); ++i) {
       if (targets()[i].defined()) prepare_target(i);
     }
@@ -97,7 +96,7 @@ class CompiledFunction::Call {
                                   std::string(to_string(traced_.result_specs[i].dtype)) +
                                   ", but got " + describe(targets()[i]));
       }
-      if (is_lost(*view.cell) && !view.is_whole()) fail_lost();
+      if (view.cell->lost) fail_lost();
       const auto meets = [&](const Tensor& other) {
         return other.defined() && overlap_in_host(view, View::of(other));
       };
@@ -112,25 +111,41 @@ class CompiledFunction::Call {
     }
   }
 
-  static bool is_lost(const Cell& cell) {
-    return cell.lost || cell.value->state() != Value::State::ready;
-  }
-
   /// The plan computes a result in place if its buffer is the plan's own, and that result's alone.
   void prepare_target(std::size_t i) {
     const View& view = View::of(targets()[i]);
-    view.cell->evaluate_readers();
     const ir::BufferId id = plan_.outputs[i];
     const bool own = id >= std::ssize(plan_.parameters) && plan_.buffer_devices[id] == ir::kCpu &&
                      std::ranges::count(plan_.outputs, id) == 1;
     const device::Region region = view.region();
-    const std::shared_ptr<std::byte> memory = view.cell->memory.value_or(nullptr);
+    const std::shared_ptr<std::byte>& memory = view.cell->memory;
     const std::int64_t offset =
         region.count() == 0 ? 0 : region.offset * static_cast<std::int64_t>(region.element_bytes);
     destinations_.push_back(
         {own ? id : ir::kNoBuffer,
          device::borrow({memory, memory.get() + offset}, device::Ownership::external),
-         static_cast<std::int64_t>(region.bytes())});
+         static_cast<std::int64_t>(region.bytes()), &view.cell->lost});
+  }
+
+  /// Whether an output may have to be copied into a new buffer after the run, or may not fit.
+  bool may_fail_later() const {
+    const std::size_t results = traced_.result_specs.size();
+    for (std::size_t i = 0; i < results + traced_.written.size(); ++i) {
+      if (function_.copied_out_[i]) return true;
+    }
+    const auto is_copied_back = [&](std::size_t i) {
+      const View& view = View::of(arguments_[i]);
+      return !is_passed_in_place(view, *view.storage(), i);
+    };
+    const auto may_not_do = [&](const Destination& to) {
+      if (to.id == ir::kNoBuffer) return true;
+      const Dim& bytes = plan_.buffer_bytes[to.id];
+      const bool is_known =
+          std::ranges::count(plan_.steps, ir::Step::Action::measure, &ir::Step::action) == 0;
+      return to.bytes < (is_known ? ir::evaluate(bytes, slots_) : bytes.max());
+    };
+    return std::ranges::any_of(traced_.written, is_copied_back) ||
+           std::ranges::any_of(destinations_, may_not_do);
   }
 
   /// Whether the plan reads the argument where it lies.
@@ -189,7 +204,7 @@ class CompiledFunction::Call {
     return results;
   }
 
-  Tensor deliver(const Run& run, std::size_t i, const Shape& shape, Destination& to) {
+  Tensor deliver(const Run& run, std::size_t i, const Shape& shape, const Destination& to) {
     const View& view = View::of(targets()[i]);
     const ir::TensorType type{view.dtype, shape};
     const std::int64_t bytes = byte_count(type).value();
@@ -198,55 +213,58 @@ class CompiledFunction::Call {
                                  ", which does not fit into " + describe(targets()[i]));
     }
     if (!to.is_used) {
-      const Storage& from = run.storage[plan_.outputs[i]];
-      to.is_used = true;
-      read_region(*from.buffer, device::Region::of_bytes(from.offset, bytes),
-                  {to.buffer->host_data(), static_cast<std::size_t>(bytes)});
+      Storage from = run.storage[plan_.outputs[i]];
+      if (from.buffer->device() != ir::kCpu)
+        from = {copy_to(ir::kCpu, *from.buffer, device::Region::of_bytes(from.offset, bytes))};
+      copies_.push_back(
+          {std::move(from), to.buffer->host_data(), device::Region::of_bytes(0, bytes)});
     }
-    if (is_lost(*view.cell)) {
-      // Beyond the result lies what a failed call has left.
-      std::fill(to.buffer->host_data() + bytes, to.buffer->host_data() + to.bytes, std::byte{0});
-      view.cell->make_external(view.cell->memory.value_or(nullptr));
-    }
-    view.cell->lost = false;
     ir::Layout layout = ir::row_major(shape);
     layout.offset = view.layout.offset;
     return view.with(std::move(layout));
   }
 
-  void write_back(const Run& run) {
-    // All are read before any is written: one's new value may be another's old one.
-    std::vector<ValueRef> values;
-    for (const std::size_t i : traced_.written) {
-      const View& view = View::of(arguments_[i]);
-      values.push_back(output(run, traced_.result_specs.size() + values.size(),
-                              view.is_whole() ? view.cell->value->type().shape : view.layout.sizes,
-                              view.cell->device));
-    }
-    has_begun_writing_ = true;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const View& view = View::of(arguments_[traced_.written[i]]);
-      if (!view.is_whole()) {
-        view.write(std::move(values[i]));
-        evaluate({view.cell->value});
-      } else if (view.cell->is_external()) {
-        view.cell->land(values[i]);
-      } else {
-        view.cell->value = std::move(values[i]);
+  /// Works out what `commit` gives each written argument, and changes none.
+  void prepare_write_back(const Run& run) {
+    for (std::size_t k = 0; k < traced_.written.size(); ++k) {
+      const View& view = View::of(arguments_[traced_.written[k]]);
+      Cell& cell = *view.cell;
+      ValueRef value =
+          output(run, traced_.result_specs.size() + k,
+                 view.is_whole() ? cell.value->type().shape : view.layout.sizes, cell.device);
+      if (cell.is_external()) {
+        if (value->buffer()->host_data() != cell.memory.get())
+          copies_.push_back({{value->buffer()}, cell.memory.get(), view.region()});
+        continue;
       }
+      if (!view.is_whole()) {
+        value = std::make_shared<Value>(
+            ir::Operation{ir::Op::write, {}, view.layout.strides, view.layout.offset},
+            std::vector{cell.value, std::move(value)}, Provenance{.tensor = view.id});
+        partial_writes_.push_back(value);
+      }
+      new_values_.emplace_back(&cell, std::move(value));
     }
   }
 
-  /// What a kernel has overwritten in place is marked by its claim.
-  void mark_lost() noexcept {
-    for (const std::size_t i : traced_.written) {
-      if (has_begun_writing_) View::of(arguments_[i]).cell->lost = true;
-    }
-    auto destination = destinations_.begin();
-    for (const Tensor& target : targets()) {
-      if (target.defined() && (destination++)->is_used) View::of(target).cell->lost = true;
-    }
+  /// Nothing of the caller's changes for good before this, and nothing in it can fail.
+  void commit() noexcept {
+    for (const HostCopy& copy : copies_)
+      copy_into_region(copy.from.buffer->host_data() + copy.from.offset, copy.place, copy.to);
+    for (auto& [cell, value] : new_values_) cell->value = std::move(value);
+    transaction_.commit();
+    if (partial_writes_.empty()) return;
+    // If there is no memory for these now, they stay pending like any lazy write.
+    const device::RunScope unstoppable({});
+    try_evaluate(partial_writes_);
   }
+
+  /// From a dense buffer into external memory.
+  struct HostCopy {
+    Storage from;
+    std::byte* to;
+    device::Region place;
+  };
 
   const CompiledFunction& function_;
   const TracedGraph& traced_;
@@ -255,8 +273,10 @@ class CompiledFunction::Call {
   const CallOptions* options_;
   std::vector<std::int64_t> slots_;
   std::vector<Destination> destinations_;  ///< For each target that is defined.
-  Claims claims_;
-  bool has_begun_writing_ = false;
+  std::vector<HostCopy> copies_;  ///< Results come first, as one may be an argument's old elements.
+  std::vector<std::pair<Cell*, ValueRef>> new_values_;
+  std::vector<ValueRef> partial_writes_;
+  Transaction transaction_;
 };
 
 std::vector<Tensor> CompiledFunction::call(const std::vector<Tensor>& arguments,

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
-#include <optional>
 
 #include "runtime/trace.h"
 #include "runtime/value.h"
@@ -10,30 +10,23 @@ namespace lt::runtime {
 
 /// What views share. A read captures the value of that moment; a write installs a new one.
 ///
-/// An external cell keeps its elements in memory that the host can reach. Its value is always
-/// ready, and only views rest on it, which are noted as derived. They are evaluated, into buffers
-/// of their own, before a write lands.
+/// An external cell keeps its elements in memory that the host can reach, and one value over that
+/// memory for good. `runtime/external.h` has what it does in place of the above.
 struct Cell {
-  bool is_external() const { return memory.has_value(); }
-  void make_external(std::shared_ptr<std::byte> at);
-
-  /// The rest is for external cells.
-  void evaluate_readers() const;
-  /// Evaluates the write, whose first operand is yet to be added, and leaves its result in the
-  /// memory.
-  void land(ir::Operation write, std::vector<ValueRef> operands, Provenance provenance,
-            bool replaces_all);
-  /// Copies a ready value of the cell's size into the memory, unless it is there.
-  void land(const ValueRef& ready);
+  bool is_external() const { return memory != nullptr; }
 
   ValueRef value;
   TraceId trace = 0;
   ir::DeviceId device = ir::kCpu;
+  std::uint64_t maker = 0;  ///< The serial number of the call that made it.
   bool read_only = false;
-  bool lost = false;  ///< A call has failed after it had begun to change the elements.
-  std::optional<std::shared_ptr<std::byte>> memory{};
+  bool lost = false;  ///< A device has failed in the middle of a write to its external memory.
+  std::shared_ptr<std::byte> memory{};
 };
 
-[[noreturn]] void fail_lost();
+[[noreturn]] inline void fail_lost() {
+  fail(ErrorKind::value,
+       "the tensor's elements were lost when its device failed in the middle of a write");
+}
 
 }  // namespace lt::runtime

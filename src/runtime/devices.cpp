@@ -1,11 +1,14 @@
 #include "runtime/devices.h"
 
+#include <algorithm>
 #include <atomic>
+#include <iterator>
 
 #include "device/cpu/cpu_driver.h"
 #include "device/registry.h"
 #include "runtime/settings.h"
 #include "runtime/site.h"
+#include "runtime/trace.h"
 
 namespace lt {
 namespace runtime {
@@ -39,6 +42,20 @@ device::BufferRef frozen_buffer(std::shared_ptr<std::byte> memory) {
 }
 
 bool is_strict() { return strict_everywhere; }
+
+device::Region region_of(const ir::Layout& layout, DType dtype) {
+  bool symbolic = false;
+  for_each_size(layout, [&](const Dim& size) { symbolic = symbolic || !size.is_constant(); });
+  const auto number = [](const Dim& size) {
+    if (!size.is_constant()) fail_untraced(size);
+    return size.value();
+  };
+  const ir::Layout runs = coalesced(symbolic ? ir::settled(layout) : layout);
+  device::Region result{size_of(dtype), {}, {}, number(runs.offset)};
+  std::ranges::transform(runs.sizes, std::back_inserter(result.sizes), number);
+  std::ranges::transform(runs.strides, std::back_inserter(result.strides), number);
+  return result;
+}
 
 void read_region(const device::Buffer& from, const device::Region& region,
                  std::span<std::byte> to) {

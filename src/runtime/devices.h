@@ -5,6 +5,7 @@
 #include <lt/device.h>
 
 #include "device/driver.h"
+#include "ir/layout.h"
 
 namespace lt::runtime {
 
@@ -17,6 +18,9 @@ device::BufferRef frozen_buffer(std::shared_ptr<std::byte> memory);
 
 /// As `set_strict` has left it.
 bool is_strict();
+
+/// The layout in numbers. Sizes from data are evaluated.
+device::Region region_of(const ir::Layout& layout, DType dtype);
 
 /// Copies some elements into the host's memory, and waits for them.
 void read_region(const device::Buffer& from, const device::Region& region, std::span<std::byte> to);

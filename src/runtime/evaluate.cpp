@@ -3,14 +3,15 @@
 #include <lt/runtime.h>
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
-#include "runtime/claims.h"
 #include "runtime/devices.h"
 #include "runtime/execute.h"
 #include "runtime/insight/findings.h"
 #include "runtime/insight/nan_checks.h"
 #include "runtime/lazy_graph.h"
+#include "runtime/measure.h"
 #include "runtime/plan_cache.h"
 
 namespace lt::runtime {
@@ -28,7 +29,32 @@ device::BufferRef result_in(const ir::Plan& plan, const Run& run, ir::BufferId i
                  device::Region::of_bytes(0, ir::evaluate(plan.buffer_bytes[id], run.slots)));
 }
 
-void evaluate_pending(const std::vector<ValueRef>& values, Caching caching) {
+/// Drops each of the caller's writes that takes its data from a node that has refused its own. What
+/// follows such a write then sees the old elements, as if the write had thrown at its call.
+void drop_refused_writes(const Snapshot& snapshot, int refusing) {
+  std::unordered_set<const Value*> refused = {snapshot.entries[refusing].value.get()};
+  const auto is_refused = [&](int i) { return refused.contains(snapshot.entries[i].value.get()); };
+  for (const Snapshot::Entry& entry : std::span(snapshot.entries).subspan(refusing + 1)) {
+    if (entry.inputs.empty() && entry.value->state() != Value::State::pending) continue;
+    bool has_bad_data = entry.inputs.size() > 1 &&
+                        std::ranges::any_of(std::span(entry.inputs).subspan(1), is_refused);
+    for_each_size(entry.value->operation(), [&](const Dim& size) {
+      if (size.is_constant() || entry.is_dropped) return;
+      for_each_pending_measure(size, [&](const ValueRef& measure) {
+        has_bad_data = has_bad_data || refused.contains(measure.get());
+      });
+    });
+    const bool is_dropped = has_bad_data && entry.value->drop();
+    if ((has_bad_data && !is_dropped) || (!entry.inputs.empty() && is_refused(entry.inputs[0])) ||
+        (is_dropped && refused.contains(entry.fallback)))
+      refused.insert(entry.value.get());
+  }
+}
+
+enum class Asker : std::uint8_t { caller, library };
+
+void evaluate_pending(const std::vector<ValueRef>& values, Caching caching, Asker asker) {
+  fail_if_stopped();
   Snapshot snapshot(values, Snapshot::Reach::evaluation);
   LazyGraph lazy(snapshot);
   const std::vector<ir::NodeId> outputs = lazy.graph.outputs;
@@ -47,27 +73,40 @@ void evaluate_pending(const std::vector<ValueRef>& values, Caching caching) {
           ? plan_cache().program_for(std::move(lazy.graph), target, sites)
           : std::make_shared<const Program>(plan_for(lazy.graph, target, sites), target, sites);
 
-  Claims claims;
-  Run run{{},
-          lazy.slots,
-          sites,
-          [&](ir::BufferId id) { return claims.add(entries[lazy.parameters[id]].value); },
-          num_threads()};
-  for (const int entry : lazy.parameters) run.storage.push_back({std::move(entries[entry].buffer)});
-  if (strict && !switches().check_nan) require_no_fallback(program->plan(), run.site);
-  execute(*program, run);
+  const ir::Plan& plan = program->plan();
+  if (strict && !switches().check_nan) require_no_fallback(plan, sites);
+  std::vector<std::pair<Value*, device::BufferRef>> results;
+  results.reserve(outputs.size() + held.size());
+
+  Transaction transaction;
+  const auto claim = [&](ir::BufferId id, device::Buffer& buffer) {
+    return transaction.claim(entries[lazy.parameters[id]].value, buffer);
+  };
+  Run run{{}, lazy.slots, sites, std::cref(claim), &transaction, num_threads()};
+  for (ir::BufferId id = 0; id < std::ssize(lazy.parameters); ++id) {
+    Snapshot::Entry& entry = entries[lazy.parameters[id]];
+    run.storage.push_back({std::move(entry.buffer)});
+    // `result_in` may have to copy it.
+    if (entry.value->is_external() && std::ranges::count(plan.overwritten, id) == 0)
+      run.may_fail_later = true;
+  }
   if (caching == Caching::cached) {
-    count_fallbacks(program->plan(), sites);
+    count_fallbacks(plan, sites);
     const auto computes = [](const ir::Step& step) {
       return step.action != ir::Step::Action::transfer;
     };
-    if (std::ranges::any_of(program->plan().steps, computes)) note_evaluation(current_site());
+    if (asker == Asker::caller && std::ranges::any_of(plan.steps, computes))
+      note_evaluation(current_site());
+  }
+  try {
+    execute(*program, run);
+  } catch (const Error&) {
+    if (run.refusing_origin && asker == Asker::caller)
+      drop_refused_writes(snapshot, *run.refusing_origin);
+    throw;
   }
 
   // Whatever can fail comes before the first value changes.
-  const ir::Plan& plan = program->plan();
-  std::vector<std::pair<Value*, device::BufferRef>> results;
-  results.reserve(outputs.size() + held.size());
   for (std::size_t i = 0; i < outputs.size(); ++i)
     results.emplace_back(entries[outputs[i]].value.get(), result_in(plan, run, plan.outputs[i]));
   for (std::size_t i = 0; i < held.size(); ++i)
@@ -77,17 +116,27 @@ void evaluate_pending(const std::vector<ValueRef>& values, Caching caching) {
   // A measure is installed before anything that mentions it, as it comes first in the graph.
   for (auto& [value, buffer] : results)
     buffer ? value->install(std::move(buffer)) : value->pass_over();
-  claims.succeed();
+  transaction.commit();
+}
+
+bool are_ready(const std::vector<ValueRef>& values) {
+  return std::ranges::all_of(values,
+                             [](const ValueRef& v) { return v->state() == Value::State::ready; });
 }
 
 }  // namespace
 
 void evaluate(const std::vector<ValueRef>& values, Caching caching) {
-  if (std::ranges::all_of(values,
-                          [](const ValueRef& v) { return v->state() == Value::State::ready; }))
-    return;
+  if (are_ready(values)) return;
   const SiteScope scope(Site{});  // A comparison of sizes may lead here without one.
-  current_site().with_memory_errors([&] { evaluate_pending(values, caching); });
+  current_site().with_memory_errors([&] { evaluate_pending(values, caching, Asker::caller); });
+}
+
+bool try_evaluate(const std::vector<ValueRef>& values) noexcept try {
+  if (!are_ready(values)) evaluate_pending(values, Caching::cached, Asker::library);
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 
 }  // namespace lt::runtime

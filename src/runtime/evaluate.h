@@ -12,8 +12,12 @@ enum class Caching : std::uint8_t {
   once,  ///< Part of some other compile: neither cached nor counted.
 };
 
-/// Gives each value a buffer, in one plan. If it throws, no value has changed, except those whose
-/// buffers it had begun to overwrite.
+/// Gives each value a buffer, in one plan. If it throws, no value has changed, except that the
+/// caller's writes whose data it has refused are dropped.
 void evaluate(const std::vector<ValueRef>& values, Caching caching = Caching::cached);
+
+/// An evaluation that the caller has not asked for. If it fails, nothing changes, and the error is
+/// left for a later one to report.
+bool try_evaluate(const std::vector<ValueRef>& values) noexcept;
 
 }  // namespace lt::runtime

@@ -1,8 +1,10 @@
 #include "runtime/execute.h"
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 
+#include "device/cpu/cpu_driver.h"
 #include "runtime/insight/profile.h"
 #include "runtime/measure.h"
 
@@ -11,7 +13,10 @@ namespace {
 
 using device::Region;
 
-[[noreturn]] void report(const ir::DataCheck& check, std::int64_t value, const Run& run) {
+/// A write of up to this size can always be undone, which costs about as much as a launch.
+constexpr std::int64_t kAlwaysSavedBytes = 64 << 10;
+
+[[noreturn]] void fail_check(const ir::DataCheck& check, std::int64_t value, const Run& run) {
   using Kind = ir::DataCheck::Kind;
   const Site& site = run.site(check.origin);
   const std::string got = std::to_string(value);
@@ -45,10 +50,17 @@ class Execution {
     check_sizes(program_->first_size_checks());
     run_->storage.resize(plan_->buffer_bytes.size());
     bindings_.reserve(8);
-    if (is_profiling()) {
-      run_steps([&](std::size_t s) { perform_timed(s); });
-    } else {
-      run_steps([&](std::size_t s) { perform(s); });
+    try {
+      if (is_profiling()) {
+        run_steps([&](std::size_t s) { perform_timed(s); });
+      } else {
+        run_steps([&](std::size_t s) { perform(s); });
+      }
+    } catch (const Error& error) {
+      const ErrorKind kind = error.kind();
+      if (kind == ErrorKind::index || kind == ErrorKind::value || kind == ErrorKind::bound)
+        run_->refusing_origin = origin_;
+      throw;
     }
     counters().kernel_launches += launches_;
   }
@@ -65,13 +77,13 @@ class Execution {
 
   void perform(std::size_t s) {
     const ir::Step& step = plan_->steps[s];
-    if (run_->stop != nullptr && run_->stop->stop_requested())
-      fail(ErrorKind::cancelled, "the call was asked to stop");
+    fail_if_stopped();
+    origin_ = step.origin;
     site_ = &run_->site(step.origin);
     switch (step.action) {
-      case ir::Step::Action::launch: return launch(step, program_->steps()[s]);
-      case ir::Step::Action::transfer: return transfer(step);
-      case ir::Step::Action::measure: measure(step); check_sizes(program_->steps()[s].size_checks);
+      case ir::Step::Action::launch: return launch(s);
+      case ir::Step::Action::transfer: return transfer(s);
+      case ir::Step::Action::measure: measure(s); check_sizes(program_->steps()[s].size_checks);
     }
   }
 
@@ -84,6 +96,14 @@ class Execution {
     const auto number = [&](const Dim& size) { return ir::evaluate(size, run_->slots); };
     profile_step(Caption(step, run_->site),
                  work_of(*plan_, step, *program_->steps()[s].source, number), start, end);
+  }
+
+  [[noreturn]] void report(const ir::DataCheck& check, std::int64_t value) {
+    // A NaN is valid data, which only a switch for debugging complains of.
+    using Kind = ir::DataCheck::Kind;
+    const bool is_nan = check.kind == Kind::made_nan || check.kind == Kind::given_nan;
+    origin_ = is_nan ? std::nullopt : std::optional(check.origin);
+    fail_check(check, value, *run_);
   }
 
   void wait_for_all() {
@@ -119,31 +139,97 @@ class Execution {
     }
   }
 
-  device::BufferRef allocate(const device::Driver& driver, ir::BufferId id) const {
-    for (Destination& given : run_->destinations) {
-      if (given.id != id || given.bytes < bytes(id)) continue;
-      given.is_used = true;
-      return given.buffer;
-    }
-    return driver.allocate(bytes(id));
+  Destination* destination_for(ir::BufferId id) const {
+    const auto given = std::ranges::find(run_->destinations, id, &Destination::id);
+    return given != run_->destinations.end() && given->bytes >= bytes(id) ? &*given : nullptr;
   }
 
-  void prepare_buffers(const ir::Step& step) {
-    const device::Driver& driver = program_->driver(step.device);
-    for (const ir::BufferId id : step.allocate) run_->storage[id] = {allocate(driver, id)};
-    for (const ir::Access& access : step.accesses) {
-      Storage& storage = run_->storage[access.buffer];
-      const auto fill_from = [&](const Storage& from) {
-        driver.copy(*from.buffer, Region::of_bytes(from.offset, bytes(access.buffer)),
-                    *storage.buffer);
+  /// Whether nothing can fail once step `s` has its buffers, but for a device's fault.
+  bool is_final(std::size_t s) {
+    if (run_->may_fail_later || s < program_->first_infallible_step()) return false;
+    if (!last_allocating_step_) {
+      const auto allocates = [&](const ir::Step& step) {
+        return !std::ranges::all_of(step.allocate,
+                                    [&](ir::BufferId id) { return destination_for(id); });
       };
-      if (access.starts_as != ir::kNoBuffer) fill_from(run_->storage[access.starts_as]);
-      if (!access.written || std::erase(unclaimed_, access.buffer) == 0) continue;
-      if (run_->claim(access.buffer)) {
-        storage.buffer->prepare_overwrite();
+      std::size_t last = plan_->steps.size() - 1;
+      while (last > 0 && !allocates(plan_->steps[last])) --last;
+      last_allocating_step_ = last;
+    }
+    return s >= *last_allocating_step_;
+  }
+
+  /// Whether to change so many of the caller's bytes in step `s` without saving them first.
+  bool may_skip_saving(std::size_t s, std::int64_t changed) {
+    return finishing_ || (changed > kAlwaysSavedBytes && is_final(s));
+  }
+
+  void claim(ir::BufferId id) {
+    Storage& storage = run_->storage[id];
+    if (std::erase(unclaimed_, id) == 0 || run_->claim(id, *storage.buffer)) return;
+    const device::Driver& driver = program_->driver(plan_->buffer_devices[id]);
+    const device::BufferRef copy = driver.allocate(bytes(id));
+    driver.copy(*storage.buffer, Region::of_bytes(0, bytes(id)), *copy);
+    storage = {copy};
+  }
+
+  /// Readies the parameter that the step overwrites. Returns whether that can be undone.
+  bool prepare_overwrite(std::size_t s, const ir::Footprint& footprint) {
+    const ir::Step& step = plan_->steps[s];
+    const ir::BufferId id = std::ranges::find(step.accesses, true, &ir::Access::written)->buffer;
+    claim(id);
+    const device::Buffer& target = *run_->storage[id].buffer;
+    if (finishing_ || !run_->transaction->has(target)) return true;
+    const auto number = [&](const Dim& size) { return ir::evaluate(size, run_->slots); };
+    Region place{size_of(footprint.dtype), {}, {}, number(footprint.layout.offset)};
+    std::ranges::transform(footprint.layout.sizes, std::back_inserter(place.sizes), number);
+    std::ranges::transform(footprint.layout.strides, std::back_inserter(place.strides), number);
+    if (may_skip_saving(s, static_cast<std::int64_t>(place.bytes()))) return false;
+    if (!footprint.positions) {
+      run_->transaction->save(target, bytes(id), place);
+      return true;
+    }
+    const Storage& positions = run_->storage[step.accesses[*footprint.positions].buffer];
+    const auto first = static_cast<std::int64_t>(positions.offset / size_of(i64));
+    run_->transaction->save(target, bytes(id), footprint.dtype, *positions.buffer,
+                            {size_of(i64), {place.count()}, {1}, first});
+    return true;
+  }
+
+  /// Does all that is left which could fail. The remaining steps then run whatever happens.
+  void pass_point_of_no_return() {
+    while (!unclaimed_.empty()) claim(unclaimed_.back());
+    for (const Destination& given : run_->destinations) {
+      if (given.id != ir::kNoBuffer) run_->transaction->add(*given.buffer, *given.lost);
+    }
+    run_->transaction->pass_point_of_no_return();
+    finishing_.emplace(device::RunContext{.must_finish = true});
+  }
+
+  void prepare_buffers(std::size_t s) {
+    const ir::Step& step = plan_->steps[s];
+    const device::Driver& driver = program_->driver(step.device);
+    bool is_reversible = true;
+    for (const ir::BufferId id : step.allocate) {
+      Destination* given = destination_for(id);
+      // Computing a result elsewhere keeps its kernel free to stop.
+      const std::stop_token* stop = given != nullptr ? device::run_context().stop : nullptr;
+      if (given != nullptr && (stop == nullptr || !stop->stop_possible()) &&
+          may_skip_saving(s, bytes(id))) {
+        given->is_used = true;
+        is_reversible = false;
+        run_->storage[id] = {given->buffer};
       } else {
-        fill_from(std::exchange(storage, {driver.allocate(bytes(access.buffer))}));
+        run_->storage[id] = {driver.allocate(bytes(id))};
       }
+    }
+    if (step.footprint && !prepare_overwrite(s, *step.footprint)) is_reversible = false;
+    if (!is_reversible && !finishing_) pass_point_of_no_return();
+    for (const ir::Access& access : step.accesses) {
+      if (access.starts_as == ir::kNoBuffer) continue;
+      const Storage& from = run_->storage[access.starts_as];
+      driver.copy(*from.buffer, Region::of_bytes(from.offset, bytes(access.buffer)),
+                  *run_->storage[access.buffer].buffer);
     }
   }
 
@@ -162,11 +248,13 @@ class Execution {
     return device.status.get();
   }
 
-  void launch(const ir::Step& step, const Program::Step& compiled) {
+  void launch(std::size_t s) {
+    const ir::Step& step = plan_->steps[s];
+    const Program::Step& compiled = program_->steps()[s];
     ++launches_;
     lt_status status{};
     site_->blame([&] {
-      prepare_buffers(step);
+      prepare_buffers(s);
       bindings_.clear();
       for (const ir::Access& access : step.accesses) {
         const Storage& storage = run_->storage[access.buffer];
@@ -180,7 +268,18 @@ class Execution {
     });
     if (status.check == LT_NONE) return;
     wait_for_all();  // A device may hold the report of an earlier failure.
-    report(step.checks[status.check], status.value, *run_);
+    report(step.checks[status.check], status.value);
+  }
+
+  /// If `action` fails, the device's queue may have been cut short anywhere.
+  template <class Action>
+  void awaiting(ir::DeviceId id, const Action& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      run_->transaction->distrust(id);
+      site_->fail(error.kind(), error.what());
+    }
   }
 
   /// Brings the start of a buffer to the host, which may rely on it: no check before it has failed.
@@ -189,7 +288,7 @@ class Execution {
     const ir::DeviceId device = plan_->buffer_devices[id];
     if (device != ir::kCpu)
       accelerator(device);  // Nothing may throw between a download and its wait.
-    site_->blame([&] {
+    awaiting(device, [&] {
       program_->driver(device).download(*from.buffer, Region::of_bytes(from.offset, std::ssize(to)),
                                         to);
     });
@@ -201,7 +300,7 @@ class Execution {
     Accelerator& device = accelerator(id);
     const device::Driver& driver = program_->driver(id);
     lt_status status{LT_NONE, 0};
-    site_->blame([&] {
+    awaiting(id, [&] {
       if (device.status)
         driver.download(*device.status, whole, std::as_writable_bytes(std::span(&status, 1)));
       driver.synchronize();
@@ -213,14 +312,15 @@ class Execution {
       const std::vector<ir::DataCheck>& checks = plan_->steps[s].checks;
       const std::int64_t first = program_->steps()[s].first_check;
       if (status.check >= first && status.check < first + std::ssize(checks))
-        report(checks[status.check - first], status.value, *run_);
+        report(checks[status.check - first], status.value);
     }
     site_->fail(ErrorKind::device,
                 driver.abilities().name + " reports a check that does not exist");
   }
 
-  void measure(const ir::Step& step) {
-    site_->blame([&] { prepare_buffers(step); });
+  void measure(std::size_t s) {
+    const ir::Step& step = plan_->steps[s];
+    site_->blame([&] { prepare_buffers(s); });
     const ir::BufferId source = step.accesses.back().buffer;
     std::int64_t size = 0;
     fetch(source, std::as_writable_bytes(std::span(&size, 1)));
@@ -229,8 +329,9 @@ class Execution {
     run_->slots[ir::as_factor(step.measured)->id] = size;
   }
 
-  void transfer(const ir::Step& step) {
-    site_->blame([&] { prepare_buffers(step); });
+  void transfer(std::size_t s) {
+    const ir::Step& step = plan_->steps[s];
+    site_->blame([&] { prepare_buffers(s); });
     const ir::BufferId source = step.accesses.back().buffer;
     device::Buffer& to = *run_->storage[step.accesses.front().buffer].buffer;
     const auto size = static_cast<std::size_t>(bytes(source));
@@ -247,7 +348,10 @@ class Execution {
   const ir::Plan* plan_;
   Run* run_;
   const Site* site_ = nullptr;  ///< Of the step that is running.
+  std::optional<int> origin_;   ///< Of the node that an error about data would be due to.
   std::int64_t launches_ = 0;
+  std::optional<std::size_t> last_allocating_step_;
+  std::optional<device::RunScope> finishing_;  ///< Set past the point of no return.
   std::vector<ir::BufferId> unclaimed_;
   std::vector<Accelerator> accelerators_;
   std::vector<device::Binding> bindings_;
@@ -255,6 +359,11 @@ class Execution {
 };
 
 }  // namespace
+
+void fail_if_stopped() {
+  const std::stop_token* stop = device::run_context().stop;
+  if (stop != nullptr && stop->stop_requested()) current_site().blame(device::throw_if_stopped);
+}
 
 void execute(const Program& program, Run& run) { Execution(program, run).run(); }
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <stop_token>
+#include <optional>
 
 #include "runtime/program.h"
+#include "runtime/transaction.h"
 
 namespace lt::runtime {
 
@@ -13,11 +14,13 @@ struct Storage {
   std::size_t offset = 0;
 };
 
-/// Memory of the caller's that one of the plan's buffers should use, if it is large enough.
+/// Memory of the caller's for one of the plan's results. The result is computed there only if
+/// nothing can fail once that has begun.
 struct Destination {
   ir::BufferId id;
   device::BufferRef buffer;
   std::int64_t bytes;
+  bool* lost;  ///< As for `Transaction::add`.
   bool is_used = false;
 };
 
@@ -27,12 +30,20 @@ struct Run {
   std::vector<Storage> storage;
   std::span<std::int64_t> slots;  ///< The plan fills those that it measures.
   Sites site;
-  /// Is called just before the plan begins to overwrite a parameter. False asks for a copy instead.
-  std::function<bool(ir::BufferId)> claim;
+  /// Is called just before the plan begins to overwrite a parameter, and adds its buffer to the
+  /// transaction unless nobody else sees it. False asks for a copy instead.
+  std::function<bool(ir::BufferId, device::Buffer&)> claim;
+  Transaction* transaction;
   int threads = 1;
-  const std::stop_token* stop = nullptr;
+  /// Whether the caller has yet to allocate or check something when the run has ended.
+  bool may_fail_later = false;
   std::span<Destination> destinations{};
+  /// Set if the run has failed for bad data: the origin of the node that refused it.
+  std::optional<int> refusing_origin{};
 };
+
+/// Throws if the running call has been asked to stop.
+void fail_if_stopped();
 
 /// Returns when every device has finished.
 void execute(const Program& program, Run& run);

@@ -53,9 +53,12 @@ Function::Function(const Body& body, const std::vector<Spec>& specs, const Compi
     site.fail(ErrorKind::argument,
               "the thread count must not be negative, but got " + std::to_string(options.threads));
   }
+  if (options.precision > Precision::relaxed)
+    site.fail(ErrorKind::argument, "the precision is not one of lt::Precision");
   site.with_memory_errors([&] {
     const runtime::Clock::time_point start = runtime::Clock::now();
     auto [signature, graph] = traced(body, specs, options.device, site);
+    graph.graph.precision = options.precision;
     const runtime::SiteScope scope(site);
     compiled_ =
         std::make_shared<const CompiledFunction>(std::move(signature), std::move(graph), options);

@@ -98,19 +98,36 @@ bool is_write(const Entry& entry) {
   return !entry.buffer && edits_operand(entry.value->operation().op);
 }
 
+/// For each entry whose fallback is in the snapshot too, the position of that.
+using Fallbacks = std::unordered_map<int, int>;
+
+Fallbacks find_fallbacks(const std::vector<Entry>& entries) {
+  Fallbacks fallbacks;
+  if (std::ranges::none_of(entries, &Entry::fallback)) return fallbacks;
+  std::unordered_map<const Value*, int> earlier;
+  for (int i = 0; i < std::ssize(entries); ++i) {
+    if (const auto found = earlier.find(entries[i].fallback); found != earlier.end())
+      fallbacks[i] = found->second;
+    earlier[entries[i].value.get()] = i;
+  }
+  return fallbacks;
+}
+
 /// For each entry, whether anything but the snapshot and its own nodes refers to it.
-std::vector<bool> find_held(const Snapshot& snapshot) {
+std::vector<bool> find_held(const Snapshot& snapshot, const Fallbacks& fallbacks) {
   std::vector<std::int64_t> references(snapshot.entries.size(), 1);
   for (const Entry& entry : snapshot.entries) {
     for (const int input : entry.inputs) ++references[input];
   }
+  for (const auto& [write, fallback] : fallbacks) ++references[fallback];
   std::vector<bool> held(references.size());
   for (std::size_t i = 0; i < held.size(); ++i)
     held[i] = snapshot.entries[i].value.use_count() > references[i];
   // If another thread has finished a node, references that were counted on have gone.
   std::atomic_thread_fence(std::memory_order_acquire);
   const bool disturbed = std::ranges::any_of(snapshot.entries, [](const Entry& entry) {
-    return !entry.buffer && entry.value->state() != Value::State::pending;
+    return !entry.buffer && (entry.value->state() != Value::State::pending ||
+                             entry.value->is_dropped() != entry.is_dropped);
   });
   if (disturbed) held.assign(held.size(), true);
   return held;
@@ -153,7 +170,8 @@ void place_with_readers(ir::Graph& graph) {
 /// Says what must be stored, what may be, and which buffers nobody will miss.
 void mark_results(const Snapshot& snapshot, bool measures, ir::Graph& graph) {
   const std::vector<Entry>& entries = snapshot.entries;
-  std::vector<bool> survives = find_held(snapshot);
+  const Fallbacks fallbacks = find_fallbacks(entries);
+  std::vector<bool> survives = find_held(snapshot, fallbacks);
   const std::int64_t largest = largest_carried(snapshot, survives, measures);
   std::vector<bool> stored(entries.size());
   for (const int root : snapshot.roots) stored[root] = true;
@@ -168,6 +186,7 @@ void mark_results(const Snapshot& snapshot, bool measures, ir::Graph& graph) {
   for (ir::NodeId id = graph.size(); id-- > 0;) {
     if (stored[id] || !survives[id]) continue;
     for (const int input : entries[id].inputs) survives[input] = true;
+    if (fallbacks.contains(id)) survives[fallbacks.at(id)] = true;
   }
   for (const Entry& entry : entries) {
     if (!is_write(entry) || !entries[entry.inputs[0]].buffer) continue;
@@ -186,6 +205,10 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
                       ? ir::Operation{.type = value.type(), .option = std::ssize(parameters)}
                       : value.operation(),
                   entry.inputs, graph.size()};
+    if (entry.is_dropped) {
+      static_cast<ir::Operation&>(node) = view_operation(ir::row_major(value.type().shape));
+      node.type = value.type();
+    }
     for_each_size(node, [&](Dim& size) {
       if (size.is_constant()) return;
       ir::ensure(node.op == ir::Op::measure || !ir::is_open(size), "a trace's symbol is evaluated");
@@ -200,7 +223,7 @@ LazyGraph::LazyGraph(const Snapshot& snapshot) {
       measures.emplace_back(node.origin, ir::as_factor(node.value)->id);
     if (value.provenance().from_caller && node.value.is_constant())
       node.value = numbers.scalar(node.value.value());
-    if (value.provenance().tensor != 0) {
+    if (value.provenance().tensor != 0 && !entry.is_dropped) {
       const ir::Node& storage = graph[node.inputs[0]];
       const Shape& sizes =
           node.op == ir::Op::view ? node.type.shape : graph[node.inputs[1]].type.shape;

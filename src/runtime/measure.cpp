@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/evaluate.h"
+#include "runtime/external.h"
 #include "runtime/trace.h"
 
 namespace lt::runtime {
@@ -37,6 +38,7 @@ Dim symbol_of(const ValueRef& node) {
 }
 
 ValueRef record_measure(ValueRef size, ir::Range range) {
+  finish_external_reads(size);
   Trace* trace = innermost_trace();
   const std::string name = measure_name(trace != nullptr ? trace->measures.size() : 0);
   auto node =

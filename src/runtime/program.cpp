@@ -14,6 +14,25 @@
 #include "runtime/insight/findings.h"
 
 namespace lt::runtime {
+namespace {
+
+std::size_t find_first_infallible_step(const ir::Plan& plan) {
+  std::size_t first = 0;
+  for (std::size_t s = 0; s < plan.steps.size(); ++s) {
+    const ir::Step& step = plan.steps[s];
+    // Such a check is read when the last step has been queued.
+    if (step.device != ir::kCpu && !step.checks.empty()) return plan.steps.size();
+    const ir::Kernel& kernel = step.kernel;
+    const bool is_light =
+        !kernel.large ||
+        (kernel.large == ir::Op::scatter &&
+         !accumulates_wider(kernel.dtype, static_cast<ir::Combine>(kernel.option)));
+    if (!is_light || !step.checks.empty()) first = s + 1;
+  }
+  return first;
+}
+
+}  // namespace
 
 ir::Plan plan_for(const ir::Graph& graph, const Target& target, const Sites& sites) {
   prepare_exit_output();
@@ -57,7 +76,9 @@ void require_no_fallback(const ir::Plan& plan, const Sites& sites) {
 }
 
 Program::Program(ir::Plan plan, const Target& target, const Sites& sites)
-    : cpu_(target.driver), plan_(std::move(plan)) {
+    : cpu_(target.driver),
+      plan_(std::move(plan)),
+      first_infallible_step_(find_first_infallible_step(plan_)) {
   std::map<std::pair<ir::DeviceId, std::vector<std::int64_t>>, Step> distinct;
   std::vector<std::size_t> measures;
   std::int64_t checks = 0;
@@ -95,12 +116,16 @@ double Program::most_bytes(int threads) const {
     return static_cast<double>(plan_.buffer_bytes[id].max());
   };
   double live = 0;
-  // A parameter that cannot be claimed is copied.
+  // A parameter that cannot be claimed is copied, and the undo log may come to hold a copy too.
   for (const ir::BufferId id : plan_.overwritten) live += bytes(id);
   double most = live;
   for (std::size_t s = 0; s < plan_.steps.size(); ++s) {
     const ir::Step& step = plan_.steps[s];
     for (const ir::BufferId id : step.allocate) live += bytes(id);
+    if (const std::optional<ir::Footprint>& saved = step.footprint) {
+      live += static_cast<double>(ir::product(saved->layout.sizes).max()) *
+              static_cast<double>(size_of(saved->dtype) + (saved->positions ? size_of(i64) : 0));
+    }
     std::vector<std::int64_t> arguments(step.arguments.size());
     std::ranges::transform(step.arguments, arguments.begin(), [](const Dim& a) { return a.max(); });
     most = std::max(

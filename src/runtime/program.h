@@ -41,6 +41,8 @@ class Program {
   const std::vector<Step>& steps() const { return steps_; }
   /// Those that wait for nothing.
   const std::vector<std::size_t>& first_size_checks() const { return first_size_checks_; }
+  /// From this step on, no kernel checks its data or needs more than scratch memory.
+  std::size_t first_infallible_step() const { return first_infallible_step_; }
   const device::Driver& driver(ir::DeviceId id) const;
 
   /// The most memory that a run allocates and has in use at once, with each slot at its bound.
@@ -51,6 +53,7 @@ class Program {
   ir::Plan plan_;
   std::vector<Step> steps_;
   std::vector<std::size_t> first_size_checks_;
+  std::size_t first_infallible_step_ = 0;
 };
 
 }  // namespace lt::runtime

@@ -50,12 +50,15 @@ std::vector<Entry> explore(std::span<const ValueRef> wanted, Snapshot::Reach rea
     }
     std::vector<int> inputs(contents.inputs.size());
     std::ranges::transform(contents.inputs, inputs.begin(), position_of);
-    if (reach == Snapshot::Reach::evaluation && contents.state == Value::State::pending) {
+    if (reach == Snapshot::Reach::evaluation && contents.state == Value::State::pending &&
+        !contents.is_dropped) {
       for_each_companion(found[i].value->operation(), contents.inputs,
                          [&](const ValueRef& value) { roots.push_back(position_of(value)); });
     }
     found[i].inputs = std::move(inputs);
     found[i].buffer = std::move(contents.buffer);
+    found[i].fallback = contents.fallback;
+    found[i].is_dropped = contents.is_dropped;
   }
   return found;
 }
@@ -70,7 +73,7 @@ Snapshot::Snapshot(std::span<const ValueRef> wanted, Reach reach) {
     if (!taken) break;
     ir::ensure(taken != earlier, "a buffer was overwritten while something still needed it");
     taken->wait_for_claim();
-    earlier = std::move(taken);
+    earlier = taken->state() == Value::State::replaced ? std::move(taken) : nullptr;
   }
 
   std::vector<int> pending;

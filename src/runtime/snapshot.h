@@ -12,8 +12,10 @@ namespace lt::runtime {
 struct Snapshot {
   struct Entry {
     ValueRef value;
-    std::vector<int> inputs{};   ///< Positions of earlier entries.
-    device::BufferRef buffer{};  ///< Set if the value needs no computing.
+    std::vector<int> inputs{};        ///< Positions of earlier entries.
+    device::BufferRef buffer{};       ///< Set if the value needs no computing.
+    const Value* fallback = nullptr;  ///< As in `Value::Contents`.
+    bool is_dropped = false;
   };
 
   enum class Reach : std::uint8_t {

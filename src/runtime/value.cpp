@@ -65,9 +65,13 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
     types.push_back(&input->type());
     wait_for(*input);
     join(input->device_);
+    reads_external_ = reads_external_ || input->is_external_ || input->reads_external();
   }
+  if (has_extra_input()) types.pop_back();
   if (operation_.op == ir::Op::transfer) device_ = static_cast<ir::DeviceId>(operation_.option);
   operation_.type = ir::infer_type(operation_, types);
+  may_be_refused_ = provenance_.fallback ? inputs_[*provenance_.fallback]->may_be_refused()
+                                         : may_be_refused_ || may_refuse_data(operation_);
   sequence_ = ++node_clock;
   nodes_.amount = std::min(nodes_.amount, node_clock - nodes_.since);
   bytes_.amount = std::min(bytes_.amount, byte_clock - bytes_.since);
@@ -77,6 +81,7 @@ Value::Value(ir::TensorType type, device::BufferRef buffer)
     : operation_{ir::Op::parameter, std::move(type)},
       site_(recording_site()),
       device_(buffer->device()),
+      is_external_(buffer->ownership() == device::Ownership::external),
       state_(State::ready),
       buffer_(std::move(buffer)) {
   count_buffer();
@@ -97,6 +102,7 @@ void Value::join(ir::DeviceId device) {
 void Value::wait_for(const Value& other) {
   node_clock = std::max(node_clock, other.sequence_);
   if (other.state() == State::pending) {
+    may_be_refused_ = may_be_refused_ || other.may_be_refused_;
     nodes_ = {nodes_.amount + other.nodes_.amount, std::min(nodes_.since, other.nodes_.since)};
     bytes_ = {bytes_.amount + other.bytes_.amount, std::min(bytes_.since, other.bytes_.since)};
     return;
@@ -129,12 +135,38 @@ void Value::note_derived(const ValueRef& value) {
 
 Value::Contents Value::contents() const {
   const std::scoped_lock lock(mutex_);
-  return {state_, inputs_, buffer_};
+  Contents now{state_, inputs_, state_ == State::ready ? buffer_ : nullptr};
+  if (now.state != State::pending) return now;
+  now.is_dropped = is_dropped_;
+  if (has_extra_input()) {
+    now.fallback = now.inputs.back().get();
+    now.inputs.pop_back();
+  }
+  return now;
 }
 
 device::BufferRef Value::buffer() const {
   const std::scoped_lock lock(mutex_);
-  return buffer_;
+  return state_ == State::ready ? buffer_ : nullptr;
+}
+
+bool Value::drop() {
+  if (!provenance_.fallback) return false;
+  std::vector<ValueRef> others(1);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (state_ != State::pending || is_dropped_) return true;
+    others[0] = inputs_[*provenance_.fallback];
+    is_dropped_ = true;
+    inputs_.swap(others);
+  }
+  release(std::move(others));
+  return true;
+}
+
+void Value::forget_derived() {
+  const std::scoped_lock lock(mutex_);
+  derived_.clear();
 }
 
 bool Value::over_budget() const {
@@ -151,7 +183,12 @@ void Value::install(device::BufferRef buffer) {
     state_ = State::ready;
     dropped.swap(inputs_);
   }
-  count_buffer();
+  try {
+    count_buffer();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    // Working out a symbolic size allocates. The budget can do without this one buffer, whereas an
+    // evaluation must install all of its results or none.
+  }
   release(std::move(dropped));
 }
 
@@ -165,14 +202,21 @@ bool Value::claim() {
   if (state_ != State::ready || buffer_.use_count() != 2 ||
       buffer_->ownership() == device::Ownership::frozen)
     return false;
+  // Until this call, a function that has only the packed form could take hold of the buffer again.
+  buffer_->prepare_overwrite();
   // Dropping a reference orders this thread after whoever dropped theirs; counting them does not.
-  buffer_.reset();
+  if (device::BufferRef(buffer_).use_count() != 3) return false;
   state_ = State::overwriting;
   return true;
 }
 
-void Value::end_claim(bool succeeded) {
-  state_ = succeeded ? State::replaced : State::lost;
+void Value::end_claim(State outcome) {
+  device::BufferRef taken;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (outcome != State::ready) taken.swap(buffer_);
+    state_ = outcome;
+  }
   state_.notify_all();
 }
 

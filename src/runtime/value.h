@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "device/driver.h"
@@ -15,12 +16,16 @@ namespace lt::runtime {
 class Value;
 using ValueRef = std::shared_ptr<Value>;
 
-/// How lazy code's numbers stay out of the cache key.
+/// What lazy code knows about a value's place in the caller's program. The first two keep its
+/// numbers out of the cache key.
 struct Provenance {
   /// `Operation::value` is a scalar of the caller's, not part of an operator's definition.
   bool from_caller = false;
   /// For a view or a write: the tensor whose offset it has.
   std::uint64_t tensor = 0;
+  /// For a write that the caller made, and that is dropped if its data is refused: the input that
+  /// then takes its place. A write over everything has that as an extra, last input.
+  std::optional<int> fallback{};
 };
 
 /// A node of the recorded graph. What it stands for never changes, but an evaluation replaces its
@@ -30,15 +35,20 @@ class Value {
   enum class State : std::uint8_t {
     pending,
     ready,
-    overwriting,  ///< An evaluation that needs nothing else of it has taken its buffer.
-    replaced,     ///< That evaluation has finished, and all that led here has a buffer now.
-    lost,         ///< That evaluation has failed.
+    /// An evaluation that needs nothing else of it has claimed its buffer. If that fails, the
+    /// buffer is restored and the value is ready again.
+    overwriting,
+    replaced,  ///< That evaluation has finished, and all that led here has a buffer now.
+    lost,      ///< A device has failed in the middle of that write.
   };
 
   struct Contents {
     State state = State::pending;
     std::vector<ValueRef> inputs;
     device::BufferRef buffer;
+    /// The old value of a write over everything, which is no operand. It is only for comparing.
+    const Value* fallback = nullptr;
+    bool is_dropped = false;  ///< It stands for its one input, whatever its operation says.
   };
 
   /// Records `operation`, whose type comes from its shape rule.
@@ -69,11 +79,24 @@ class Value {
   /// Whether so many nodes or bytes wait behind this one that it should be evaluated now.
   bool over_budget() const;
 
+  /// Whether bad data could make every evaluation of it fail.
+  bool may_be_refused() const { return state_ == State::pending && may_be_refused_; }
+  /// Makes a pending write of the caller's do nothing. False for any other value.
+  bool drop();
+  bool is_dropped() const { return is_dropped_; }
+
+  /// Whether it lies in memory that the host may change.
+  bool is_external() const { return is_external_; }
+  /// Whether it has yet to read such memory. That is never so once its operator has returned, and
+  /// therefore no other thread sees this change.
+  bool reads_external() const { return state_ == State::pending && reads_external_; }
+  void note_external_read() { reads_external_ = false; }
+
   /// Values recorded from this one that are worth finding again, while something else keeps them:
-  /// the results of a primitive with several, the measures of a mask's count, or the readers of
-  /// external memory.
+  /// the results of a primitive with several, or the measures of a mask's count.
   std::vector<ValueRef> derived() const;
   void note_derived(const ValueRef& value);
+  void forget_derived();
 
   /// The number of a `measure`, which is set before it is installed.
   std::int64_t measured() const { return measured_; }
@@ -87,7 +110,8 @@ class Value {
   void install(device::BufferRef buffer);
   /// Starts `overwriting`, if the caller's reference to the buffer is the only other one.
   bool claim();
-  void end_claim(bool succeeded);
+  /// With `State::ready`, it keeps the buffer.
+  void end_claim(State outcome);
   void wait_for_claim() const { state_.wait(State::overwriting); }
 
  private:
@@ -99,6 +123,7 @@ class Value {
   };
 
   void wait_for(const Value& other);
+  bool has_extra_input() const { return provenance_.fallback > 0 && !is_dropped_; }
   void join(ir::DeviceId device);
   void count_buffer();
 
@@ -113,6 +138,10 @@ class Value {
 
   std::atomic<std::int64_t> measured_{0};
   std::atomic<bool> passed_over_{false};
+  std::atomic<bool> is_dropped_{false};
+  bool may_be_refused_ = false;
+  bool is_external_ = false;
+  bool reads_external_ = false;
 
   mutable std::mutex mutex_;
   std::atomic<State> state_;
@@ -121,8 +150,7 @@ class Value {
   std::vector<std::weak_ptr<Value>> derived_;
 };
 
-/// What a write over everything starts from: it needs nothing of the old value, which may even have
-/// been lost.
+/// What a write over everything starts from: it needs nothing of the old value.
 ValueRef blank(const ir::TensorType& type, ir::DeviceId device);
 
 }  // namespace lt::runtime

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "ir/integer.h"
+#include "runtime/devices.h"
 #include "runtime/evaluate.h"
+#include "runtime/external.h"
 #include "runtime/measure.h"
 
 namespace lt::runtime {
@@ -37,8 +39,10 @@ Tensor View::fresh(ValueRef value) {
   check_limits(type.dtype, type.shape);
   const Trace* trace = innermost_trace();
   if (trace == nullptr) value->pin(SiteScope::current_device());
+  finish_external_reads(value);
   const ir::DeviceId device = trace != nullptr ? trace->device() : value->device();
-  return make(std::make_shared<Cell>(Cell{std::move(value), current_trace(), device}),
+  return make(std::make_shared<Cell>(
+                  Cell{std::move(value), current_trace(), device, current_site().serial}),
               ir::row_major(type.shape), type.dtype);
 }
 
@@ -62,20 +66,10 @@ const ValueRef& View::current() const {
 
 ValueRef View::read() const {
   const ValueRef& value = current();
-  const Shape& stored = value->type().shape;
-  const auto view_of = [](ValueRef source, const ir::Layout& at, std::uint64_t tensor) {
-    return std::make_shared<Value>(view_operation(at), std::vector{std::move(source)},
-                                   Provenance{.tensor = tensor});
-  };
-  // A function copies the external memory that it captures.
-  if (!cell->is_external() || current_trace() != 0)
-    return ir::same(layout.sizes, stored) && is_whole() ? value : view_of(value, layout, id);
-  // What may have to be copied before a write is never larger than the memory.
-  const bool small = ir::provably_le(ir::product(layout.sizes), ir::product(stored));
-  const ValueRef reader =
-      small ? view_of(value, layout, id) : view_of(value, ir::row_major(stored), 0);
-  value->note_derived(reader);
-  return small ? reader : view_of(reader, layout, id);
+  if (cell->is_external() && current_trace() == 0) return read_external(*cell, layout, id);
+  if (ir::same(layout.sizes, value->type().shape) && is_whole()) return value;
+  return std::make_shared<Value>(view_operation(layout), std::vector{value},
+                                 Provenance{.tensor = id});
 }
 
 void View::check_writable() const {
@@ -130,14 +124,26 @@ void View::write(ValueRef source) const {
 void View::change(ir::Operation write, std::vector<ValueRef> operands, Provenance provenance,
                   bool replaces_all) const {
   if (cell->lost && !replaces_all) fail_lost();
+  std::ranges::for_each(operands, finish_external_reads);
   if (cell->is_external()) {
-    cell->land(std::move(write), std::move(operands), provenance, replaces_all);
-  } else {
-    operands.insert(operands.begin(),
-                    replaces_all ? blank(cell->value->type(), cell->device) : current());
-    cell->value = std::make_shared<Value>(std::move(write), std::move(operands), provenance);
+    write_external(*cell, std::move(write), std::move(operands), provenance);
+    cell->lost = false;
+    return;
   }
-  cell->lost = false;
+  // An operator such as `index_add` writes to its own result, and must fail if that write does.
+  const bool is_callers = current_trace() == 0 && cell->maker != current_site().serial;
+  if (!replaces_all) {
+    if (is_callers) provenance.fallback = 0;
+    operands.insert(operands.begin(), current());
+  } else {
+    // The old elements are kept only while there is a chance that they will be wanted again.
+    if (is_callers && operands[0]->may_be_refused()) {
+      provenance.fallback = 2;
+      operands.push_back(current());
+    }
+    operands.insert(operands.begin(), blank(cell->value->type(), cell->device));
+  }
+  cell->value = std::make_shared<Value>(std::move(write), std::move(operands), provenance);
 }
 
 const ValueRef& View::outside_trace() const {
@@ -157,17 +163,7 @@ device::BufferRef View::storage() const {
   return value->buffer();
 }
 
-device::Region View::region() const {
-  const auto number = [](const Dim& size) {
-    if (!size.is_constant()) fail_untraced(size);
-    return size.value();
-  };
-  const ir::Layout runs = coalesced(is_symbolic() ? ir::settled(layout) : layout);
-  device::Region result{size_of(dtype), {}, {}, number(runs.offset)};
-  std::ranges::transform(runs.sizes, std::back_inserter(result.sizes), number);
-  std::ranges::transform(runs.strides, std::back_inserter(result.strides), number);
-  return result;
-}
+device::Region View::region() const { return region_of(layout, dtype); }
 
 std::vector<ValueRef> pending_values(const std::vector<Tensor>& tensors) {
   std::vector<ValueRef> pending;
@@ -192,7 +188,7 @@ bool overlap_in_host(const View& a, const View& b) {
   if (!a.cell->is_external() || !b.cell->is_external()) return false;
   const auto range = [](const View& view) {
     const device::Region region = view.region();
-    const auto first = reinterpret_cast<std::uintptr_t>(view.cell->memory.value_or(nullptr).get()) +
+    const auto first = reinterpret_cast<std::uintptr_t>(view.cell->memory.get()) +
                        (region.offset * region.element_bytes);
     return std::pair(first, first + (region.extent() * region.element_bytes));
   };

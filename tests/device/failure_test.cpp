@@ -95,6 +95,48 @@ INSTANTIATE_TEST_SUITE_P(Of, Failure,
                                          Fault{"synchronize", &MockState::synchronize, LT_FAILED}),
                          testing::PrintToStringParamName());
 
+TEST(BadDataOnADevice, UndoesTheWritesBeforeItAndDropsARefusedOne) {
+  const Device device = sample_device();
+  const auto body = [](const Tensor& store, const Tensor& row) {
+    store.select(1, 1) += 1;
+    store.index_put_({row * 0}, 7);
+    return index_select(store, 0, row);
+  };
+  const Tensor store = on(device, ones({100, 2}));
+  const Tensor beyond = on(device, longs({100}));
+  const auto first_rows = [&] { return values(store.narrow(0, 0, 2)); };
+  const Function function = compile(body, {{f32, {100, 2}}, {i64, {1}}}, {.device = device});
+  EXPECT_THAT([&] { function({store, beyond}); }, throws(ErrorKind::index));
+  EXPECT_THAT(first_rows(), testing::Each(1));
+  EXPECT_THAT([&] { eval(body(store, beyond)); }, throws(ErrorKind::index));
+  EXPECT_THAT(first_rows(), testing::ElementsAre(7, 7, 1, 2));
+  store.index_put_({beyond}, 9);
+  EXPECT_THAT([&] { eval(store); }, throws(ErrorKind::index));
+  EXPECT_THAT(first_rows(), testing::ElementsAre(7, 7, 1, 2));
+}
+
+TEST(ADeviceThatFailsInAWrite, LeavesTheOldElementsOrATensorThatThrows) {
+  const Mock mock;
+  const Device device = mock.load();
+  const Function bump =
+      compile([](const Tensor& x) { x[0] += 1, x[1] += 1; }, {{f32, {3}}}, {.device = device});
+  const Tensor x = on(device, floats({1, 2, 3}));
+  mock->launch.fail_after(1);
+  EXPECT_THAT([&] { bump({x}); }, throws(ErrorKind::device));
+  EXPECT_THAT(values(x), testing::ElementsAre(1, 2, 3));
+  mock->synchronize.fail_after(0);
+  EXPECT_THAT([&] { bump({x}); }, throws(ErrorKind::device));
+  EXPECT_THAT([&] { values(x); }, throws(ErrorKind::value, "lost"));
+  EXPECT_THAT(values(x.fill_(4)), testing::Each(4));
+}
+
+TEST(IndexedSumsOnADevice, OfHalfTypesAreRoundedOnce) {
+  const Device device = sample_device();
+  const Tensor sums = index_add(on(device, zeros({1}, bf16)), 0, on(device, zeros({1000}, i64)),
+                                on(device, ones({1000}, bf16)));
+  EXPECT_EQ(sums.item<int>(), 1000);
+}
+
 TEST(DeviceMemory, RunsOutAndIsUsableAgain) {
   const Mock mock;
   const Device device = mock.load();

@@ -1,4 +1,6 @@
 #include <array>
+#include <atomic>
+#include <thread>
 
 #include "io/scratch_files.h"
 #include "support/tensors.h"
@@ -42,6 +44,86 @@ TEST(FromBlob, SeesTheHostsChangesWhichReachNothingThatIsEvaluatedOrCompiled) {
   EXPECT_EQ(frozen({ones({2})})[0].item<float>(), 3);
 }
 
+TEST(FromBlob, EveryOperatorHasReadTheMemoryWhenItReturns) {
+  using Use = std::function<Tensor(const Tensor&)>;
+  const std::vector<Use> uses = {
+      [](const Tensor& x) { return x.clone(); },
+      [](const Tensor& x) { return x.to(f64); },
+      [](const Tensor& x) { return x.transpose(0, 1).contiguous(); },
+      [](const Tensor& x) { return x[1].expand({3, 2, -1}) * 2; },
+      [](const Tensor& x) { return x.unfold(0, 3, 1).sum(-1); },
+      [](const Tensor& x) { return cat({x, x, x, x, x}); },
+      [](const Tensor& x) { return linear(ones({2, 8}), x); },
+      [](const Tensor& x) { return embedding(x, longs({3, 1})); },
+      [](const Tensor& x) { return index(x, {x > 0}); },
+      [](const Tensor& x) { return nonzero(x); },
+      [](const Tensor& x) { return unique(x).counts; },
+      [](const Tensor& x) { return max(x, 1).indices; },
+      [](const Tensor& x) { return linalg::svd(x.view({-1, 2, 8})).s; },
+      [](const Tensor& x) { return ones({Dim::from((x[0][0] * 0 + 2).to(i64), 4)}); },
+      [](const Tensor& x) { return zeros(x.shape()).copy_(x); },
+      [](const Tensor& x) { return zeros({2, 8}).index_copy_(0, longs({1}), x.narrow(0, 2, 1)); }};
+  Random random(1);
+  // A small read is copied, and a large one may be evaluated instead.
+  for (const std::int64_t rows : {4, 4096}) {
+    const Tensor original = random_tensor(random, {rows, 8});
+    for (std::size_t i = 0; i < uses.size(); ++i) {
+      std::vector<float> memory = original.to_vector<float>();
+      const Tensor result = uses[i](from_blob(memory.data(), {rows, 8}));
+      std::ranges::fill(memory, -7);
+      EXPECT_TRUE(matches(result, uses[i](original))) << "use " << i << " of " << rows << " rows";
+    }
+  }
+}
+
+TEST(FromBlob, ALookupInALargeTableCopiesNoneOfItAndFailsOnlyWhenEvaluated) {
+  std::vector<float> memory(1 << 20, 3);
+  const Tensor table = from_blob(memory.data(), {1 << 14, 64});
+  Tensor rows;
+  EXPECT_LT(extra_bytes([&] { rows = embedding(table.slice(0, 1), longs({7, 9})); }), 100'000);
+  EXPECT_THAT(values(rows), Each(3));
+  const Tensor bad = embedding(table, longs({-1}));
+  EXPECT_THAT([&] { eval(bad); }, throws(ErrorKind::index));
+}
+
+TEST(FromBlob, TwoTensorsOverOneMemorySeeEachOthersWritesInOrder) {
+  for (const std::int64_t n : {4, 100'000}) {
+    std::vector<std::int32_t> memory = arange(0, n + 1).to_vector<std::int32_t>();
+    const Tensor front = from_blob(memory.data(), {n});
+    const Tensor back = from_blob(memory.data() + 1, {n});
+    const Tensor before = front.sum();
+    back.slice(0, 1).copy_(front.slice(0, 1));
+    EXPECT_TRUE(matches(back.slice(0, 1), arange(1, n).to(i32)));
+    EXPECT_EQ(before.item<std::int64_t>(), n * (n - 1) / 2);
+  }
+}
+
+TEST(FromBlob, AWriteToABlockNeverStoresToTheGaps) {
+  std::vector<float> matrix(std::size_t{256} * 64);
+  const std::atomic_ref neighbour(matrix[(100 * 64) + 40]);
+  std::atomic<bool> done = false;
+  const std::jthread writer([&] {
+    const Tensor left = from_blob(matrix.data(), {256, 32}, {.strides = {64, 1}});
+    const Function bump = compile([](const Tensor& x) { x += 1; }, {{f32, left.shape()}});
+    for (int i = 0; i < 100; ++i) {
+      const Span<float> held = left[0].span<float>();
+      left.fill_(1);
+      left.narrow(0, 0, 0).fill_(2);
+      left.index_put_({longs({1})}, 3);
+      bump({left});
+      EXPECT_THROW(left.copy_(index_select(ones({2, 32}), 0, arange(0, 256))), Error);
+    }
+    done = true;
+  });
+  int undone = 0;
+  for (int turn = 0; !done; ++turn) {
+    undone += neighbour.exchange(static_cast<float>((turn + 1) % 4096)) != turn % 4096 ? 1 : 0;
+    std::this_thread::yield();
+  }
+  EXPECT_EQ(undone, 0);
+  EXPECT_EQ(matrix[0] + matrix[64], 2 + 4);
+}
+
 TEST(FromBlob, ASmallWriteCopiesNothingLazilyOrInAFunction) {
   std::vector<float> memory(1 << 20);
   const Tensor table = from_blob(memory.data(), {1024, 1024});
@@ -74,12 +156,15 @@ TEST(FromBlob, ReleasesOnceWhenNothingNeedsTheMemoryOrItThrows) {
   float memory = 2;
   int released = 0;
   const auto release = [&] { ++released; };
-  const Tensor pending = from_blob(&memory, {}, {.release = release}) * 2;
+  const Tensor pending = from_blob(&memory, {}, {.release = release, .frozen = true}) * 2;
   EXPECT_EQ(released, 0);
   EXPECT_EQ(pending.item<float>(), 4);
   EXPECT_EQ(released, 1);
   EXPECT_THROW(from_blob(&memory, {-1}, {.release = release}), Error);
   EXPECT_EQ(released, 2);
+  const Tensor has_read = from_blob(&memory, {}, {.release = release}) * 2;
+  EXPECT_EQ(released, 3);
+  EXPECT_EQ(has_read.item<float>(), 4);
 }
 
 TEST(FromBlob, FrozenMemoryIsSharedButNeverWritten) {
@@ -127,6 +212,9 @@ TEST(FromBlob, BadDataInAWriteLeavesTheMemoryAsItWas) {
   std::vector<float> memory = {1, 2};
   const Tensor x = from_blob(memory.data(), {2});
   EXPECT_THAT([&] { x.index_put_({longs({0, 5})}, 9); }, throws(ErrorKind::index));
+  EXPECT_THAT([&] { x.narrow(0, 0, 1).copy_(index_select(x, 0, longs({2}))); },
+              throws(ErrorKind::index));
+  EXPECT_THAT(memory, ElementsAre(1, 2));
   EXPECT_THAT(values(x), ElementsAre(1, 2));
 }
 

@@ -47,12 +47,37 @@ TEST(Interpolate, PicksOrBlends) {
               ElementsAre(0, 1.5, 3, 8, 9.5, 11));
 }
 
-/// With frozen 3 by 3 filters and enough channels, a function uses Winograd's method.
+TEST(Convolution, OfAMaskIsExactAtTheDefaultPrecision) {
+  const Tensor mask = (rand({1, 1, 28, 28}, f32, Generator(1)) > 0.9).to(f32);
+  const Tensor x = mask.expand({1, 32, 28, 28});
+  const Tensor filters = ones({32, 32, 3, 3});
+  const auto body = [&](const Tensor& y) { return conv2d(y, filters, {}, 1, 1); };
+  const Tensor counts = (round(avg_pool2d(mask, 3, 1, 1) * 9) * 32).expand(x.shape());
+  EXPECT_TRUE(matches(compile(body, {{f32, x.shape()}})({x})[0], counts));
+
+  const Function relaxed = compile(body, {{f32, x.shape()}}, {.precision = Precision::relaxed});
+  EXPECT_FALSE(matches(relaxed({x})[0], counts));
+  EXPECT_TRUE(matches(relaxed({x})[0], counts, 1e-3));
+  const Function outer = compile([&](const Tensor& y) { return relaxed({y}); }, relaxed.inputs());
+  EXPECT_TRUE(matches(outer({x})[0], counts));
+}
+
+TEST(Convolution, OfIntegersIsExactAndWraps) {
+  for (const DType type : {i16, i32, i64}) {
+    const Tensor x = randint(INT64_MIN / 4, INT64_MAX / 4, {1, 5, 9}, i64, Generator(1)).to(type);
+    const Tensor w = (x.narrow(2, 1, 3).expand({2, 5, 3}).to(i64) * 12345 + 1).to(type);
+    const Tensor terms = x.to(i64).unfold(2, 3, 1) * w.to(i64).unsqueeze(2);
+    EXPECT_TRUE(matches(conv1d(x, w)[0], terms.sum({1, 3}).to(type))) << type;
+  }
+}
+
+/// With frozen 3 by 3 filters and enough channels, a relaxed function uses Winograd's method.
 Tensor compiled_convolution(const Tensor& x, const Tensor& filters, int padding, int threads) {
   const auto body = [&](const Tensor& y) {
     return conv2d(y.transpose(2, 3), filters, {}, 1, padding);
   };
-  return compile(body, {{f32, x.shape()}}, {.threads = threads})({x})[0];
+  return compile(body, {{f32, x.shape()}},
+                 {.threads = threads, .precision = Precision::relaxed})({x})[0];
 }
 
 TEST(Winograd, AgreesWithDoublePrecisionAndHasOneResultOnAnyThreads) {

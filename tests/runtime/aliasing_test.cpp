@@ -157,14 +157,6 @@ TEST(Aliasing, MovingARowOrFillingMaskedRowsCostsNoCopy) {
   EXPECT_THAT(values(table.select(1, 9).slice(0, 5, 9)), testing::ElementsAre(0, 2, 1, 3));
 }
 
-TEST(Aliasing, AFailedWriteIsNeverHalfVisible) {
-  const Tensor table = floats({1, 2, 3, 4});
-  table.slice(0, 1, 3).copy_(index_select(floats({5, 6}), 0, longs({0, 9})));
-  EXPECT_THAT(error_from(ErrorKind::index, [&] { eval(table); }), testing::HasSubstr("got 9"));
-  EXPECT_THAT(error_from(ErrorKind::value, [&] { values(table); }), testing::HasSubstr("lost"));
-  EXPECT_THAT(values(table.fill_(7)), testing::Each(7));
-}
-
 TEST(Aliasing, WritingThroughAViewThatOverlapsItselfThrows) {
   const Tensor x = floats({1, 2});
   EXPECT_THAT(error_from(ErrorKind::shape, [&] { x.expand({3, 2}).add_(1); }),

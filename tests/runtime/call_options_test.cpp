@@ -84,29 +84,6 @@ TEST(CallOptions, UnsuitableMemoryForAResultIsRefused) {
   EXPECT_THAT(values(room), Each(9));
 }
 
-TEST(FailedCall, MarksWhatItHasBegunToWriteUntilThatIsWrittenAnew) {
-  const auto body = [](const Tensor& cache, const Tensor& i) {
-    cache[0] += 1;
-    return cache.sum() + index_select(cache, 0, i);
-  };
-  const Function function = compile(body, {{f32, {3}}, {i64, {1}}});
-  std::vector<float> memory(3);
-  for (const Tensor& cache : {floats({0, 0, 0}), from_blob(memory.data(), {3})}) {
-    std::vector<float> answer = {0, 8};
-    const Tensor target = from_blob(answer.data(), {2});
-    EXPECT_THAT([&] { function({cache, longs({9})}, {.results = {target}}); },
-                throws(ErrorKind::index));
-    EXPECT_THAT([&] { values(cache); }, throws(ErrorKind::value, "lost"));
-    EXPECT_THAT([&] { values(target); }, throws(ErrorKind::value, "lost"));
-    const Tensor attempted = cache + 1;
-    cache.fill_(1);
-    EXPECT_THAT([&] { values(attempted); }, throws(ErrorKind::value, "lost"));
-    function({cache, longs({1})}, {.results = {target}});
-    EXPECT_THAT(values(target), ElementsAre(5, 0));
-  }
-  EXPECT_THAT(memory, ElementsAre(2, 1, 1));
-}
-
 TEST(Function, ListsItsInputsAndResultsByName) {
   const Dim rows = Dim::up_to(8, "rows");
   const auto body = [](const Tensor& x) { return std::vector{x.sum(1), nonzero(x)}; };

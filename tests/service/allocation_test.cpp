@@ -70,15 +70,6 @@ class FailedAllocation : public testing::TestWithParam<bool> {
     EXPECT_THAT(values(cache), ElementsAre(0, 0, 4, 6));
   }
 
-  /// As it was, or else marked.
-  static void expect_not_half_written(const Tensor& cache) {
-    try {
-      EXPECT_THAT(values(cache), testing::Each(0));
-    } catch (const Error& error) {
-      EXPECT_THAT(error.what(), testing::HasSubstr("were lost"));
-    }
-  }
-
   const Tensor x = tensor(std::vector<float>{1, 2, 3, 4}, {2, 2});
 
  private:
@@ -106,8 +97,7 @@ TEST_P(FailedAllocation, InACall) {
       if (external) share(arguments[1]);
       std::vector<Tensor> results;
       if (!attempt([&] { results = function(arguments); })) {
-        expect_not_half_written(arguments[1]);
-        arguments[1].fill_(0);
+        EXPECT_THAT(values(arguments[1]), testing::Each(0));
         results = function(arguments);
       }
       expect_right(results, arguments[1]);
@@ -120,6 +110,16 @@ TEST_P(FailedAllocation, InALazyEvaluation) {
     const std::vector<Tensor> pending = {softmax(matmul(x, x) * 0, 1)};
     attempt([&] { eval(pending); });
     EXPECT_THAT(values(pending[0]), testing::Each(0.5));
+  });
+}
+
+TEST_P(FailedAllocation, InALazyWrite) {
+  for_each_allocation([&] {
+    const Tensor cache = fresh_cache();
+    const std::vector<Tensor> results = body(x, cache);
+    const std::vector<Tensor> pending = {results[0], cache, cache.sum()};
+    attempt([&] { eval(pending); });
+    expect_right(results, cache);
   });
 }
 

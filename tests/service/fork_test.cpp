@@ -66,7 +66,7 @@ TEST(Fork, GivesTheChildAClearErrorIfAThreadStaysInside) {
       stage.wait(1);
     };
     // The evaluation drops the last reference to the memory.
-    const Tensor y = from_blob(&memory, {1}, {.release = wait}) + 1;
+    const Tensor y = from_blob(&memory, {1}, {.release = wait, .frozen = true}) + 1;
     eval(y);
   });
   stage.wait(0);

@@ -40,6 +40,10 @@ class PoisoningDriver final : public device::Driver {
             device::Buffer& to) const override {
     inner_.copy(from, region, to);
   }
+  void gather(const device::Buffer& from, DType type, const device::Buffer& positions,
+              std::int64_t count, device::Buffer& to) const override {
+    inner_.gather(from, type, positions, count, to);
+  }
 
  private:
   const device::Driver& inner_;

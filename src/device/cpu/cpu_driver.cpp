@@ -32,6 +32,11 @@ class CpuDriver final : public Driver {
   void copy(const Buffer& from, const Region& region, Buffer& to) const override {
     copy_region(on_host(from).data(), region, on_host(to).data());
   }
+  void gather(const Buffer& from, DType type, const Buffer& positions, std::int64_t count,
+              Buffer& to) const override {
+    const auto* first = reinterpret_cast<const std::int64_t*>(positions.host_data());
+    kernels::gather(type, {first, first + count}, from.host_data(), to.host_data());
+  }
 
   void synchronize() const override {}
 

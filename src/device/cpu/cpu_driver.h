@@ -3,6 +3,8 @@
 #include "device/driver.h"
 #include "kernels/loop/engine.h"
 #include "kernels/memory.h"
+#include "kernels/run_context.h"
+#include "kernels/scatter.h"
 #include "kernels/threads.h"
 
 namespace lt::device {
@@ -23,6 +25,11 @@ using kernels::limit_pool;
 using kernels::memory_use;
 using kernels::pool_mutex;
 using kernels::release_pool;
+using kernels::run_context;
+using kernels::RunContext;
+using kernels::RunScope;
+using kernels::scatter;
+using kernels::throw_if_stopped;
 using kernels::work_alone_from_now_on;
 
 }  // namespace lt::device

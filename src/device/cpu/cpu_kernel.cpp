@@ -52,8 +52,8 @@ class CpuKernel final : public Executable {
   }
 
  private:
-  const kernels::PackedMatrix* packed(const Launch& launch, const Operand& b) const {
-    if (!keeps_packed_ && !may_keep_packed_) return nullptr;
+  HostBuffer::Lease packed(const Launch& launch, const Operand& b) const {
+    if (!keeps_packed_ && !may_keep_packed_) return {};
     const Binding& binding = launch.buffers[kernel_.operands[1].buffer];
     HostBuffer& buffer = on_host(*binding.buffer);
     HostBuffer::MatrixKey key = b.key();
@@ -61,9 +61,10 @@ class CpuKernel final : public Executable {
     const auto pack = [&] {
       return kernels::pack_matrix(kernel_.dtype, b.strided(), b.size(2), b.size(1), launch.threads);
     };
-    if (keeps_packed_) return &buffer.packed(key, pack);
     const std::size_t bytes = b.size(2) * b.size(1) * size_of(b.strided().dtype);
-    return bytes >= kLeastKeptBytes ? buffer.packed_if_reused(key, bytes, pack) : nullptr;
+    if (keeps_packed_) return buffer.packed_if_room(key, bytes, pack);
+    if (bytes < kLeastKeptBytes) return {};
+    return buffer.packed_if_reused(key, bytes, pack);
   }
 
   lt_status matmul(const Launch& launch, std::span<std::byte* const> pointers) const {
@@ -74,6 +75,7 @@ class CpuKernel final : public Executable {
       status.report(loop_->run_part({pointers, launch.arguments}, {tile.row_begin, tile.row_end},
                                     {tile.column_begin, tile.column_end}));
     };
+    const HostBuffer::Lease weight = packed(launch, b);
     using Epilogue = decltype(kernels::Matmul::epilogue);
     const kernels::Matmul product{.dtype = kernel_.dtype,
                                   .batch = a.batch(),
@@ -82,7 +84,7 @@ class CpuKernel final : public Executable {
                                   .k = a.size(1),
                                   .a = a.strided(),
                                   .b = b.strided(),
-                                  .packed_b = packed(launch, b),
+                                  .packed_b = weight.packed.get(),
                                   .c = pointers[kernel_.result],
                                   .epilogue = loop_ ? Epilogue(epilogue) : Epilogue()};
     kernels::matmul(product, launch.threads);

@@ -3,6 +3,7 @@
 #include <lt/error.h>
 
 #include <algorithm>
+#include <deque>
 
 namespace lt::device {
 namespace {
@@ -10,7 +11,52 @@ namespace {
 /// Keeps the search among a buffer's matrices short.
 constexpr std::size_t kMostCandidates = 64;
 
+/// The buffers that have packed forms, the oldest first.
+class EvictionQueue {
+ public:
+  static EvictionQueue& instance() {
+    // Never destroyed: kernels may still run while the process exits.
+    static EvictionQueue& queue = *new EvictionQueue();
+    return queue;
+  }
+
+  void add(std::weak_ptr<HostBuffer> buffer) {
+    const std::scoped_lock lock(mutex_);
+    if (buffers_.size() >= next_purge_) {
+      std::erase_if(buffers_, [](const std::weak_ptr<HostBuffer>& old) { return old.expired(); });
+      next_purge_ = (2 * buffers_.size()) + 1;
+    }
+    buffers_.push_back(std::move(buffer));
+  }
+
+ private:
+  EvictionQueue() {
+    kernels::set_reclaimer([] { return instance().evict_oldest(); });
+  }
+
+  bool evict_oldest() {
+    std::unique_lock lock(mutex_);
+    if (buffers_.empty()) return false;
+    const std::shared_ptr<HostBuffer> oldest = buffers_.front().lock();
+    buffers_.pop_front();
+    lock.unlock();
+    if (oldest) oldest->evict();
+    return true;
+  }
+
+  std::mutex mutex_;
+  std::deque<std::weak_ptr<HostBuffer>> buffers_;
+  std::size_t next_purge_ = 0;
+};
+
 }  // namespace
+
+HostBuffer::HostBuffer(const std::shared_ptr<HostBuffer>& weight)
+    : data_(weight->data_),
+      stands_in_(true),
+      weight_(weight),
+      original_(weight),
+      original_overwrites_(weight->overwrites_) {}
 
 HostBuffer::~HostBuffer() {
   // Nothing else will want a block of a weight's size.
@@ -32,6 +78,7 @@ BufferRef HostBuffer::stand_in_for(const std::shared_ptr<HostBuffer>& weight,
 
 void HostBuffer::prepare_overwrite() {
   const std::scoped_lock lock(mutex_);
+  ++overwrites_;
   stand_in_.reset();
   packed_.clear();
   bytes_asked_for_ = 0;
@@ -42,55 +89,72 @@ HostBuffer::Packed* HostBuffer::find(const MatrixKey& key) {
   return found != packed_.end() ? &found->second : nullptr;
 }
 
-const kernels::PackedMatrix& HostBuffer::packed(const MatrixKey& key, Pack pack) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const Packed* found = find(key); found != nullptr && *found) return **found;
-  }
-  return *shared_packed(key, pack);
-}
-
-/// No lock is held while packing. Should two threads do it, the first one's stays.
-HostBuffer::Packed HostBuffer::shared_packed(const MatrixKey& key, Pack pack) {
-  std::unique_lock lock(mutex_);
-  if (const Packed* found = find(key); found != nullptr && *found) return *found;
-  const std::shared_ptr<HostBuffer> weight = weight_;
-  lock.unlock();
-  Packed made = weight ? weight->shared_packed(key, pack)
-                       : std::make_shared<const kernels::PackedMatrix>(pack());
-  const std::scoped_lock again(mutex_);
+HostBuffer::Packed HostBuffer::keep(const MatrixKey& key, Packed made) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_evictable_) EvictionQueue::instance().add(weak_from_this());
+  is_evictable_ = true;
   Packed& place = find(key) != nullptr ? *find(key) : packed_.emplace_back(key, nullptr).second;
   if (!place) place = std::move(made);
   weight_.reset();
   return place;
 }
 
-const kernels::PackedMatrix* HostBuffer::packed_if_reused(const MatrixKey& key, std::size_t bytes,
-                                                          Pack pack) {
+HostBuffer::Packed HostBuffer::packed(const MatrixKey& key, Pack pack) {
   {
     const std::scoped_lock lock(mutex_);
-    const Packed* found = find(key);
-    if (found != nullptr && *found) return found->get();
-    if (found == nullptr) {
+    if (const Packed* found = find(key); found != nullptr && *found) return *found;
+  }
+  return keep(key, std::make_shared<const kernels::PackedMatrix>(pack()));
+}
+
+HostBuffer::Lease HostBuffer::packed_if_room(const MatrixKey& key, std::size_t bytes, Pack pack) {
+  std::unique_lock lock(mutex_);
+  if (const Packed* found = find(key); found != nullptr && *found) return {*found};
+  const std::shared_ptr<HostBuffer> weight = weight_;
+  lock.unlock();
+  if (weight) {
+    const Packed shared = weight->packed_if_room(key, bytes, pack).packed;
+    return {shared ? keep(key, shared) : nullptr, shared ? nullptr : weight};
+  }
+  try {
+    if (kernels::has_room_for(static_cast<double>(bytes))) return {packed(key, pack)};
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::memory) throw;
+  }
+  return {};
+}
+
+HostBuffer::Lease HostBuffer::packed_if_reused(const MatrixKey& key, std::size_t bytes, Pack pack) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (find(key) == nullptr) {
       // Borrowed memory has no block, and so no room.
       if (bytes_asked_for_ + bytes <= block_.size() && packed_.size() < kMostCandidates) {
         packed_.emplace_back(key, nullptr);
         bytes_asked_for_ += bytes;
       }
-      return nullptr;
+      return {};
     }
   }
-  try {
-    return shared_packed(key, pack).get();
-  } catch (const Error&) {
-    return nullptr;  // There is no room for it, and the product can do without.
-  }
+  return packed_if_room(key, bytes, pack);
+}
+
+void HostBuffer::evict() {
+  // Holding the weight keeps it from being claimed for a write, so it is taken before the test.
+  const std::shared_ptr<HostBuffer> original = original_.lock();
+  const std::scoped_lock lock(mutex_);
+  is_evictable_ = false;
+  if (stands_in_ && (!original || original->overwrites_ != original_overwrites_)) return;
+  weight_ = original;
+  packed_.clear();
+  bytes_asked_for_ = 0;
 }
 
 BufferRef HostBuffer::restored() {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (!stands_in_ || weight_) return weight_;
-  const auto& [key, matrix] = packed_.front();
+  const auto [key, matrix] = packed_.front();
+  lock.unlock();  // The allocation may evict.
   const std::int64_t k = key[1];
   const std::int64_t n = key[2];
   auto buffer = std::make_shared<HostBuffer>(k * n * size_of(matrix->dtype));

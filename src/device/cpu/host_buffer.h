@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -13,21 +14,28 @@
 
 namespace lt::device {
 
-/// Host memory, with the packed forms of the matrices in it, which all kernels share.
-class HostBuffer final : public Buffer {
+/// Host memory, with the packed forms of the matrices in it, which all kernels share. While the
+/// memory itself is there, those are only a cache, and are dropped when memory is short.
+class HostBuffer final : public Buffer, public std::enable_shared_from_this<HostBuffer> {
  public:
   /// The offset, sizes and strides of a matrix, or whatever else tells one packed form from
   /// another.
   using MatrixKey = std::array<std::int64_t, 8>;
   using Pack = kernels::FunctionRef<kernels::PackedMatrix()>;
+  using Packed = std::shared_ptr<const kernels::PackedMatrix>;
+
+  /// What a kernel holds while it reads a matrix. If that is not packed, `data()` has it.
+  struct Lease {
+    Packed packed;
+    std::shared_ptr<HostBuffer> weight{};  ///< Keeps a stand-in's `data()` valid.
+  };
 
   explicit HostBuffer(std::size_t bytes) : block_(bytes), data_(block_.data()) {}
   HostBuffer(std::shared_ptr<std::byte> memory, Ownership ownership)
       : borrowed_(std::move(memory)), data_(borrowed_.get()), ownership_(ownership) {}
   /// A stand-in for a weight that is only ever read as one packed matrix, which is all of it. It
-  /// lets go of `weight` once it has that, and from then on `data` must not be read.
-  explicit HostBuffer(std::shared_ptr<HostBuffer> weight)
-      : data_(weight->data_), weight_(std::move(weight)), stands_in_(true) {}
+  /// lets go of `weight` once it has that, so `data()` may be read only under a `Lease`.
+  explicit HostBuffer(const std::shared_ptr<HostBuffer>& weight);
   ~HostBuffer() override;
 
   /// Functions share a stand-in, so that the first to run lets go of the weight for all.
@@ -39,20 +47,24 @@ class HostBuffer final : public Buffer {
   Ownership ownership() const override { return ownership_; }
   void prepare_overwrite() override;
 
-  /// It lasts until the buffer is overwritten.
-  const kernels::PackedMatrix& packed(const MatrixKey& key, Pack pack);
-  /// For memory that is not known to be a weight: null unless this matrix has been asked for
-  /// before. All that is kept takes about the buffer's own size.
-  const kernels::PackedMatrix* packed_if_reused(const MatrixKey& key, std::size_t bytes, Pack pack);
+  /// For a form that the kernel cannot do without.
+  Packed packed(const MatrixKey& key, Pack pack);
+  /// Packs it, in about `bytes`, only if there is room.
+  Lease packed_if_room(const MatrixKey& key, std::size_t bytes, Pack pack);
+  /// For memory that is not known to be a weight: packs it only if this matrix has been asked for
+  /// before, too. All that is kept takes about the buffer's own size.
+  Lease packed_if_reused(const MatrixKey& key, std::size_t bytes, Pack pack);
 
   /// For a stand-in, a buffer with the weight's elements. Otherwise null.
   BufferRef restored();
 
- private:
-  using Packed = std::shared_ptr<const kernels::PackedMatrix>;
+  /// Drops the packed forms. A stand-in goes back to its weight instead, if that is as it was.
+  void evict();
 
-  Packed shared_packed(const MatrixKey& key, Pack pack);
+ private:
   Packed* find(const MatrixKey& key);
+  /// Returns the one that stays, since another thread may have been first.
+  Packed keep(const MatrixKey& key, Packed made);
 
   kernels::Block block_;
   std::shared_ptr<std::byte> borrowed_;
@@ -60,13 +72,19 @@ class HostBuffer final : public Buffer {
   Ownership ownership_ = Ownership::owned;
 
   std::mutex mutex_;
-  std::shared_ptr<HostBuffer> weight_;
-  bool stands_in_ = false;
+  /// Null for a matrix that has been asked for once.
+  std::vector<std::pair<MatrixKey, Packed>> packed_;
+  std::size_t bytes_asked_for_ = 0;
+  bool is_evictable_ = false;  ///< Whether it is in the queue for eviction.
+  std::atomic<std::uint64_t> overwrites_{0};
   std::weak_ptr<HostBuffer> stand_in_;  ///< The latest for this buffer.
   MatrixKey stand_in_key_{};
-  std::vector<std::pair<MatrixKey, Packed>>
-      packed_;  ///< Null for one that has been asked for once.
-  std::size_t bytes_asked_for_ = 0;
+
+  // Of a stand-in.
+  bool stands_in_ = false;
+  std::shared_ptr<HostBuffer> weight_;  ///< Null while it has the packed form.
+  std::weak_ptr<HostBuffer> original_;
+  std::uint64_t original_overwrites_ = 0;
 };
 
 inline HostBuffer& on_host(Buffer& buffer) { return static_cast<HostBuffer&>(buffer); }

@@ -47,6 +47,11 @@ void attention(const LargeLaunch& launch) {
       launch.threads);
 }
 
+/// Its filters are transformed once and kept, which only pays for frozen ones.
+bool may_use_winograd(const ir::Kernel& convolution) {
+  return convolution.precision >= Precision::relaxed && is_frozen(convolution.operands[1], 4);
+}
+
 void convolution(const LargeLaunch& launch) {
   const ir::Kernel& kernel = *launch.kernel;
   const Operand input = launch.operand(0);
@@ -70,7 +75,7 @@ void convolution(const LargeLaunch& launch) {
                                      .weight = weight.strided(),
                                      .out = launch.result()};
   const ir::KernelOperand& filters = kernel.operands[1];
-  const int tile = is_frozen(filters, 4) ? kernels::winograd_tile(problem) : 0;
+  const int tile = may_use_winograd(kernel) ? kernels::winograd_tile(problem) : 0;
   if (tile != 0 && problem.batch != 0) {
     const auto strides = problem.weight.strides;
     const auto transform = [&] { return kernels::winograd_filters(problem, tile, launch.threads); };
@@ -80,7 +85,7 @@ void convolution(const LargeLaunch& launch) {
                                        strides[0],          strides[1],
                                        strides[2],          strides[3]};
     if (kernels::winograd(problem, tile,
-                          on_host(*launch.bindings[filters.buffer].buffer).packed(key, transform),
+                          *on_host(*launch.bindings[filters.buffer].buffer).packed(key, transform),
                           launch.threads))
       return;
   }
@@ -164,10 +169,14 @@ double large_working_bytes(const ir::Kernel& kernel, std::span<const std::int64_
           threads;
       return std::max((elements(1) * static_cast<double>(size_of(kernel.dtype))) +
                           kernels::packed_bytes(kernel.dtype, elements(1, 3), elements(0, 2)),
-                      is_frozen(kernel.operands[1], 4) && elements(1, 2) == 9 ? bands : 0);
+                      may_use_winograd(kernel) && elements(1, 2) == 9 ? bands : 0);
     }
     case Op::argsort:
       return kernels::argsort_working_bytes(std::min(elements(0), elements(0, 1) * threads));
+    case Op::scatter:
+      return accumulates_wider(kernel.dtype, static_cast<ir::Combine>(kernel.option))
+                 ? kernels::scatter_working_bytes(elements(0))
+                 : 0;
     case Op::histogram: return kernels::histogram_working_bytes(elements(0));
     case Op::unique: return kernels::unique_working_bytes(elements(0));
     case Op::suppress: return kernels::suppress_working_bytes(elements(0));

@@ -39,6 +39,24 @@ ir::Kernel copying(DType type, int rank) {
   return kernel;
 }
 
+/// From buffer 0 into buffer 1, at the positions in buffer 2. Its argument is their number.
+ir::Kernel gathering(DType type, DType index_type) {
+  ir::Kernel kernel;
+  kernel.loop.extents = {{0, 0}};
+  kernel.loop.forms = {ir::known(1), ir::known(0), ir::known(0), ir::known(0)};
+  ir::LoopWriter code(kernel.loop.instructions);
+  const auto access = [&](lt_instruction step, int buffer, int form) {
+    step.buffer = buffer;
+    step.form = form;
+    return code.add(step);
+  };
+  const ir::ValueId position =
+      code.cast(access(ir::instruction(LT_OP_LOAD, i64), 2, 0), index_type);
+  const ir::ValueId element = access(ir::instruction(LT_OP_LOAD, type, position), 0, 1);
+  access(ir::instruction(LT_OP_STORE, type, LT_NONE, element), 1, 0);
+  return kernel;
+}
+
 }  // namespace
 
 PluginDriver::PluginDriver(const lt_driver& table, int index, const std::string& name,
@@ -62,6 +80,7 @@ PluginDriver::PluginDriver(const lt_driver& table, int index, const std::string&
                 .most_buffers = stated.most_buffers,
                 .fuses_matmul = false,
                 .defers_checks = true,
+                .rounds_each_scatter = true,
                 .objection = [this](Op op, DType type, DType operand) {
                   return objection(op, type, operand);
                 }};
@@ -194,6 +213,23 @@ void PluginDriver::copy(const Buffer& from, const Region& region, Buffer& to) co
   const std::array buffers = {Binding{const_cast<Buffer*>(&from)}, Binding{&to}};
   strided_copy(integer_for(region), static_cast<int>(region.sizes.size()))
       .launch({buffers, arguments});
+}
+
+bool PluginDriver::can_gather(DType type) const {
+  return abilities_.has(type) && abilities_.has(i64) && objection(Op::gather, type, i64).empty() &&
+         (abilities_.index_type == i64 || objection(Op::cast, i32, i64).empty());
+}
+
+void PluginDriver::gather(const Buffer& from, DType type, const Buffer& positions,
+                          std::int64_t count, Buffer& to) const {
+  if (count == 0) return;
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<Executable>& kernel = gathers_[type];
+  if (!kernel) kernel = compile(gathering(type, abilities_.index_type));
+  lock.unlock();
+  const std::array buffers = {Binding{const_cast<Buffer*>(&from)}, Binding{&to},
+                              Binding{const_cast<Buffer*>(&positions)}};
+  kernel->launch({buffers, {&count, 1}});
 }
 
 void PluginDriver::synchronize() const {

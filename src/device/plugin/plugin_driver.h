@@ -22,6 +22,9 @@ class PluginDriver final : public Driver {
   void download(const Buffer& from, const Region& region, std::span<std::byte> to) const override;
   bool can_copy(const Region& region) const override;
   void copy(const Buffer& from, const Region& region, Buffer& to) const override;
+  bool can_gather(DType type) const override;
+  void gather(const Buffer& from, DType type, const Buffer& positions, std::int64_t count,
+              Buffer& to) const override;
   void synchronize() const override;
 
  private:
@@ -38,6 +41,7 @@ class PluginDriver final : public Driver {
 
   mutable std::mutex mutex_;
   mutable std::map<std::pair<DType, int>, std::unique_ptr<Executable>> copies_;
+  mutable std::map<DType, std::unique_ptr<Executable>> gathers_;
 };
 
 }  // namespace lt::device

@@ -8,6 +8,7 @@
 #include "kernels/attention/softmax.h"
 #include "kernels/matmul/microkernel.h"
 #include "kernels/memory.h"
+#include "kernels/run_context.h"
 
 namespace lt::kernels {
 namespace {
@@ -57,6 +58,7 @@ class ColumnAttention {
     for (std::int64_t query = 0; query < group_.queries; query += panel_) begin(panel_at(query));
     const std::int64_t all_keys = keys_seen_before(group_.queries);
     for (std::int64_t key = 0; key < all_keys; key += kKeyBlock) {
+      if (key > 0) throw_if_stopped();
       const std::int64_t count = std::min(kKeyBlock, all_keys - key);
       const MatrixView keys = gathered(group_.key.from(key, 0), count, problem_.width, keys_);
       const MatrixView values =

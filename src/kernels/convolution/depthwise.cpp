@@ -66,11 +66,12 @@ class Depthwise {
     const Convolution& p = problem_;
     const auto results =
         static_cast<double>(p.batch * p.out_channels * p.out_size[0] * p.out_size[1]);
-    threads = threads_worth_using(results * (0.3 + 0.03 * std::ssize(offsets_)), threads);
+    const double nanoseconds = results * (0.3 + 0.03 * std::ssize(offsets_));
+    threads = threads_worth_using(nanoseconds, threads);
     const std::int64_t across = divide_up(p.out_size[1], tile_[1]);
     const std::int64_t tiles = divide_up(p.out_size[0], tile_[0]) * across;
     const std::int64_t maps = p.batch * p.in_channels;
-    const std::int64_t parts = std::min(maps, threads == 1 ? 1 : threads * kTasksPerThread);
+    const std::int64_t parts = std::min(maps, task_count(nanoseconds, threads, kTasksPerThread));
     parallel_for(parts * tiles, threads, [&](std::int64_t task) {
       const std::int64_t part = task / tiles;
       const std::int64_t y = task % tiles / across * tile_[0];

@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <lt/error.h>
 
+#include <array>
 #include <cmath>
 #include <condition_variable>
 #include <limits>
 #include <mutex>
+#include <span>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -18,21 +20,48 @@
 namespace lt::kernels {
 namespace {
 
-/// OpenBLAS has buffers for 128 callers, and ends the process if it runs out of spares.
+/// OpenBLAS has a table of 128 buffers, of which `add_buffer` may use twice this many.
 constexpr int kMostCallers = 64;
+
+/// The values of `openblas_get_parallel`.
+enum class Threading : std::uint8_t { none, own_threads, openmp, not_openblas };
+
+/// A number of threads that a library keeps.
+struct ThreadCount {
+  /// Sets it to 1, and returns what it was.
+  int lower() const {
+    const int before = get != nullptr && set != nullptr ? get() : 1;
+    if (before != 1) set(1);
+    return before;
+  }
+  void restore(int before) const {
+    if (before != 1) set(before);
+  }
+
+  int (*get)() = nullptr;
+  void (*set)(int) = nullptr;
+};
 
 class Library {
  public:
-  Library()
-      : sets_threads_(ir::environment_number("LT_SET_BLAS_THREADS", 0, 1) != 0),
-        handle_(open_lapack()),
-        routines_(load<float>("s"), load<double>("d")) {
-    find(get_threads_, "openblas_get_num_threads");
-    find(set_threads_, "openblas_set_num_threads");
-    sets_threads_ = sets_threads_ && get_threads_ != nullptr && set_threads_ != nullptr;
-    // A build without threads of its own may have no locks either.
+  explicit Library(bool sets_threads)
+      : handle_(open_lapack(sets_threads)), routines_(load<float>("s"), load<double>("d")) {
     int (*get_parallel)() = nullptr;
-    if (find(get_parallel, "openblas_get_parallel") && get_parallel() == 0) most_callers_ = 1;
+    const Threading threading = find(get_parallel, "openblas_get_parallel")
+                                    ? static_cast<Threading>(get_parallel())
+                                    : Threading::not_openblas;
+    // A build without threads of its own may have no locks either.
+    if (threading == Threading::none) most_callers_ = 1;
+    if (sets_threads && threading == Threading::own_threads) {
+      find(blas_threads_.get, "openblas_get_num_threads");
+      find(blas_threads_.set, "openblas_set_num_threads");
+    }
+    if (sets_threads && threading == Threading::openmp) {
+      find(openmp_threads.get, "omp_get_max_threads");
+      find(openmp_threads.set, "omp_set_num_threads");
+    }
+    if (!find(take_buffer_, "blas_memory_alloc") || !find(free_buffer_, "blas_memory_free"))
+      buffers_ = most_callers_;
   }
 
   template <class T>
@@ -42,21 +71,33 @@ class Library {
 
   void enter() {
     std::unique_lock lock(mutex_);
-    vacancy_.wait(lock, [&] { return callers_ < most_callers_; });
-    if (sets_threads_) {
-      if (callers_ == 0) hosts_threads_ = get_threads_();
-      set_threads_(1);  // By every caller, as an OpenMP build keeps the number per thread.
-    }
-    ++callers_;
+    if (callers_ == buffers_ && buffers_ < most_callers_) add_buffer();
+    if (buffers_ == 0) throw_no_room_for_lapack();
+    vacancy_.wait(lock, [&] { return callers_ < buffers_; });
+    if (callers_++ == 0) hosts_threads_ = blas_threads_.lower();
   }
 
   void leave() {
     const std::scoped_lock lock(mutex_);
-    if (--callers_ == 0 && sets_threads_) set_threads_(hosts_threads_);
+    if (--callers_ == 0) blas_threads_.restore(hosts_threads_);
     vacancy_.notify_one();
   }
 
+  /// An OpenMP build follows this, which each thread has for itself.
+  ThreadCount openmp_threads;
+
  private:
+  /// OpenBLAS keeps the buffers that it has mapped. So a caller comes in only when there is one for
+  /// it, and they are mapped here, where a lack of room can still be seen.
+  void add_buffer() {
+    // While this holds all that there are, each caller that is inside may map another.
+    if (!has_room_for_blas_buffers(callers_ + 1)) return;
+    std::array<void*, kMostCallers> all{};
+    const std::span held = std::span(all).first(++buffers_);
+    for (void*& buffer : held) buffer = take_buffer_(0);
+    for (void* buffer : held) free_buffer_(buffer);
+  }
+
   template <class Function>
   bool find(Function*& function, const std::string& name) const {
     function = reinterpret_cast<Function*>(dlsym(handle_, name.c_str()));
@@ -81,29 +122,39 @@ class Library {
     return all;
   }
 
-  bool sets_threads_;
   void* handle_;
   std::tuple<Routines<float>, Routines<double>> routines_;
-  int (*get_threads_)() = nullptr;
-  void (*set_threads_)(int) = nullptr;
+  ThreadCount blas_threads_;  ///< One for the whole process.
+  void* (*take_buffer_)(int) = nullptr;
+  void (*free_buffer_)(void*) = nullptr;
   int most_callers_ = kMostCallers;
 
   std::mutex mutex_;
   std::condition_variable vacancy_;
   int callers_ = 0;
+  int buffers_ = 0;
   int hosts_threads_ = 1;
 };
 
 Library& library() {
-  static Library& instance = *new Library();  // Never destroyed: the host's statics may use it.
+  // Never destroyed: the host's static objects may use it.
+  static Library& instance = *new Library(ir::environment_number("LT_SET_BLAS_THREADS", 0, 1) != 0);
   return instance;
 }
 
 }  // namespace
 
-Lapack::Lapack() { library().enter(); }
+Lapack::Lapack() {
+  call_.require();
+  library().enter();
+  hosts_openmp_threads_ = library().openmp_threads.lower();
+}
 
-Lapack::~Lapack() { library().leave(); }  // NOLINT(bugprone-exception-escape): it is loaded.
+// NOLINTNEXTLINE(bugprone-exception-escape): the library is loaded.
+Lapack::~Lapack() {
+  library().openmp_threads.restore(hosts_openmp_threads_);
+  library().leave();
+}
 
 template <class T>
 const Routines<T>& Lapack::routines() const {

@@ -1,9 +1,11 @@
 #pragma once
 
-// The system's LAPACKE. It is loaded when it is first needed, since merely loading OpenBLAS starts
-// threads, which a program that does no linear algebra should not pay for.
+// The system's LAPACKE. It is loaded when it is first needed, since OpenBLAS takes time and address
+// space that a program which does no linear algebra should not pay for.
 
 #include <cstdint>
+
+#include "kernels/foreign_call.h"
 
 namespace lt::kernels {
 
@@ -30,7 +32,7 @@ inline constexpr int kColumnMajor = 102;
 /// compete with ours, and change the bits of results.
 class Lapack {
  public:
-  /// Throws if the library is not installed.
+  /// Throws if the library is not installed, or there is no room for its buffers.
   Lapack();
   Lapack(const Lapack&) = delete;
   Lapack& operator=(const Lapack&) = delete;
@@ -38,6 +40,10 @@ class Lapack {
 
   template <class T>
   const Routines<T>& routines() const;
+
+ private:
+  ForeignCall call_;
+  int hosts_openmp_threads_ = 1;
 };
 
 /// A count of elements for LAPACK, whose integers have 32 bits. Throws if it does not fit.

@@ -2,54 +2,62 @@
 
 #include <dlfcn.h>
 #include <lt/error.h>
+#include <sys/mman.h>
 #include <unistd.h>
-#include <algorithm>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <string_view>
+#include <thread>
+#include <utility>
 #include <vector>
 
 namespace lt::kernels {
 namespace {
 
-constexpr const char* kCoreVariable = "OPENBLAS_CORETYPE";
+/// OpenBLAS's BUFFER_SIZE on x86-64, where it is largest, and room for the pages around it.
+constexpr std::size_t kBufferBytes = std::size_t{129} << 20;
 
-/// Puts that variable in the environment for a while. Unlike `setenv`, it frees and changes nothing
-/// that another thread may be reading.
-class CoreChoice {
+/// Puts variables in the environment for a while, ahead of any of the same name. Unlike `setenv`,
+/// it frees and changes nothing that another thread may be reading.
+class TemporaryVariables {
  public:
-  explicit CoreChoice(const char* assignment) : before_(environ) {
+  explicit TemporaryVariables(std::vector<const char*> assignments)
+      : assignments_(std::move(assignments)), before_(environ) {
+    for (const char* assignment : assignments_) entries_.push_back(const_cast<char*>(assignment));
     for (char** entry = before_; entry != nullptr && *entry != nullptr; ++entry)
       entries_.push_back(*entry);
-    entries_.insert(entries_.end(), {const_cast<char*>(assignment), nullptr});
+    entries_.push_back(nullptr);
     static auto& kept = *new std::vector<std::vector<char*>>();  // A reader may still be in one.
     std::atomic_ref(environ).store(kept.emplace_back(entries_).data());
   }
-  CoreChoice(const CoreChoice&) = delete;
-  CoreChoice& operator=(const CoreChoice&) = delete;
+  TemporaryVariables(const TemporaryVariables&) = delete;
+  TemporaryVariables& operator=(const TemporaryVariables&) = delete;
 
   /// What the host has changed meanwhile stays.
-  ~CoreChoice() {
-    if (is_untouched()) {
+  ~TemporaryVariables() {
+    if (environ == nullptr) return;
+    // A shorter list differs at its end, so nothing past that is read.
+    if (std::mismatch(entries_.begin(), entries_.end(), environ).first == entries_.end()) {
       std::atomic_ref(environ).store(before_);
-    } else {
-      unsetenv(kCoreVariable);
+      return;
     }
+    char** kept = environ;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      if (std::ranges::count(assignments_, *entry) == 0) *kept++ = *entry;
+    }
+    *kept = nullptr;
   }
 
  private:
-  /// A shorter list differs at its end, so nothing past that is read.
-  bool is_untouched() const {
-    return environ != nullptr &&
-           std::mismatch(entries_.begin(), entries_.end(), environ).first == entries_.end();
-  }
-
+  std::vector<const char*> assignments_;
   char** before_;
   std::vector<char*> entries_;
 };
 
-void* open_any() {
+void* open_any(const std::vector<const char*>& assignments) {
+  const TemporaryVariables variables(assignments);
   std::string reason;
   // Some systems build LAPACKE into OpenBLAS.
   for (const char* name : {"liblapacke.so.3", "liblapacke.so", "libopenblas.so.0"}) {
@@ -75,19 +83,46 @@ const char* choice_of_kernels() {
 bool has_fallen_back(void* handle) {
   const auto core = reinterpret_cast<const char* (*)()>(dlsym(handle, "openblas_get_corename"));
   return core != nullptr && std::string_view(core()) == "Prescott" &&
-         std::getenv(kCoreVariable) == nullptr;
+         std::getenv("OPENBLAS_CORETYPE") == nullptr;
 }
 
 }  // namespace
 
-void* open_lapack() {
-  void* handle = open_any();
+void* open_lapack(bool single_threaded) {
+  // OpenBLAS reads these only as it is loaded. If the host holds it already, it stays as it is.
+  std::vector<const char*> assignments;
+  if (single_threaded) assignments.push_back("OPENBLAS_NUM_THREADS=1");
+  // Its OpenMP build maps a buffer for each of OpenMP's threads at once. The library itself takes
+  // less than one more.
+  if (!has_room_for_blas_buffers(std::thread::hardware_concurrency() + 1)) {
+    if (!has_room_for_blas_buffers(2)) throw_no_room_for_lapack();
+    assignments = {"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"};
+  }
+  void* handle = open_any(assignments);
   const char* choice = choice_of_kernels();
   if (choice == nullptr || !has_fallen_back(handle)) return handle;
-  // It chooses only as it is loaded. If the host holds it too, it stays as it is.
   dlclose(handle);
-  const CoreChoice chosen(choice);
-  return open_any();
+  assignments.push_back(choice);
+  return open_any(assignments);
+}
+
+bool has_room_for_blas_buffers(std::size_t count) {
+  // Each is a mapping of its own, as the system may refuse one large one where it grants several.
+  std::vector<void*> mappings;
+  mappings.reserve(count);
+  while (mappings.size() < count) {
+    void* mapping =
+        mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) break;
+    mappings.push_back(mapping);
+  }
+  for (void* mapping : mappings) munmap(mapping, kBufferBytes);
+  return mappings.size() == count;
+}
+
+void throw_no_room_for_lapack() {
+  throw Error(ErrorKind::memory, "LAPACK needs up to " + std::to_string((3 * kBufferBytes) >> 20) +
+                                     " MiB of address space, and the process has too little left");
 }
 
 void throw_missing_lapack(const std::string& reason) {

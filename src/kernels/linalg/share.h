@@ -14,8 +14,9 @@ template <class Work>
 void share_batch(std::int64_t count, std::int64_t unit, double nanoseconds, int threads,
                  const Work& work) {
   const std::int64_t units = divide_up(count, unit);
-  threads = threads_worth_using(static_cast<double>(units) * nanoseconds, threads);
-  const std::int64_t tasks = std::min<std::int64_t>(units, threads == 1 ? 1 : 8 * threads);
+  const double total = static_cast<double>(units) * nanoseconds;
+  threads = threads_worth_using(total, threads);
+  const std::int64_t tasks = std::min(units, task_count(total, threads, 8));
   parallel_for(tasks, threads, [&](std::int64_t task) {
     const Interval run = even_part(count, unit, tasks, task);
     work(run.begin, run.end);

@@ -133,8 +133,9 @@ lt_status LongRows::run(const LoopLaunch& launch, std::int64_t block, int thread
   for (int pass = 0; pass < std::ssize(passes_); ++pass) {
     const LoopKernel& kernel = *passes_[pass];
     const double points = static_cast<double>(rows) * static_cast<double>(length);
-    const int used = threads_worth_using(points * kernel.nanoseconds_per_point(), threads);
-    const std::int64_t parts = std::min<std::int64_t>(rows, ((4 * used) + blocks - 1) / blocks);
+    const double nanoseconds = points * kernel.nanoseconds_per_point();
+    const int used = threads_worth_using(nanoseconds, threads);
+    const std::int64_t parts = std::min(rows, divide_up(task_count(nanoseconds, used, 4), blocks));
     parallel_for(blocks * parts, used, [&](std::int64_t task) {
       const std::int64_t b = task / parts;
       const std::int64_t part = task % parts;

@@ -95,11 +95,12 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
     return short_rows_->run(launch, threads);
   }
   const double points = static_cast<double>(steps) * static_cast<double>(lanes * serial);
-  threads = threads_worth_using(points * nanoseconds_per_point_, threads);
+  const double nanoseconds = points * nanoseconds_per_point_;
+  threads = threads_worth_using(nanoseconds, threads);
   const Engine& engine = engine_for(traffic_of(points));
-  if (threads == 1) return run_box(engine, launch, {0, steps}, {0, lanes}, {0, serial});
+  const std::int64_t wanted = task_count(nanoseconds, threads, kTasksPerThread);
+  if (wanted == 1) return run_box(engine, launch, {0, steps}, {0, lanes}, {0, serial});
 
-  const std::int64_t wanted = threads * kTasksPerThread;
   const std::int64_t grains = divide_up(lanes, kLaneGrain);
   const std::int64_t step_parts = std::min(steps, wanted);
   const std::int64_t lane_parts =

@@ -181,7 +181,9 @@ void matmul(const Matmul& product, int threads) {
   const std::int64_t uses = batch.count * tiling.rows.parts;
   const std::int64_t b_elements = first.k * first.n;
   if (first.packed_b == nullptr && batch.shares_b && uses > 2 && b_elements > kSmallResult &&
-      b_elements <= kMostPackedElements) {
+      b_elements <= kMostPackedElements &&
+      has_room_for(packed_bytes(first.b.dtype, static_cast<double>(first.k),
+                                static_cast<double>(first.n)))) {
     packed = pack_matrix(product.dtype, product.b, first.k, first.n, threads);
     first.packed_b = &packed;
     first.kernel = packed.microkernel;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/memory.h"
+#include "kernels/run_context.h"
 
 namespace lt::kernels {
 namespace {
@@ -40,6 +41,7 @@ class TileProduct {
 
   void run() {
     for (std::int64_t begin = 0; begin < product_.k; begin += kDepthBlock) {
+      if (begin > 0) throw_if_stopped();
       block_.depth = std::min(kDepthBlock, product_.k - begin);
       block_.accumulate = begin > 0 || product_.accumulate;
       choose_a(product_.a.from(tile_.row_begin, begin));

@@ -7,6 +7,7 @@
 
 #include "kernels/memory.h"
 #include "kernels/rows/for_each_row.h"
+#include "kernels/run_context.h"
 
 namespace lt::kernels {
 namespace {
@@ -49,7 +50,10 @@ std::span<Entry> radix_sort(std::span<Entry> entries, std::span<Entry> spare) {
     for (const Entry& entry : entries) ++starts[(entry.key >> shift) & 0xFFU];
     std::size_t total = 0;
     for (std::size_t& start : starts) total += std::exchange(start, total);
-    for (const Entry& entry : entries) spare[starts[(entry.key >> shift) & 0xFFU]++] = entry;
+    for (std::int64_t i = 0; i < std::ssize(entries); ++i) {
+      poll_stop(i);
+      spare[starts[(entries[i].key >> shift) & 0xFFU]++] = entries[i];
+    }
     std::swap(entries, spare);
   }
   return entries;
@@ -76,6 +80,7 @@ void keep_first(const Keys<T> row, std::span<Entry> best) {
   std::ranges::make_heap(best, comes_before);
   T worst = row.value(best.front().position);
   for (std::int64_t i = std::ssize(best); i < row.length; ++i) {
+    poll_stop(i);
     // The values decide sooner, unless one is NaN.
     if (row.descending ? row.value(i) <= worst : row.value(i) >= worst) continue;
     if (row[i].key >= best.front().key) continue;
@@ -84,7 +89,10 @@ void keep_first(const Keys<T> row, std::span<Entry> best) {
     std::ranges::push_heap(best, comes_before);
     worst = row.value(best.front().position);
   }
-  std::ranges::sort_heap(best, comes_before);
+  for (std::int64_t left = std::ssize(best); left > 1; --left) {
+    poll_stop(left);
+    std::ranges::pop_heap(best.first(left), comes_before);
+  }
 }
 
 }  // namespace
@@ -109,7 +117,10 @@ void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t
     if (few) {
       keep_first(keys, entries);
     } else {
-      for (std::int64_t i = 0; i < length; ++i) entries[i] = keys[i];
+      for (std::int64_t i = 0; i < length; ++i) {
+        poll_stop(i);
+        entries[i] = keys[i];
+      }
       if (size < kRadixFrom) {
         std::ranges::sort(entries, comes_before);
       } else {

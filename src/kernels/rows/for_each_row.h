@@ -24,10 +24,11 @@ void for_each_row(const Rows& rows, double nanoseconds_per_element, int threads,
   const std::size_t outer = rows.sizes.size() - 1;
   std::int64_t count = 1;
   for (const std::int64_t size : rows.sizes.first(outer)) count *= size;
-  threads = threads_worth_using(
-      static_cast<double>(count * rows.sizes.back()) * nanoseconds_per_element, threads);
+  const double nanoseconds =
+      static_cast<double>(count * rows.sizes.back()) * nanoseconds_per_element;
+  threads = threads_worth_using(nanoseconds, threads);
   const std::int64_t groups = (count + Together - 1) / Together;
-  const std::int64_t tasks = std::min<std::int64_t>(groups, 8 * threads);
+  const std::int64_t tasks = std::min(groups, task_count(nanoseconds, threads, 8));
   const auto run = [&]<class T>(T /*type*/) {
     const auto row_at = [&](std::int64_t number) {
       Row<T> row{static_cast<const T*>(rows.x.data), number};

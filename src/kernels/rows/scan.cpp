@@ -2,6 +2,7 @@
 #include <type_traits>
 
 #include "kernels/rows/for_each_row.h"
+#include "kernels/run_context.h"
 
 namespace lt::kernels {
 namespace {
@@ -21,6 +22,7 @@ void scan_with(const Rows& rows, int identity, void* out, int threads) {
     Total first = identity;
     Total second = identity;
     for (std::int64_t i = 0; i < length; ++i) {
+      poll_stop(i);
       advance(a, i, first);
       advance(b, i, second);
     }

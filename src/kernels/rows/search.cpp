@@ -25,11 +25,13 @@ void search(const Dense& sorted, const Dense& values, std::int64_t values_per_ro
             std::int64_t* out, int threads) {
   if (values.size == 0) return;
   const std::int64_t length = sorted.size / (values.size / values_per_row);
-  threads = threads_worth_using(static_cast<double>(values.size) * 20, threads);
+  const double nanoseconds = static_cast<double>(values.size) * 20;
+  threads = threads_worth_using(nanoseconds, threads);
+  const std::int64_t parts = task_count(nanoseconds, threads, 1);
   values.visit([&]<class T>(std::span<const T> wanted) {
-    parallel_for(threads, threads, [&](std::int64_t part) {
-      const std::int64_t end = values.begin(part + 1, threads);
-      for (std::int64_t i = values.begin(part, threads); i < end;) {
+    parallel_for(parts, threads, [&](std::int64_t part) {
+      const std::int64_t end = values.begin(part + 1, parts);
+      for (std::int64_t i = values.begin(part, parts); i < end;) {
         const std::int64_t row = i / values_per_row;
         const T* first = sorted.as<T>().data() + (row * length);
         for (const std::int64_t stop = std::min(end, (row + 1) * values_per_row); i < stop; ++i)

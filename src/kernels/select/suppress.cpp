@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "kernels/memory.h"
+#include "kernels/run_context.h"
 #include "kernels/select/select.h"
 #include "kernels/select/vector_loops.h"
 
@@ -18,6 +19,7 @@ void suppress_as(std::span<const T> boxes, double threshold, bool* keep) {
   const Block storage(5 * count * sizeof(T));
   BoxColumns<T> kept{storage.data<T>(), count};
   for (std::int64_t i = 0; i < count; ++i) {
+    throw_if_stopped();
     const T* box = &boxes[4 * i];
     T* place = kept.data + kept.count++;
     for (int k = 0; k < 4; ++k) place[k * count] = box[k];

@@ -3,6 +3,7 @@
 
 #include "kernels/memory.h"
 #include "kernels/rows/rows.h"
+#include "kernels/run_context.h"
 #include "kernels/select/select.h"
 #include "kernels/threads.h"
 
@@ -44,7 +45,9 @@ std::int64_t by_sorting(const Dense& x, const UniqueResults& out, int threads) {
   const std::span<const T> elements = x.as<T>();
   std::int64_t count = 0;
   T previous{};
-  for (const std::int64_t position : order) {
+  for (std::int64_t i = 0; i < x.size; ++i) {
+    poll_stop(i);
+    const std::int64_t position = order[i];
     if (count == 0 || elements[position] != previous) {
       previous = elements[position];
       if (out.values != nullptr) static_cast<T*>(out.values)[count] = previous;

@@ -90,6 +90,7 @@ class StepWriter {
       kernel.value = number(large.value);
     }
     kernel.option = large.option;
+    kernel.precision = graph_->precision;
     if (large.op == Op::solve)
       step_.checks.push_back({ir::DataCheck::Kind::singular, 0, large.origin});
     if (large.op == Op::cholesky)
@@ -106,6 +107,7 @@ class StepWriter {
       group_.placements.erase(group_.placements.begin());
       if (std::ranges::count(large.inputs, large.inputs[0]) == 1)
         target.may_replace = {target.starts_as};
+      step_.footprint = {large.type.dtype, group_.placements[0].layout, buffer(large.inputs[1])};
     }
     for (const auto& [id, layout] : group_.placements) {
       const bool constant =
@@ -153,6 +155,8 @@ class StepWriter {
     if (stored.op == Op::update) {
       if (is_blank(node(stored.inputs[0]))) return;
       target.starts_as = (*buffers_)[stored.inputs[0]];
+      step_.footprint = {stored.type.dtype,
+                         {node(stored.inputs[1]).type.shape, stored.strides, stored.value}};
       if (only_read_in_step(stored.inputs[0])) target.may_replace = {target.starts_as};
       return;
     }

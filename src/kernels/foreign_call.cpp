@@ -1,0 +1,41 @@
+#include "kernels/foreign_call.h"
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+namespace lt::kernels {
+namespace {
+
+std::atomic<int> calls{0};
+std::atomic<bool> exiting{false};
+thread_local bool is_exiting_thread = false;
+
+/// This runs after the destructors of the host's static objects, which may join threads that still
+/// use lt, and before the finalisers of the libraries that lt links or has loaded.
+[[gnu::destructor(101)]] void wait_for_calls() {
+  is_exiting_thread = true;
+  exiting = true;
+  while (calls > 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
+}  // namespace
+
+ForeignCall::ForeignCall() {
+  ++calls;
+  allowed_ = !exiting || is_exiting_thread;
+  if (!allowed_) --calls;
+}
+
+ForeignCall::~ForeignCall() {
+  if (allowed_) --calls;
+}
+
+void ForeignCall::require() const {
+  // An exception could end the process with an abort in place of the host's exit status.
+  while (!allowed_) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+void forget_foreign_calls() { calls = 0; }
+
+}  // namespace lt::kernels
