@@ -10,13 +10,15 @@ namespace {
 std::atomic<int> calls{0};
 std::atomic<bool> exiting{false};
 thread_local bool is_exiting_thread = false;
+thread_local int own_calls = 0;
 
 /// This runs after the destructors of the host's static objects, which may join threads that still
 /// use lt, and before the finalisers of the libraries that lt links or has loaded.
 [[gnu::destructor(101)]] void wait_for_calls() {
   is_exiting_thread = true;
   exiting = true;
-  while (calls > 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  // A signal's handler may have called `exit` in the middle of this thread's own.
+  while (calls > own_calls) std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
 }  // namespace
@@ -24,11 +26,14 @@ thread_local bool is_exiting_thread = false;
 ForeignCall::ForeignCall() {
   ++calls;
   allowed_ = !exiting || is_exiting_thread;
+  if (allowed_) ++own_calls;
   if (!allowed_) --calls;
 }
 
 ForeignCall::~ForeignCall() {
-  if (allowed_) --calls;
+  if (!allowed_) return;
+  --own_calls;
+  --calls;
 }
 
 void ForeignCall::require() const {

@@ -175,7 +175,7 @@ class Pool {
       hopeful = reclaim();
       lock.lock();
     }
-    if (wanted <= room() || run_context().must_finish) return;
+    if (wanted <= room() || run_context().has_overwritten != nullptr) return;
     throw Error(ErrorKind::memory, "cannot allocate " + std::to_string(wanted) + " bytes, as " +
                                        std::to_string(live_) + " are in use and the limit is " +
                                        std::to_string(most_live_));

@@ -3,6 +3,7 @@
 // What decides whether a running kernel may be cut short. It belongs to the calling thread, and
 // `parallel_for` hands it on to the workers.
 
+#include <atomic>
 #include <cstdint>
 #include <stop_token>
 
@@ -10,8 +11,9 @@ namespace lt::kernels {
 
 struct RunContext {
   const std::stop_token* stop = nullptr;
-  /// The kernel overwrites what cannot be restored, so the memory limit must not refuse it scratch.
-  bool must_finish = false;
+  /// Set while kernels overwrite what cannot be restored. The memory limit then refuses them
+  /// nothing, and they raise the flag before their first store.
+  std::atomic<bool>* has_overwritten = nullptr;
 };
 
 const RunContext& run_context();

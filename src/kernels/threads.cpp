@@ -68,7 +68,8 @@ class Tasks {
   std::array<Share, kMostThreads> shares_;
 };
 
-/// A host that uses oneTBB may have limited the threads of the whole process with it.
+/// A host that uses oneTBB may limit the threads of the whole process with it, and the docs promise
+/// to obey that. It is all that oneTBB is linked for.
 int threads_allowed() {
   using Control = tbb::global_control;
   const ForeignCall call;

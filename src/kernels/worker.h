@@ -36,8 +36,7 @@ class alignas(128) Worker {
   /// last three.
   enum class State : std::uint8_t { asleep, idle, held, offered, working };
 
-  bool start_thread() noexcept;
-  [[noreturn]] void serve() noexcept;
+  bool start() noexcept;
   void take_jobs_until_idle() noexcept;
 
   std::atomic<State> state_{State::asleep};

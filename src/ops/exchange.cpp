@@ -127,11 +127,12 @@ Blob share(const Input& tensor) {
   runtime::Cell& cell = *view.cell;
   if (!cell.is_external() && !cell.read_only) {
     device::BufferRef buffer = view.storage();
+    // Until this call, a function that has only the packed form could take hold of the buffer.
+    if (cell.value.use_count() == 1) buffer->prepare_overwrite();
     if (cell.value.use_count() != 1 || buffer.use_count() != 2 ||
         buffer->ownership() != device::Ownership::owned)
       buffer = runtime::copy_to(
           ir::kCpu, *buffer, device::Region::of_bytes(0, byte_count(cell.value->type()).value()));
-    buffer->prepare_overwrite();
     make_external(cell, {buffer, buffer->host_data()});
   }
   Blob blob{first_of(view), view.dtype, tensor.sizes(), {}, cell.read_only};

@@ -64,6 +64,7 @@ Expr standardized(const Expr& rows, Real eps, bool centre) {
   const Expr deviations = rows - row_mean(rows).broadcast(shape);
   const Expr drift = row_mean(deviations);
   const Expr squares = row_mean(deviations * deviations);
+  // Held to the squares and to a finite number, the correction leaves no negative variance or NaN.
   const Expr variance =
       squares - apply(Op::min, drift * drift,
                       apply(Op::min, squares, squares.like(ops::largest(rows.dtype()))));

@@ -89,8 +89,8 @@ struct Variance {
 /// their sum.
 Expr scale_for(const Expr& spread) {
   const bool wide = spread.dtype() == f64;
-  const double limit = wide ? 0x1p400 : 0x1p30;
-  const double factor = wide ? 0x1p640 : 0x1p90;
+  const double limit = wide ? 0x1p400 : 0x1p40;
+  const double factor = wide ? 0x1p640 : 0x1p88;
   return select(spread.like(limit) < spread, spread.like(1 / factor),
                 select(spread < spread.like(1 / limit), spread.like(factor), spread.like(1)));
 }

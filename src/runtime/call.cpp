@@ -45,7 +45,7 @@ class CompiledFunction::Call {
       prepare_write_back(run);
     } catch (...) {
       // Only a few bytes for a handle can be missing here, and the writes themselves are whole.
-      if (!transaction_.is_reversible()) transaction_.commit_in_place();
+      if (transaction_.has_overwritten_unsaved()) transaction_.commit_in_place();
       throw;
     }
     commit();

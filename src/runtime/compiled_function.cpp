@@ -12,7 +12,6 @@
 #include "runtime/devices.h"
 #include "runtime/evaluate.h"
 #include "runtime/insight/nan_checks.h"
-#include "runtime/snapshot.h"
 
 namespace lt::runtime {
 namespace {
@@ -106,15 +105,7 @@ void CompiledFunction::name_results(const std::vector<std::string>& names) {
 
 /// Evaluates them, and gives each device that reads one a copy.
 void CompiledFunction::place_constants() {
-  {
-    // Held here, external memory is not overwritten by a write to a clone that outlives its tensor.
-    std::vector<ValueRef> external;
-    for (const Snapshot all(traced_.constants); const Snapshot::Entry& entry : all.entries) {
-      if (entry.buffer && entry.buffer->ownership() == device::Ownership::external)
-        external.push_back(entry.value);
-    }
-    evaluate(traced_.constants, Caching::once);
-  }
+  evaluate(traced_.constants, Caching::once);
   for (const ValueRef& value : std::exchange(traced_.constants, {})) {
     device::BufferRef& buffer = captured_.emplace_back(value->buffer());
     if (buffer->ownership() == device::Ownership::external)

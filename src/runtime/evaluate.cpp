@@ -45,9 +45,10 @@ void drop_refused_writes(const Snapshot& snapshot, int refusing) {
       });
     });
     const bool is_dropped = has_bad_data && entry.value->drop();
-    if ((has_bad_data && !is_dropped) || (!entry.inputs.empty() && is_refused(entry.inputs[0])) ||
-        (is_dropped && refused.contains(entry.fallback)))
-      refused.insert(entry.value.get());
+    // For a write, this is the old value, and dropping the write does not make that any better.
+    const bool has_bad_base = (!entry.inputs.empty() && is_refused(entry.inputs[0])) ||
+                              (is_dropped && refused.contains(entry.fallback));
+    if (has_bad_base || (has_bad_data && !is_dropped)) refused.insert(entry.value.get());
   }
 }
 

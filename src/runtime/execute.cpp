@@ -1,5 +1,7 @@
 #include "runtime/execute.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iterator>
 #include <string>
@@ -57,15 +59,22 @@ class Execution {
         run_steps([&](std::size_t s) { perform(s); });
       }
     } catch (const Error& error) {
-      const ErrorKind kind = error.kind();
-      if (kind == ErrorKind::index || kind == ErrorKind::value || kind == ErrorKind::bound)
-        run_->refusing_origin = origin_;
+      if (would_fail_again(error.kind())) run_->refusing_origin = origin_;
       throw;
     }
     counters().kernel_launches += launches_;
   }
 
  private:
+  /// Whether the running step has met bad data, a missing LAPACK, or a size beyond the machine.
+  bool would_fail_again(ErrorKind kind) const {
+    if (kind != ErrorKind::memory) return kind != ErrorKind::cancelled && kind != ErrorKind::device;
+    const std::int64_t machine_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return step_ != nullptr && std::ranges::any_of(step_->allocate, [&](ir::BufferId id) {
+             return bytes(id) > machine_bytes;
+           });
+  }
+
   template <class Perform>
   void run_steps(const Perform& perform) {
     for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
@@ -78,6 +87,7 @@ class Execution {
   void perform(std::size_t s) {
     const ir::Step& step = plan_->steps[s];
     fail_if_stopped();
+    step_ = &step;
     origin_ = step.origin;
     site_ = &run_->site(step.origin);
     switch (step.action) {
@@ -173,27 +183,28 @@ class Execution {
     storage = {copy};
   }
 
-  /// Readies the parameter that the step overwrites. Returns whether that can be undone.
+  /// Readies the parameter that the step overwrites. Returns whether its old elements should be
+  /// left unsaved.
   bool prepare_overwrite(std::size_t s, const ir::Footprint& footprint) {
     const ir::Step& step = plan_->steps[s];
     const ir::BufferId id = std::ranges::find(step.accesses, true, &ir::Access::written)->buffer;
     claim(id);
     const device::Buffer& target = *run_->storage[id].buffer;
-    if (finishing_ || !run_->transaction->has(target)) return true;
+    if (finishing_ || !run_->transaction->has(target)) return false;
     const auto number = [&](const Dim& size) { return ir::evaluate(size, run_->slots); };
     Region place{size_of(footprint.dtype), {}, {}, number(footprint.layout.offset)};
     std::ranges::transform(footprint.layout.sizes, std::back_inserter(place.sizes), number);
     std::ranges::transform(footprint.layout.strides, std::back_inserter(place.strides), number);
-    if (may_skip_saving(s, static_cast<std::int64_t>(place.bytes()))) return false;
+    if (may_skip_saving(s, static_cast<std::int64_t>(place.bytes()))) return true;
     if (!footprint.positions) {
       run_->transaction->save(target, bytes(id), place);
-      return true;
+      return false;
     }
     const Storage& positions = run_->storage[step.accesses[*footprint.positions].buffer];
     const auto first = static_cast<std::int64_t>(positions.offset / size_of(i64));
     run_->transaction->save(target, bytes(id), footprint.dtype, *positions.buffer,
                             {size_of(i64), {place.count()}, {1}, first});
-    return true;
+    return false;
   }
 
   /// Does all that is left which could fail. The remaining steps then run whatever happens.
@@ -202,8 +213,16 @@ class Execution {
     for (const Destination& given : run_->destinations) {
       if (given.id != ir::kNoBuffer) run_->transaction->add(*given.buffer, *given.lost);
     }
-    run_->transaction->pass_point_of_no_return();
-    finishing_.emplace(device::RunContext{.must_finish = true});
+    // No later step may have to allocate these.
+    for (const ir::Step& step : plan_->steps) {
+      bindings_.reserve(step.accesses.size());
+      arguments_.reserve(step.arguments.size());
+    }
+    finishing_.emplace(device::RunContext{nullptr, &run_->transaction->has_overwritten_unsaved()});
+  }
+
+  void note_overwritten() {
+    if (finishing_) run_->transaction->has_overwritten_unsaved() = true;
   }
 
   void prepare_buffers(std::size_t s) {
@@ -223,10 +242,11 @@ class Execution {
         run_->storage[id] = {driver.allocate(bytes(id))};
       }
     }
-    if (step.footprint && !prepare_overwrite(s, *step.footprint)) is_reversible = false;
+    if (step.footprint && prepare_overwrite(s, *step.footprint)) is_reversible = false;
     if (!is_reversible && !finishing_) pass_point_of_no_return();
     for (const ir::Access& access : step.accesses) {
       if (access.starts_as == ir::kNoBuffer) continue;
+      note_overwritten();
       const Storage& from = run_->storage[access.starts_as];
       driver.copy(*from.buffer, Region::of_bytes(from.offset, bytes(access.buffer)),
                   *run_->storage[access.buffer].buffer);
@@ -263,8 +283,11 @@ class Execution {
       arguments_.clear();
       for (const Dim& argument : step.arguments)
         arguments_.push_back(ir::evaluate(argument, run_->slots));
+      // The CPU's kernels say so themselves, when they have all that they need.
+      if (step.device != ir::kCpu) note_overwritten();
       status = compiled.kernel->launch(
           {bindings_, arguments_, run_->threads, status_for(step), compiled.first_check});
+      note_overwritten();
     });
     if (status.check == LT_NONE) return;
     wait_for_all();  // A device may hold the report of an earlier failure.
@@ -347,6 +370,7 @@ class Execution {
   const Program* program_;
   const ir::Plan* plan_;
   Run* run_;
+  const ir::Step* step_ = nullptr;
   const Site* site_ = nullptr;  ///< Of the step that is running.
   std::optional<int> origin_;   ///< Of the node that an error about data would be due to.
   std::int64_t launches_ = 0;

@@ -38,7 +38,7 @@ struct Run {
   /// Whether the caller has yet to allocate or check something when the run has ended.
   bool may_fail_later = false;
   std::span<Destination> destinations{};
-  /// Set if the run has failed for bad data: the origin of the node that refused it.
+  /// Set if the run has failed as every other would, as for bad data: the origin of that node.
   std::optional<int> refusing_origin{};
 };
 

@@ -13,6 +13,9 @@ namespace {
 
 /// Copying this much takes about as long as an evaluation, and leaves the operator free to fuse.
 constexpr std::int64_t kAlwaysCopiedBytes = 64 << 10;
+/// Up to this size, a read is also copied if its operator has failed, so that the error can wait
+/// for the evaluation that the caller asks for. One bad index must not cost a copy of a vast table.
+constexpr std::int64_t kMostCopiedAfterFailure = 64 << 20;
 
 ValueRef value_over(const std::shared_ptr<std::byte>& memory, const ir::TensorType& type) {
   return std::make_shared<Value>(type, device::borrow(memory, device::Ownership::external));
@@ -83,10 +86,11 @@ void finish_external_reads(const ValueRef& value) {
   // A function copies the external memory that it captures.
   if (!value->reads_external() || current_trace() != 0) return;
   const ExternalReads reads(value);
-  // If the data is bad, the error belongs to the evaluation that the caller asks for.
   if (reads.bytes > kAlwaysCopiedBytes && most_bytes(*value) <= reads.bytes &&
-      !reads.has_siblings && try_evaluate({value}))
-    return;
+      !reads.has_siblings) {
+    if (reads.bytes > kMostCopiedAfterFailure) return evaluate({value});
+    if (try_evaluate({value})) return;
+  }
   for (const auto& [view, memory] : reads.views) {
     const device::Region region = region_of(layout_of(view->operation()), view->type().dtype);
     view->install(copy_to(ir::kCpu, *memory, region));
@@ -97,7 +101,8 @@ void finish_external_reads(const ValueRef& value) {
 void write_external(Cell& cell, ir::Operation write, std::vector<ValueRef> operands,
                     Provenance provenance) {
   const bool is_empty = ir::product(operands[0]->type().shape).max() == 0;
-  // With a value and a buffer that nothing else holds, the plan may write in place.
+  provenance.is_external_write = true;
+  // A value and a buffer that nothing else holds can always be claimed.
   operands.insert(operands.begin(), value_over(cell.memory, cell.value->type()));
   const Value& old = *operands[0];
   const std::vector written = {

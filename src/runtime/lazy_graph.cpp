@@ -190,7 +190,10 @@ void mark_results(const Snapshot& snapshot, bool measures, ir::Graph& graph) {
   }
   for (const Entry& entry : entries) {
     if (!is_write(entry) || !entries[entry.inputs[0]].buffer) continue;
-    graph.parameters[graph[entry.inputs[0]].option].overwritable = !survives[entry.inputs[0]];
+    const int old = entry.inputs[0];
+    graph.parameters[graph[old].option].overwritable =
+        entries[old].value->is_external() ? entry.value->provenance().is_external_write
+                                          : !survives[old];
   }
 }
 

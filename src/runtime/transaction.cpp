@@ -50,7 +50,7 @@ Transaction::~Transaction() {
     }
   }
   for (const Target& target : targets_) {
-    const bool is_intact = target.is_intact && is_reversible_;
+    const bool is_intact = target.is_intact && !has_overwritten_unsaved_;
     if (target.value) target.value->end_claim(is_intact ? Value::State::ready : Value::State::lost);
     if (target.lost != nullptr && !is_intact) *target.lost = true;
   }
@@ -72,25 +72,27 @@ bool Transaction::has(const device::Buffer& buffer) const {
 }
 
 Transaction::Target* Transaction::prepare_to_save(const device::Buffer& buffer, std::int64_t size,
-                                                  std::int64_t bytes, bool is_possible) {
+                                                  std::int64_t bytes, bool can_pick) {
   const auto target = std::ranges::find(targets_, &buffer, &Target::buffer);
-  if (target->saved_bytes > size || bytes == 0) return nullptr;
+  if (target->is_all_saved || bytes == 0) return nullptr;
   // One write to external memory must not put old values into the gaps between its elements.
-  const bool is_exact = target->saved_bytes == 0 && buffer.ownership() != device::Ownership::owned;
-  if (is_possible && (is_exact || target->saved_bytes + bytes <= size)) {
-    target->saved_bytes = std::min(target->saved_bytes + bytes, size);
+  const bool may_have_gaps =
+      target->saved_bytes == 0 && buffer.ownership() != device::Ownership::owned;
+  if (can_pick && (may_have_gaps || target->saved_bytes + bytes <= size)) {
+    target->saved_bytes += bytes;
     return &*target;
   }
   // This bounds the log of a long series of writes, as none after it needs saving.
   save_region(*target, Region::of_bytes(0, size));
-  target->saved_bytes = size + 1;
+  target->is_all_saved = true;
+  target->saved_bytes += size;
   return nullptr;
 }
 
 void Transaction::save(const device::Buffer& buffer, std::int64_t size, const Region& place) {
-  const bool is_possible = driver_of(buffer.device()).can_copy(place);
+  const bool can_pick = driver_of(buffer.device()).can_copy(place);
   if (const Target* target =
-          prepare_to_save(buffer, size, static_cast<std::int64_t>(place.bytes()), is_possible))
+          prepare_to_save(buffer, size, static_cast<std::int64_t>(place.bytes()), can_pick))
     save_region(*target, place);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <vector>
 
@@ -31,9 +32,9 @@ class Transaction {
   void save(const device::Buffer& buffer, std::int64_t size, DType type,
             const device::Buffer& holder, const device::Region& positions);
 
-  /// From here on nothing is saved, as nothing that is left can fail but for a device's fault.
-  void pass_point_of_no_return() { is_reversible_ = false; }
-  bool is_reversible() const { return is_reversible_; }
+  /// Is raised once something has been overwritten without being saved. Should the run fail then,
+  /// all the buffers are lost.
+  std::atomic<bool>& has_overwritten_unsaved() { return has_overwritten_unsaved_; }
   /// The device may or may not have done its queued work, which includes saving.
   void distrust(ir::DeviceId device);
 
@@ -49,7 +50,8 @@ class Transaction {
     ValueRef value{};
     bool* lost = nullptr;
     bool is_intact = true;
-    std::int64_t saved_bytes = 0;  ///< More than its size once all of it has been saved.
+    bool is_all_saved = false;
+    std::int64_t saved_bytes = 0;
   };
 
   /// The old elements of a region, or else of some positions.
@@ -61,15 +63,16 @@ class Transaction {
     device::BufferRef positions{};
   };
 
-  /// The target, if these bytes are still to be saved. It may save the whole buffer instead.
+  /// The target, if these bytes are still to be saved. It saves the whole buffer instead if that
+  /// is less, or if the device cannot pick the elements out.
   Target* prepare_to_save(const device::Buffer& buffer, std::int64_t size, std::int64_t bytes,
-                          bool is_possible);
+                          bool can_pick);
   void save_region(const Target& target, const device::Region& place);
   static void restore(const Saved& saved, device::Buffer& buffer);
 
   std::vector<Target> targets_;
   std::vector<Saved> log_;
-  bool is_reversible_ = true;
+  std::atomic<bool> has_overwritten_unsaved_{false};
 };
 
 }  // namespace lt::runtime

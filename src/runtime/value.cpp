@@ -70,11 +70,15 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
   if (has_extra_input()) types.pop_back();
   if (operation_.op == ir::Op::transfer) device_ = static_cast<ir::DeviceId>(operation_.option);
   operation_.type = ir::infer_type(operation_, types);
-  may_be_refused_ = provenance_.fallback ? inputs_[*provenance_.fallback]->may_be_refused()
-                                         : may_be_refused_ || may_refuse_data(operation_);
+  // A write that can be dropped fails for good only if its old value does.
+  may_be_refused_ = provenance_.fallback != OldValue::none
+                        ? fallback()->may_be_refused()
+                        : may_be_refused_ || may_refuse_data(operation_);
   sequence_ = ++node_clock;
-  nodes_.amount = std::min(nodes_.amount, node_clock - nodes_.since);
-  bytes_.amount = std::min(bytes_.amount, byte_clock - bytes_.since);
+  nodes_.until = node_clock;
+  nodes_.sum = nodes_.bound();
+  // The sum is not capped: a buffer made just before this node is new to the chain that reads it.
+  bytes_.until = byte_clock;
 }
 
 Value::Value(ir::TensorType type, device::BufferRef buffer)
@@ -103,12 +107,12 @@ void Value::wait_for(const Value& other) {
   node_clock = std::max(node_clock, other.sequence_);
   if (other.state() == State::pending) {
     may_be_refused_ = may_be_refused_ || other.may_be_refused_;
-    nodes_ = {nodes_.amount + other.nodes_.amount, std::min(nodes_.since, other.nodes_.since)};
-    bytes_ = {bytes_.amount + other.bytes_.amount, std::min(bytes_.since, other.bytes_.since)};
+    nodes_.add(other.nodes_);
+    bytes_.add(other.bytes_);
     return;
   }
   const std::int64_t bytes = byte_count(other.type()).value();
-  bytes_.amount += bytes;
+  bytes_.add(std::min(bytes, Backlog::kMostCounted));
   // A buffer that another thread made is new to the first thread that it is handed to.
   const std::int64_t* maker = other.maker_clock_;
   if (maker != nullptr && maker != &byte_clock && other.maker_clock_.exchange(nullptr) != nullptr)
@@ -151,12 +155,12 @@ device::BufferRef Value::buffer() const {
 }
 
 bool Value::drop() {
-  if (!provenance_.fallback) return false;
+  if (provenance_.fallback == OldValue::none) return false;
   std::vector<ValueRef> others(1);
   {
     const std::scoped_lock lock(mutex_);
     if (state_ != State::pending || is_dropped_) return true;
-    others[0] = inputs_[*provenance_.fallback];
+    others[0] = fallback();
     is_dropped_ = true;
     inputs_.swap(others);
   }
@@ -171,7 +175,7 @@ void Value::forget_derived() {
 
 bool Value::over_budget() const {
   return state_ == State::pending &&
-         (nodes_.amount > kMostPendingNodes || bytes_.amount > kMostPinnedBytes);
+         (nodes_.bound() > kMostPendingNodes || bytes_.bound() > kMostPinnedBytes);
 }
 
 void Value::install(device::BufferRef buffer) {

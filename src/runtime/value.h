@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "device/driver.h"
@@ -16,6 +16,12 @@ namespace lt::runtime {
 class Value;
 using ValueRef = std::shared_ptr<Value>;
 
+enum class OldValue : std::uint8_t {
+  none,
+  first_operand,
+  extra_input,  ///< After the operands of a write over everything, which does not read it.
+};
+
 /// What lazy code knows about a value's place in the caller's program. The first two keep its
 /// numbers out of the cache key.
 struct Provenance {
@@ -23,9 +29,12 @@ struct Provenance {
   bool from_caller = false;
   /// For a view or a write: the tensor whose offset it has.
   std::uint64_t tensor = 0;
-  /// For a write that the caller made, and that is dropped if its data is refused: the input that
-  /// then takes its place. A write over everything has that as an extra, last input.
-  std::optional<int> fallback{};
+  /// For a write that the caller made, and that is dropped if its data is refused: where it has the
+  /// old value, which then takes its place.
+  OldValue fallback = OldValue::none;
+  /// For a write: it is meant for the external memory of its first operand, which nothing else may
+  /// overwrite.
+  bool is_external_write = false;
 };
 
 /// A node of the recorded graph. What it stands for never changes, but an evaluation replaces its
@@ -115,15 +124,26 @@ class Value {
   void wait_for_claim() const { state_.wait(State::overwriting); }
 
  private:
-  /// An upper bound on something that piles up behind pending nodes. Summing over inputs counts
-  /// shared ancestors twice, so it is also capped by all that was made since the oldest of them.
+  /// Something that piles up behind pending nodes. Summing over inputs counts shared ancestors
+  /// twice, and old buffers too, so it is also capped by all that was made since the oldest node.
   struct Backlog {
-    std::int64_t amount = 0;
-    std::int64_t since = 0;
+    void add(std::int64_t more) { sum = std::min(sum + more, kMostCounted); }
+    void add(const Backlog& other) {
+      add(other.sum);
+      since = std::min(since, other.since);
+    }
+    std::int64_t bound() const { return std::min(sum, until - since); }
+
+    static constexpr std::int64_t kMostCounted = std::int64_t{1} << 60;
+    std::int64_t sum = 0;
+    std::int64_t since = 0, until = 0;  ///< On the thread's clock.
   };
 
   void wait_for(const Value& other);
-  bool has_extra_input() const { return provenance_.fallback > 0 && !is_dropped_; }
+  bool has_extra_input() const {
+    return provenance_.fallback == OldValue::extra_input && !is_dropped_;
+  }
+  const ValueRef& fallback() const { return has_extra_input() ? inputs_.back() : inputs_.front(); }
   void join(ir::DeviceId device);
   void count_buffer();
 

@@ -133,12 +133,12 @@ void View::change(ir::Operation write, std::vector<ValueRef> operands, Provenanc
   // An operator such as `index_add` writes to its own result, and must fail if that write does.
   const bool is_callers = current_trace() == 0 && cell->maker != current_site().serial;
   if (!replaces_all) {
-    if (is_callers) provenance.fallback = 0;
+    if (is_callers) provenance.fallback = OldValue::first_operand;
     operands.insert(operands.begin(), current());
   } else {
     // The old elements are kept only while there is a chance that they will be wanted again.
     if (is_callers && operands[0]->may_be_refused()) {
-      provenance.fallback = 2;
+      provenance.fallback = OldValue::extra_input;
       operands.push_back(current());
     }
     operands.insert(operands.begin(), blank(cell->value->type(), cell->device));

@@ -76,7 +76,7 @@ TEST(FromBlob, EveryOperatorHasReadTheMemoryWhenItReturns) {
   }
 }
 
-TEST(FromBlob, ALookupInALargeTableCopiesNoneOfItAndFailsOnlyWhenEvaluated) {
+TEST(FromBlob, ALookupInALargeTableCopiesNoneOfIt) {
   std::vector<float> memory(1 << 20, 3);
   const Tensor table = from_blob(memory.data(), {1 << 14, 64});
   Tensor rows;
@@ -84,6 +84,13 @@ TEST(FromBlob, ALookupInALargeTableCopiesNoneOfItAndFailsOnlyWhenEvaluated) {
   EXPECT_THAT(values(rows), Each(3));
   const Tensor bad = embedding(table, longs({-1}));
   EXPECT_THAT([&] { eval(bad); }, throws(ErrorKind::index));
+
+  memory.resize(17 << 20);
+  const auto refused = [&] {
+    EXPECT_THAT([&] { embedding(from_blob(memory.data(), {17 << 14, 64}), longs({-1})); },
+                throws(ErrorKind::index));
+  };
+  EXPECT_LT(extra_bytes(refused), 100'000);
 }
 
 TEST(FromBlob, TwoTensorsOverOneMemorySeeEachOthersWritesInOrder) {

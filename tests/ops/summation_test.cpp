@@ -65,6 +65,17 @@ TEST(Variance, IsAccurateBesideALargeMean) {
   EXPECT_TRUE(matches(abs(layer_norm(x, {100'000}, {}, {}, 0)), ones({100'000}), 1e-5));
 }
 
+TEST(Std, OfManyElementsIsAccurateAtEveryScale) {
+  const Tensor signs = (arange(0, 1 << 17) % 2 * 2 - 1).to(f32);
+  const Tensor spike = (arange(0, 1 << 17) == 5).to(f32);
+  eval(signs, spike);
+  for (int power = -110; power < 128; ++power) {
+    const double unit = std::ldexp(0.9, power);
+    EXPECT_NEAR(lt::std(signs * unit, {}, 0).item<double>() / unit, 1, 1e-5) << power;
+    EXPECT_NEAR(lt::std(spike * unit).item<double>() / unit * std::sqrt(1 << 17), 1, 1e-5) << power;
+  }
+}
+
 TEST(Std, NeitherOverflowsNorUnderflowsWhereItsResultIsInRange) {
   for (const auto& [type, unit] : {std::pair(f32, 1e20),
                                    {f32, 1e38},

@@ -72,6 +72,7 @@ TEST(RefusedWrite, IsReportedOnceAndLeavesTheOldElements) {
       [](const Tensor& x) { x.view({2, 2}).copy_(bad_lookup()); },
       [](const Tensor& x) { x.view({2, 2}).mul_(linalg::inv(zeros({2, 2}))); },
       [](const Tensor& x) { x.add_(remainder(longs({1}), longs({0}))); },
+      [](const Tensor& x) { x[1].copy_(cumsum(ones({kMiB * kMiB * 1024}), 0)[5]); },
       [](const Tensor& x) { x.narrow(0, 0, Dim::from(longs({9}), 4)).fill_(7); }};
   for (std::size_t i = 0; i < writes.size(); ++i) {
     for (const bool evaluated : {false, true}) {
@@ -123,16 +124,29 @@ TEST(RefusedWrite, InsideAnOperatorFailsItsResultEveryTime) {
   EXPECT_THAT(values(x), ElementsAre(1, 2));
 }
 
-TEST(WholeWrites, ThatCouldBeRefusedStillFuseAndStayBounded) {
+TEST(WholeWrites, ThatCouldBeRefusedStillFuse) {
   const Tensor table = floats(std::vector<float>(1024, 1)).view({1, 1024});
   const Tensor x = embedding(table, longs({0}));
   for (int i = 0; i < 5; ++i) x += 1;
   EXPECT_EQ(counted(&Metrics::kernel_launches, [&] { eval(x); }), 1);
   EXPECT_THAT(values(x), Each(6));
+}
 
-  const std::int64_t before = metrics().live_bytes;
-  for (int i = 0; i < 5000; ++i) x.copy_(embedding(table, longs({0})));
-  EXPECT_LT(metrics().live_bytes - before, 2500 * 8 + 8192);
+TEST(PendingWork, PinsBoundedMemoryWhateverLiesBetweenItAndItsBuffers) {
+  std::vector<float> frame(kMiB, 1);
+  const Tensor first = longs({0});
+  const std::vector<std::function<void(const Tensor&)>> turns = {
+      [&](const Tensor& x) { x += (tensor(frame) * 2)[0]; },
+      [&](const Tensor& x) { x += from_blob(frame.data(), {kMiB}).to(f64)[0]; },
+      [&](const Tensor& x) { x.copy_(index_select(tensor(frame), 0, first)); }};
+  for (const auto& turn : turns) {
+    const Tensor x = zeros({1});
+    const auto loop = [&] {
+      for (int i = 0; i < 60; ++i) turn(x);
+    };
+    EXPECT_LT(extra_bytes(loop), 100 * kMiB);
+    EXPECT_GE(x.item<int>(), 1);
+  }
 }
 
 class FailedCall : public testing::TestWithParam<std::int64_t> {};

@@ -63,6 +63,20 @@ TEST(Stop, IsSeenInsideEachKindOfLongKernel) {
   }
 }
 
+TEST(Stop, LeavesOneLongLapackRoutineToFinishAlone) {
+  Random random(1);
+  const Tensor x = random_tensor(random, {900, 900});
+  const Function function =
+      compile([](const Tensor& y) { return linalg::svd(y).u; }, {{f32, x.shape()}});
+  const std::int64_t before = metrics().live_bytes;
+  // The result, and a copy of the matrix. By then nothing but the routine is left to see a stop.
+  EXPECT_THAT([&] { call_and_stop(function, {x}, 2 * x.numel() * 4); },
+              throws(ErrorKind::cancelled));
+  const std::stop_source unused;
+  EXPECT_TRUE(matches(function({x}, {.stop = unused.get_token()})[0], function({x})[0]));
+  while (metrics().live_bytes > before + x.numel()) std::this_thread::yield();
+}
+
 TEST(Stop, IsSeenInAnArgumentAndUndoesTheWritesBeforeIt) {
   const auto endless = [](const Tensor& x) {
     return matmul(x[0].expand({64, kVast}), x[0].expand({kVast, 64}));

@@ -7,3 +7,5 @@ foreach(name IN ITEMS concurrency allocation host)
   gtest_discover_tests(lt_${name}_tests TEST_PREFIX service. DISCOVERY_MODE PRE_TEST)
 endforeach()
 lt_use_drivers(lt_host_tests)
+target_compile_definitions(lt_host_tests PRIVATE
+  "LT_OPENMP_BLAS=\"/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp/libopenblas.so.0\"")

@@ -123,6 +123,15 @@ TEST_P(FailedAllocation, InALazyWrite) {
   });
 }
 
+TEST_P(FailedAllocation, InALargeWriteThatIsNotSaved) {
+  for_each_allocation([&] {
+    const std::vector<Tensor> table = {tensor(std::vector<float>(20'000))};
+    table[0].slice(0, 1) += 1;
+    attempt([&] { eval(table); });
+    EXPECT_EQ(table[0].sum().item<int>(), 19'999);
+  });
+}
+
 INSTANTIATE_TEST_SUITE_P(AloneOrLasting, FailedAllocation, testing::Bool());
 
 }  // namespace

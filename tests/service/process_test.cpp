@@ -44,6 +44,20 @@ TEST(Process, LapackStartsNoThreadsAndLeavesTheEnvironment) {
   });
 }
 
+TEST(Process, AnOpenMpBuildOfOpenBlasLeavesTheHostsThreadCount) {
+  if (!std::filesystem::exists(LT_OPENMP_BLAS)) GTEST_SKIP() << "there is no " << LT_OPENMP_BLAS;
+  with_variable("LT_NUM_THREADS", "1", [] {
+    // Loaded first, it is the one that LAPACKE gets.
+    void* blas = dlopen(LT_OPENMP_BLAS, RTLD_NOW);
+    ASSERT_NE(blas, nullptr);
+    reinterpret_cast<void (*)(int)>(dlsym(blas, "omp_set_num_threads"))(5);
+    const std::int64_t before = thread_count();
+    expect_right_answers();
+    EXPECT_EQ(thread_count(), before);
+    EXPECT_EQ(reinterpret_cast<int (*)()>(dlsym(blas, "omp_get_max_threads"))(), 5);
+  });
+}
+
 TEST(Process, WorksAloneIfItMayStartNoThread) {
   with_variable("LT_NUM_THREADS", "2", [] {
     constexpr uid_t kNobody = 65534;

@@ -9,7 +9,6 @@
 #include "kernels/linalg/lapack.h"
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/share.h"
-#include "kernels/memory.h"
 
 namespace lt::kernels {
 namespace {
@@ -23,13 +22,13 @@ constexpr T kNan = std::numeric_limits<T>::quiet_NaN();
 template <class T>
 class Workspace {
  public:
-  Workspace(std::int64_t height, std::int64_t width)
+  Workspace(const Lapack& lapack, std::int64_t height, std::int64_t width)
       : rows(lapack_count(static_cast<double>(height))),
         columns(lapack_count(static_cast<double>(width))),
-        block_(lapack_count(static_cast<double>(height) * static_cast<double>(width)) * sizeof(T)) {
-  }
+        data_(lapack.allocate<T>(
+            lapack_count(static_cast<double>(height) * static_cast<double>(width)))) {}
 
-  T* data() const { return block_.data<T>(); }
+  T* data() const { return data_; }
   int stride() const { return std::max(rows, 1); }
   T& operator()(std::int64_t row, std::int64_t column) const {
     return data()[(column * rows) + row];
@@ -66,10 +65,11 @@ class Workspace {
   int rows, columns;
 
  private:
-  Block block_;
+  T* data_;
 };
 
-/// Calls `work(routines, begin, end)` for runs of the batch, with routines of the batch's type.
+/// Calls `work(lapack, routines, begin, end)` for runs of the batch, with routines of the batch's
+/// type.
 template <class Work>
 void with_lapack(const Matrices& x, std::int64_t more_columns, int threads, const Work& work) {
   const double elements =
@@ -77,8 +77,8 @@ void with_lapack(const Matrices& x, std::int64_t more_columns, int threads, cons
   const double nanoseconds = 300 + (elements * (2 + (0.05 * static_cast<double>(x.columns))));
   share_batch(x.count, 1, nanoseconds, threads, [&](std::int64_t begin, std::int64_t end) {
     const Lapack lapack;
-    x.dtype == f32 ? work(lapack.routines<float>(), begin, end)
-                   : work(lapack.routines<double>(), begin, end);
+    x.dtype == f32 ? work(lapack, lapack.routines<float>(), begin, end)
+                   : work(lapack, lapack.routines<double>(), begin, end);
   });
 }
 
@@ -107,18 +107,20 @@ class Failures {
 /// P L U of one matrix.
 template <class T>
 struct Lu {
-  Lu(std::int64_t size, bool may_scale) : factors(size, size), pivots(size, 1), scales(may_scale) {}
+  Lu(const Lapack& lapack, std::int64_t size, bool may_scale)
+      : factors(lapack, size, size), pivots(lapack, size, 1), scales(may_scale) {}
 
   /// A matrix that is broadcast over the batch is factored once.
-  void factor(const Routines<T>& lapack, const Matrices& x, std::int64_t index) {
+  void factor(const Lapack& lapack, const Routines<T>& routines, const Matrices& x,
+              std::int64_t index) {
     if (std::exchange(source, x.at<T>(index)) == x.at<T>(index)) return;
     finite = factors.load(x, index, kEverywhere);
     const int n = factors.rows;
     exponent = 0;
     for (int j = 0; j < n && finite && scales; ++j) lift(std::span(&factors(0, j), n));
-    info = finite
-               ? lapack.getrf(kColumnMajor, n, n, factors.data(), factors.stride(), pivots.data())
-               : 0;
+    info = finite ? lapack.call(routines.getrf, kColumnMajor, n, n, factors.data(),
+                                factors.stride(), pivots.data())
+                  : 0;
   }
 
   /// OpenBLAS multiplies by a pivot's reciprocal, which overflows for a subnormal one.
@@ -145,64 +147,75 @@ struct Lu {
 void qr(const Matrices& x, bool complete, void* q, void* r, int threads) {
   const std::int64_t inner = complete ? x.rows : std::min(x.rows, x.columns);
   const std::int64_t q_columns = q != nullptr ? inner : 0;
-  with_lapack(x, q_columns, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
-    constexpr std::int64_t kBlock = 64;  // No less than the width of LAPACK's panels.
-    const Workspace<T> a(x.rows, std::max(x.columns, q_columns));
-    const Workspace<T> reflectors(std::min(x.rows, x.columns), 1);
-    const Workspace<T> work(kBlock * (a.columns + 1), 1);
-    for (std::int64_t i = begin; i < end; ++i) {
-      const bool finite = a.load(x, i, kEverywhere);
-      if (finite) {
-        expect_success(lapack.geqrf(kColumnMajor, a.rows, static_cast<int>(x.columns), a.data(),
-                                    a.stride(), reflectors.data(), work.data(), work.rows));
-      }
-      a.store(r, i, inner, x.columns, finite, std::less_equal());
-      if (finite && q_columns > 0) {
-        expect_success(lapack.orgqr(kColumnMajor, a.rows, static_cast<int>(inner), reflectors.rows,
-                                    a.data(), a.stride(), reflectors.data(), work.data(),
-                                    work.rows));
-      }
-      a.store(q, i, x.rows, inner, finite, kEverywhere);
-    }
-  });
+  with_lapack(
+      x, q_columns, threads,
+      [&]<class T>(const Lapack& lapack, const Routines<T>& routines, auto begin, auto end) {
+        constexpr std::int64_t kBlock = 64;  // No less than the width of LAPACK's panels.
+        const Workspace<T> a(lapack, x.rows, std::max(x.columns, q_columns));
+        const Workspace<T> reflectors(lapack, std::min(x.rows, x.columns), 1);
+        const Workspace<T> work(lapack, kBlock * (a.columns + 1), 1);
+        for (std::int64_t i = begin; i < end; ++i) {
+          const bool finite = a.load(x, i, kEverywhere);
+          if (finite) {
+            expect_success(lapack.call(routines.geqrf, kColumnMajor, a.rows,
+                                       static_cast<int>(x.columns), a.data(), a.stride(),
+                                       reflectors.data(), work.data(), work.rows));
+          }
+          a.store(r, i, inner, x.columns, finite, std::less_equal());
+          if (finite && q_columns > 0) {
+            expect_success(lapack.call(routines.orgqr, kColumnMajor, a.rows,
+                                       static_cast<int>(inner), reflectors.rows, a.data(),
+                                       a.stride(), reflectors.data(), work.data(), work.rows));
+          }
+          a.store(q, i, x.rows, inner, finite, kEverywhere);
+        }
+      });
 }
 
 std::optional<std::int64_t> cholesky(const Matrices& x, void* lower, std::int32_t* info,
                                      int threads) {
   Failures failures(info);
-  with_lapack(x, 0, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
-    const Workspace<T> a(x.rows, x.rows);
-    for (std::int64_t i = begin; i < end; ++i) {
-      const bool finite = a.load(x, i, std::greater_equal());
-      int failed = finite ? lapack.potrf(kColumnMajor, 'L', a.rows, a.data(), a.stride()) : 0;
-      // OpenBLAS takes a pivot that has overflowed to NaN for a positive one.
-      for (int k = 0; k < a.rows && finite && failed == 0; ++k) failed = a(k, k) > 0 ? 0 : k + 1;
-      failures.note(i, failed);
-      a.store(lower, i, x.rows, x.rows, finite && failed == 0, kEverywhere);
-    }
-  });
+  with_lapack(
+      x, 0, threads,
+      [&]<class T>(const Lapack& lapack, const Routines<T>& routines, auto begin, auto end) {
+        const Workspace<T> a(lapack, x.rows, x.rows);
+        for (std::int64_t i = begin; i < end; ++i) {
+          const bool finite = a.load(x, i, std::greater_equal());
+          int failed =
+              finite ? lapack.call(routines.potrf, kColumnMajor, 'L', a.rows, a.data(), a.stride())
+                     : 0;
+          // OpenBLAS takes a pivot that has overflowed to NaN for a positive one.
+          for (int k = 0; k < a.rows && finite && failed == 0; ++k)
+            failed = a(k, k) > 0 ? 0 : k + 1;
+          failures.note(i, failed);
+          a.store(lower, i, x.rows, x.rows, finite && failed == 0, kEverywhere);
+        }
+      });
   return failures.first();
 }
 
 std::optional<std::int64_t> solve(const Matrices& x, const Matrices& y, void* solution,
                                   std::int32_t* info, int threads) {
   Failures failures(info);
-  with_lapack(x, y.columns, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
-    Lu<T> lu(x.rows, /*may_scale=*/false);
-    const Workspace<T> b(y.rows, y.columns);
-    for (std::int64_t i = begin; i < end; ++i) {
-      lu.factor(lapack, x, i);
-      failures.note(i, lu.info);
-      if (solution == nullptr) continue;
-      b.load(y, i, kEverywhere);
-      const bool valid = lu.finite && lu.info == 0;
-      if (valid) {
-        expect_success(lapack.getrs(kColumnMajor, 'N', b.rows, b.columns, lu.factors.data(),
-                                    b.stride(), lu.pivots.data(), b.data(), b.stride()));
-      }
-      b.store(solution, i, y.rows, y.columns, valid, kEverywhere);
-    }
-  });
+  with_lapack(
+      x, y.columns, threads,
+      [&]<class T>(const Lapack& lapack, const Routines<T>& routines, auto begin, auto end) {
+        Lu<T> lu(lapack, x.rows, /*may_scale=*/false);
+        const Workspace<T> b(lapack, y.rows, y.columns);
+        for (std::int64_t i = begin; i < end; ++i) {
+          lu.factor(lapack, routines, x, i);
+          failures.note(i, lu.info);
+          if (solution == nullptr) continue;
+          b.load(y, i, kEverywhere);
+          const bool valid = lu.finite && lu.info == 0;
+          if (valid) {
+            expect_success(lapack.call(routines.getrs, kColumnMajor, 'N', b.rows, b.columns,
+                                       lu.factors.data(), b.stride(), lu.pivots.data(), b.data(),
+                                       b.stride()));
+          }
+          b.store(solution, i, y.rows, y.columns, valid, kEverywhere);
+        }
+      });
   return failures.first();
 }
 
@@ -216,50 +229,54 @@ void solve_triangular(const Matrices& x, const Matrices& y, bool upper, bool uni
   const auto is_read = [&](std::int64_t i, std::int64_t j) {
     return i == j ? !unit : (i < j) == upper;
   };
-  with_lapack(x, y.columns, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
-    const Workspace<T> a(x.rows, x.rows);
-    const Workspace<T> b(y.rows, y.columns);
-    for (std::int64_t i = begin; i < end; ++i) {
-      const bool finite = a.load(x, i, is_read);
-      b.load(y, i, kEverywhere);
-      if (finite) {
-        lapack.trsm(kColumnMajor, kLeft, half, kUntransposed, diagonal, b.rows, b.columns, 1,
-                    a.data(), a.stride(), b.data(), b.stride());
-      }
-      b.store(solution, i, y.rows, y.columns, finite, kEverywhere);
-    }
-  });
+  with_lapack(
+      x, y.columns, threads,
+      [&]<class T>(const Lapack& lapack, const Routines<T>& routines, auto begin, auto end) {
+        const Workspace<T> a(lapack, x.rows, x.rows);
+        const Workspace<T> b(lapack, y.rows, y.columns);
+        for (std::int64_t i = begin; i < end; ++i) {
+          const bool finite = a.load(x, i, is_read);
+          b.load(y, i, kEverywhere);
+          if (finite) {
+            lapack.call(routines.trsm, kColumnMajor, kLeft, half, kUntransposed, diagonal, b.rows,
+                        b.columns, T{1}, a.data(), a.stride(), b.data(), b.stride());
+          }
+          b.store(solution, i, y.rows, y.columns, finite, kEverywhere);
+        }
+      });
 }
 
 void determinant(const Matrices& x, void* value, void* sign, void* logarithm, int threads) {
-  with_lapack(x, 0, threads, [&]<class T>(const Routines<T>& lapack, auto begin, auto end) {
-    Lu<T> lu(x.rows, /*may_scale=*/true);
-    for (std::int64_t i = begin; i < end; ++i) {
-      lu.factor(lapack, x, i);
-      expect_success(std::min(lu.info, 0));
-      // The exponent is kept apart, so that only a result can overflow, and no part of it.
-      double fraction = lu.finite ? 1 : kNan<double>;
-      int exponent = lu.exponent;
-      for (int k = 0; k < lu.factors.rows && lu.finite; ++k) {
-        int more = 0;
-        const double pivot = lu.pivots(k, 0) == k + 1 ? lu.factors(k, k) : -lu.factors(k, k);
-        fraction *= std::frexp(pivot, &more);
-        exponent += more;
-        fraction = std::frexp(fraction, &more);
-        exponent += more;
-      }
-      if (lu.info != 0) fraction = 0;
-      const auto put = [&](void* result, double number) {
-        if (result != nullptr) static_cast<T*>(result)[i] = static_cast<T>(number);
-      };
-      put(value, std::ldexp(fraction, exponent));
-      put(sign, std::abs(fraction) > 0 ? std::copysign(1.0, fraction) : fraction);
-      // With the fraction in [0.7, 1.4), nothing cancels for a determinant near 1.
-      const int shift = std::abs(fraction) < 0.7 ? 1 : 0;
-      put(logarithm,
-          std::log(std::abs(fraction) * (1 + shift)) + ((exponent - shift) * std::numbers::ln2));
-    }
-  });
+  with_lapack(
+      x, 0, threads,
+      [&]<class T>(const Lapack& lapack, const Routines<T>& routines, auto begin, auto end) {
+        Lu<T> lu(lapack, x.rows, /*may_scale=*/true);
+        for (std::int64_t i = begin; i < end; ++i) {
+          lu.factor(lapack, routines, x, i);
+          expect_success(std::min(lu.info, 0));
+          // The exponent is kept apart, so that only a result can overflow, and no part of it.
+          double fraction = lu.finite ? 1 : kNan<double>;
+          int exponent = lu.exponent;
+          for (int k = 0; k < lu.factors.rows && lu.finite; ++k) {
+            int more = 0;
+            const double pivot = lu.pivots(k, 0) == k + 1 ? lu.factors(k, k) : -lu.factors(k, k);
+            fraction *= std::frexp(pivot, &more);
+            exponent += more;
+            fraction = std::frexp(fraction, &more);
+            exponent += more;
+          }
+          if (lu.info != 0) fraction = 0;
+          const auto put = [&](void* result, double number) {
+            if (result != nullptr) static_cast<T*>(result)[i] = static_cast<T>(number);
+          };
+          put(value, std::ldexp(fraction, exponent));
+          put(sign, std::abs(fraction) > 0 ? std::copysign(1.0, fraction) : fraction);
+          // With the fraction in [0.7, 1.4), nothing cancels for a determinant near 1.
+          const int shift = std::abs(fraction) < 0.7 ? 1 : 0;
+          put(logarithm, std::log(std::abs(fraction) * (1 + shift)) +
+                             ((exponent - shift) * std::numbers::ln2));
+        }
+      });
 }
 
 }  // namespace lt::kernels

@@ -4,24 +4,35 @@
 #include <lt/error.h>
 
 #include <array>
+#include <chrono>
 #include <cmath>
 #include <condition_variable>
+#include <future>
 #include <limits>
 #include <mutex>
 #include <span>
 #include <string>
 #include <tuple>
-#include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "ir/ensure.h"
 #include "ir/environment.h"
+#include "kernels/foreign_call.h"
 #include "kernels/linalg/open_lapack.h"
+#include "kernels/memory.h"
+#include "kernels/own_thread.h"
+#include "kernels/run_context.h"
 
 namespace lt::kernels {
 namespace {
 
-/// OpenBLAS has a table of 128 buffers, of which `add_buffer` may use twice this many.
+/// Each caller of OpenBLAS takes a work buffer from a table of 128. `add_buffer` holds one for each
+/// caller besides, so there may be half as many of those.
 constexpr int kMostCallers = 64;
+/// With less memory, no routine takes more than some milliseconds.
+constexpr std::size_t kLeastAbandonedBytes = 1 << 20;
+constexpr auto kStopInterval = std::chrono::milliseconds(1);
 
 /// The values of `openblas_get_parallel`.
 enum class Threading : std::uint8_t { none, own_threads, openmp, not_openblas };
@@ -73,13 +84,14 @@ class Library {
     std::unique_lock lock(mutex_);
     if (callers_ == buffers_ && buffers_ < most_callers_) add_buffer();
     if (buffers_ == 0) throw_no_room_for_lapack();
-    vacancy_.wait(lock, [&] { return callers_ < buffers_; });
+    while (!vacancy_.wait_for(lock, kStopInterval, [&] { return callers_ < buffers_; }))
+      throw_if_stopped();
     if (callers_++ == 0) hosts_threads_ = blas_threads_.lower();
   }
 
-  void leave() {
+  void leave(bool may_restore) {
     const std::scoped_lock lock(mutex_);
-    if (--callers_ == 0) blas_threads_.restore(hosts_threads_);
+    if (--callers_ == 0 && may_restore) blas_threads_.restore(hosts_threads_);
     vacancy_.notify_one();
   }
 
@@ -90,7 +102,8 @@ class Library {
   /// OpenBLAS keeps the buffers that it has mapped. So a caller comes in only when there is one for
   /// it, and they are mapped here, where a lack of room can still be seen.
   void add_buffer() {
-    // While this holds all that there are, each caller that is inside may map another.
+    // Taking one more buffer than there are makes OpenBLAS map it. Meanwhile the callers that are
+    // inside find none free, and each may have another mapped.
     if (!has_room_for_blas_buffers(callers_ + 1)) return;
     std::array<void*, kMostCallers> all{};
     const std::span held = std::span(all).first(++buffers_);
@@ -144,16 +157,57 @@ Library& library() {
 
 }  // namespace
 
-Lapack::Lapack() {
-  call_.require();
-  library().enter();
-  hosts_openmp_threads_ = library().openmp_threads.lower();
+struct Lapack::Turn {
+  Turn() {
+    const ForeignCall call;
+    call.require();
+    library().enter();
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the library is loaded.
+  ~Turn() {
+    const ForeignCall call;
+    library().leave(/*may_restore=*/call.is_allowed());
+  }
+
+  std::vector<Block> blocks;
+  std::size_t bytes = 0;
+};
+
+Lapack::Lapack() : turn_(std::make_shared<Turn>()) {}
+
+void* Lapack::allocate_bytes(std::size_t bytes) const {
+  turn_->bytes += bytes;
+  return turn_->blocks.emplace_back(bytes).data();
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): the library is loaded.
-Lapack::~Lapack() {
-  library().openmp_threads.restore(hosts_openmp_threads_);
-  library().leave();
+bool Lapack::may_be_abandoned() const {
+  if (turn_->bytes < kLeastAbandonedBytes) return false;
+  const std::stop_token* stop = run_context().stop;
+  return stop != nullptr && stop->stop_possible();
+}
+
+int Lapack::run_here(FunctionRef<int()> routine) {
+  const ForeignCall call;
+  call.require();
+  const int hosts_threads = library().openmp_threads.lower();
+  const int info = routine();
+  library().openmp_threads.restore(hosts_threads);
+  return info;
+}
+
+int Lapack::run_elsewhere(const std::function<int()>& routine) const {
+  const auto promise = std::make_shared<std::promise<int>>();
+  std::future<int> info = promise->get_future();
+  auto work = [routine, promise, turn = turn_]() mutable {
+    const int result = run_here(routine);
+    turn.reset();  // A caller that has waited frees the memory itself, before it returns.
+    promise->set_value(result);
+  };
+  if (!start_thread("lt lapack", std::move(work))) return run_here(routine);
+  while (info.wait_for(kStopInterval) != std::future_status::ready) throw_if_stopped();
+  return info.get();
 }
 
 template <class T>

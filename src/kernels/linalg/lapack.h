@@ -3,9 +3,13 @@
 // The system's LAPACKE. It is loaded when it is first needed, since OpenBLAS takes time and address
 // space that a program which does no linear algebra should not pay for.
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <type_traits>
 
-#include "kernels/foreign_call.h"
+#include "kernels/function_ref.h"
 
 namespace lt::kernels {
 
@@ -28,22 +32,48 @@ struct Routines {
 
 inline constexpr int kColumnMajor = 102;
 
-/// One thread's turn at LAPACK. While there is any, OpenBLAS is held to one thread: its own would
-/// compete with ours, and change the bits of results.
+/// One thread's turn at LAPACK, with the memory that the routines work in. While there is any turn,
+/// OpenBLAS is held to one thread: its own would compete with ours, and change the bits of results.
 class Lapack {
  public:
   /// Throws if the library is not installed, or there is no room for its buffers.
   Lapack();
-  Lapack(const Lapack&) = delete;
-  Lapack& operator=(const Lapack&) = delete;
-  ~Lapack();
 
   template <class T>
   const Routines<T>& routines() const;
 
+  /// It lasts as long as the turn.
+  template <class T>
+  T* allocate(std::size_t count) const {
+    return static_cast<T*>(allocate_bytes(count * sizeof(T)));
+  }
+
+  /// Calls a routine, whose pointers must all come from `allocate`, and returns its `info`.
+  ///
+  /// A routine cannot be interrupted. So if the caller may be asked to stop, a long one runs on a
+  /// thread of its own, which is then left to finish with the turn and its memory.
+  template <class Routine, class... Arguments>
+  int call(Routine routine, Arguments... arguments) const {
+    const auto bound = [=] {
+      if constexpr (std::is_void_v<decltype(routine(arguments...))>) {
+        routine(arguments...);
+        return 0;
+      } else {
+        return routine(arguments...);
+      }
+    };
+    return may_be_abandoned() ? run_elsewhere(bound) : run_here(bound);
+  }
+
  private:
-  ForeignCall call_;
-  int hosts_openmp_threads_ = 1;
+  struct Turn;
+
+  void* allocate_bytes(std::size_t bytes) const;
+  bool may_be_abandoned() const;
+  static int run_here(FunctionRef<int()> routine);
+  int run_elsewhere(const std::function<int()>& routine) const;
+
+  std::shared_ptr<Turn> turn_;
 };
 
 /// A count of elements for LAPACK, whose integers have 32 bits. Throws if it does not fit.

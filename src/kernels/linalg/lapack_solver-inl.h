@@ -14,7 +14,6 @@
 #include "kernels/linalg/lapack.h"
 #include "kernels/linalg/spectrum.h"
 #include "kernels/matmul/microkernel.h"
-#include "kernels/memory.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
@@ -68,7 +67,7 @@ class LapackSolver {
     work_ = allocate(work_size_);
     // The workspace is free once LAPACK has returned.
     if (!symmetric_) group.right = {work_, columns, problem.right_columns, 1, turned_.column_step};
-    integers_ = Block(integer_count() * sizeof(int));
+    integers_ = lapack_.allocate<int>(integer_count());
   }
 
   void solve(std::size_t /*count*/) const {
@@ -76,14 +75,14 @@ class LapackSolver {
     const Routines<T>& routines = lapack_.routines<T>();
     const auto step = static_cast<int>(group.input.column_step);
     if (symmetric_) {
-      return expect_success(routines.syevd(kColumnMajor, job_, 'L', n_, group.input.data, step,
-                                           group.values.data, work_, work_size_,
-                                           integers_.data<int>(), integer_count()));
+      return expect_success(lapack_.call(routines.syevd, kColumnMajor, job_, 'L', n_,
+                                         group.input.data, step, group.values.data, work_,
+                                         work_size_, integers_, integer_count()));
     }
-    expect_success(routines.gesdd(kColumnMajor, job_, m_, n_, group.input.data, step,
-                                  group.values.data, group.left.data, step, turned_.data,
-                                  static_cast<int>(turned_.column_step), work_, work_size_,
-                                  integers_.data<int>()));
+    expect_success(lapack_.call(routines.gesdd, kColumnMajor, job_, m_, n_, group.input.data, step,
+                                group.values.data, group.left.data, step, turned_.data,
+                                static_cast<int>(turned_.column_step), work_, work_size_,
+                                integers_));
     if (group.right.columns > 0)
       copy_from_lanes(turned_, {{group.right.data}, group.right.column_step, 1});
   }
@@ -93,11 +92,7 @@ class LapackSolver {
  private:
   int integer_count() const { return (8 * n_) + 3; }
 
-  T* allocate(double elements) {
-    Block& block = storage_.at(allocated_++);
-    block = Block(lapack_count(elements) * sizeof(T));
-    return block.data<T>();
-  }
+  T* allocate(double elements) { return lapack_.allocate<T>(lapack_count(elements)); }
 
   /// Columns are whole vectors, and spread over a cache's sets, as LAPACK walks along rows too.
   Panel<D> allocate_matrix(std::int64_t rows, std::int64_t columns) {
@@ -111,9 +106,7 @@ class LapackSolver {
   int m_, n_;
   bool symmetric_;
   char job_ = 'N';
-  std::array<Block, 5> storage_;
-  std::size_t allocated_ = 0;
-  Block integers_;
+  int* integers_ = nullptr;
   Panel<D> turned_;  ///< LAPACK's right factor, which has the vectors in its rows.
   T* work_ = nullptr;
   int work_size_ = 0;

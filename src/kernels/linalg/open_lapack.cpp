@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <lt/error.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "kernels/address_space.h"
 
 namespace lt::kernels {
 namespace {
@@ -30,7 +31,8 @@ class TemporaryVariables {
       entries_.push_back(*entry);
     entries_.push_back(nullptr);
     static auto& kept = *new std::vector<std::vector<char*>>();  // A reader may still be in one.
-    std::atomic_ref(environ).store(kept.emplace_back(entries_).data());
+    if (kept.empty() || kept.back() != entries_) kept.push_back(entries_);
+    std::atomic_ref(environ).store(kept.back().data());
   }
   TemporaryVariables(const TemporaryVariables&) = delete;
   TemporaryVariables& operator=(const TemporaryVariables&) = delete;
@@ -93,8 +95,8 @@ void* open_lapack(bool single_threaded) {
   std::vector<const char*> assignments;
   if (single_threaded) assignments.push_back("OPENBLAS_NUM_THREADS=1");
   // Its OpenMP build maps a buffer for each of OpenMP's threads at once. The library itself takes
-  // less than one more.
-  if (!has_room_for_blas_buffers(std::thread::hardware_concurrency() + 1)) {
+  // less than one more, and the first caller another.
+  if (!has_room_for_blas_buffers(std::thread::hardware_concurrency() + 2)) {
     if (!has_room_for_blas_buffers(2)) throw_no_room_for_lapack();
     assignments = {"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"};
   }
@@ -107,17 +109,7 @@ void* open_lapack(bool single_threaded) {
 }
 
 bool has_room_for_blas_buffers(std::size_t count) {
-  // Each is a mapping of its own, as the system may refuse one large one where it grants several.
-  std::vector<void*> mappings;
-  mappings.reserve(count);
-  while (mappings.size() < count) {
-    void* mapping =
-        mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED) break;
-    mappings.push_back(mapping);
-  }
-  for (void* mapping : mappings) munmap(mapping, kBufferBytes);
-  return mappings.size() == count;
+  return static_cast<double>(count * kBufferBytes) <= spare_address_space();
 }
 
 void throw_no_room_for_lapack() {

@@ -9,6 +9,7 @@
 #include "kernels/machine.h"
 #include "kernels/memory.h"
 #include "kernels/portable/evaluator.h"
+#include "kernels/run_context.h"
 #include "kernels/threads.h"
 
 namespace lt::kernels {
@@ -163,6 +164,7 @@ lt_status LoopKernel::run_box(const Engine& engine, const LoopLaunch& launch, In
   frame.caches = frame.scratch + caches_at;
   auto* cursors = reinterpret_cast<Cursor*>(frame.scratch + cursors_at);
   frame.cursors = cursors;
+  if (std::atomic<bool>* const flag = run_context().has_overwritten) *flag = true;
 
   const auto stride = [&](int form, int axis) {
     return ir::resolve(schedule_.stride(form, axis), launch.arguments);
