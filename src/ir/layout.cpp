@@ -27,7 +27,7 @@ Layout row_major(const Shape& sizes) {
   Dim stride = 1;
   for (std::size_t i = sizes.size(); i-- > 0;) {
     layout.strides[i] = stride;
-    if (!same(sizes[i], 0)) stride = stride * sizes[i];
+    if (i > 0 && !same(sizes[i], 0)) stride = stride * sizes[i];
   }
   return layout;
 }

@@ -17,11 +17,6 @@ using ops::Op;
 
 namespace {
 
-Expr row_mean(const Expr& rows) {
-  const Expr sums = rows.reduced(Op::reduce_sum);
-  return sums / sums.like(rows.shape().back());
-}
-
 /// Of each row.
 Expr norm(const Expr& rows, double p) {
   if (p != 0 && ir::same(rows.shape().back(), 1)) return apply(Op::abs, rows);
@@ -58,17 +53,24 @@ Expr inverse_root(const Expr& squares, Real eps) {
 /// Each row over the root of its mean square, after taking away its mean if `centre`.
 Expr standardized(const Expr& rows, Real eps, bool centre) {
   const Shape& shape = rows.shape();
-  if (!centre) return rows * inverse_root(row_mean(rows * rows), eps).broadcast(shape);
+  // A product is ready sooner than a quotient, and each row waits for it.
+  const auto mean_of = [&](const Expr& terms) {
+    const Expr sums = terms.reduced(Op::reduce_sum);
+    const Dim& count = shape.back();
+    return sums * (count.is_constant() ? sums.like(1 / static_cast<double>(count.value()))
+                                       : sums.like(1) / sums.like(count));
+  };
+  if (!centre) return rows * inverse_root(mean_of(rows * rows), eps).broadcast(shape);
   // The mean of the deviations is the rounding error of the first mean. Left in, it would be all
   // that there is of a constant row, and be magnified like a real deviation.
-  const Expr deviations = rows - row_mean(rows).broadcast(shape);
-  const Expr drift = row_mean(deviations);
-  const Expr squares = row_mean(deviations * deviations);
-  // Held to the squares and to a finite number, the correction leaves no negative variance or NaN.
-  const Expr variance =
-      squares - apply(Op::min, drift * drift,
-                      apply(Op::min, squares, squares.like(ops::largest(rows.dtype()))));
-  return (deviations - drift.broadcast(shape)) * inverse_root(variance, eps).broadcast(shape);
+  const Expr rough = mean_of(rows);
+  const Expr deviations = rows - rough.broadcast(shape);
+  const Expr drift = mean_of(deviations);
+  const Expr squares = mean_of(deviations * deviations);
+  // With a finite correction, an overflow leaves an infinite variance and no NaN.
+  const Expr correction = apply(Op::min, drift * drift, drift.like(ops::largest(rows.dtype())));
+  const Expr variance = apply(Op::abs, squares - correction);
+  return (rows - (rough + drift).broadcast(shape)) * inverse_root(variance, eps).broadcast(shape);
 }
 
 /// `shaped` gives a parameter at the shape of `values`. Those of a half tensor may be `f32`.

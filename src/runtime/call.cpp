@@ -167,7 +167,9 @@ class CompiledFunction::Call {
                             ? Storage{std::move(buffer), offset}
                             : Storage{copy_to(function_.device_, *buffer, view.region())});
     }
-    for (const device::BufferRef& constant : function_.constants_) storage.push_back({constant});
+    // The function outlasts the call, so these need no count, which concurrent calls would share.
+    for (const device::BufferRef& constant : function_.constants_)
+      storage.push_back({device::BufferRef(device::BufferRef(), constant.get())});
     return storage;
   }
 

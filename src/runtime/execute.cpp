@@ -51,7 +51,8 @@ class Execution {
   void run() && {
     check_sizes(program_->first_size_checks());
     run_->storage.resize(plan_->buffer_bytes.size());
-    bindings_.reserve(8);
+    bindings_.resize(program_->most_accesses());
+    arguments_.resize(program_->most_arguments());
     try {
       if (is_profiling()) {
         run_steps([&](std::size_t s) { perform_timed(s); });
@@ -213,11 +214,6 @@ class Execution {
     for (const Destination& given : run_->destinations) {
       if (given.id != ir::kNoBuffer) run_->transaction->add(*given.buffer, *given.lost);
     }
-    // No later step may have to allocate these.
-    for (const ir::Step& step : plan_->steps) {
-      bindings_.reserve(step.accesses.size());
-      arguments_.reserve(step.arguments.size());
-    }
     finishing_.emplace(device::RunContext{nullptr, &run_->transaction->has_overwritten_unsaved()});
   }
 
@@ -275,18 +271,18 @@ class Execution {
     lt_status status{};
     site_->blame([&] {
       prepare_buffers(s);
-      bindings_.clear();
-      for (const ir::Access& access : step.accesses) {
+      std::ranges::transform(step.accesses, bindings_.begin(), [&](const ir::Access& access) {
         const Storage& storage = run_->storage[access.buffer];
-        bindings_.push_back({storage.buffer.get(), storage.offset});
-      }
-      arguments_.clear();
-      for (const Dim& argument : step.arguments)
-        arguments_.push_back(ir::evaluate(argument, run_->slots));
+        return device::Binding{storage.buffer.get(), storage.offset};
+      });
+      std::ranges::transform(step.arguments, arguments_.begin(), [&](const Dim& argument) {
+        return ir::evaluate(argument, run_->slots);
+      });
       // The CPU's kernels say so themselves, when they have all that they need.
       if (step.device != ir::kCpu) note_overwritten();
-      status = compiled.kernel->launch(
-          {bindings_, arguments_, run_->threads, status_for(step), compiled.first_check});
+      status = compiled.kernel->launch({std::span(bindings_).first(step.accesses.size()),
+                                        std::span(arguments_).first(step.arguments.size()),
+                                        run_->threads, status_for(step), compiled.first_check});
       note_overwritten();
     });
     if (status.check == LT_NONE) return;

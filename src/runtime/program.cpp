@@ -93,6 +93,8 @@ Program::Program(ir::Plan plan, const Target& target, const Sites& sites)
     if (!shared.kernel && step.action == ir::Step::Action::launch)
       current_site().blame([&] { shared.kernel = driver(step.device).compile(step.kernel); });
     step.kernel = {};
+    most_accesses_ = std::max(most_accesses_, step.accesses.size());
+    most_arguments_ = std::max(most_arguments_, step.arguments.size());
     steps_.push_back(shared);
     steps_.back().first_check = std::exchange(checks, checks + std::ssize(step.checks));
   }

@@ -43,6 +43,9 @@ class Program {
   const std::vector<std::size_t>& first_size_checks() const { return first_size_checks_; }
   /// From this step on, no kernel checks its data or needs more than scratch memory.
   std::size_t first_infallible_step() const { return first_infallible_step_; }
+  /// Of any one step.
+  std::size_t most_accesses() const { return most_accesses_; }
+  std::size_t most_arguments() const { return most_arguments_; }
   const device::Driver& driver(ir::DeviceId id) const;
 
   /// The most memory that a run allocates and has in use at once, with each slot at its bound.
@@ -54,6 +57,7 @@ class Program {
   std::vector<Step> steps_;
   std::vector<std::size_t> first_size_checks_;
   std::size_t first_infallible_step_ = 0;
+  std::size_t most_accesses_ = 0, most_arguments_ = 0;
 };
 
 }  // namespace lt::runtime

@@ -1,5 +1,6 @@
 // What the generator emits for one action of a schedule, and which actions it has code for.
 
+#include <algorithm>
 #include <cstddef>
 
 #include "kernels/jit/generator.h"
@@ -158,6 +159,7 @@ void Generator::emit_scalar(ValueId v) {
 
 void Generator::emit_vector_op(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
+  if (registers_ == nullptr && schedule_->reduces_lanes()) return emit_row_value(v);
   const bool narrow = !schedule_->by_lane[v];
   for (int copy = 0; copy < (narrow ? 1 : width.copies); ++copy) {
     std::array<Vector, 3> in;
@@ -172,6 +174,22 @@ void Generator::emit_vector_op(ValueId v, Width width) {
   }
 }
 
+void Generator::emit_row_value(ValueId v) {
+  const lt_instruction& step = (*schedule_)[v];
+  std::array<Vector, 3> in;
+  for (int i = 0; i < 3 && step.operands[i] != LT_NONE; ++i) {
+    const auto held = std::ranges::find(row_values_, step.operands[i]);
+    in[i] = held != row_values_.end() ? Vector(static_cast<int>(held - row_values_.begin()))
+                                      : fetch(step.operands[i], 0, i, /*narrow=*/true);
+  }
+  // The registers are taken in turn, from the last, as totals lie in the first.
+  const int count = code_->vector_count() - (kLastStagingRegister + 1);
+  const Vector out(code_->vector_count() - 1 - (row_values_made_++ % count));
+  code_->vector_op(step, source_type(*schedule_, step), out, in);
+  put(v, 0, out);
+  row_values_[out.getIdx()] = v;
+}
+
 void Generator::emit_fold(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
   for (int copy = 0; copy < width.copies; ++copy) {
@@ -184,7 +202,11 @@ void Generator::emit_fold(ValueId v, Width width) {
     }
     const Vector total = place(v, copy, 0);
     if (!in_register(v)) code_->vmovups(total, ptr[slot(v, copy)]);
-    code_->fold(step, total, x);
+    if (step.operands[1] == LT_NONE) {
+      code_->fold(step, total, x);
+    } else {
+      code_->vector_op(ir::instruction(LT_OP_FMA, type_of(v)), type_of(v), total, {x, x, total});
+    }
     if (!in_register(v)) code_->vmovups(ptr[slot(v, copy)], total);
   }
 }

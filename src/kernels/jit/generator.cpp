@@ -35,7 +35,10 @@ void Generator::over_rows(const Body& body) {
 }
 
 Generator::Generator(const Schedule& schedule, Traffic traffic, Assembler& code)
-    : schedule_(&schedule), traffic_(traffic), code_(&code) {
+    : schedule_(&schedule),
+      traffic_(traffic),
+      code_(&code),
+      row_values_(code.vector_count(), LT_NONE) {
   int common_copies = kMostCopies;
   for (const Schedule::Phase& phase : schedule.phases) {
     loops_.push_back(phase.loops
@@ -242,6 +245,8 @@ void Generator::emit_phase(std::size_t index, Width width) {
   if (!phase.loops) return body(width);
 
   const int copies = schedule_->columns ? width.copies : registers_->copies;
+  std::ranges::fill(row_values_, LT_NONE);
+  row_values_made_ = 0;
   begin_totals(phase, copies);
   if (schedule_->columns) {
     Xbyak::Label again;
@@ -289,6 +294,7 @@ void Generator::finish_totals(const Schedule::Phase& phase, int copies) {
     }
     code_->fold_lanes(step, place(v, 0, 0), kLastStagingRegister);
     code_->store_first(type_of(v), slot(v), place(v, 0, 0));
+    if (in_register(v)) row_values_[place(v, 0, 0).getIdx()] = v;
   }
 }
 

@@ -12,7 +12,8 @@ namespace lt::kernels {
 /// Emits a schedule's loops as one function `void(Frame*)`.
 ///
 /// Inside a loop, values that vary by lane are in registers. All others have a slot in scratch
-/// memory, and are broadcast from there once per use, for all unrolled copies together.
+/// memory, and are broadcast from there once per use, for all unrolled copies together. Between
+/// the passes over a row they are kept in registers as well, since the next pass waits for them.
 class Generator {
  public:
   /// All but the C library's functions, integer division by lane, some accesses whose lanes are not
@@ -69,6 +70,7 @@ class Generator {
   void report_failure(const lt_instruction& check, Xbyak::Label& done);
   void emit_scalar(ir::ValueId v);
   void emit_vector_op(ir::ValueId v, Width width);
+  void emit_row_value(ir::ValueId v);
   void emit_fold(ir::ValueId v, Width width);
 
   // In accesses.cpp.
@@ -106,6 +108,9 @@ class Generator {
   Assembler* code_;
   std::vector<LoopRegisters> loops_;  ///< For each phase.
   const LoopRegisters* registers_ = nullptr;
+  /// Between two passes over a row: for each register, the value in its first lane, or LT_NONE.
+  std::vector<ir::ValueId> row_values_;
+  int row_values_made_ = 0;
   std::vector<int> slots_;     ///< For each value, its offset in scratch memory.
   std::vector<int> pointers_;  ///< For each access or index: where it is in this step. For each
                                ///< reduction: its identity.

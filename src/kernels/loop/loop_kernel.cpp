@@ -33,6 +33,22 @@ constexpr std::int64_t kTasksPerThread = 8;
 /// Lanes are shared out in whole cache lines of any type.
 constexpr std::int64_t kLaneGrain = 64;
 
+/// The program as the JIT takes it. A sum of real squares gets the root as both of its operands,
+/// and is then accumulated by multiply-adds. Nothing cancels in it, so only its last bits change.
+Schedule jit_schedule(const ir::LoopProgram& source, EngineChoice choice) {
+  ir::LoopProgram program =
+      ir::expand_math(source, {.doubles = true, .keep_scale = jit_has_scale(choice)});
+  bool has_changed = false;
+  for (lt_instruction& sum : program.instructions) {
+    if (sum.opcode != LT_OP_REDUCE_SUM || !is_floating(ir::type_of(sum))) continue;
+    const lt_instruction& term = program.instructions[sum.operands[0]];
+    if (term.opcode != LT_OP_MUL || term.operands[0] != term.operands[1]) continue;
+    sum.operands[0] = sum.operands[1] = term.operands[0];
+    has_changed = true;
+  }
+  return Schedule(has_changed ? without_dead_code(std::move(program)) : std::move(program));
+}
+
 }  // namespace
 
 LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std::string name)
@@ -40,15 +56,18 @@ LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std:
       choice_(choice),
       name_(std::move(name)),
       jit_choice_(choice),
-      schedule_(ir::expand_math(source_, {.doubles = true, .keep_scale = jit_has_scale(choice)})),
+      schedule_(jit_schedule(source_, choice)),
       engine_(compile_jit(schedule_, choice, Traffic::cached, name_)) {
   if (!engine_ && jit_has_scale(choice)) {
     jit_choice_ = EngineChoice::jit_avx2;
-    schedule_ = Schedule(ir::expand_math(source_, {.doubles = true}));
+    schedule_ = jit_schedule(source_, jit_choice_);
     engine_ = compile_jit(schedule_, jit_choice_, Traffic::cached, name_);
   }
   jitted_ = engine_ != nullptr;
-  if (!jitted_) engine_ = make_evaluator(schedule_);
+  if (!jitted_) {
+    schedule_ = Schedule(ir::expand_math(source_, {.doubles = true}));
+    engine_ = make_evaluator(schedule_);
+  }
   for (ir::ValueId v = 0; v < schedule_.program.size(); ++v) {
     const lt_instruction& step = schedule_[v];
     if (step.opcode == LT_OP_CONSTANT) continue;
