@@ -88,7 +88,7 @@ def one_hot_mlp() -> Workload:
         {"x": Integers((1, length), classes)},
         linear_weights("first", length * classes, hidden)
         | linear_weights("second", hidden, outputs),
-        target=1.2,
+        target=0.95,
         flops=2 * hidden * (length * classes + outputs),
     )
 
@@ -206,7 +206,7 @@ def resnet18() -> Workload:
         weights[f"{name}_weight"] = Normal((outer, inner, size, size), gain * terms**-0.5)
         weights[f"{name}_bias"] = Normal((outer,), 0.1)
         flops += 2 * terms * outer * side * side
-    return Workload(compute, {"x": Normal((1, 3, 224, 224))}, weights, target=1.2, flops=flops)
+    return Workload(compute, {"x": Normal((1, 3, 224, 224))}, weights, target=1.05, flops=flops)
 
 
 WORKLOADS = {

@@ -3,20 +3,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iterator>
 #include <string>
 
 #include "device/cpu/cpu_driver.h"
 #include "runtime/insight/profile.h"
 #include "runtime/measure.h"
+#include "runtime/step_buffers.h"
 
 namespace lt::runtime {
 namespace {
 
 using device::Region;
-
-/// A write of up to this size can always be undone, which costs about as much as a launch.
-constexpr std::int64_t kAlwaysSavedBytes = 64 << 10;
 
 [[noreturn]] void fail_check(const ir::DataCheck& check, std::int64_t value, const Run& run) {
   using Kind = ir::DataCheck::Kind;
@@ -46,7 +43,7 @@ constexpr std::int64_t kAlwaysSavedBytes = 64 << 10;
 class Execution {
  public:
   Execution(const Program& program, Run& run)
-      : program_(&program), plan_(&program.plan()), run_(&run), unclaimed_(plan_->overwritten) {}
+      : program_(&program), plan_(&program.plan()), run_(&run), buffers_(program, run) {}
 
   void run() && {
     check_sizes(program_->first_size_checks());
@@ -150,105 +147,6 @@ class Execution {
     }
   }
 
-  Destination* destination_for(ir::BufferId id) const {
-    const auto given = std::ranges::find(run_->destinations, id, &Destination::id);
-    return given != run_->destinations.end() && given->bytes >= bytes(id) ? &*given : nullptr;
-  }
-
-  /// Whether nothing can fail once step `s` has its buffers, but for a device's fault.
-  bool is_final(std::size_t s) {
-    if (run_->may_fail_later || s < program_->first_infallible_step()) return false;
-    if (!last_allocating_step_) {
-      const auto allocates = [&](const ir::Step& step) {
-        return !std::ranges::all_of(step.allocate,
-                                    [&](ir::BufferId id) { return destination_for(id); });
-      };
-      std::size_t last = plan_->steps.size() - 1;
-      while (last > 0 && !allocates(plan_->steps[last])) --last;
-      last_allocating_step_ = last;
-    }
-    return s >= *last_allocating_step_;
-  }
-
-  /// Whether to change so many of the caller's bytes in step `s` without saving them first.
-  bool may_skip_saving(std::size_t s, std::int64_t changed) {
-    return finishing_ || (changed > kAlwaysSavedBytes && is_final(s));
-  }
-
-  void claim(ir::BufferId id) {
-    Storage& storage = run_->storage[id];
-    if (std::erase(unclaimed_, id) == 0 || run_->claim(id, *storage.buffer)) return;
-    const device::Driver& driver = program_->driver(plan_->buffer_devices[id]);
-    const device::BufferRef copy = driver.allocate(bytes(id));
-    driver.copy(*storage.buffer, Region::of_bytes(0, bytes(id)), *copy);
-    storage = {copy};
-  }
-
-  /// Readies the parameter that the step overwrites. Returns whether its old elements should be
-  /// left unsaved.
-  bool prepare_overwrite(std::size_t s, const ir::Footprint& footprint) {
-    const ir::Step& step = plan_->steps[s];
-    const ir::BufferId id = std::ranges::find(step.accesses, true, &ir::Access::written)->buffer;
-    claim(id);
-    const device::Buffer& target = *run_->storage[id].buffer;
-    if (finishing_ || !run_->transaction->has(target)) return false;
-    const auto number = [&](const Dim& size) { return ir::evaluate(size, run_->slots); };
-    Region place{size_of(footprint.dtype), {}, {}, number(footprint.layout.offset)};
-    std::ranges::transform(footprint.layout.sizes, std::back_inserter(place.sizes), number);
-    std::ranges::transform(footprint.layout.strides, std::back_inserter(place.strides), number);
-    if (may_skip_saving(s, static_cast<std::int64_t>(place.bytes()))) return true;
-    if (!footprint.positions) {
-      run_->transaction->save(target, bytes(id), place);
-      return false;
-    }
-    const Storage& positions = run_->storage[step.accesses[*footprint.positions].buffer];
-    const auto first = static_cast<std::int64_t>(positions.offset / size_of(i64));
-    run_->transaction->save(target, bytes(id), footprint.dtype, *positions.buffer,
-                            {size_of(i64), {place.count()}, {1}, first});
-    return false;
-  }
-
-  /// Does all that is left which could fail. The remaining steps then run whatever happens.
-  void pass_point_of_no_return() {
-    while (!unclaimed_.empty()) claim(unclaimed_.back());
-    for (const Destination& given : run_->destinations) {
-      if (given.id != ir::kNoBuffer) run_->transaction->add(*given.buffer, *given.lost);
-    }
-    finishing_.emplace(device::RunContext{nullptr, &run_->transaction->has_overwritten_unsaved()});
-  }
-
-  void note_overwritten() {
-    if (finishing_) run_->transaction->has_overwritten_unsaved() = true;
-  }
-
-  void prepare_buffers(std::size_t s) {
-    const ir::Step& step = plan_->steps[s];
-    const device::Driver& driver = program_->driver(step.device);
-    bool is_reversible = true;
-    for (const ir::BufferId id : step.allocate) {
-      Destination* given = destination_for(id);
-      // Computing a result elsewhere keeps its kernel free to stop.
-      const std::stop_token* stop = given != nullptr ? device::run_context().stop : nullptr;
-      if (given != nullptr && (stop == nullptr || !stop->stop_possible()) &&
-          may_skip_saving(s, bytes(id))) {
-        given->is_used = true;
-        is_reversible = false;
-        run_->storage[id] = {given->buffer};
-      } else {
-        run_->storage[id] = {driver.allocate(bytes(id))};
-      }
-    }
-    if (step.footprint && prepare_overwrite(s, *step.footprint)) is_reversible = false;
-    if (!is_reversible && !finishing_) pass_point_of_no_return();
-    for (const ir::Access& access : step.accesses) {
-      if (access.starts_as == ir::kNoBuffer) continue;
-      note_overwritten();
-      const Storage& from = run_->storage[access.starts_as];
-      driver.copy(*from.buffer, Region::of_bytes(from.offset, bytes(access.buffer)),
-                  *run_->storage[access.buffer].buffer);
-    }
-  }
-
   /// Where a kernel on this device reports a failed check, if it does not return that.
   device::Buffer* status_for(const ir::Step& step) {
     if (step.device == ir::kCpu) return nullptr;
@@ -270,7 +168,7 @@ class Execution {
     ++launches_;
     lt_status status{};
     site_->blame([&] {
-      prepare_buffers(s);
+      buffers_.prepare(s);
       std::ranges::transform(step.accesses, bindings_.begin(), [&](const ir::Access& access) {
         const Storage& storage = run_->storage[access.buffer];
         return device::Binding{storage.buffer.get(), storage.offset};
@@ -279,11 +177,11 @@ class Execution {
         return ir::evaluate(argument, run_->slots);
       });
       // The CPU's kernels say so themselves, when they have all that they need.
-      if (step.device != ir::kCpu) note_overwritten();
+      if (step.device != ir::kCpu) buffers_.note_overwritten();
       status = compiled.kernel->launch({std::span(bindings_).first(step.accesses.size()),
                                         std::span(arguments_).first(step.arguments.size()),
                                         run_->threads, status_for(step), compiled.first_check});
-      note_overwritten();
+      buffers_.note_overwritten();
     });
     if (status.check == LT_NONE) return;
     wait_for_all();  // A device may hold the report of an earlier failure.
@@ -339,7 +237,7 @@ class Execution {
 
   void measure(std::size_t s) {
     const ir::Step& step = plan_->steps[s];
-    site_->blame([&] { prepare_buffers(s); });
+    site_->blame([&] { buffers_.prepare(s); });
     const ir::BufferId source = step.accesses.back().buffer;
     std::int64_t size = 0;
     fetch(source, std::as_writable_bytes(std::span(&size, 1)));
@@ -350,7 +248,7 @@ class Execution {
 
   void transfer(std::size_t s) {
     const ir::Step& step = plan_->steps[s];
-    site_->blame([&] { prepare_buffers(s); });
+    site_->blame([&] { buffers_.prepare(s); });
     const ir::BufferId source = step.accesses.back().buffer;
     device::Buffer& to = *run_->storage[step.accesses.front().buffer].buffer;
     const auto size = static_cast<std::size_t>(bytes(source));
@@ -370,9 +268,7 @@ class Execution {
   const Site* site_ = nullptr;  ///< Of the step that is running.
   std::optional<int> origin_;   ///< Of the node that an error about data would be due to.
   std::int64_t launches_ = 0;
-  std::optional<std::size_t> last_allocating_step_;
-  std::optional<device::RunScope> finishing_;  ///< Set past the point of no return.
-  std::vector<ir::BufferId> unclaimed_;
+  StepBuffers buffers_;
   std::vector<Accelerator> accelerators_;
   std::vector<device::Binding> bindings_;
   std::vector<std::int64_t> arguments_;
