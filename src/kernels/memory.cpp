@@ -141,7 +141,11 @@ class Pool {
 
   bool has_room_for(double bytes) {
     const std::scoped_lock lock(mutex);
-    return bytes <= static_cast<double>(room());
+    return seekers_ == 0 && bytes <= static_cast<double>(room());
+  }
+  std::size_t limit() {
+    const std::scoped_lock lock(mutex);
+    return most_live_;
   }
   bool is_over_limit() {
     const std::scoped_lock lock(mutex);
@@ -169,12 +173,14 @@ class Pool {
 
   std::size_t room() const { return most_live_ - std::min(live_, most_live_); }
 
-  void make_room(std::size_t wanted, std::unique_lock<std::mutex>& lock) const {
+  void make_room(std::size_t wanted, std::unique_lock<std::mutex>& lock) {
+    ++seekers_;
     for (bool hopeful = wanted <= most_live_; hopeful && wanted > room();) {
       lock.unlock();
       hopeful = reclaim();
       lock.lock();
     }
+    --seekers_;
     if (wanted <= room() || run_context().has_overwritten != nullptr) return;
     throw Error(ErrorKind::memory, "cannot allocate " + std::to_string(wanted) + " bytes, as " +
                                        std::to_string(live_) + " are in use and the limit is " +
@@ -208,6 +214,7 @@ class Pool {
 
   std::array<Free*, 512> free_{};
   std::size_t live_ = 0, peak_ = 0, pooled_ = 0;
+  int seekers_ = 0;  ///< Threads that are making room, which no new cache may take from them.
   std::size_t most_live_ = std::numeric_limits<std::int64_t>::max();
   std::size_t most_pooled_ = std::size_t{256} << 20;
 };
@@ -264,6 +271,8 @@ std::byte* thread_scratch(ScratchUse use, std::size_t bytes) {
   }
   return block.data();
 }
+
+std::size_t live_memory_limit() { return pool().limit(); }
 
 MemoryUse memory_use() { return pool().use(); }
 bool has_room_for(double bytes) { return pool().has_room_for(bytes); }

@@ -69,6 +69,7 @@ void set_reclaimer(bool (*reclaim)());
 
 /// As `lt::set_memory_limit` and its neighbours describe.
 void limit_live_memory(std::size_t bytes);
+std::size_t live_memory_limit();
 void limit_pool(std::size_t bytes);
 void release_pool();
 

@@ -54,16 +54,16 @@ Expr inverse_root(const Expr& squares, Real eps) {
 Expr standardized(const Expr& rows, Real eps, bool centre) {
   const Shape& shape = rows.shape();
   // A product is ready sooner than a quotient, and each row waits for it.
-  const auto mean_of = [&](const Expr& terms) {
-    const Expr sums = terms.reduced(Op::reduce_sum);
+  const auto share = [&](const Expr& x) {
     const Dim& count = shape.back();
-    return sums * (count.is_constant() ? sums.like(1 / static_cast<double>(count.value()))
-                                       : sums.like(1) / sums.like(count));
+    return x * (count.is_constant() ? x.like(1 / static_cast<double>(count.value()))
+                                    : x.like(1) / x.like(count));
   };
+  const auto mean_of = [&](const Expr& terms) { return share(terms.reduced(Op::reduce_sum)); };
   if (!centre) return rows * inverse_root(mean_of(rows * rows), eps).broadcast(shape);
   // The mean of the deviations is the rounding error of the first mean. Left in, it would be all
   // that there is of a constant row, and be magnified like a real deviation.
-  const Expr rough = mean_of(rows);
+  const Expr rough = share(rows).reduced(Op::reduce_sum);  // In this order, it cannot overflow.
   const Expr deviations = rows - rough.broadcast(shape);
   const Expr drift = mean_of(deviations);
   const Expr squares = mean_of(deviations * deviations);

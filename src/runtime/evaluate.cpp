@@ -102,7 +102,9 @@ void evaluate_pending(const std::vector<ValueRef>& values, Caching caching, Aske
   try {
     execute(*program, run);
   } catch (const Error&) {
-    if (run.refusing_origin && asker == Asker::caller)
+    if (!run.refusing_origin || asker != Asker::caller) throw;
+    // The host gets one chance to raise its limit.
+    if (!run.is_over_limit || entries[*run.refusing_origin].value->note_over_limit())
       drop_refused_writes(snapshot, *run.refusing_origin);
     throw;
   }

@@ -57,20 +57,23 @@ class Execution {
         run_steps([&](std::size_t s) { perform(s); });
       }
     } catch (const Error& error) {
-      if (would_fail_again(error.kind())) run_->refusing_origin = origin_;
+      note_cause(error.kind());
       throw;
     }
     counters().kernel_launches += launches_;
   }
 
  private:
-  /// Whether the running step has met bad data, a missing LAPACK, or a size beyond the machine.
-  bool would_fail_again(ErrorKind kind) const {
-    if (kind != ErrorKind::memory) return kind != ErrorKind::cancelled && kind != ErrorKind::device;
-    const std::int64_t machine_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    return step_ != nullptr && std::ranges::any_of(step_->allocate, [&](ir::BufferId id) {
-             return bytes(id) > machine_bytes;
-           });
+  void note_cause(ErrorKind kind) {
+    if (kind == ErrorKind::cancelled || kind == ErrorKind::device || step_ == nullptr) return;
+    if (kind == ErrorKind::memory) {
+      double needed = 0;
+      for (const ir::BufferId id : step_->allocate) needed += static_cast<double>(bytes(id));
+      const auto machine = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+      if (needed <= std::min(machine, static_cast<double>(device::live_memory_limit()))) return;
+      run_->is_over_limit = needed <= machine;
+    }
+    run_->refusing_origin = origin_;
   }
 
   template <class Perform>
@@ -80,6 +83,7 @@ class Execution {
       for (const ir::BufferId id : plan_->steps[s].release) run_->storage[id] = {};
     }
     wait_for_all();
+    fail_if_stopped();
   }
 
   void perform(std::size_t s) {

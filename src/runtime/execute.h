@@ -38,8 +38,11 @@ struct Run {
   /// Whether the caller has yet to allocate or check something when the run has ended.
   bool may_fail_later = false;
   std::span<Destination> destinations{};
-  /// Set if the run has failed as every other would, as for bad data: the origin of that node.
+  /// Set if the run has failed as every other would: the origin of the node that has met bad data
+  /// or a missing LAPACK, or that is larger than all the memory there is.
   std::optional<int> refusing_origin{};
+  /// That node would fit if the host raised its memory limit.
+  bool is_over_limit = false;
 };
 
 /// Throws if the running call has been asked to stop.

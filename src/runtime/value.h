@@ -92,6 +92,8 @@ class Value {
   bool may_be_refused() const { return state_ == State::pending && may_be_refused_; }
   /// Makes a pending write of the caller's do nothing. False for any other value.
   bool drop();
+  /// Notes that it alone is larger than the memory limit. Returns whether it has been before.
+  bool note_over_limit() { return was_over_limit_.exchange(true); }
   bool is_dropped() const { return is_dropped_; }
 
   /// Whether it lies in memory that the host may change.
@@ -159,6 +161,7 @@ class Value {
   std::atomic<std::int64_t> measured_{0};
   std::atomic<bool> passed_over_{false};
   std::atomic<bool> is_dropped_{false};
+  std::atomic<bool> was_over_limit_{false};
   bool may_be_refused_ = false;
   bool is_external_ = false;
   bool reads_external_ = false;

@@ -207,6 +207,16 @@ TEST(Linalg, ValuesFarBelowTheLargestAreFoundWithTheirVectors) {
   EXPECT_NEAR(linalg::svdvals(steep)[1].item<double>(), 1e-14, 1e-19);
 }
 
+TEST(Linalg, ALargeMatrixKeepsValuesFarBelowItsLargest) {
+  for (const auto& [dtype, big] : {std::pair(f32, 1e8), {f32, 1e24}, {f64, 1e216}}) {
+    const Tensor diagonal = ones({40}, dtype);
+    diagonal[0].fill_(big);
+    diagonal[39].fill_(1 / big);
+    EXPECT_NEAR(linalg::svdvals(diag_embed(diagonal))[39].item<double>() * big, 1, 1e-5) << big;
+    EXPECT_NEAR(linalg::eigvalsh(diag_embed(diagonal))[0].item<double>() * big, 1, 1e-5) << big;
+  }
+}
+
 TEST(Linalg, EqualValuesOfASmallMatrixKeepTheirOrder) {
   const Tensor x = diag_embed(tensor(std::vector<float>{2, 1, 1, 1, 3, 3}));
   EXPECT_THAT(values(linalg::svd(x).vh.argmax(1)), ElementsAre(4, 5, 0, 1, 2, 3));

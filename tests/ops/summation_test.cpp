@@ -45,7 +45,7 @@ TEST(IndexedSums, OfHalfTypesMatchThoseInF32AndCostTheWrite) {
 
 TEST(ConstantData, HasNoVarianceAndNormalisesToZero) {
   for (const DType type : {f32, f64, bf16}) {
-    for (const double level : {0.1, 200.3, -1e7 / 3, 1.1e30}) {
+    for (const double level : {0.1, 200.3, -1e7 / 3, 1.1e30, 1e37}) {
       for (const std::int64_t length : {7, 768, 50'176}) {
         SCOPED_TRACE(testing::Message() << length << " of " << level << " in " << type);
         const Tensor x = full({2, 3, length}, level, type);

@@ -63,6 +63,22 @@ TEST_F(FailedEvaluation, ALargeWriteThatNothingFollowsNeedsNoUndoLog) {
   EXPECT_THAT(values(store.narrow(0, 0, 3)), ElementsAre(0, 2, 4));
 }
 
+TEST_F(FailedEvaluation, AWriteThatCannotFitTheLimitWaitsOnceAndIsThenDropped) {
+  for (const bool raised : {true, false}) {
+    const Tensor store = ready(ones({3}));
+    set_memory_limit(metrics().live_bytes + kMiB);
+    store[0].fill_(2);
+    store[1].copy_(cumsum(ones({kMiB + metrics().live_bytes}), 0)[6]);
+    EXPECT_THAT([&] { eval(store); }, throws(ErrorKind::memory));
+    if (raised) {
+      set_memory_limit({});
+    } else {
+      EXPECT_THAT([&] { eval(store); }, throws(ErrorKind::memory));
+    }
+    EXPECT_THAT(values(store), ElementsAre(2, raised ? 7 : 1, 1));
+  }
+}
+
 TEST(RefusedWrite, IsReportedOnceAndLeavesTheOldElements) {
   const std::vector<std::function<void(const Tensor&)>> writes = {
       [](const Tensor& x) { x.index_copy_(0, longs({0, 4}), floats({7, 7})); },

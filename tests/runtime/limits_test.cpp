@@ -1,3 +1,6 @@
+#include <atomic>
+#include <thread>
+
 #include "io/scratch_files.h"
 #include "kernels/cpu_quota.h"
 #include "support/tensors.h"
@@ -79,6 +82,23 @@ TEST_F(Limits, APackedCopyGivesWayWhileItsSourceLives) {
     EXPECT_LE(metrics().live_bytes, unpacked + kMiB);
     EXPECT_EQ(product() + product(), 2048);
     set_memory_limit({});
+  }
+}
+
+TEST_F(Limits, APackedCopyGivesWayWhileAnotherThreadUsesIt) {
+  const Tensor x = floats(std::vector<float>(1024, 1));
+  const Tensor weight = ones({1024, 1024});
+  const Function function =
+      compile([&](const Tensor& y) { return linear(y, weight); }, {{f32, {1024}}}, {.threads = 1});
+  release_memory();
+  set_memory_limit(metrics().live_bytes + (6 * kMiB));
+  std::atomic<int> calls = 0;
+  const std::jthread user([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); ++calls) EXPECT_EQ(function({x})[0][0].item<int>(), 1024);
+  });
+  for (int turn = 0; turn < 20; ++turn) {
+    for (const int until = calls + 3; calls < until;) std::this_thread::yield();
+    EXPECT_NO_THROW(eval(ones({kMiB})));
   }
 }
 

@@ -22,6 +22,7 @@ int cpu_cores();
 // The runtime's way to the memory and the threads of the CPU.
 using kernels::limit_live_memory;
 using kernels::limit_pool;
+using kernels::live_memory_limit;
 using kernels::memory_use;
 using kernels::pool_mutex;
 using kernels::release_pool;

@@ -3,13 +3,18 @@
 #include <lt/error.h>
 
 #include <algorithm>
+#include <chrono>
 #include <deque>
+#include <thread>
 
 namespace lt::device {
 namespace {
 
 /// Keeps the search among a buffer's matrices short.
 constexpr std::size_t kMostCandidates = 64;
+/// A packed copy must leave room for its padding, and for the scratch memory of its product.
+constexpr std::size_t kSpareBytes = 1 << 20;
+constexpr auto kLongestLease = std::chrono::seconds(1);
 
 /// The buffers that have packed forms, the oldest first.
 class EvictionQueue {
@@ -29,6 +34,13 @@ class EvictionQueue {
     buffers_.push_back(std::move(buffer));
   }
 
+  void note_evicted(const HostBuffer::Packed& copy) noexcept try {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(evicted_, [](const auto& old) { return old.expired(); });
+    evicted_.push_back(copy);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): nobody then waits for it.
+  }
+
  private:
   EvictionQueue() {
     kernels::set_reclaimer([] { return instance().evict_oldest(); });
@@ -36,7 +48,10 @@ class EvictionQueue {
 
   bool evict_oldest() {
     std::unique_lock lock(mutex_);
-    if (buffers_.empty()) return false;
+    if (buffers_.empty()) {
+      lock.unlock();
+      return wait_for_leases();
+    }
     const std::shared_ptr<HostBuffer> oldest = buffers_.front().lock();
     buffers_.pop_front();
     lock.unlock();
@@ -44,8 +59,26 @@ class EvictionQueue {
     return true;
   }
 
+  /// An evicted copy is freed only when the kernels that read it have ended. The wait is bounded,
+  /// as this thread may be working for one of them. Returns whether there was one to wait for.
+  bool wait_for_leases() {
+    const auto is_leased = [&] {
+      const std::scoped_lock lock(mutex_);
+      std::erase_if(evicted_, [](const auto& copy) { return copy.expired(); });
+      return !evicted_.empty();
+    };
+    if (!is_leased()) return false;
+    const auto deadline = std::chrono::steady_clock::now() + kLongestLease;
+    while (is_leased() && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    const std::scoped_lock lock(mutex_);
+    evicted_.clear();
+    return true;
+  }
+
   std::mutex mutex_;
   std::deque<std::weak_ptr<HostBuffer>> buffers_;
+  std::vector<std::weak_ptr<const kernels::PackedMatrix>> evicted_;
   std::size_t next_purge_ = 0;
 };
 
@@ -117,7 +150,7 @@ HostBuffer::Lease HostBuffer::packed_if_room(const MatrixKey& key, std::size_t b
     return {shared ? keep(key, shared) : nullptr, shared ? nullptr : weight};
   }
   try {
-    if (kernels::has_room_for(static_cast<double>(bytes))) return {packed(key, pack)};
+    if (kernels::has_room_for(static_cast<double>(bytes + kSpareBytes))) return {packed(key, pack)};
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::memory) throw;
   }
@@ -146,6 +179,9 @@ void HostBuffer::evict() {
   is_evictable_ = false;
   if (stands_in_ && (!original || original->overwrites_ != original_overwrites_)) return;
   weight_ = original;
+  for (const auto& [key, copy] : packed_) {
+    if (copy.use_count() > 1) EvictionQueue::instance().note_evicted(copy);
+  }
   packed_.clear();
   bytes_asked_for_ = 0;
 }

@@ -9,11 +9,14 @@
 #include "kernels/linalg/lapack.h"
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/share.h"
+#include "kernels/run_context.h"
 
 namespace lt::kernels {
 namespace {
 
 constexpr auto kEverywhere = [](std::int64_t /*row*/, std::int64_t /*column*/) { return true; };
+
+constexpr std::int64_t kLinesBetweenStops = 64;
 
 template <class T>
 constexpr T kNan = std::numeric_limits<T>::quiet_NaN();
@@ -41,6 +44,7 @@ class Workspace {
     const T* from = x.at<T>(index);
     bool finite = true;
     for (std::int64_t j = 0; j < x.columns; ++j) {
+      if (j % kLinesBetweenStops == kLinesBetweenStops - 1) throw_if_stopped();
       for (std::int64_t i = 0; i < x.rows; ++i) {
         (*this)(i, j) = wanted(i, j) ? from[(i * x.row_stride) + (j * x.column_stride)] : 0;
         finite &= std::isfinite((*this)(i, j));
@@ -55,6 +59,7 @@ class Workspace {
              const Wanted& wanted) const {
     T* to = part_of<T>(result, index, height * width);
     for (std::int64_t i = 0; i < height && to != nullptr; ++i) {
+      if (i % kLinesBetweenStops == kLinesBetweenStops - 1) throw_if_stopped();
       for (std::int64_t j = 0; j < width; ++j) {
         const T element = wanted(i, j) ? (*this)(i, j) : 0;
         *to++ = valid ? element : kNan<T>;

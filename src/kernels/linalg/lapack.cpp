@@ -4,6 +4,7 @@
 #include <lt/error.h>
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <condition_variable>
@@ -12,6 +13,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <thread>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -51,6 +53,18 @@ struct ThreadCount {
 
   int (*get)() = nullptr;
   void (*set)(int) = nullptr;
+};
+
+/// Adds one to a counter for as long as it lives.
+class Counted {
+ public:
+  explicit Counted(std::atomic<int>& counter) : counter_(&counter) { ++counter; }
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+  ~Counted() { --*counter_; }
+
+ private:
+  std::atomic<int>* counter_;
 };
 
 class Library {
@@ -198,11 +212,20 @@ int Lapack::run_here(FunctionRef<int()> routine) {
 }
 
 int Lapack::run_elsewhere(const std::function<int()>& routine) const {
+  // Without a bound, callers that give up and try again would pile up routines that nobody wants.
+  static std::atomic<int> running{0};
+  static std::atomic<int> awaited{0};
+  for (; running - awaited >= processor_count(); std::this_thread::sleep_for(kStopInterval))
+    throw_if_stopped();
+
   const auto promise = std::make_shared<std::promise<int>>();
   std::future<int> info = promise->get_future();
-  auto work = [routine, promise, turn = turn_]() mutable {
+  const Counted waiting(awaited);
+  auto work = [routine, promise, turn = turn_,
+               count = std::make_shared<Counted>(running)]() mutable {
     const int result = run_here(routine);
     turn.reset();  // A caller that has waited frees the memory itself, before it returns.
+    count.reset();
     promise->set_value(result);
   };
   if (!start_thread("lt lapack", std::move(work))) return run_here(routine);

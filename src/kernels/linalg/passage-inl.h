@@ -52,7 +52,11 @@ class Passage {
     // Powers of two round nothing. It takes a second to reach from a subnormal.
     peak = hn::IfThenElse(hn::And(finite, hn::Gt(peak, constant(0))), peak, constant(1));
     coarse_ = power_below(peak);
-    fine_ = hn::Mul(power_below(hn::Div(peak, coarse_)), constant(1 / kScale));
+    fine_ = hn::Mul(power_below(hn::Div(peak, coarse_)), constant(1 / kTarget));
+    // A large matrix takes one step, so that its small entries do not underflow between the two.
+    const auto is_large = hn::Ge(coarse_, constant(1));
+    coarse_ = hn::IfThenElse(is_large, hn::Mul(coarse_, fine_), coarse_);
+    fine_ = hn::IfThenElse(is_large, constant(1), fine_);
     const V down = hn::Div(constant(1), coarse_);
     const V up = hn::Div(constant(1), fine_);
     for (std::int64_t j = 0; j < a.columns; ++j) {
@@ -81,6 +85,9 @@ class Passage {
 
  private:
   static constexpr bool kIsLone = !std::is_same_v<D, Wide>;
+  /// LAPACK gets the largest size that it would not scale down itself, which leaves the most room
+  /// below for small values.
+  static constexpr double kTarget = !kIsLone ? kScale : (sizeof(T) == 4 ? 0x1p38 : 0x1p456);
 
   static HWY_INLINE V constant(T value) { return hn::Set(Wide(), value); }
 

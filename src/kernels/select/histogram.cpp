@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "kernels/memory.h"
+#include "kernels/run_context.h"
 #include "kernels/select/select.h"
 #include "kernels/select/vector_loops.h"
 #include "kernels/threads.h"
@@ -32,8 +33,14 @@ void count_into(std::span<const T> x, std::int64_t first, std::uint64_t bins, Co
 template <std::size_t Copies, class Count>
 void count_into(const Dense& x, std::int64_t first, std::uint64_t bins, Count* table) {
   std::fill_n(table, bins * Copies, 0);
-  x.dtype == i32 ? count_into<Copies>(x.as<std::int32_t>(), first, bins, table)
-                 : count_into<Copies>(x.as<std::int64_t>(), first, bins, table);
+  constexpr std::int64_t kRun = 1 << 20;  // Between looks at the stop token.
+  const std::int64_t runs = (x.size / kRun) + 1;
+  for (std::int64_t i = 0; i < runs; ++i) {
+    throw_if_stopped();
+    const Dense run = x.part(i, runs);
+    x.dtype == i32 ? count_into<Copies>(run.as<std::int32_t>(), first, bins, table)
+                   : count_into<Copies>(run.as<std::int64_t>(), first, bins, table);
+  }
 }
 
 /// Each part of `x` gets a table of its own, with counts that are half the size.

@@ -54,10 +54,10 @@ void nonzero(const Dense& mask, std::span<const std::int64_t> sizes, std::int64_
              std::int64_t fill, std::int64_t* out, int threads) {
   const auto rank = std::ssize(sizes);
   if (rank == 0) return;
-  threads = threads_worth_using((static_cast<double>(mask.size) * kNanosecondsPerFlag) +
-                                    (static_cast<double>(rows * rank) * kNanosecondsPerCoordinate),
-                                threads);
-  const std::int64_t parts = threads == 1 ? 1 : 4 * threads;
+  const double nanoseconds = (static_cast<double>(mask.size) * kNanosecondsPerFlag) +
+                             (static_cast<double>(rows * rank) * kNanosecondsPerCoordinate);
+  threads = threads_worth_using(nanoseconds, threads);
+  const std::int64_t parts = task_count(nanoseconds, threads, 4);
   std::vector<std::int64_t> before = counts_before(mask, parts, threads);
   for (std::int64_t& count : before) count = std::min(count, rows);
   parallel_for(parts, threads, [&](std::int64_t part) {
