@@ -6,14 +6,14 @@
 #include <system_error>
 #include <utility>
 
-#include "io/format.h"
-#include "io/input_file.h"
-#include "io/load_shards.h"
-#include "io/loader.h"
-#include "io/npy_header.h"
-#include "io/npz.h"
-#include "io/safetensors_header.h"
-#include "io/shard_names.h"
+#include "io/common/format.h"
+#include "io/common/loader.h"
+#include "io/disk/input_file.h"
+#include "io/numpy/npy_header.h"
+#include "io/numpy/npz.h"
+#include "io/safetensors/header.h"
+#include "io/safetensors/load_shards.h"
+#include "io/safetensors/shard_names.h"
 
 namespace lt {
 namespace {

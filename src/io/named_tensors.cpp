@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/entry.h"
-#include "io/quote.h"
+#include "io/common/entry.h"
+#include "io/common/quote.h"
 
 namespace lt {
 namespace {

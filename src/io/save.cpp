@@ -5,13 +5,13 @@
 #include <system_error>
 #include <vector>
 
-#include "io/elements.h"
-#include "io/entry.h"
-#include "io/npy_header.h"
-#include "io/npz.h"
-#include "io/quote.h"
-#include "io/safetensors_save.h"
-#include "io/shard_names.h"
+#include "io/common/elements.h"
+#include "io/common/entry.h"
+#include "io/common/quote.h"
+#include "io/numpy/npy_header.h"
+#include "io/numpy/npz.h"
+#include "io/safetensors/save.h"
+#include "io/safetensors/shard_names.h"
 
 namespace lt {
 namespace {

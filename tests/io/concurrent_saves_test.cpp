@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "io/child_process.h"
-#include "io/destination.h"
+#include "io/disk/destination.h"
 #include "io/file_test.h"
 
 namespace lt::test_files {

@@ -1,0 +1,23 @@
+#pragma once
+
+// Tells what a file is from its first bytes, since its name may be anything.
+
+#include <cstdint>
+#include <string_view>
+
+#include "io/disk/input_file.h"
+
+namespace lt::io {
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+inline constexpr std::string_view torch_checkpoint =
+    "is a PyTorch checkpoint, a zip archive around a Python pickle; convert it to safetensors";
+
+enum class Format : std::uint8_t { safetensors, json, zip, npy, other };
+
+Format format_of(std::string_view start);
+
+/// Fails for a file that is not the `expected` one, with what it seems to be and what to do.
+[[noreturn]] void refuse_format(InputFile& file, std::string_view expected);
+
+}  // namespace lt::io

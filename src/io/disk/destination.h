@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/common/request.h"
+#include "io/disk/lock_file.h"
+
+namespace lt::io {
+
+/// The path that a save goes to. While this lives, other saves to that path wait.
+class Destination {
+ public:
+  /// Throws if the path may not be replaced. Removes the temporary files of a save that was killed.
+  Destination(std::filesystem::path path, Request request);
+
+  const std::filesystem::path& path() const { return path_; }
+  /// "." for a path without one.
+  const std::filesystem::path& folder() const { return folder_; }
+  const Request& request() const { return request_; }
+  /// False in the rare case that the lock cannot be had, so that other saves may be running.
+  bool is_exclusive() const { return lock_ && lock_->is_held(); }
+
+  /// A new name for a temporary file.
+  std::filesystem::path temporary_path() const;
+  /// Where a save lists the shards that it would leave behind if it were killed.
+  std::filesystem::path journal_path() const { return folder_ / (prefix_ + "shards"); }
+
+  /// The names of the files in the folder, or nothing if it cannot be listed.
+  std::optional<std::vector<std::string>> list_folder() const;
+  /// Makes the renames and removals in the folder last through a power cut, where that can be done.
+  void sync_folder() const noexcept;
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path folder_;
+  Request request_;
+  /// How the names of this destination's temporary files start.
+  std::string prefix_;
+  std::optional<LockFile> lock_;
+};
+
+/// Twelve hexadecimal digits for a name that no other file has.
+std::string unique_tag();
+
+}  // namespace lt::io
