@@ -7,8 +7,8 @@
 #include <type_traits>
 
 #include "ir/half.h"
-#include "kernels/memory.h"
-#include "kernels/run_context.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
 
 namespace lt::kernels {
 namespace {

@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "io/scratch_files.h"
-#include "kernels/cpu_quota.h"
+#include "kernels/system/cpu_quota.h"
 #include "support/tensors.h"
 
 namespace lt::test {

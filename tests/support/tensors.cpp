@@ -6,7 +6,7 @@
 #include <span>
 
 #include "ir/primitives.h"
-#include "kernels/memory.h"
+#include "kernels/system/memory.h"
 
 namespace lt::test {
 

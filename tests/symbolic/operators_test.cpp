@@ -6,7 +6,7 @@
 #include <fstream>
 #include <string>
 
-#include "kernels/memory.h"
+#include "kernels/system/memory.h"
 #include "support/tensors.h"
 #include "symbolic/harness.h"
 #include "symbolic/poison.h"

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "kernels/memory.h"
+#include "kernels/system/memory.h"
 
 namespace lt::test::symbolic {
 namespace {

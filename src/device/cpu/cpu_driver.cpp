@@ -5,7 +5,7 @@
 
 #include "device/cpu/cpu_kernel.h"
 #include "device/cpu/host_buffer.h"
-#include "kernels/machine.h"
+#include "kernels/system/machine.h"
 
 namespace lt::device {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "device/driver.h"
 #include "kernels/loop/engine.h"
-#include "kernels/memory.h"
-#include "kernels/run_context.h"
 #include "kernels/scatter.h"
-#include "kernels/threads.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
+#include "kernels/system/threads.h"
 
 namespace lt::device {
 

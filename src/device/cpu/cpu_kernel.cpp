@@ -9,7 +9,7 @@
 #include "device/cpu/weights.h"
 #include "kernels/loop/loop_kernel.h"
 #include "kernels/matmul/matmul.h"
-#include "kernels/standard_floats.h"
+#include "kernels/system/standard_floats.h"
 
 namespace lt::device {
 namespace {

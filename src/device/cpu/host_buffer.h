@@ -10,7 +10,7 @@
 
 #include "device/driver.h"
 #include "kernels/matmul/matmul.h"
-#include "kernels/memory.h"
+#include "kernels/system/memory.h"
 
 namespace lt::device {
 

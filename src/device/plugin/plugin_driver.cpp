@@ -7,7 +7,7 @@
 
 #include "device/plugin/plugin_kernel.h"
 #include "ir/loop_math.h"
-#include "kernels/memory.h"
+#include "kernels/system/memory.h"
 
 namespace lt::device {
 namespace {

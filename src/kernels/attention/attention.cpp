@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "kernels/attention/query_group.h"
-#include "kernels/machine.h"
 #include "kernels/matmul/microkernel.h"
-#include "kernels/threads.h"
+#include "kernels/system/machine.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

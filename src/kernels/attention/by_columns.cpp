@@ -7,8 +7,8 @@
 #include "kernels/attention/query_group.h"
 #include "kernels/attention/softmax.h"
 #include "kernels/matmul/microkernel.h"
-#include "kernels/memory.h"
-#include "kernels/run_context.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
 
 namespace lt::kernels {
 namespace {

@@ -10,8 +10,8 @@
 #include "kernels/convolution/runs.h"
 #include "kernels/convolution/stencil.h"
 #include "kernels/matmul/microkernel.h"
-#include "kernels/memory.h"
-#include "kernels/threads.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

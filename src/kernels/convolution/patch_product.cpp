@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "kernels/convolution/patches.h"
-#include "kernels/machine.h"
 #include "kernels/matmul/microkernel.h"
-#include "kernels/memory.h"
-#include "kernels/threads.h"
+#include "kernels/system/machine.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

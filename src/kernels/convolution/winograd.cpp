@@ -11,7 +11,7 @@
 
 #include "kernels/convolution/winograd_matrices.h"
 #include "kernels/matmul/tile_product.h"
-#include "kernels/threads.h"
+#include "kernels/system/threads.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/convolution/winograd.cpp"

@@ -9,7 +9,7 @@
 #include "kernels/linalg/lapack.h"
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/share.h"
-#include "kernels/run_context.h"
+#include "kernels/system/run_context.h"
 
 namespace lt::kernels {
 namespace {

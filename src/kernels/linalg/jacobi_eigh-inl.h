@@ -11,7 +11,7 @@
 #include "kernels/linalg/columns-inl.h"
 #include "kernels/linalg/spectrum.h"
 #include "kernels/linalg/tournament-inl.h"
-#include "kernels/memory.h"
+#include "kernels/system/memory.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {

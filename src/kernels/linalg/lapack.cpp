@@ -20,11 +20,11 @@
 
 #include "ir/ensure.h"
 #include "ir/environment.h"
-#include "kernels/foreign_call.h"
 #include "kernels/linalg/open_lapack.h"
-#include "kernels/memory.h"
-#include "kernels/own_thread.h"
-#include "kernels/run_context.h"
+#include "kernels/system/foreign_call.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/own_thread.h"
+#include "kernels/system/run_context.h"
 
 namespace lt::kernels {
 namespace {

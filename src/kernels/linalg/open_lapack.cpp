@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/address_space.h"
+#include "kernels/system/address_space.h"
 
 namespace lt::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/interval.h"
-#include "kernels/threads.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "kernels/memory.h"
-#include "kernels/threads.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

@@ -6,11 +6,11 @@
 #include "kernels/jit/jit.h"
 #include "kernels/loop/long_rows.h"
 #include "kernels/loop/short_rows.h"
-#include "kernels/machine.h"
-#include "kernels/memory.h"
 #include "kernels/portable/evaluator.h"
-#include "kernels/run_context.h"
-#include "kernels/threads.h"
+#include "kernels/system/machine.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/memory.h"
+#include "kernels/system/memory.h"
 
 namespace lt::kernels {
 namespace {

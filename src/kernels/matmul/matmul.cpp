@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/machine.h"
 #include "kernels/matmul/tile_product.h"
-#include "kernels/threads.h"
+#include "kernels/system/machine.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "kernels/function_ref.h"
-#include "kernels/memory.h"
 #include "kernels/strided.h"
+#include "kernels/system/memory.h"
 
 namespace lt::kernels {
 

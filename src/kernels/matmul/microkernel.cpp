@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "kernels/machine.h"
+#include "kernels/system/machine.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/matmul/microkernel.cpp"

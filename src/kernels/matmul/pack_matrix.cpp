@@ -4,7 +4,7 @@
 #include "kernels/matmul/copy_block.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/matmul/microkernel.h"
-#include "kernels/threads.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "kernels/memory.h"
-#include "kernels/run_context.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
 
 namespace lt::kernels {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <vector>
 
-#include "kernels/machine.h"
 #include "kernels/portable/tile_ops.h"
+#include "kernels/system/machine.h"
 
 namespace lt::kernels {
 namespace {

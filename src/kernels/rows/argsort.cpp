@@ -5,9 +5,9 @@
 #include <span>
 #include <utility>
 
-#include "kernels/memory.h"
 #include "kernels/rows/for_each_row.h"
-#include "kernels/run_context.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
 
 namespace lt::kernels {
 namespace {

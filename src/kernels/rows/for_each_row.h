@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "kernels/rows/rows.h"
-#include "kernels/threads.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 

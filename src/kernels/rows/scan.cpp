@@ -2,7 +2,7 @@
 #include <type_traits>
 
 #include "kernels/rows/for_each_row.h"
-#include "kernels/run_context.h"
+#include "kernels/system/run_context.h"
 
 namespace lt::kernels {
 namespace {

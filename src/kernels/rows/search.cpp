@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "kernels/rows/rows.h"
-#include "kernels/threads.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/memory.h"
-#include "kernels/run_context.h"
 #include "kernels/select/select.h"
 #include "kernels/select/vector_loops.h"
-#include "kernels/threads.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

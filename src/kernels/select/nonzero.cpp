@@ -7,7 +7,7 @@
 
 #include "kernels/select/select.h"
 #include "kernels/select/vector_loops.h"
-#include "kernels/threads.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

@@ -1,10 +1,10 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/memory.h"
-#include "kernels/run_context.h"
 #include "kernels/select/select.h"
 #include "kernels/select/vector_loops.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
 
 namespace lt::kernels {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "kernels/memory.h"
 #include "kernels/rows/rows.h"
-#include "kernels/run_context.h"
 #include "kernels/select/select.h"
-#include "kernels/threads.h"
+#include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
+#include "kernels/system/threads.h"
 
 namespace lt::kernels {
 namespace {

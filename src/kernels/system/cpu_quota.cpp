@@ -1,4 +1,4 @@
-#include "kernels/cpu_quota.h"
+#include "kernels/system/cpu_quota.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "kernels/foreign_call.h"
+#include "kernels/system/foreign_call.h"
 
 #include <atomic>
 #include <chrono>

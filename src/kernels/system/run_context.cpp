@@ -1,4 +1,4 @@
-#include "kernels/run_context.h"
+#include "kernels/system/run_context.h"
 
 #include <lt/error.h>
 

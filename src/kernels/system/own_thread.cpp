@@ -1,4 +1,4 @@
-#include "kernels/own_thread.h"
+#include "kernels/system/own_thread.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -10,7 +10,7 @@
 #include <new>
 #include <utility>
 
-#include "kernels/standard_floats.h"
+#include "kernels/system/standard_floats.h"
 
 namespace lt::kernels {
 namespace {

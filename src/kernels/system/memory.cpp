@@ -1,4 +1,4 @@
-#include "kernels/memory.h"
+#include "kernels/system/memory.h"
 
 #include <lt/error.h>
 #include <pthread.h>
@@ -14,7 +14,7 @@
 #include <optional>
 #include <string>
 
-#include "kernels/run_context.h"
+#include "kernels/system/run_context.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>

@@ -1,4 +1,4 @@
-#include "kernels/address_space.h"
+#include "kernels/system/address_space.h"
 
 #include <sys/resource.h>
 

@@ -1,4 +1,4 @@
-#include "kernels/threads.h"
+#include "kernels/system/threads.h"
 
 #include <oneapi/tbb/global_control.h>
 
@@ -7,9 +7,9 @@
 #include <atomic>
 #include <exception>
 
-#include "kernels/foreign_call.h"
-#include "kernels/run_context.h"
-#include "kernels/worker.h"
+#include "kernels/system/foreign_call.h"
+#include "kernels/system/run_context.h"
+#include "kernels/system/worker.h"
 
 namespace lt::kernels {
 namespace {

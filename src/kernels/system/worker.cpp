@@ -1,10 +1,10 @@
-#include "kernels/worker.h"
+#include "kernels/system/worker.h"
 
 #include <algorithm>
 #include <thread>
 #include <vector>
 
-#include "kernels/own_thread.h"
+#include "kernels/system/own_thread.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>

@@ -1,4 +1,4 @@
-#include "kernels/machine.h"
+#include "kernels/system/machine.h"
 
 #include <hwloc.h>
 
@@ -6,7 +6,7 @@
 #include <memory>
 #include <thread>
 
-#include "kernels/cpu_quota.h"
+#include "kernels/system/cpu_quota.h"
 
 namespace lt::kernels {
 namespace {
