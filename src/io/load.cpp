@@ -21,15 +21,15 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The file that `path` stands for. `model` is `path`, or the usual name in it if it is a folder.
-fs::path resolve(const fs::path& path, const fs::path& model, const io::Request& request) {
+fs::path resolve(const fs::path& path, const fs::path& model, const io::ErrorContext& context) {
   std::error_code ignored;
   if (fs::exists(model, ignored)) return model;
-  if (fs::path index = io::index_path_of(model); io::is_there(index)) return index;
-  if (model == path || io::is_there(model)) return model;
+  if (fs::path index = io::index_path_of(model); io::entry_exists(index)) return index;
+  if (model == path || io::entry_exists(model)) return model;
 
-  const bool has_pickle = io::is_there(path / "pytorch_model.bin") ||
-                          io::is_there(path / "pytorch_model.bin.index.json");
-  request.fail(
+  const bool has_pickle = io::entry_exists(path / "pytorch_model.bin") ||
+                          io::entry_exists(path / "pytorch_model.bin.index.json");
+  context.fail(
       ErrorKind::file, path,
       std::string("is a folder without model.safetensors or model.safetensors.index.json; ") +
           (has_pickle ? "its pytorch_model.bin is a Python pickle: convert it to safetensors"
@@ -38,15 +38,15 @@ fs::path resolve(const fs::path& path, const fs::path& model, const io::Request&
 
 void load_safetensors(io::InputFile& file, io::Loader& loader) {
   io::Header header = io::read_safetensors_header(file, loader.budget());
-  for (const io::Entry& entry : header.entries) loader.announce(entry);
+  for (const io::Entry& entry : header.entries) loader.reserve(entry);
   for (const io::Entry& entry : header.entries) loader.add(file, entry);
   loader.add_metadata(std::move(header.metadata));
 }
 
 NamedTensors load_file(const fs::path& path, const LoadOptions& options,
-                       const io::Request& request) {
-  io::InputFile file(path, request);
-  io::Loader loader(path, options, request);
+                       const io::ErrorContext& context) {
+  io::InputFile file(path, context);
+  io::Loader loader(path, options, context);
   switch (io::format_of(file.start())) {
     case io::Format::safetensors: load_safetensors(file, loader); break;
     case io::Format::json: io::load_shards(file, loader); break;
@@ -59,8 +59,8 @@ NamedTensors load_file(const fs::path& path, const LoadOptions& options,
 /// Starts again if a save replaces the model meanwhile, and takes away a file that is yet to be
 /// opened. Loads take no lock, so that they need no right to write and hold nobody up.
 NamedTensors load_latest(const fs::path& path, const LoadOptions& options,
-                         const io::Request& request) {
-  request.check_path(path);
+                         const io::ErrorContext& context) {
+  context.check_path(path);
   std::error_code ignored;
   const fs::path model = fs::is_directory(path, ignored) ? path / io::model_name : path;
   const auto versions = [&] {
@@ -71,7 +71,7 @@ NamedTensors load_latest(const fs::path& path, const LoadOptions& options,
   for (int attempt = 1;; ++attempt) {
     const auto before = versions();
     try {
-      return load_file(resolve(path, model, request), options, request);
+      return load_file(resolve(path, model, context), options, context);
     } catch (const Error&) {
       if (attempt == most_attempts || versions() == before) throw;
     }
@@ -81,25 +81,25 @@ NamedTensors load_latest(const fs::path& path, const LoadOptions& options,
 }  // namespace
 
 NamedTensors load(const fs::path& path, const LoadOptions& options, Location where) {
-  const io::Request request{"load", where};
+  const io::ErrorContext context{"load", where};
   try {
-    return load_latest(path, options, request);
+    return load_latest(path, options, context);
   } catch (const std::bad_alloc&) {
-    request.fail(ErrorKind::memory, path, "does not fit in memory");
+    context.fail(ErrorKind::memory, path, "does not fit in memory");
   }
 }
 
 Tensor load_npy(const fs::path& path, const LoadOptions& options, Location where) {
-  const io::Request request{"load_npy", where};
+  const io::ErrorContext context{"load_npy", where};
   try {
-    io::InputFile file(path, request);
+    io::InputFile file(path, context);
     if (io::format_of(file.start()) != io::Format::npy) io::refuse_format(file, "an .npy file");
-    io::Loader loader(path, options, request);
+    io::Loader loader(path, options, context);
     const io::Entry entry = io::read_npy_header(file, loader.budget());
-    loader.announce(entry);
+    loader.reserve(entry);
     return loader.read(file, entry);
   } catch (const std::bad_alloc&) {
-    request.fail(ErrorKind::memory, path, "does not fit in memory");
+    context.fail(ErrorKind::memory, path, "does not fit in memory");
   }
 }
 

@@ -35,7 +35,8 @@ Tensor NamedTensors::at(std::string_view name, Location where) const {
   }
   if (const auto type = unsupported_.find(name); type != unsupported_.end()) {
     throw Error(ErrorKind::type, "at",
-                "tensor " + io::quote(name) + " of " + owner() + " " + io::lacking(type->second),
+                "tensor " + io::quote(name) + " of " + owner() + " " +
+                    io::unsupported_type_message(type->second),
                 where);
   }
   return found->second;

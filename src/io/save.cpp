@@ -18,40 +18,41 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check_text(const char* role, const std::string& text, const io::Request& request) {
+void check_text(const char* role, const std::string& text, const io::ErrorContext& context) {
   if (io::is_utf8(text)) return;
-  request.fail(ErrorKind::argument,
+  context.fail(ErrorKind::argument,
                std::string(role) + " must be UTF-8, but got " + io::quote(text));
 }
 
 /// Evaluates all the tensors in one plan, so that the work that they share is done once.
-void prepare(const NamedTensors& tensors, const io::Request& request) {
+void prepare(const NamedTensors& tensors, const io::ErrorContext& context) {
   for (const auto& [name, type] : tensors.unsupported()) {
-    request.fail(ErrorKind::type, "tensor " + io::quote(name) + " " + io::lacking(type) +
+    context.fail(ErrorKind::type, "tensor " + io::quote(name) + " " +
+                                      io::unsupported_type_message(type) +
                                       "; erase it to save the others");
   }
   std::vector<Tensor> all;
   for (const auto& [name, tensor] : tensors) {
-    check_text("a name", name, request);
+    check_text("a name", name, context);
     if (!tensor.defined()) {
-      request.fail(ErrorKind::argument, "tensor " + io::quote(name) + " is undefined");
+      context.fail(ErrorKind::argument, "tensor " + io::quote(name) + " is undefined");
     }
     all.push_back(tensor);
   }
-  eval(all, request.where);
+  eval(all, context.where);
 }
 
-fs::path model_at(const fs::path& path, const io::Request& request) {
-  request.check_path(path);
+fs::path model_at(const fs::path& path, const io::ErrorContext& context) {
+  context.check_path(path);
   std::error_code ignored;
   if (!path.has_filename() || fs::is_directory(path, ignored)) return path / io::model_name;
   const std::string extension = path.extension();
   if (extension == ".npy" || extension == ".npz") {
-    request.fail(ErrorKind::argument, path,
+    context.fail(ErrorKind::argument, path,
                  "would hold safetensors; write it with lt::save_" + extension.substr(1));
   }
   if (path.native().ends_with(io::index_suffix)) {
-    request.fail(ErrorKind::argument, path,
+    context.fail(ErrorKind::argument, path,
                  "is the name of an index; leave out \".index.json\" and give shard_bytes");
   }
   return path;
@@ -61,20 +62,20 @@ fs::path model_at(const fs::path& path, const io::Request& request) {
 
 void save(const fs::path& path, const NamedTensors& tensors, const SaveOptions& options,
           Location where) {
-  const io::Request request{"save", where};
+  const io::ErrorContext context{"save", where};
   try {
-    const fs::path model = model_at(path, request);
+    const fs::path model = model_at(path, context);
     if (tensors.contains("__metadata__")) {
-      request.fail(ErrorKind::argument, "safetensors reserves the name \"__metadata__\"");
+      context.fail(ErrorKind::argument, "safetensors reserves the name \"__metadata__\"");
     }
     NamedTensors contents = tensors;
     for (const auto& [key, value] : options.metadata) contents.metadata()[key] = value;
     for (const auto& [key, value] : contents.metadata()) {
-      check_text("metadata", key, request);
-      check_text("metadata", value, request);
+      check_text("metadata", key, context);
+      check_text("metadata", value, context);
     }
-    prepare(contents, request);
-    const io::Destination destination(model, request);
+    prepare(contents, context);
+    const io::Destination destination(model, context);
     // An index of nothing would have no shard to keep the metadata in.
     if (options.shard_bytes != 0 && !contents.empty()) {
       io::save_shards(destination, contents, options.shard_bytes);
@@ -82,36 +83,36 @@ void save(const fs::path& path, const NamedTensors& tensors, const SaveOptions& 
       io::save_single_file(destination, contents);
     }
   } catch (const std::bad_alloc&) {
-    request.fail(ErrorKind::memory, path, "cannot be written: out of memory");
+    context.fail(ErrorKind::memory, path, "cannot be written: out of memory");
   }
 }
 
 void save_npy(const fs::path& path, const Tensor& tensor, Location where) {
-  const io::Request request{"save_npy", where};
-  if (!tensor.defined()) request.fail(ErrorKind::argument, "the tensor is undefined");
+  const io::ErrorContext context{"save_npy", where};
+  if (!tensor.defined()) context.fail(ErrorKind::argument, "the tensor is undefined");
   try {
     const Span<std::byte> elements = io::elements_of(tensor, where);
-    const io::Destination destination(path, request);
+    const io::Destination destination(path, context);
     io::OutputFile file(destination);
     file.write(io::npy_header_for(tensor));
     file.write(elements);
     file.commit();
   } catch (const std::bad_alloc&) {
-    request.fail(ErrorKind::memory, path, "cannot be written: out of memory");
+    context.fail(ErrorKind::memory, path, "cannot be written: out of memory");
   }
 }
 
 void save_npz(const fs::path& path, const NamedTensors& tensors, const NpzOptions& options,
               Location where) {
-  const io::Request request{"save_npz", where};
+  const io::ErrorContext context{"save_npz", where};
   try {
-    prepare(tensors, request);
-    const io::Destination destination(path, request);
+    prepare(tensors, context);
+    const io::Destination destination(path, context);
     io::OutputFile file(destination);
     io::write_npz(file, tensors, options);
     file.commit();
   } catch (const std::bad_alloc&) {
-    request.fail(ErrorKind::memory, path, "cannot be written: out of memory");
+    context.fail(ErrorKind::memory, path, "cannot be written: out of memory");
   }
 }
 

@@ -20,7 +20,7 @@ std::optional<std::uint64_t> byte_count(const std::vector<std::int64_t>& sizes,
   return elements / 8 * bits + (elements % 8 * bits + 7) / 8;
 }
 
-std::string lacking(std::string_view type_name) {
+std::string unsupported_type_message(std::string_view type_name) {
   const char* note = type_name == "|O" ? ": Python objects, stored as a pickle" : "";
   return "has the type " + quote(type_name) + ", which lt does not support" + note;
 }

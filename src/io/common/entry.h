@@ -30,6 +30,6 @@ struct Entry {
 std::optional<std::uint64_t> byte_count(const std::vector<std::int64_t>& sizes, std::uint64_t bits);
 
 /// The complaint about a type that we lack. It continues a sentence whose subject is the tensor.
-std::string lacking(std::string_view type_name);
+std::string unsupported_type_message(std::string_view type_name);
 
 }  // namespace lt::io

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view blanks = " \t\r\n";
+constexpr std::string_view whitespace = " \t\r\n";
 
 struct Signature {
   std::string_view start;
@@ -46,7 +46,7 @@ constexpr std::array signatures{
 /// Without a byte-order mark and blanks.
 std::string_view trimmed(std::string_view start) {
   if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
-  return start.substr(std::min(start.find_first_not_of(blanks), start.size()));
+  return start.substr(std::min(start.find_first_not_of(whitespace), start.size()));
 }
 
 /// A length can begin like another format (640 like a pickle, 123 like JSON), but any that is
@@ -57,7 +57,7 @@ bool starts_with_length(std::string_view start) {
 
 bool is_text(std::string_view start) {
   const auto is_control = [](char c) {
-    return static_cast<unsigned char>(c) < ' ' && blanks.find(c) == std::string_view::npos;
+    return static_cast<unsigned char>(c) < ' ' && whitespace.find(c) == std::string_view::npos;
   };
   // The last character may have been cut in two.
   const auto is_whole_without = [&](std::size_t last) {
@@ -90,8 +90,8 @@ std::string_view describe(std::string_view start) {
 Format format_of(std::string_view start) {
   if (start.starts_with(npy_magic)) return Format::npy;
   const bool brace = start.size() > 8 && start[8] == '{';
-  const bool blank = start.size() > 8 && blanks.find(start[8]) != std::string_view::npos;
-  if (starts_with_length(start) && (brace || blank)) return Format::safetensors;
+  const bool space = start.size() > 8 && whitespace.find(start[8]) != std::string_view::npos;
+  if (starts_with_length(start) && (brace || space)) return Format::safetensors;
   if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return Format::zip;
   if (trimmed(start).starts_with('{') && start.substr(0, 8).find('\0') == std::string_view::npos) {
     return Format::json;
@@ -101,7 +101,7 @@ Format format_of(std::string_view start) {
 
 void refuse_format(InputFile& file, std::string_view expected) {
   if (file.size() == 0) file.fail(ErrorKind::format, "is empty");
-  if (file.size() <= 8) file.cut_off("the shortest file of tensors has 10");
+  if (file.size() <= 8) file.fail_truncated("the shortest file of tensors has 10");
   const std::string start = file.start();
   if (const std::string_view other = describe(start); !other.empty()) {
     file.fail(ErrorKind::format, other);

@@ -18,45 +18,46 @@ using Kind = JsonValue::Kind;
 
 /// The JSON in a file, read a block at a time. Each run of blanks between tokens becomes one space,
 /// because the parser would keep the run, and spell a line end in eight bytes for its own messages.
-class Text {
+class JsonReader {
  public:
-  Text(Source& file, std::uint64_t offset, std::uint64_t length)
+  JsonReader(Source& file, std::uint64_t offset, std::uint64_t length)
       : file_(&file), offset_(offset), length_(length) {}
 
   bool has_more() {
     for (; position_ < length_; ++position_) {
       if (position_ == block_end_) read_block();
-      if (!after_blank_ || !is_blank(current())) return true;
+      if (!after_whitespace_ || !is_whitespace(current())) return true;
     }
     is_exhausted_ = true;
     return false;
   }
 
-  char peek() const { return !in_string_ && is_blank(current()) ? ' ' : current(); }
+  char peek() const { return !in_string_ && is_whitespace(current()) ? ' ' : current(); }
 
   void advance() {
     const char taken = current();
     ++position_;
     // The parser would take it for the end, and ignore the rest.
-    if (taken == '\0') damaged("has a NUL at byte " + std::to_string(position_));
+    if (taken == '\0') fail_damaged("has a NUL at byte " + std::to_string(position_));
     if (taken == '"' && !escaped_) in_string_ = !in_string_;
     escaped_ = taken == '\\' && !escaped_;
-    after_blank_ = !in_string_ && is_blank(taken);
+    after_whitespace_ = !in_string_ && is_whitespace(taken);
   }
 
   [[noreturn]] void refuse_syntax() const {
-    if (is_exhausted_ && is_whole_file()) file_->cut_off("its JSON goes on");
-    damaged("is not valid JSON at byte " + std::to_string(position_ + (is_exhausted_ ? 1 : 0)));
+    if (is_exhausted_ && is_whole_file()) file_->fail_truncated("its JSON goes on");
+    fail_damaged("is not valid JSON at byte " +
+                 std::to_string(position_ + (is_exhausted_ ? 1 : 0)));
   }
 
-  [[noreturn]] void damaged(const std::string& problem) const {
-    file_->damaged((is_whole_file() ? "it " : "its header ") + problem);
+  [[noreturn]] void fail_damaged(const std::string& problem) const {
+    file_->fail_damaged((is_whole_file() ? "it " : "its header ") + problem);
   }
 
  private:
   static constexpr std::uint64_t block_bytes = 1 << 16;
 
-  static bool is_blank(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+  static bool is_whitespace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
   bool is_whole_file() const { return length_ == file_->size(); }
   char current() const { return block_[position_ % block_bytes]; }
 
@@ -73,12 +74,12 @@ class Text {
   std::uint64_t block_end_ = 0;
   bool in_string_ = false;
   bool escaped_ = false;
-  bool after_blank_ = false;
+  bool after_whitespace_ = false;
   bool is_exhausted_ = false;
 };
 
 /// As much of an iterator as the parser uses. It compares only with the end.
-struct TextIterator {
+struct JsonIterator {
   using iterator_category = std::input_iterator_tag;
   using value_type = char;
   using difference_type = std::ptrdiff_t;
@@ -86,18 +87,18 @@ struct TextIterator {
   using reference = char;
 
   char operator*() const { return text->peek(); }
-  TextIterator& operator++() {
+  JsonIterator& operator++() {
     text->advance();
     return *this;
   }
-  bool operator==(const TextIterator& /*end*/) const { return !text->has_more(); }
+  bool operator==(const JsonIterator& /*end*/) const { return !text->has_more(); }
 
-  Text* text;
+  JsonReader* text;
 };
 
 class Handler final : public Json::json_sax_t {
  public:
-  Handler(const Text& text, const JsonVisitor& visit) : text_(&text), visit_(&visit) {}
+  Handler(const JsonReader& text, const JsonVisitor& visit) : text_(&text), visit_(&visit) {}
 
   bool null() override { return emit(Kind::null); }
   bool boolean(bool /*value*/) override { return emit(Kind::other); }
@@ -136,7 +137,7 @@ class Handler final : public Json::json_sax_t {
   bool enter(Kind kind) {
     constexpr std::size_t deepest = 16;
     if (path_.size() == deepest) {
-      text_->damaged("nests more than " + std::to_string(deepest) + " levels deep");
+      text_->fail_damaged("nests more than " + std::to_string(deepest) + " levels deep");
     }
     emit(kind);
     path_.emplace_back();
@@ -148,7 +149,7 @@ class Handler final : public Json::json_sax_t {
     return true;
   }
 
-  const Text* text_;
+  const JsonReader* text_;
   const JsonVisitor* visit_;
   std::vector<std::string> path_;
 };
@@ -160,13 +161,13 @@ void visit_json(Source& file, std::uint64_t offset, std::uint64_t length,
   // The whole text may be one string, which the parser holds several times over.
   constexpr std::uint64_t copies_of_a_token = 4;
   budget.require(copies_of_a_token * length, file);
-  Text text(file, offset, length);
+  JsonReader text(file, offset, length);
   Handler handler(text, visit);
-  Json::sax_parse(TextIterator{&text}, TextIterator{&text}, &handler);
+  Json::sax_parse(JsonIterator{&text}, JsonIterator{&text}, &handler);
 }
 
 void refuse_repeated_key(const Source& file, std::string_view key) {
-  file.damaged("it has the key " + quote(key) + " twice");
+  file.fail_damaged("it has the key " + quote(key) + " twice");
 }
 
 }  // namespace lt::io

@@ -67,33 +67,32 @@ Tensor mapped(Source& source, const Entry& entry, DType dtype, Location where) {
 
 }  // namespace
 
-Loader::Loader(const std::filesystem::path& path, const LoadOptions& options, Request request)
-    : options_(options), request_(request), budget_(options.max_bytes) {
+Loader::Loader(const std::filesystem::path& path, const LoadOptions& options, ErrorContext context)
+    : options_(options), context_(context), budget_(options.max_bytes) {
   result_.path_ = path;
 }
 
-void Loader::announce(const Entry& entry) {
+void Loader::reserve(const Entry& entry) {
   if (!entry.dtype) return;
-  if (entry.bytes() > options_.max_bytes - announced_bytes_) {
-    request_.fail(ErrorKind::bound, result_.path_,
-                  "holds at least " + std::to_string(announced_bytes_ + entry.bytes()) +
+  if (entry.bytes() > options_.max_bytes - reserved_bytes_) {
+    context_.fail(ErrorKind::bound, result_.path_,
+                  "holds at least " + std::to_string(reserved_bytes_ + entry.bytes()) +
                       " bytes of tensors, over the max_bytes of " +
                       std::to_string(options_.max_bytes));
   }
-  announced_bytes_ += entry.bytes();
+  reserved_bytes_ += entry.bytes();
 }
 
 Tensor Loader::read(Source& source, const Entry& entry) const {
-  if (!entry.dtype) source.fail(ErrorKind::type, lacking(entry.type_name));
+  if (!entry.dtype) source.fail(ErrorKind::type, unsupported_type_message(entry.type_name));
   const DType dtype = *entry.dtype;
   try {
-    return options_.map ? mapped(source, entry, dtype, request_.where)
-                        : copied(source, entry, dtype, request_.where);
+    return options_.map ? mapped(source, entry, dtype, context_.where)
+                        : copied(source, entry, dtype, context_.where);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::memory) throw;
     source.fail(ErrorKind::memory, "does not fit in memory: the tensors take " +
-                                       std::to_string(announced_bytes_) + " bytes; " +
-                                       error.what());
+                                       std::to_string(reserved_bytes_) + " bytes; " + error.what());
   }
 }
 

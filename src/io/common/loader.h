@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "io/common/entry.h"
+#include "io/common/error_context.h"
 #include "io/common/header_budget.h"
-#include "io/common/request.h"
 #include "io/common/source.h"
 
 namespace lt::io {
@@ -17,12 +17,12 @@ namespace lt::io {
 /// file that is going to be refused has cost no memory.
 class Loader {
  public:
-  Loader(const std::filesystem::path& path, const LoadOptions& options, Request request);
+  Loader(const std::filesystem::path& path, const LoadOptions& options, ErrorContext context);
 
-  const Request& request() const { return request_; }
+  const ErrorContext& context() const { return context_; }
   HeaderBudget& budget() { return budget_; }
 
-  void announce(const Entry& entry);
+  void reserve(const Entry& entry);
   /// Throws for a type that we lack.
   Tensor read(Source& source, const Entry& entry) const;
 
@@ -35,9 +35,9 @@ class Loader {
 
  private:
   LoadOptions options_;
-  Request request_;
+  ErrorContext context_;
   HeaderBudget budget_;
-  std::uint64_t announced_bytes_ = 0;
+  std::uint64_t reserved_bytes_ = 0;
   NamedTensors result_;
 };
 

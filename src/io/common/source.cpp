@@ -14,7 +14,7 @@ void Source::check_header(std::uint64_t offset, std::uint64_t length) const {
          "declares a header of " + std::to_string(length) + " bytes, over the limit of 100 MB");
   }
   if (offset + length > size())
-    cut_off("its header alone needs " + std::to_string(offset + length));
+    fail_truncated("its header alone needs " + std::to_string(offset + length));
 }
 
 std::string Source::read_header(std::uint64_t offset, std::uint64_t length) {
@@ -22,11 +22,11 @@ std::string Source::read_header(std::uint64_t offset, std::uint64_t length) {
   return read_text(offset, length);
 }
 
-void Source::damaged(const std::string& reason) const {
+void Source::fail_damaged(const std::string& reason) const {
   fail(ErrorKind::format, "is damaged: " + reason);
 }
 
-void Source::cut_off(const std::string& needed) const {
+void Source::fail_truncated(const std::string& needed) const {
   fail(ErrorKind::format, "is cut off, as by an unfinished download: it has " +
                               std::to_string(size()) + " bytes, but " + needed);
 }

@@ -41,9 +41,9 @@ class Source {
   std::string read_header(std::uint64_t offset, std::uint64_t length);
 
   /// Fails for a source that is of the right format but breaks one of its rules.
-  [[noreturn]] void damaged(const std::string& reason) const;
+  [[noreturn]] void fail_damaged(const std::string& reason) const;
   /// `needed` follows "it has 12 bytes, but".
-  [[noreturn]] void cut_off(const std::string& needed) const;
+  [[noreturn]] void fail_truncated(const std::string& needed) const;
 };
 
 }  // namespace lt::io

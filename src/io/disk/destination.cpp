@@ -44,22 +44,22 @@ std::string host_name() {
 
 }  // namespace
 
-Destination::Destination(fs::path path, Request request)
+Destination::Destination(fs::path path, ErrorContext context)
     : path_(std::move(path)),
       folder_(path_.has_parent_path() ? path_.parent_path() : "."),
-      request_(request),
+      context_(context),
       // Some network file systems keep locks per machine, where another machine's running save
       // looks like a killed one. So each machine clears away only its own files.
       prefix_(hidden_name(host_name() + "/" + shard_stem(path_)) + "-") {
-  check_replaceable(path_, request_);
-  std::optional<Permissions> permissions = Permissions::of(path_, request_);
-  if (!permissions) permissions = Permissions::of(index_path_of(path_), request_);
+  check_replaceable(path_, context_);
+  std::optional<Permissions> permissions = Permissions::of(path_, context_);
+  if (!permissions) permissions = Permissions::of(index_path_of(path_), context_);
   try {
     // "a" and "a.safetensors" share a lock, because their shards have the same names.
     lock_.emplace(folder_ / (hidden_name(shard_stem(path_)) + ".lock"), permissions);
   } catch (const std::system_error& error) {
     const bool has_folder = error.code() != std::errc::no_such_file_or_directory;
-    request_.fail(ErrorKind::file, path_,
+    context_.fail(ErrorKind::file, path_,
                   "cannot be written: " +
                       (has_folder ? error.code().message() : "its folder does not exist"));
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/common/request.h"
+#include "io/common/error_context.h"
 #include "io/disk/lock_file.h"
 
 namespace lt::io {
@@ -14,12 +14,12 @@ namespace lt::io {
 class Destination {
  public:
   /// Throws if the path may not be replaced. Removes the temporary files of a save that was killed.
-  Destination(std::filesystem::path path, Request request);
+  Destination(std::filesystem::path path, ErrorContext context);
 
   const std::filesystem::path& path() const { return path_; }
   /// "." for a path without one.
   const std::filesystem::path& folder() const { return folder_; }
-  const Request& request() const { return request_; }
+  const ErrorContext& context() const { return context_; }
   /// False in the rare case that the lock cannot be had, so that other saves may be running.
   bool is_exclusive() const { return lock_ && lock_->is_held(); }
 
@@ -36,7 +36,7 @@ class Destination {
  private:
   std::filesystem::path path_;
   std::filesystem::path folder_;
-  Request request_;
+  ErrorContext context_;
   /// How the names of this destination's temporary files start.
   std::string prefix_;
   std::optional<LockFile> lock_;

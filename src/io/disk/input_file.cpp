@@ -14,15 +14,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-InputFile::Version version_of(const struct stat& facts) {
-  return {static_cast<std::int64_t>(facts.st_ino), facts.st_size, facts.st_mtim.tv_sec,
-          facts.st_mtim.tv_nsec};
+InputFile::Version version_of(const struct stat& info) {
+  return {static_cast<std::int64_t>(info.st_ino), info.st_size, info.st_mtim.tv_sec,
+          info.st_mtim.tv_nsec};
 }
 
 }  // namespace
 
-InputFile::InputFile(fs::path path, Request request) : path_(std::move(path)), request_(request) {
-  request_.check_path(path_);
+InputFile::InputFile(fs::path path, ErrorContext context)
+    : path_(std::move(path)), context_(context) {
+  context_.check_path(path_);
   // Look before opening, which can block on a pipe and have effects on a device.
   std::error_code ignored;
   const fs::file_status status = fs::status(path_, ignored);
@@ -36,17 +37,17 @@ InputFile::InputFile(fs::path path, Request request) : path_(std::move(path)), r
   }
 
   descriptor_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat facts{};
-  if (!descriptor_.is_open() || fstat(descriptor_.get(), &facts) != 0) {
-    request_.fail_with_errno(path_, "cannot be opened");
+  struct stat info{};
+  if (!descriptor_.is_open() || fstat(descriptor_.get(), &info) != 0) {
+    context_.fail_with_errno(path_, "cannot be opened");
   }
-  size_ = static_cast<std::uint64_t>(facts.st_size);
-  version_ = version_of(facts);
+  size_ = static_cast<std::uint64_t>(info.st_size);
+  version_ = version_of(info);
 }
 
 InputFile::Version InputFile::version_at(const fs::path& path) {
-  struct stat facts{};
-  return stat(path.c_str(), &facts) == 0 ? version_of(facts) : Version{};
+  struct stat info{};
+  return stat(path.c_str(), &info) == 0 ? version_of(info) : Version{};
 }
 
 std::string InputFile::start() { return read_text(0, std::min<std::uint64_t>(size_, 256)); }
@@ -56,7 +57,7 @@ void InputFile::read(std::uint64_t offset, std::span<std::byte> out) {
     const ssize_t count =
         pread(descriptor_.get(), out.data(), out.size(), static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) request_.fail_with_errno(path_, "cannot be read");
+    if (count < 0) context_.fail_with_errno(path_, "cannot be read");
     if (count == 0) fail(ErrorKind::file, "became shorter while it was being read");
     offset += count;
     out = out.subspan(count);
@@ -67,14 +68,14 @@ std::shared_ptr<const std::byte> InputFile::mapping() {
   if (mapping_) return mapping_;
   void* first = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, descriptor_.get(), 0);
   if (first == MAP_FAILED && errno == ENODEV) return nullptr;  // Not on this file system.
-  if (first == MAP_FAILED) request_.fail_with_errno(path_, "cannot be mapped");
+  if (first == MAP_FAILED) context_.fail_with_errno(path_, "cannot be mapped");
   mapping_.reset(static_cast<std::byte*>(first),
                  [size = size_](std::byte* mapped) { munmap(mapped, size); });
   return mapping_;
 }
 
 Error InputFile::error(ErrorKind kind, std::string_view problem) const {
-  return request_.error(kind, path_, problem);
+  return context_.error(kind, path_, problem);
 }
 
 }  // namespace lt::io

@@ -4,14 +4,14 @@
 #include <filesystem>
 #include <system_error>
 
-#include "io/common/request.h"
+#include "io/common/error_context.h"
 #include "io/common/source.h"
 #include "io/disk/descriptor.h"
 
 namespace lt::io {
 
 /// A link that leads nowhere counts, so that an error is about the link.
-inline bool is_there(const std::filesystem::path& path) {
+inline bool entry_exists(const std::filesystem::path& path) {
   std::error_code ignored;
   return exists(symlink_status(path, ignored));
 }
@@ -22,7 +22,7 @@ class InputFile final : public Source {
   /// Differs once a file has been replaced or written to.
   using Version = std::array<std::int64_t, 4>;
 
-  InputFile(std::filesystem::path path, Request request);
+  InputFile(std::filesystem::path path, ErrorContext context);
 
   const std::filesystem::path& path() const { return path_; }
   const Version& version() const { return version_; }
@@ -38,7 +38,7 @@ class InputFile final : public Source {
 
  private:
   std::filesystem::path path_;
-  Request request_;
+  ErrorContext context_;
   Descriptor descriptor_;
   std::uint64_t size_ = 0;
   Version version_{};

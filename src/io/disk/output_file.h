@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "io/common/request.h"
+#include "io/common/error_context.h"
 #include "io/disk/descriptor.h"
 #include "io/disk/destination.h"
 #include "io/disk/permissions.h"
@@ -28,7 +28,7 @@ class OutputFile {
   /// Leaves nothing behind, unless `commit` has returned.
   ~OutputFile();
 
-  const Request& request() const { return destination_->request(); }
+  const ErrorContext& context() const { return destination_->context(); }
 
   /// Continues where the last write ended.
   void write(std::span<const std::byte> bytes) { write_at(position_, bytes); }

@@ -28,16 +28,17 @@ bool is_tied_to_contents(std::string_view name) {
 }
 
 /// Whether a call on an attribute failed because it is not there, or not ours to read or set.
-bool is_out_of_reach(int error) {
+bool is_absent_or_forbidden(int error) {
   return error == ENODATA || error == ENOTSUP || error == EPERM || error == EACCES;
 }
 
-std::map<std::string, std::string> attributes_of(const fs::path& path, const Request& request) {
+std::map<std::string, std::string> attributes_of(const fs::path& path,
+                                                 const ErrorContext& context) {
   std::string buffer(XATTR_SIZE_MAX, '\0');
   const auto result = [&](ssize_t length) -> std::optional<std::string> {
     if (length >= 0) return buffer.substr(0, length);
-    if (is_out_of_reach(errno) || errno == ENOENT) return std::nullopt;
-    request.fail_with_errno(path, "has extended attributes that cannot be read");
+    if (is_absent_or_forbidden(errno) || errno == ENOENT) return std::nullopt;
+    context.fail_with_errno(path, "has extended attributes that cannot be read");
   };
   std::map<std::string, std::string> attributes;
   std::istringstream names(
@@ -78,16 +79,16 @@ void narrow_for_another_group(mode_t& mode, std::string& acl) {
 
 }  // namespace
 
-std::optional<Permissions> Permissions::of(const fs::path& path, const Request& request) {
-  struct stat facts{};
-  if (stat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) return std::nullopt;
+std::optional<Permissions> Permissions::of(const fs::path& path, const ErrorContext& context) {
+  struct stat info{};
+  if (stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
   Permissions result;
-  result.owner_ = facts.st_uid;
-  result.group_ = facts.st_gid;
-  result.mode_ = facts.st_mode & ACCESSPERMS;
+  result.owner_ = info.st_uid;
+  result.group_ = info.st_gid;
+  result.mode_ = info.st_mode & ACCESSPERMS;
   // A cache may keep the files behind its links read-only, but what replaces a link is the user's.
   if (std::error_code ignored; fs::is_symlink(path, ignored)) result.mode_ |= S_IWUSR;
-  result.attributes_ = attributes_of(path, request);
+  result.attributes_ = attributes_of(path, context);
   if (auto acl = result.attributes_.extract(acl_name)) result.acl_ = std::move(acl.mapped());
   return result;
 }
@@ -101,13 +102,13 @@ bool Permissions::apply_to(const Descriptor& file) const {
   // The ACL comes before the mode, which would bring one inherited from the folder into force.
   if (!acl.empty()) {
     if (fsetxattr(number, acl_name, acl.data(), acl.size(), 0) != 0) return false;
-  } else if (fremovexattr(number, acl_name) != 0 && !is_out_of_reach(errno)) {
+  } else if (fremovexattr(number, acl_name) != 0 && !is_absent_or_forbidden(errno)) {
     return false;
   }
   fchmod(number, mode);  // Not every file system has modes.
   for (const auto& [name, value] : attributes_) {
     if (fsetxattr(number, name.c_str(), value.data(), value.size(), 0) != 0 &&
-        !is_out_of_reach(errno)) {
+        !is_absent_or_forbidden(errno)) {
       return false;
     }
   }
@@ -126,13 +127,13 @@ Descriptor create_file(const fs::path& path, bool is_private) {
       open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_private ? 0600 : 0666));
 }
 
-void check_replaceable(const fs::path& path, const Request& request) {
-  request.check_path(path);
+void check_replaceable(const fs::path& path, const ErrorContext& context) {
+  context.check_path(path);
   std::error_code ignored;
   const fs::file_status old = fs::status(path, ignored);
   if (!fs::exists(old)) return;
-  if (fs::is_directory(old)) request.fail(ErrorKind::file, path, "is a folder; name a file in it");
-  if (!fs::is_regular_file(old)) request.fail(ErrorKind::file, path, "is not a regular file");
+  if (fs::is_directory(old)) context.fail(ErrorKind::file, path, "is a folder; name a file in it");
+  if (!fs::is_regular_file(old)) context.fail(ErrorKind::file, path, "is not a regular file");
   // Only the link goes, and the file that it leads to stays as it is.
   if (fs::is_symlink(path, ignored)) return;
 
@@ -140,10 +141,10 @@ void check_replaceable(const fs::path& path, const Request& request) {
   constexpr auto write_bits =
       fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
   if ((old.permissions() & write_bits) == fs::perms::none) {
-    request.fail(ErrorKind::file, path, "is read-only; make it writable or remove it first");
+    context.fail(ErrorKind::file, path, "is read-only; make it writable or remove it first");
   }
   if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0 && errno != ENOENT) {
-    request.fail_with_errno(path, "is read-only to this process");
+    context.fail_with_errno(path, "is read-only to this process");
   }
 }
 

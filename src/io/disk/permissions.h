@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "io/common/request.h"
+#include "io/common/error_context.h"
 #include "io/disk/descriptor.h"
 
 namespace lt::io {
@@ -17,7 +17,8 @@ namespace lt::io {
 class Permissions {
  public:
   /// Those of the file at `path`, or that a link there leads to. Nothing if there is no such file.
-  static std::optional<Permissions> of(const std::filesystem::path& path, const Request& request);
+  static std::optional<Permissions> of(const std::filesystem::path& path,
+                                       const ErrorContext& context);
 
   /// Gives them to a new file that so far only its owner may open. At no moment may anybody else do
   /// more with it than with the old file. Returns false, with `errno` set, on failure.
@@ -41,6 +42,6 @@ Descriptor create_file(const std::filesystem::path& path, bool is_private);
 
 /// Throws unless a save may replace or remove whatever is at `path`. Renaming and unlinking ask
 /// only for the right to write to the folder, so they would not stop at a read-only file.
-void check_replaceable(const std::filesystem::path& path, const Request& request);
+void check_replaceable(const std::filesystem::path& path, const ErrorContext& context);
 
 }  // namespace lt::io

@@ -24,15 +24,15 @@ class Parser {
     while (!accept("}")) {
       const std::string_view key = string();
       if (!keys.insert(key).second) {
-        source_->damaged("its header has the key " + quote(key) + " twice");
+        source_->fail_damaged("its header has the key " + quote(key) + " twice");
       }
       expect(":");
       value(key, entry);
       if (!next_is("}")) expect(",");
     }
-    skip_blanks();
+    skip_whitespace();
     if (!rest_.empty()) fail("nothing more");
-    if (keys.size() != 3) source_->damaged("its header needs descr, fortran_order and shape");
+    if (keys.size() != 3) source_->fail_damaged("its header needs descr, fortran_order and shape");
     return entry;
   }
 
@@ -48,7 +48,7 @@ class Parser {
     } else if (key == "shape") {
       entry.sizes = sizes();
     } else {
-      source_->damaged("its header has the unknown key " + quote(key));
+      source_->fail_damaged("its header has the unknown key " + quote(key));
     }
   }
 
@@ -69,7 +69,7 @@ class Parser {
   }
 
   std::int64_t size() {
-    skip_blanks();
+    skip_whitespace();
     std::int64_t number = 0;
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), number);
     if (error != std::errc() || number < 0) fail("a size from 0 to 2^63 - 1");
@@ -108,12 +108,12 @@ class Parser {
     return start.substr(0, start.size() - rest_.size());
   }
 
-  void skip_blanks() {
+  void skip_whitespace() {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
   }
 
   bool next_is(std::string_view token) {
-    skip_blanks();
+    skip_whitespace();
     return rest_.starts_with(token);
   }
 
@@ -128,8 +128,8 @@ class Parser {
   }
 
   [[noreturn]] void fail(const std::string& expected) const {
-    source_->damaged("its header should have " + expected + " where it has " +
-                     quote(rest_.substr(0, 24)));
+    source_->fail_damaged("its header should have " + expected + " where it has " +
+                          quote(rest_.substr(0, 24)));
   }
 
   std::string_view rest_;

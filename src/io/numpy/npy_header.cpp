@@ -49,12 +49,13 @@ bool array_follows(Source& source, std::uint64_t offset) {
 void locate_elements(Entry& entry, DType dtype, Source& source) {
   const auto array = [&] { return std::string(to_string(dtype)) + to_string(Shape(entry.sizes)); };
   const std::optional<std::uint64_t> bytes = byte_count(entry.sizes, 8 * size_of(dtype));
-  if (!bytes) source.damaged("it is " + array() + ", whose size in bytes overflows 63 bits");
+  if (!bytes) source.fail_damaged("it is " + array() + ", whose size in bytes overflows 63 bits");
   entry.end = entry.begin + *bytes;
-  if (entry.end > source.size()) source.cut_off(array() + " needs " + std::to_string(entry.end));
+  if (entry.end > source.size())
+    source.fail_truncated(array() + " needs " + std::to_string(entry.end));
   if (entry.end < source.size() && !array_follows(source, entry.end)) {
-    source.damaged(std::to_string(source.size() - entry.end) + " bytes at its end are no part of " +
-                   array());
+    source.fail_damaged(std::to_string(source.size() - entry.end) +
+                        " bytes at its end are no part of " + array());
   }
 }
 

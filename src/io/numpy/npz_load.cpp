@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view extension = ".npy";
 
 /// What archivers add of their own accord.
-bool is_clutter(const std::string& name) {
+bool is_archiver_metadata(const std::string& name) {
   return name.ends_with('/') ||
          (name.starts_with("__MACOSX/") && name.find("/._") != std::string::npos);
 }
@@ -30,7 +30,8 @@ void check_directory(const InputFile& file, const ZipArchive& archive, std::uint
     has_array |= member.name().ends_with(extension);
     has_pickle |= member.name() == "data.pkl" || member.name().ends_with("/data.pkl");
     if (member.stored_size() > unclaimed) {
-      file.damaged("its members claim more than its " + std::to_string(file.size()) + " bytes");
+      file.fail_damaged("its members claim more than its " + std::to_string(file.size()) +
+                        " bytes");
     }
     unclaimed -= member.stored_size();
   }
@@ -46,7 +47,8 @@ Entry entry_for(ZipMember& member, HeaderBudget& budget) {
   member.check();
   Entry entry = read_npy_header(member, budget);
   // Stopping short of the end would skip the checksum.
-  if (entry.dtype && entry.end != member.size()) member.damaged("it holds more than one array");
+  if (entry.dtype && entry.end != member.size())
+    member.fail_damaged("it holds more than one array");
   entry.name = name.substr(0, name.size() - extension.size());
   return entry;
 }
@@ -62,11 +64,12 @@ void load_npz(InputFile& file, Loader& loader) {
   std::set<std::string> names;
   for (std::uint64_t index = 0; index < count; ++index) {
     ZipMember member(file, archive, index);
-    if (is_clutter(member.name())) continue;
+    if (is_archiver_metadata(member.name())) continue;
     const Entry& entry = entries[index] = entry_for(member, loader.budget());
     loader.budget().charge(entry, file);
-    if (!names.insert(entry.name).second) file.damaged("it has " + quote(entry.name) + " twice");
-    loader.announce(entry);
+    if (!names.insert(entry.name).second)
+      file.fail_damaged("it has " + quote(entry.name) + " twice");
+    loader.reserve(entry);
   }
   for (const auto& [index, entry] : entries) {
     ZipMember member(file, archive, index);

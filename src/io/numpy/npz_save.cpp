@@ -17,14 +17,14 @@ struct Member {
   Span<std::byte> elements;
 };
 
-void check_name(const std::string& name, const Request& request) {
+void check_name(const std::string& name, const ErrorContext& context) {
   // Readers cut a name at a NUL, and libzip does not take the others for UTF-8.
   const auto is_control = [](unsigned char c) {
     return c < ' ' && c != '\t' && c != '\n' && c != '\r';
   };
   constexpr std::size_t longest = 65535 - 4;
   if (name.size() <= longest && std::ranges::none_of(name, is_control)) return;
-  request.fail(ErrorKind::argument,
+  context.fail(ErrorKind::argument,
                "a name in an .npz file has no control characters and at most " +
                    std::to_string(longest) + " bytes, but got " + quote(name));
 }
@@ -68,8 +68,8 @@ void write_npz(OutputFile& file, const NamedTensors& tensors, const NpzOptions& 
   std::deque<Member> members;  // libzip reads them when it closes the archive.
   ZipArchive archive(file);
   for (const auto& [name, tensor] : tensors) {
-    check_name(name, file.request());
-    members.push_back({npy_header_for(tensor), elements_of(tensor, file.request().where)});
+    check_name(name, file.context());
+    members.push_back({npy_header_for(tensor), elements_of(tensor, file.context().where)});
     add(archive, name, members.back(), options.compress);
   }
   archive.close();

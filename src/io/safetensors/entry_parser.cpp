@@ -34,9 +34,9 @@ void check_bytes(const Entry& entry, std::uint64_t bits, const Source& file) {
   if (needed == entry.bytes()) return;
   const std::string tensor =
       "tensor " + quote(entry.name) + " is " + entry.type_name + to_string(Shape(entry.sizes));
-  if (!needed) file.damaged(tensor + ", whose size in bytes overflows 63 bits");
-  file.damaged(tensor + ", which takes " + std::to_string(*needed) +
-               " bytes, but its offsets span " + std::to_string(entry.bytes()));
+  if (!needed) file.fail_damaged(tensor + ", whose size in bytes overflows 63 bits");
+  file.fail_damaged(tensor + ", which takes " + std::to_string(*needed) +
+                    " bytes, but its offsets span " + std::to_string(entry.bytes()));
 }
 
 }  // namespace
@@ -70,16 +70,17 @@ Entry EntryParser::finish() && {
   const Source& file = *file_;
   const auto tensor = [&] { return "tensor " + quote(name_); };
 
-  if (!type_name_) file.damaged(tensor() + " needs a \"dtype\" that is a string");
+  if (!type_name_) file.fail_damaged(tensor() + " needs a \"dtype\" that is a string");
   if (!sizes_.is_valid) {
-    file.damaged(tensor() + " needs a \"shape\" that lists whole numbers from 0 to 2^63 - 1");
+    file.fail_damaged(tensor() + " needs a \"shape\" that lists whole numbers from 0 to 2^63 - 1");
   }
   if (std::cmp_greater(sizes_.length, max_rank)) {
     file.fail(ErrorKind::format, "has " + tensor() + " of rank " + std::to_string(sizes_.length) +
                                      ", over the limit of " + std::to_string(max_rank));
   }
   if (!offsets_.is_valid || offsets_.length != 2 || offsets_.first[0] > offsets_.first[1]) {
-    file.damaged(tensor() + " needs \"data_offsets\" that are [begin, end], 0 <= begin <= end");
+    file.fail_damaged(tensor() +
+                      " needs \"data_offsets\" that are [begin, end], 0 <= begin <= end");
   }
 
   Entry entry{.name = std::move(name_),

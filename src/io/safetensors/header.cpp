@@ -38,7 +38,7 @@ class HeaderParser {
 
   void take(const JsonValue& value) {
     if (value.path.empty()) {
-      if (value.kind != Kind::object) file_->damaged("its header is not a JSON object");
+      if (value.kind != Kind::object) file_->fail_damaged("its header is not a JSON object");
       return;
     }
     if (value.path.size() == 1) finish_entry();
@@ -54,8 +54,8 @@ class HeaderParser {
   Header finish() && {
     finish_entry();
     std::ranges::sort(header_.entries, {}, &Entry::name);
-    const auto twin = std::ranges::adjacent_find(header_.entries, {}, &Entry::name);
-    if (twin != header_.entries.end()) refuse_repeated_key(*file_, twin->name);
+    const auto duplicate = std::ranges::adjacent_find(header_.entries, {}, &Entry::name);
+    if (duplicate != header_.entries.end()) refuse_repeated_key(*file_, duplicate->name);
     return std::move(header_);
   }
 
@@ -70,7 +70,7 @@ class HeaderParser {
       if (!header_.metadata.emplace(key, value.text).second) refuse_repeated_key(*file_, key);
       return;
     }
-    file_->damaged("its \"__metadata__\" must map strings to strings");
+    file_->fail_damaged("its \"__metadata__\" must map strings to strings");
   }
 
   void finish_entry() {
@@ -88,24 +88,25 @@ class HeaderParser {
 };
 
 /// The entries, in the order of their offsets, must cover the rest of the file exactly.
-void check_tiling(const Header& header, std::uint64_t data_start, const InputFile& file) {
+void check_contiguous(const Header& header, std::uint64_t data_start, const InputFile& file) {
   std::uint64_t covered = 0;
   std::string_view previous;
   for (const Entry& entry : header.entries) {
     if (entry.begin < covered) {
-      file.damaged("tensors " + quote(previous) + " and " + quote(entry.name) + " overlap");
+      file.fail_damaged("tensors " + quote(previous) + " and " + quote(entry.name) + " overlap");
     }
     if (entry.begin > covered) {
-      file.damaged("there is a gap of " + std::to_string(entry.begin - covered) +
-                   " bytes before tensor " + quote(entry.name));
+      file.fail_damaged("there is a gap of " + std::to_string(entry.begin - covered) +
+                        " bytes before tensor " + quote(entry.name));
     }
     covered = entry.end;
     previous = entry.name;
   }
   const std::uint64_t needed = data_start + covered;
-  if (needed > file.size()) file.cut_off("its tensors need " + std::to_string(needed));
+  if (needed > file.size()) file.fail_truncated("its tensors need " + std::to_string(needed));
   if (needed < file.size()) {
-    file.damaged(std::to_string(file.size() - needed) + " bytes at its end belong to no tensor");
+    file.fail_damaged(std::to_string(file.size() - needed) +
+                      " bytes at its end belong to no tensor");
   }
 }
 
@@ -122,7 +123,7 @@ Header read_safetensors_header(InputFile& file, HeaderBudget& budget) {
     return std::tie(entry.begin, entry.end, entry.name);
   });
   const std::uint64_t data_start = length_bytes + length;
-  check_tiling(header, data_start, file);
+  check_contiguous(header, data_start, file);
   for (Entry& entry : header.entries) {
     entry.begin += data_start;
     entry.end += data_start;

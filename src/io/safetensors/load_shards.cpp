@@ -32,8 +32,8 @@ Shard read_shard(InputFile& file, std::string_view name, const TextMap& listed, 
   Shard shard{.entries = {}, .version = file.version()};
   for (Entry& entry : header.entries) {
     // The index chooses between copies of a tensor. One that it leaves out is loaded all the same.
-    const auto home = listed.find(entry.name);
-    if (home != listed.end() && home->second != name) continue;
+    const auto assigned = listed.find(entry.name);
+    if (assigned != listed.end() && assigned->second != name) continue;
     loader.budget().charge(entry, file);
     shard.entries.push_back(std::move(entry));
   }
@@ -51,23 +51,24 @@ void load_shards(InputFile& index, Loader& loader) {
   std::map<std::string_view, std::string_view> found;
   for (const auto& [name, shard] : listed) shards.try_emplace(shard);
   for (auto& [file_name, shard] : shards) {
-    InputFile file(folder / file_name, loader.request());
+    InputFile file(folder / file_name, loader.context());
     shard = read_shard(file, file_name, listed, loader);
     for (const Entry& entry : shard.entries) {
       if (!found.emplace(entry.name, file_name).second) {
-        index.damaged("it does not say whether tensor " + quote(entry.name) + " is that of " +
-                      quote(found.at(entry.name)) + " or of " + quote(file_name));
+        index.fail_damaged("it does not say whether tensor " + quote(entry.name) + " is that of " +
+                           quote(found.at(entry.name)) + " or of " + quote(file_name));
       }
-      loader.announce(entry);
+      loader.reserve(entry);
     }
   }
   for (const auto& [name, shard] : listed) {
     if (found.contains(name)) continue;
-    index.damaged("it puts tensor " + quote(name) + " in " + quote(shard) + ", which lacks it");
+    index.fail_damaged("it puts tensor " + quote(name) + " in " + quote(shard) +
+                       ", which lacks it");
   }
 
   for (const auto& [file_name, shard] : shards) {
-    InputFile file(folder / file_name, loader.request());
+    InputFile file(folder / file_name, loader.context());
     // A save takes the index away before it removes a shard or reuses its name. So while the index
     // is in place, the shards that have been opened are its own.
     if (file.version() != shard.version || InputFile::version_at(index.path()) != index.version()) {

@@ -16,20 +16,20 @@ namespace fs = std::filesystem;
 using Names = std::set<std::string>;
 
 /// What a file that may be an index says.
-struct Listing {
+struct IndexContents {
   /// Relative to the folder. For a damaged index, those before the damage.
   Names files;
   /// Nothing for a whole index.
   std::optional<ErrorKind> failure;
 };
 
-Listing read_listing(const fs::path& index, const Request& request) {
-  Listing listing;
+IndexContents read_index_contents(const fs::path& index, const ErrorContext& context) {
+  IndexContents listing;
   if (std::error_code ignored; !fs::is_regular_file(index, ignored)) {
     return {.files = {}, .failure = ErrorKind::format};
   }
   try {
-    InputFile file(index, request);
+    InputFile file(index, context);
     visit_shard_index(file, HeaderBudget(UINT64_MAX),
                       [&](const std::string& /*tensor*/, std::string_view shard) {
                         listing.files.insert(fs::path(shard).lexically_normal());
@@ -42,7 +42,7 @@ Listing read_listing(const fs::path& index, const Request& request) {
 
 /// The files of `listing` that are named as shards of the model. A damaged index is not to be
 /// trusted with deleting any.
-Names own_shards(Listing listing, const Destination& destination) {
+Names own_shards(IndexContents listing, const Destination& destination) {
   if (listing.failure) return {};
   std::erase_if(listing.files,
                 [&](const std::string& name) { return !is_shard_of(destination.path(), name); });
@@ -50,15 +50,16 @@ Names own_shards(Listing listing, const Destination& destination) {
 }
 
 /// The name in the folder that `name` leads to through links, or `name` if it leads elsewhere.
-std::string followed(const std::string& name, const fs::path& folder) {
+std::string resolve_link(const std::string& name, const fs::path& folder) {
   std::error_code ignored;
   const fs::path target = fs::canonical(folder / name, ignored);
   return fs::equivalent(target.parent_path(), folder, ignored) ? target.filename().native() : name;
 }
 
-/// Those of `shards` that no index in the folder names, but for the one called `leaving`. In doubt,
-/// as when an index cannot be opened, every shard counts as needed.
-Names unneeded(Names shards, const Destination& destination, const std::string& leaving) {
+/// Those of `shards` that no index in the folder names, but for the one called `replaced_index`. In
+/// doubt, as when an index cannot be opened, every shard counts as needed.
+Names unreferenced(Names shards, const Destination& destination,
+                   const std::string& replaced_index) {
   if (shards.empty()) return {};
   const fs::path& folder = destination.folder();
   const auto names = destination.list_folder();
@@ -66,13 +67,13 @@ Names unneeded(Names shards, const Destination& destination, const std::string& 
   for (const std::string& name : *names) {
     // This takes in copies, such as model.safetensors.index.json.bak.
     if (name.find(".json") == std::string::npos) continue;
-    if (name == leaving || followed(name, folder) == leaving) continue;
-    const Listing other = read_listing(folder / name, destination.request());
+    if (name == replaced_index || resolve_link(name, folder) == replaced_index) continue;
+    const IndexContents other = read_index_contents(folder / name, destination.context());
     const bool is_named_as_index = name.find(index_suffix) != std::string::npos;
     if (is_named_as_index && other.failure && other.failure != ErrorKind::format) return {};
     for (const std::string& file : other.files) {
       shards.erase(file);
-      shards.erase(followed(file, folder));
+      shards.erase(resolve_link(file, folder));
     }
   }
   return shards;
@@ -86,30 +87,30 @@ void remove_shards(const Names& shards, const Destination& destination) {
 
 OldModel::OldModel(const Destination& destination)
     : destination_(&destination), journal_path_(destination.journal_path()) {
-  const Request& request = destination.request();
-  if (destination.is_exclusive() && is_there(journal_path_)) {
-    const Names listed = own_shards(read_listing(journal_path_, request), destination);
-    remove_shards(unneeded(listed, destination, ""), destination);
+  const ErrorContext& context = destination.context();
+  if (destination.is_exclusive() && entry_exists(journal_path_)) {
+    const Names listed = own_shards(read_index_contents(journal_path_, context), destination);
+    remove_shards(unreferenced(listed, destination, ""), destination);
     unlink(journal_path_.c_str());
   }
 
   const fs::path index = index_path_of(destination.path());
-  const Listing listing = read_listing(index, request);
+  const IndexContents listing = read_index_contents(index, context);
   // A file that only has the name of an index is left alone.
   has_index_ = listing.failure != ErrorKind::format || !listing.files.empty();
   const Names shards = own_shards(listing, destination);
-  shards_ = unneeded(shards, destination, index.filename());
+  shards_ = unreferenced(shards, destination, index.filename());
 
-  if (has_index_) check_replaceable(index, request);
-  for (const std::string& shard : shards_) check_replaceable(destination.folder() / shard, request);
+  if (has_index_) check_replaceable(index, context);
+  for (const std::string& shard : shards_) check_replaceable(destination.folder() / shard, context);
 
-  permissions_ = index_permissions_ = Permissions::of(destination.path(), request);
+  permissions_ = index_permissions_ = Permissions::of(destination.path(), context);
   if (permissions_) return;
-  index_permissions_ = Permissions::of(index, request);
+  index_permissions_ = Permissions::of(index, context);
   if (has_index_) permissions_ = index_permissions_;
   // Any tensor may move to any new file, so each is as private as the most private old one.
   for (const std::string& shard : shards) {
-    auto other = Permissions::of(destination.folder() / shard, request);
+    auto other = Permissions::of(destination.folder() / shard, context);
     if (other && (!permissions_ || other->is_stricter_than(*permissions_))) {
       permissions_ = std::move(other);
     }
@@ -126,20 +127,20 @@ void OldModel::write_journal(const std::vector<std::string>& new_shards) {
   for (const std::string& shard : shards_) listed[shard] = shard;
   for (const std::string& shard : new_shards) listed[shard] = shard;
   // If it is still there, it is another user's, in a folder where we may not remove that.
-  if (listed.empty() || !destination_->is_exclusive() || is_there(journal_path_)) return;
+  if (listed.empty() || !destination_->is_exclusive() || entry_exists(journal_path_)) return;
   OutputFile journal(*destination_, journal_path_, index_permissions_);
   journal.write(shard_index_for(listed, 0));
   journal.commit();
   has_journal_ = true;
 }
 
-void OldModel::yield_to_single_file() const {
+void OldModel::remove_index_and_shards() const {
   if (!has_index_) return;
   remove_with_shards(index_path_of(destination_->path()),
                      "is the index of the model that was replaced, and cannot be removed");
 }
 
-void OldModel::yield_to_index() const {
+void OldModel::remove_single_file_and_shards() const {
   // Readers prefer a single file to an index, so with one there, its removal is the switch.
   remove_with_shards(destination_->path(),
                      "hides the shards that replace it, and cannot be removed");
@@ -149,7 +150,7 @@ void OldModel::remove_with_shards(const fs::path& file, const char* problem) con
   if (unlink(file.c_str()) == 0) {
     destination_->sync_folder();  // After a power cut, no index may be left without its shards.
   } else if (errno != ENOENT) {
-    destination_->request().fail_with_errno(file, problem);
+    destination_->context().fail_with_errno(file, problem);
   }
   remove_shards(shards_, *destination_);
   if (!shards_.empty()) destination_->sync_folder();

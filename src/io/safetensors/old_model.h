@@ -31,9 +31,9 @@ class OldModel {
   // One of these finishes the save. Each throws if the old model would still load.
 
   /// Removes the old index and shards, once a single file is in place.
-  void yield_to_single_file() const;
+  void remove_index_and_shards() const;
   /// Removes the old single file and shards, once a new index is in place.
-  void yield_to_index() const;
+  void remove_single_file_and_shards() const;
 
  private:
   void remove_with_shards(const std::filesystem::path& file, const char* problem) const;

@@ -60,13 +60,13 @@ void write_safetensors(OutputFile& file, const NamedTensors& tensors) {
   const std::string header = header_for(items, tensors.metadata());
   const std::uint64_t length = header.size();
   if (length > max_header_bytes) {
-    file.request().fail(ErrorKind::bound, "the names and metadata need a header of " +
+    file.context().fail(ErrorKind::bound, "the names and metadata need a header of " +
                                               std::to_string(length) +
                                               " bytes, over the limit of 100 MB");
   }
   file.write(std::as_bytes(std::span(&length, 1)));
   file.write(header);
-  for (const Item item : items) file.write(elements_of(item->second, file.request().where));
+  for (const Item item : items) file.write(elements_of(item->second, file.context().where));
 }
 
 void save_single_file(const Destination& destination, const NamedTensors& tensors) {
@@ -75,7 +75,7 @@ void save_single_file(const Destination& destination, const NamedTensors& tensor
   write_safetensors(file, tensors);
   old.write_journal({});
   file.commit();
-  old.yield_to_single_file();
+  old.remove_index_and_shards();
 }
 
 }  // namespace lt::io

@@ -19,7 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<NamedTensors> divide(const NamedTensors& tensors, std::uint64_t shard_bytes) {
+std::vector<NamedTensors> split_into_shards(const NamedTensors& tensors,
+                                            std::uint64_t shard_bytes) {
   std::vector<NamedTensors> shards;
   std::uint64_t filled = 0;
   for (const auto& [name, tensor] : tensors) {
@@ -38,10 +39,10 @@ std::vector<NamedTensors> divide(const NamedTensors& tensors, std::uint64_t shar
 std::vector<std::string> free_names(const Destination& destination, std::size_t count) {
   const fs::path& model = destination.path();
   const auto is_taken = [&](const std::string& name) {
-    return is_there(destination.folder() / name);
+    return entry_exists(destination.folder() / name);
   };
   std::vector<std::string> names = shard_names(model, count, "");
-  if (destination.is_exclusive() && !is_there(index_path_of(model)) &&
+  if (destination.is_exclusive() && !entry_exists(index_path_of(model)) &&
       std::ranges::none_of(names, is_taken)) {
     return names;
   }
@@ -54,22 +55,22 @@ void save_shards(const Destination& destination, const NamedTensors& tensors,
                  std::uint64_t shard_bytes) {
   const fs::path& path = destination.path();
   if (!is_utf8(path.filename().native())) {
-    destination.request().fail(ErrorKind::argument, path,
+    destination.context().fail(ErrorKind::argument, path,
                                "cannot be named in an index: it is not UTF-8");
   }
   OldModel old(destination);
-  const std::vector<NamedTensors> shards = divide(tensors, shard_bytes);
+  const std::vector<NamedTensors> shards = split_into_shards(tensors, shard_bytes);
   const std::vector<std::string> names = free_names(destination, shards.size());
 
   OutputFile index(destination, index_path_of(path), old.index_permissions());
   old.write_journal(names);
   std::size_t written = 0;
   try {
-    TextMap homes;
+    TextMap weight_map;
     std::uint64_t total_bytes = 0;
     for (const NamedTensors& shard : shards) {
       for (const auto& [name, tensor] : shard) {
-        homes[name] = names[written];
+        weight_map[name] = names[written];
         total_bytes += bytes_in(tensor);
       }
       OutputFile file(destination, destination.folder() / names[written], old.permissions());
@@ -77,13 +78,13 @@ void save_shards(const Destination& destination, const NamedTensors& tensors,
       file.commit();
       ++written;
     }
-    index.write(shard_index_for(homes, total_bytes));
+    index.write(shard_index_for(weight_map, total_bytes));
     index.commit();
   } catch (...) {
     for (std::size_t i = 0; i < written; ++i) unlink((destination.folder() / names[i]).c_str());
     throw;
   }
-  old.yield_to_index();
+  old.remove_single_file_and_shards();
 }
 
 }  // namespace lt::io

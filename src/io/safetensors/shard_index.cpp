@@ -36,7 +36,7 @@ void visit_shard_index(InputFile& file, const HeaderBudget& budget, const ShardV
       has_map |= in_map;
     } else if (in_map) {
       if (value.kind != JsonValue::Kind::string || value.text.size() > PATH_MAX) {
-        file.damaged("tensor " + quote(value.path[1]) + " needs the name of a file");
+        file.fail_damaged("tensor " + quote(value.path[1]) + " needs the name of a file");
       }
       visit(value.path[1], value.text);
     }
@@ -53,8 +53,8 @@ TextMap read_shard_index(InputFile& file, HeaderBudget& budget) {
   TextMap shards;
   visit_shard_index(file, budget, [&](const std::string& name, std::string_view path) {
     if (!stays_inside(path)) {
-      file.damaged("it puts tensor " + quote(name) + " in " + quote(path) +
-                   ", which is not a file inside its own folder");
+      file.fail_damaged("it puts tensor " + quote(name) + " in " + quote(path) +
+                        ", which is not a file inside its own folder");
     }
     budget.charge(name, path, file);
     // One spelling for each file, so that none is read twice.

@@ -37,7 +37,7 @@ void check_claimed_members(InputFile& file, const HeaderBudget& budget) {
     if (!record.starts_with("PK\6\6")) continue;
     const std::uint64_t members = number_at(record, 32);
     if (members > file.size() / least_bytes_per_member) {
-      file.damaged("it claims " + std::to_string(members) + " members, which it cannot hold");
+      file.fail_damaged("it claims " + std::to_string(members) + " members, which it cannot hold");
     }
     budget.require(members * least_bytes_per_member * memory_per_directory_byte, file);
   }
@@ -63,7 +63,7 @@ void ZipArchive::open(int flags) {
                            zip_source_cmd_t command) -> zip_int64_t {
     auto& archive = *static_cast<ZipArchive*>(self);
     try {
-      return archive.serve(data, length, command);
+      return archive.handle_command(data, length, command);
     } catch (...) {
       archive.thrown_ = std::current_exception();
       zip_error_set(&archive.source_error_, ZIP_ER_INTERNAL, 0);
@@ -99,19 +99,19 @@ void ZipArchive::fail(zip_error_t* error) const {
   // Later versions of libzip have a code of their own for this, which is 35.
   const int code = zip_error_code_zip(error);
   if (code == ZIP_ER_NOZIP || code == 35) {
-    input_->cut_off("lacks the directory that ends a zip archive");
+    input_->fail_truncated("lacks the directory that ends a zip archive");
   }
-  input_->damaged("it cannot be read as a zip archive: " + reason);
+  input_->fail_damaged("it cannot be read as a zip archive: " + reason);
 }
 
-zip_int64_t ZipArchive::serve(void* data, zip_uint64_t length, zip_source_cmd_t command) {
+zip_int64_t ZipArchive::handle_command(void* data, zip_uint64_t length, zip_source_cmd_t command) {
   switch (command) {
     case ZIP_SOURCE_SUPPORTS:
       return input_ != nullptr ? ZIP_SOURCE_SUPPORTS_SEEKABLE : ZIP_SOURCE_SUPPORTS_WRITABLE;
     case ZIP_SOURCE_STAT: {
-      auto* facts = static_cast<zip_stat_t*>(data);
-      facts->size = size_;
-      facts->valid |= ZIP_STAT_SIZE;
+      auto* info = static_cast<zip_stat_t*>(data);
+      info->size = size_;
+      info->valid |= ZIP_STAT_SIZE;
       return sizeof(zip_stat_t);
     }
     case ZIP_SOURCE_READ:

@@ -35,7 +35,7 @@ class ZipArchive {
  private:
   void open(int flags);
   [[noreturn]] void fail(zip_error_t* error) const;
-  zip_int64_t serve(void* data, zip_uint64_t length, zip_source_cmd_t command);
+  zip_int64_t handle_command(void* data, zip_uint64_t length, zip_source_cmd_t command);
 
   InputFile* input_ = nullptr;
   OutputFile* output_ = nullptr;

@@ -18,12 +18,12 @@ class ZipMember final : public Source {
   /// In UTF-8.
   const std::string& name() const { return name_; }
   /// What the member takes of the archive.
-  std::uint64_t stored_size() const { return facts_.comp_size; }
+  std::uint64_t stored_size() const { return info_.comp_size; }
   /// Refuses a member that we cannot unpack, or whose size cannot be what the archive claims.
   void check() const;
 
-  std::uint64_t size() const override { return facts_.size; }
-  bool is_compressed() const override { return facts_.comp_method != ZIP_CM_STORE; }
+  std::uint64_t size() const override { return info_.size; }
+  bool is_compressed() const override { return info_.comp_method != ZIP_CM_STORE; }
   void read(std::uint64_t offset, std::span<std::byte> out) override;
   Error error(ErrorKind kind, std::string_view problem) const override;
 
@@ -34,7 +34,7 @@ class ZipMember final : public Source {
 
   const InputFile* file_;
   const ZipArchive* archive_;
-  zip_stat_t facts_{};
+  zip_stat_t info_{};
   std::string name_;
   std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> stream_{nullptr, zip_fclose};
   std::uint64_t position_ = 0;

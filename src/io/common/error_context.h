@@ -8,7 +8,7 @@
 namespace lt::io {
 
 /// The public call that is being served, which every error names.
-struct Request {
+struct ErrorContext {
   const char* operation;
   Location where;
 
