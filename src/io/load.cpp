@@ -1,3 +1,6 @@
+// `lt::load` and `lt::load_npy`: they find the file, detect its format and hand it to that format's
+// reader.
+
 #include <lt/io.h>
 
 #include <array>
@@ -20,7 +23,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The file that `path` stands for. `model` is `path`, or the usual name in it if it is a folder.
+/// Returns the file to open: `model`, or its index if only that exists. `model` is `path` itself,
+/// or model.safetensors inside it if `path` is a folder.
 fs::path resolve(const fs::path& path, const fs::path& model, const io::ErrorContext& context) {
   std::error_code ignored;
   if (fs::exists(model, ignored)) return model;
@@ -56,8 +60,8 @@ NamedTensors load_file(const fs::path& path, const LoadOptions& options,
   return std::move(loader).result();
 }
 
-/// Starts again if a save replaces the model meanwhile, and takes away a file that is yet to be
-/// opened. Loads take no lock, so that they need no right to write and hold nobody up.
+/// Loads the model, and retries if a concurrent save replaces it and removes a file that has not
+/// been opened yet. Loads take no lock, so that they need no write permission and block nobody.
 NamedTensors load_latest(const fs::path& path, const LoadOptions& options,
                          const io::ErrorContext& context) {
   context.check_path(path);

@@ -9,7 +9,8 @@
 namespace lt {
 namespace {
 
-/// Checkpoints of one model often differ by a prefix, as in "bert.pooler.dense.bias".
+/// Returns a hint for the error about a missing name. It looks for the name with or without a
+/// prefix, since checkpoints of one model often differ by one, as in "bert.pooler.dense.bias".
 std::string hint(const NamedTensors& tensors, std::string_view name) {
   if (tensors.empty()) return "it holds none";
   const auto similar = std::ranges::find_if(tensors, [&](const auto& entry) {

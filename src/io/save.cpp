@@ -1,3 +1,6 @@
+// `lt::save`, `lt::save_npy` and `lt::save_npz`: they check their arguments, evaluate the tensors
+// and hand them to the format's writer.
+
 #include <lt/io.h>
 
 #include <new>
@@ -24,7 +27,8 @@ void check_text(const char* role, const std::string& text, const io::ErrorContex
                std::string(role) + " must be UTF-8, but got " + io::quote(text));
 }
 
-/// Evaluates all the tensors in one plan, so that the work that they share is done once.
+/// Checks the tensors and their names, and evaluates them all in one plan, so that the work that
+/// they share is done once.
 void prepare(const NamedTensors& tensors, const io::ErrorContext& context) {
   for (const auto& [name, type] : tensors.unsupported()) {
     context.fail(ErrorKind::type, "tensor " + io::quote(name) + " " +

@@ -13,11 +13,11 @@ namespace lt::io {
 /// What a header says about one tensor.
 struct Entry {
   std::string name{};
-  /// The type as the file spells it, and ours if we have it.
+  /// The type as the file spells it, and the matching `DType` if lt supports that type.
   std::string type_name{};
   std::optional<DType> dtype{};
   std::vector<std::int64_t> sizes{};
-  /// Where the elements are in their source.
+  /// The byte range of the elements in their `Source`.
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   bool big_endian = false;
@@ -26,10 +26,13 @@ struct Entry {
   std::uint64_t bytes() const { return end - begin; }
 };
 
-/// Nothing on overflow. A size of zero does not excuse the others, since strides multiply them.
+/// Returns the bytes that a tensor of these sizes takes at `bits` per element, or nothing on
+/// overflow. The other sizes are checked even if one is zero, because the strides are their
+/// products.
 std::optional<std::uint64_t> byte_count(const std::vector<std::int64_t>& sizes, std::uint64_t bits);
 
-/// The complaint about a type that we lack. It continues a sentence whose subject is the tensor.
+/// Returns the error text for an unsupported type. It continues a sentence whose subject is the
+/// tensor.
 std::string unsupported_type_message(std::string_view type_name);
 
 }  // namespace lt::io

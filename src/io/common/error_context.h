@@ -7,7 +7,8 @@
 
 namespace lt::io {
 
-/// The public call that is being served, which every error names.
+/// The name of the public function that is running, and its caller's file and line. Every error in
+/// `io` is built through this, so that it names both.
 struct ErrorContext {
   const char* operation;
   Location where;
@@ -19,10 +20,10 @@ struct ErrorContext {
                          std::string_view problem) const {
     throw error(kind, file, problem);
   }
-  /// The same for a system call that has just failed, whose reason is taken from `errno`.
+  /// Throws for a system call that has just failed, with the reason that `errno` gives.
   [[noreturn]] void fail_with_errno(const std::filesystem::path& file, const char* problem) const;
 
-  /// Refuses a path that the system would take for another.
+  /// Throws for an empty path, and for one with a NUL, at which the system would cut it short.
   void check_path(const std::filesystem::path& path) const;
 };
 

@@ -43,14 +43,15 @@ constexpr std::array signatures{
     Signature{"\xfe\xff", utf16},
 };
 
-/// Without a byte-order mark and blanks.
+/// Returns the text without its leading byte-order mark and whitespace.
 std::string_view trimmed(std::string_view start) {
   if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
   return start.substr(std::min(start.find_first_not_of(whitespace), start.size()));
 }
 
-/// A length can begin like another format (640 like a pickle, 123 like JSON), but any that is
-/// allowed ends in zeros.
+/// Whether the file starts with a plausible safetensors header length. Its low bytes can look like
+/// another format (640 like a pickle, 123 like JSON), but the high four bytes of any allowed length
+/// are zero.
 bool starts_with_length(std::string_view start) {
   return start.size() >= 8 && start.substr(4, 4) == "\0\0\0\0"sv;
 }
@@ -67,7 +68,8 @@ bool is_text(std::string_view start) {
          std::ranges::any_of(std::array<std::size_t, 4>{0, 1, 2, 3}, is_whole_without);
 }
 
-/// Empty if we cannot tell.
+/// Says what kind of file starts with these bytes, for an error message. Returns an empty string if
+/// the kind is unknown.
 std::string_view describe(std::string_view start) {
   switch (format_of(start)) {
     case Format::safetensors: return "is a safetensors file; read it with lt::load";
@@ -109,7 +111,7 @@ void refuse_format(InputFile& file, std::string_view expected) {
   if (start.find_first_not_of('\0') == std::string::npos) {
     file.fail(ErrorKind::format, "starts with nothing but zeros, as an unfinished download may");
   }
-  // A server's complaint, saved in place of the file, explains itself.
+  // Text is quoted because it is often a server's error message, saved in place of the download.
   file.fail(ErrorKind::format,
             "is not " + std::string(expected) +
                 (is_text(start) ? ", but text that starts " + quote(start) : ""));

@@ -17,7 +17,8 @@ enum class Format : std::uint8_t { safetensors, json, zip, npy, other };
 
 Format format_of(std::string_view start);
 
-/// Fails for a file that is not the `expected` one, with what it seems to be and what to do.
+/// Throws for a file that is not in the `expected` format. The message says what the file seems to
+/// be, and what to do about it.
 [[noreturn]] void refuse_format(InputFile& file, std::string_view expected);
 
 }  // namespace lt::io

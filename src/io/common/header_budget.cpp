@@ -8,11 +8,11 @@ namespace {
 
 constexpr std::uint64_t allowance = 32 << 20;
 
-// What these take of the heap, rounded up.
+// The heap memory that each of these takes, rounded up.
 constexpr std::uint64_t bytes_per_tensor = 1024;
 constexpr std::uint64_t bytes_per_dimension = 96;
 constexpr std::uint64_t bytes_per_map_item = 160;
-/// A name is in the entry, in the result, and in the tables that find repeats.
+/// A name is stored in the entry, in the result, and in the tables that detect duplicates.
 constexpr std::uint64_t copies_of_a_name = 4;
 
 }  // namespace

@@ -19,7 +19,7 @@ class HeaderBudget {
 
   /// Throws `ErrorKind::bound` unless there is room for `bytes` that will soon be freed again.
   void require(std::uint64_t bytes, const Source& source) const;
-  /// The same for `bytes` that are kept until the load ends.
+  /// Checks like `require`, and then deducts `bytes`, for memory that is kept until the load ends.
   void charge(std::uint64_t bytes, const Source& source);
   /// Charges for `entry`, and for the tensor that it will become, less the elements.
   void charge(const Entry& entry, const Source& source);

@@ -16,8 +16,9 @@ namespace {
 using Json = nlohmann::json;
 using Kind = JsonValue::Kind;
 
-/// The JSON in a file, read a block at a time. Each run of blanks between tokens becomes one space,
-/// because the parser would keep the run, and spell a line end in eight bytes for its own messages.
+/// Feeds the parser from a file, a block at a time. Each run of whitespace between tokens becomes
+/// one space, because the parser would buffer the whole run, and would expand each line end to
+/// eight bytes for its own error messages.
 class JsonReader {
  public:
   JsonReader(Source& file, std::uint64_t offset, std::uint64_t length)
@@ -37,7 +38,7 @@ class JsonReader {
   void advance() {
     const char taken = current();
     ++position_;
-    // The parser would take it for the end, and ignore the rest.
+    // The parser would take a NUL for the end of the input, and ignore the rest.
     if (taken == '\0') fail_damaged("has a NUL at byte " + std::to_string(position_));
     if (taken == '"' && !escaped_) in_string_ = !in_string_;
     escaped_ = taken == '\\' && !escaped_;
@@ -78,7 +79,7 @@ class JsonReader {
   bool is_exhausted_ = false;
 };
 
-/// As much of an iterator as the parser uses. It compares only with the end.
+/// The minimal input iterator that the parser needs. It can be compared only with the end.
 struct JsonIterator {
   using iterator_category = std::input_iterator_tag;
   using value_type = char;
@@ -96,6 +97,7 @@ struct JsonIterator {
   JsonReader* text;
 };
 
+/// Turns the parser's SAX events into calls of a `JsonVisitor`, and tracks the path of keys.
 class Handler final : public Json::json_sax_t {
  public:
   Handler(const JsonReader& text, const JsonVisitor& visit) : text_(&text), visit_(&visit) {}

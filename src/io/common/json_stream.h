@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads JSON value by value and builds no tree, so what a reader passes over takes no memory.
+// A streaming (SAX) JSON reader. It builds no tree, so values that the visitor ignores take no
+// memory.
 
 #include <cstdint>
 #include <functional>
@@ -28,9 +29,9 @@ struct JsonValue {
 
 using JsonVisitor = std::function<void(const JsonValue&)>;
 
-/// Visits each value in the `length` bytes at `offset`. Besides bad syntax, this refuses a NUL and
-/// nesting that only a damaged header has. Finding repeated keys is left to the visitor, which
-/// keeps those that matter anyway.
+/// Visits each value in the `length` bytes at `offset`. Throws for bad syntax, for a NUL, and for
+/// nesting deeper than any valid header has. Detecting duplicate keys is left to the visitor, which
+/// stores the keys that matter anyway.
 void visit_json(Source& file, std::uint64_t offset, std::uint64_t length,
                 const HeaderBudget& budget, const JsonVisitor& visit);
 

@@ -43,7 +43,7 @@ Tensor copied(Source& source, const Entry& entry, DType dtype, Location where) {
 /// Whether kernels can work on the elements as the file has them.
 bool usable_in_place(const std::byte* file, const Entry& entry, DType dtype) {
   if (entry.big_endian || entry.column_major || entry.begin % size_of(dtype) != 0) return false;
-  // The formats do not forbid other values for true, but kernels count on 1.
+  // The formats allow any nonzero byte for true, but kernels rely on it being 1.
   return dtype != boolean || std::all_of(file + entry.begin, file + entry.end,
                                          [](std::byte flag) { return flag <= std::byte{1}; });
 }
@@ -60,7 +60,8 @@ Tensor mapped(Source& source, const Entry& entry, DType dtype, Location where) {
   if (file && usable_in_place(file.get(), entry, dtype)) {
     return frozen(file.get() + entry.begin, entry, dtype, file, where);
   }
-  // Read-only too, so that what a program may do does not depend on how a file is laid out.
+  // The copy is read-only too, so that what a program may do with a tensor does not depend on how
+  // the file is laid out.
   const Span<std::byte> copy = copied(source, entry, dtype, where).bytes(where);
   return frozen(copy.data(), entry, dtype, copy, where);
 }

@@ -13,8 +13,9 @@
 
 namespace lt::io {
 
-/// Turns checked entries into tensors. Every entry is announced before the first is read, so that a
-/// file that is going to be refused has cost no memory.
+/// Turns the checked entries of any format into tensors, and collects the result of a load. A
+/// reader calls `reserve` for every entry before it reads the first, so that a file over the limit
+/// is refused before any tensor is allocated.
 class Loader {
  public:
   Loader(const std::filesystem::path& path, const LoadOptions& options, ErrorContext context);
@@ -22,11 +23,12 @@ class Loader {
   const ErrorContext& context() const { return context_; }
   HeaderBudget& budget() { return budget_; }
 
+  /// Counts the entry's bytes against `LoadOptions::max_bytes`, and throws if they exceed it.
   void reserve(const Entry& entry);
-  /// Throws for a type that we lack.
+  /// Copies or maps one tensor. Throws if lt does not support its type.
   Tensor read(Source& source, const Entry& entry) const;
 
-  /// Reads into the result.
+  /// Reads one tensor into the result. For an unsupported type, it records only the name and type.
   void add(Source& source, const Entry& entry);
   /// Keys that are there already keep their values.
   void add_metadata(TextMap metadata);

@@ -5,7 +5,8 @@
 
 namespace lt::io {
 
-/// `text` in quotes for an error message. It may come from a file, so it is escaped and clipped.
+/// Returns `text` in quotes for an error message. It may come from a file, so it is escaped and
+/// clipped.
 std::string quote(std::string_view text);
 
 /// `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.

@@ -25,7 +25,8 @@ class Source {
   virtual bool is_compressed() const { return false; }
   /// Fills all of `out`, or throws.
   virtual void read(std::uint64_t offset, std::span<std::byte> out) = 0;
-  /// All the bytes, which outlive the source. Null if it cannot be mapped.
+  /// Returns a memory mapping of the whole source, which may outlive this object. Returns null if
+  /// the source cannot be mapped.
   virtual std::shared_ptr<const std::byte> mapping() { return nullptr; }
   /// `problem` continues a sentence whose subject is the source: "is empty".
   virtual Error error(ErrorKind kind, std::string_view problem) const = 0;
@@ -35,14 +36,16 @@ class Source {
   }
 
   std::string read_text(std::uint64_t offset, std::size_t count);
-  /// Checks the length of a header, which the source itself has declared and so may be false.
+  /// Throws if a header of this length is over the limit or runs past the end. The length comes
+  /// from the source itself, and so cannot be trusted.
   void check_header(std::uint64_t offset, std::uint64_t length) const;
-  /// Checks and reads it.
+  /// Calls `check_header`, and then reads the header.
   std::string read_header(std::uint64_t offset, std::uint64_t length);
 
   /// Fails for a source that is of the right format but breaks one of its rules.
   [[noreturn]] void fail_damaged(const std::string& reason) const;
-  /// `needed` follows "it has 12 bytes, but".
+  /// Fails for a source that ends too early. In the message, `needed` follows "it has 12 bytes,
+  /// but".
   [[noreturn]] void fail_truncated(const std::string& needed) const;
 };
 

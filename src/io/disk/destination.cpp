@@ -28,8 +28,8 @@ std::string tag_of(std::uint64_t bits) {
   return tag;
 }
 
-/// A short hidden name that every process derives alike from `text`, by the FNV-1a hash. The file's
-/// own name will not do as a part of it, since that may already be as long as names can be.
+/// Returns a short hidden file name that every process derives alike from `text`, by the FNV-1a
+/// hash. It cannot contain the destination's own name, which may already have the maximum length.
 std::string hidden_name(std::string_view text) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;

@@ -10,17 +10,19 @@
 
 namespace lt::io {
 
-/// The path that a save goes to. While this lives, other saves to that path wait.
+/// The path that a save writes to, with the lock on it and the names of its temporary files. While
+/// this object lives, other saves to that path wait.
 class Destination {
  public:
   /// Throws if the path may not be replaced. Removes the temporary files of a save that was killed.
   Destination(std::filesystem::path path, ErrorContext context);
 
   const std::filesystem::path& path() const { return path_; }
-  /// "." for a path without one.
+  /// The path's parent folder, or "." if it has none.
   const std::filesystem::path& folder() const { return folder_; }
   const ErrorContext& context() const { return context_; }
-  /// False in the rare case that the lock cannot be had, so that other saves may be running.
+  /// Whether this save holds the lock. In the rare case that the lock is unavailable, other saves
+  /// may be running at the same time.
   bool is_exclusive() const { return lock_ && lock_->is_held(); }
 
   /// A new name for a temporary file.
@@ -30,7 +32,8 @@ class Destination {
 
   /// The names of the files in the folder, or nothing if it cannot be listed.
   std::optional<std::vector<std::string>> list_folder() const;
-  /// Makes the renames and removals in the folder last through a power cut, where that can be done.
+  /// Calls `fsync` on the folder, so that its renames and removals survive a power cut. Failures
+  /// are ignored, since not every file system supports this.
   void sync_folder() const noexcept;
 
  private:

@@ -24,7 +24,8 @@ InputFile::Version version_of(const struct stat& info) {
 InputFile::InputFile(fs::path path, ErrorContext context)
     : path_(std::move(path)), context_(context) {
   context_.check_path(path_);
-  // Look before opening, which can block on a pipe and have effects on a device.
+  // Check the file's type first, since `open` can block on a pipe and have side effects on a
+  // device.
   std::error_code ignored;
   const fs::file_status status = fs::status(path_, ignored);
   if (status.type() == fs::file_type::not_found) {

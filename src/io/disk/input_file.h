@@ -10,7 +10,8 @@
 
 namespace lt::io {
 
-/// A link that leads nowhere counts, so that an error is about the link.
+/// Whether the folder has an entry of this name. A dangling symbolic link counts, so that the error
+/// that follows is about the link.
 inline bool entry_exists(const std::filesystem::path& path) {
   std::error_code ignored;
   return exists(symlink_status(path, ignored));
@@ -19,14 +20,14 @@ inline bool entry_exists(const std::filesystem::path& path) {
 /// An open regular file.
 class InputFile final : public Source {
  public:
-  /// Differs once a file has been replaced or written to.
+  /// A file's inode, size and modification time, which change when it is replaced or written to.
   using Version = std::array<std::int64_t, 4>;
 
   InputFile(std::filesystem::path path, ErrorContext context);
 
   const std::filesystem::path& path() const { return path_; }
   const Version& version() const { return version_; }
-  /// That of the file now at `path`, or all zeros.
+  /// Returns the version of the file that is now at `path`, or all zeros if there is none.
   static Version version_at(const std::filesystem::path& path);
   /// Enough of the first bytes to tell the format.
   std::string start();

@@ -16,8 +16,8 @@
 namespace lt::io {
 namespace {
 
-/// A forked child shares the locks of the descriptors that it inherits, and would go on holding
-/// them if its parent were killed. So it closes them at once.
+/// The descriptors of all open lock files. A forked child shares the locks of the descriptors that
+/// it inherits, and would go on holding them if its parent were killed. So it closes them at once.
 struct OpenLocks {
   std::mutex mutex;
   std::vector<int> descriptors;
@@ -58,7 +58,8 @@ bool is_still_at(const std::filesystem::path& path, const Descriptor& file) {
 
 LockFile::LockFile(std::filesystem::path path, const std::optional<Permissions>& permissions)
     : path_(std::move(path)) {
-  // Another user's new file is closed to us until it has its permissions, which takes a moment.
+  // A lock file that another user has just created is private until that process sets its
+  // permissions, so EACCES is retried for a while.
   constexpr int most_refusals = 100;
   for (int refusals = 0; refusals < most_refusals;) {
     if (const int error = open_file(permissions.has_value()); error == EACCES) {
@@ -67,7 +68,8 @@ LockFile::LockFile(std::filesystem::path path, const std::optional<Permissions>&
     } else if (error == 0) {
       if (is_ours_ && permissions) permissions->apply_to(file_);
       const bool is_locked = wait_for_lock(file_);
-      // A holder removes the file before it lets go, and those who waited start again.
+      // A holder removes the file before it unlocks. A waiter then has the lock of a deleted file,
+      // and must start again.
       const bool is_current = is_still_at(path_, file_);
       if (is_locked && is_current) return;
       if (is_current && is_ours_) unlink(path_.c_str());

@@ -8,11 +8,12 @@
 
 namespace lt::io {
 
-/// Excludes other threads and processes by `flock` on a file that exists only meanwhile. The system
-/// releases the lock of a process that dies, and the next holder removes its file.
+/// A lock between threads and processes, taken with `flock` on a file that exists only while the
+/// lock is held. The system releases the lock of a process that dies, and the next holder removes
+/// its file.
 ///
-/// Locking the folder would need no file. But the host may hold that lock itself, and NFS does not
-/// share it between machines.
+/// Locking the folder would need no file. But the host program may hold that lock itself, and NFS
+/// does not share it between machines.
 class LockFile {
  public:
   /// Waits for the lock. The file gets `permissions`, so that others who may save can lock it too.

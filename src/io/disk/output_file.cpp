@@ -42,7 +42,7 @@ void OutputFile::write_at(std::uint64_t offset, std::span<const std::byte> bytes
 }
 
 void OutputFile::commit() {
-  // A full disk may show only now, on a network file system as late as the closing.
+  // A full disk may be reported only by `fsync`, or on a network file system only by `close`.
   if (fsync(descriptor_.get()) != 0 || close(descriptor_.release()) != 0 ||
       std::rename(temporary_.c_str(), path_.c_str()) != 0) {
     context().fail_with_errno(path_, "cannot be written");

@@ -14,8 +14,8 @@
 
 namespace lt::io {
 
-/// A file that appears whole or not at all. It is written under another name and then renamed, so
-/// whoever has the old file open or mapped keeps that.
+/// A file that is written atomically. It is written under a temporary name and then renamed, so
+/// whoever has the old file open or mapped keeps the old contents.
 class OutputFile {
  public:
   /// Replaces the file at the destination's path, and keeps its permissions.
@@ -25,7 +25,7 @@ class OutputFile {
              const std::optional<Permissions>& permissions);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
-  /// Leaves nothing behind, unless `commit` has returned.
+  /// Removes the temporary file, unless `commit` has returned.
   ~OutputFile();
 
   const ErrorContext& context() const { return destination_->context(); }
@@ -35,7 +35,8 @@ class OutputFile {
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
 
-  /// Puts the file on the disk and in its place. If this throws, the old file is still there.
+  /// Flushes the file to the disk and renames it into place. If this throws, the old file is still
+  /// there.
   void commit();
 
   /// `problem` continues a sentence whose subject is the file.

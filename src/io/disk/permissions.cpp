@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* acl_name = "system.posix_acl_access";
 
-/// These vouch for the old contents, so the new ones must not have them.
+/// Whether an attribute certifies the old file's contents. The new file must not inherit those.
 bool is_tied_to_contents(std::string_view name) {
   return name == "security.capability" || name == "security.ima" || name == "security.evm";
 }
@@ -63,8 +63,9 @@ void change_entries(std::string& acl, Change change) {
   }
 }
 
-/// When a file changes its group, people move between "group" and "other" in both directions. So
-/// that none of them gains by it, each class is left with the rights that both had.
+/// Restricts the permissions of a new file that could not be given the old file's group. Users then
+/// move between "group" and "other" in both directions. So that none of them gains access, each
+/// class keeps only the rights that both had.
 void narrow_for_another_group(mode_t& mode, std::string& acl) {
   mode_t common = mode >> 3 & mode & S_IRWXO;
   change_entries(acl, [&](const posix_acl_xattr_entry& entry) {
@@ -99,7 +100,7 @@ bool Permissions::apply_to(const Descriptor& file) const {
   std::string acl = acl_;
   if (fchown(number, static_cast<uid_t>(-1), group_) != 0) narrow_for_another_group(mode, acl);
 
-  // The ACL comes before the mode, which would bring one inherited from the folder into force.
+  // Set the ACL first. Setting the mode first would activate an ACL inherited from the folder.
   if (!acl.empty()) {
     if (fsetxattr(number, acl_name, acl.data(), acl.size(), 0) != 0) return false;
   } else if (fremovexattr(number, acl_name) != 0 && !is_absent_or_forbidden(errno)) {
@@ -134,7 +135,7 @@ void check_replaceable(const fs::path& path, const ErrorContext& context) {
   if (!fs::exists(old)) return;
   if (fs::is_directory(old)) context.fail(ErrorKind::file, path, "is a folder; name a file in it");
   if (!fs::is_regular_file(old)) context.fail(ErrorKind::file, path, "is not a regular file");
-  // Only the link goes, and the file that it leads to stays as it is.
+  // A save replaces only the link, and the file that it points to stays as it is.
   if (fs::is_symlink(path, ignored)) return;
 
   // Root may write to any file, but one without write bits was protected on purpose.

@@ -16,15 +16,17 @@ namespace lt::io {
 /// (ACL) and other extended attributes.
 class Permissions {
  public:
-  /// Those of the file at `path`, or that a link there leads to. Nothing if there is no such file.
+  /// Reads the permissions of the file at `path`, following links. Returns nothing if there is no
+  /// such file.
   static std::optional<Permissions> of(const std::filesystem::path& path,
                                        const ErrorContext& context);
 
-  /// Gives them to a new file that so far only its owner may open. At no moment may anybody else do
-  /// more with it than with the old file. Returns false, with `errno` set, on failure.
+  /// Applies the permissions to a new file that so far only its owner may open. At no moment may
+  /// anybody else do more with it than with the old file. Returns false, with `errno` set, on
+  /// failure.
   bool apply_to(const Descriptor& file) const;
 
-  /// Compares what everybody may do, and then what the group may.
+  /// Compares the mode's bits for "other", and then its bits for the group.
   bool is_stricter_than(const Permissions& other) const;
 
  private:

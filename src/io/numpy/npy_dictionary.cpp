@@ -13,6 +13,7 @@
 namespace lt::io {
 namespace {
 
+/// A recursive-descent parser for the subset of Python's literals that .npy headers use.
 class Parser {
  public:
   Parser(std::string_view text, const Source& source) : rest_(text), source_(&source) {}
@@ -39,7 +40,8 @@ class Parser {
  private:
   void value(std::string_view key, Entry& entry) {
     if (key == "descr") {
-      // A name this long is that of a record type, which we lack, and serves only to report it.
+      // Only a structured type has a longer name. Those are unsupported, so the name is needed only
+      // for the error message.
       constexpr std::size_t longest = 1024;
       entry.type_name = (next_is("[") || next_is("(") ? nested() : string()).substr(0, longest);
     } else if (key == "fortran_order") {
@@ -78,7 +80,7 @@ class Parser {
     return number;
   }
 
-  /// Escapes stay as they are: no key has any, nor any type that we support.
+  /// Parses a string literal without decoding escapes, since no key and no supported type has any.
   std::string_view string() {
     accept("u");  // Python 2's Unicode strings.
     if (!next_is("'") && !next_is("\"")) fail("a string");
@@ -90,7 +92,8 @@ class Parser {
     return inside;
   }
 
-  /// The text of a structured type, which we lack and so have only to get past.
+  /// Skips the bracketed description of a structured type, which is unsupported, and returns its
+  /// text.
   std::string_view nested() {
     const std::string_view start = rest_;
     std::size_t depth = 0;

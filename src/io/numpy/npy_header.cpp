@@ -105,7 +105,8 @@ std::string npy_header_for(const Tensor& tensor) {
   std::string text = size_of(tensor.dtype()) == 1 ? "{'descr': '|" : "{'descr': '<";
   text += std::ranges::find(numpy_types, tensor.dtype(), &NumPyType::dtype)->code;
   text += "', 'fortran_order': False, 'shape': (" + sizes + "), }";
-  // The elements start at a multiple of 64. At rank 16 the length is still far from needing 2.0.
+  // Pad so that the elements start at a multiple of 64. Even at rank 16, the length fits the two
+  // bytes that version 1.0 has for it.
   text.append(63 - (version_end + 2 + text.size()) % 64, ' ') += '\n';
 
   const std::array<char, 4> version_and_length{1, 0, static_cast<char>(text.size() % 256),

@@ -14,10 +14,10 @@
 namespace lt::io {
 
 /// Reads the header and checks it in full, so that the entry's bytes are known to be in `source`.
-/// An entry of a type that we lack has no bytes. The text is charged to `budget`.
+/// An entry of an unsupported type has no bytes. The header's text is charged to `budget`.
 Entry read_npy_header(Source& source, HeaderBudget& budget);
 
-/// All that comes before the row-major elements of `tensor`.
+/// Returns everything that precedes the row-major elements of `tensor` in its .npy file.
 std::string npy_header_for(const Tensor& tensor);
 
 }  // namespace lt::io

@@ -14,13 +14,13 @@ namespace {
 
 constexpr std::string_view extension = ".npy";
 
-/// What archivers add of their own accord.
+/// Whether a member is a folder or a macOS resource fork, which archivers add by themselves.
 bool is_archiver_metadata(const std::string& name) {
   return name.ends_with('/') ||
          (name.starts_with("__MACOSX/") && name.find("/._") != std::string::npos);
 }
 
-/// Refuses archives of other things, and those whose members share bytes in order to be huge.
+/// Refuses an archive that holds no arrays, and a zip bomb whose members overlap.
 void check_directory(const InputFile& file, const ZipArchive& archive, std::uint64_t count) {
   bool has_array = false;
   bool has_pickle = false;

@@ -18,7 +18,8 @@ struct Member {
 };
 
 void check_name(const std::string& name, const ErrorContext& context) {
-  // Readers cut a name at a NUL, and libzip does not take the others for UTF-8.
+  // Readers cut a name short at a NUL, and libzip does not accept other control characters as
+  // UTF-8.
   const auto is_control = [](unsigned char c) {
     return c < ' ' && c != '\t' && c != '\n' && c != '\r';
   };
@@ -46,8 +47,8 @@ void add(const ZipArchive& archive, const std::string& name, const Member& membe
     zip_source_free(source);
     archive.fail();
   }
-  // NumPy's level, which is far quicker than libzip's own. A fixed date makes equal files of equal
-  // tensors.
+  // This is NumPy's compression level, which is far quicker than libzip's default. The fixed date
+  // makes the file depend on the tensors alone.
   constexpr zip_uint32_t level = 6;
   constexpr zip_uint16_t first_of_january_1980 = 0x21;
   if (zip_set_file_compression(archive.get(), index, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE,

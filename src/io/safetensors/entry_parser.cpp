@@ -89,7 +89,8 @@ Entry EntryParser::finish() && {
               .sizes = std::move(sizes_.first),
               .begin = static_cast<std::uint64_t>(offsets_.first[0]),
               .end = static_cast<std::uint64_t>(offsets_.first[1])};
-  // A type newer than the table has no size to check, but need not spoil the rest of the file.
+  // The size of a type that is not in the table cannot be checked, but the file's other tensors can
+  // still be loaded.
   for (const FileType& type : file_types) {
     if (type.name != entry.type_name) continue;
     entry.dtype = type.dtype;

@@ -16,10 +16,10 @@
 
 namespace lt::io {
 
-/// "F32", "BOOL" and so on.
+/// Returns the format's name for a type: "F32", "BOOL" and so on.
 std::string_view safetensors_type(DType dtype);
 
-/// Gathers what a header says about one tensor, as the values go by.
+/// Builds the `Entry` of one tensor from the stream of JSON values in a header.
 class EntryParser {
  public:
   EntryParser(std::string name, const Source& file) : name_(std::move(name)), file_(&file) {}

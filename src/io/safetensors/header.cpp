@@ -32,6 +32,7 @@ std::uint64_t read_header_length(InputFile& file) {
   return length;
 }
 
+/// Builds a `Header` from the stream of JSON values, with an `EntryParser` for each tensor.
 class HeaderParser {
  public:
   HeaderParser(const InputFile& file, HeaderBudget& budget) : file_(&file), budget_(&budget) {}

@@ -20,7 +20,8 @@ struct Shard {
 
 /// Reads a shard's header, and gives its metadata to the loader.
 Shard read_shard(InputFile& file, std::string_view name, const TextMap& listed, Loader& loader) {
-  // Shards repeat the metadata, and may repeat tensors. Only what is kept is charged for good.
+  // Shards repeat the metadata, and may repeat tensors. So the header is parsed against a copy of
+  // the budget, and only what is kept is charged to the real one.
   HeaderBudget scratch = loader.budget();
   Header header = read_safetensors_header(file, scratch);
 
@@ -31,7 +32,8 @@ Shard read_shard(InputFile& file, std::string_view name, const TextMap& listed, 
 
   Shard shard{.entries = {}, .version = file.version()};
   for (Entry& entry : header.entries) {
-    // The index chooses between copies of a tensor. One that it leaves out is loaded all the same.
+    // If several shards have a tensor, the index says which one counts. A tensor that the index
+    // does not list is still loaded.
     const auto assigned = listed.find(entry.name);
     if (assigned != listed.end() && assigned->second != name) continue;
     loader.budget().charge(entry, file);
@@ -46,7 +48,8 @@ void load_shards(InputFile& index, Loader& loader) {
   const TextMap listed = read_shard_index(index, loader.budget());
   const std::filesystem::path folder = index.path().parent_path();
 
-  // Shards are opened one at a time, and so twice: there may be more than a process can hold open.
+  // Each shard is opened twice, for its header and then for its tensors, because there may be more
+  // shards than a process can hold open.
   std::map<std::string_view, Shard> shards;
   std::map<std::string_view, std::string_view> found;
   for (const auto& [name, shard] : listed) shards.try_emplace(shard);

@@ -5,6 +5,7 @@
 
 namespace lt::io {
 
+/// Loads a sharded model: every safetensors file that `index` names.
 void load_shards(InputFile& index, Loader& loader);
 
 }  // namespace lt::io

@@ -15,11 +15,11 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::set<std::string>;
 
-/// What a file that may be an index says.
+/// The shards that an index names. The file may turn out to be damaged, or no index at all.
 struct IndexContents {
-  /// Relative to the folder. For a damaged index, those before the damage.
+  /// Paths relative to the folder. For a damaged index, these are the ones before the damage.
   Names files;
-  /// Nothing for a whole index.
+  /// Empty if the index was read without an error.
   std::optional<ErrorKind> failure;
 };
 
@@ -40,8 +40,8 @@ IndexContents read_index_contents(const fs::path& index, const ErrorContext& con
   return listing;
 }
 
-/// The files of `listing` that are named as shards of the model. A damaged index is not to be
-/// trusted with deleting any.
+/// Returns the files of `listing` whose names mark them as shards of this model. A damaged index
+/// gives none, since it cannot be trusted to say what may be deleted.
 Names own_shards(IndexContents listing, const Destination& destination) {
   if (listing.failure) return {};
   std::erase_if(listing.files,
@@ -49,15 +49,16 @@ Names own_shards(IndexContents listing, const Destination& destination) {
   return std::move(listing.files);
 }
 
-/// The name in the folder that `name` leads to through links, or `name` if it leads elsewhere.
+/// Follows symbolic links from `name`, and returns the target's name if it is in the same folder.
+/// Otherwise returns `name`.
 std::string resolve_link(const std::string& name, const fs::path& folder) {
   std::error_code ignored;
   const fs::path target = fs::canonical(folder / name, ignored);
   return fs::equivalent(target.parent_path(), folder, ignored) ? target.filename().native() : name;
 }
 
-/// Those of `shards` that no index in the folder names, but for the one called `replaced_index`. In
-/// doubt, as when an index cannot be opened, every shard counts as needed.
+/// Returns the `shards` that no index in the folder names, not counting `replaced_index`. In doubt,
+/// as when an index cannot be opened, every shard counts as referenced.
 Names unreferenced(Names shards, const Destination& destination,
                    const std::string& replaced_index) {
   if (shards.empty()) return {};
@@ -65,7 +66,7 @@ Names unreferenced(Names shards, const Destination& destination,
   const auto names = destination.list_folder();
   if (!names) return {};
   for (const std::string& name : *names) {
-    // This takes in copies, such as model.safetensors.index.json.bak.
+    // The test also matches backups, such as model.safetensors.index.json.bak.
     if (name.find(".json") == std::string::npos) continue;
     if (name == replaced_index || resolve_link(name, folder) == replaced_index) continue;
     const IndexContents other = read_index_contents(folder / name, destination.context());
@@ -122,11 +123,12 @@ OldModel::~OldModel() {
 }
 
 void OldModel::write_journal(const std::vector<std::string>& new_shards) {
-  // It has the form of an index, in which each shard holds a tensor of its own name.
+  // The journal has the form of an index, in which each shard holds a tensor of its own name.
   TextMap listed;
   for (const std::string& shard : shards_) listed[shard] = shard;
   for (const std::string& shard : new_shards) listed[shard] = shard;
-  // If it is still there, it is another user's, in a folder where we may not remove that.
+  // A journal that the constructor could not remove is another user's, and cannot be replaced
+  // either.
   if (listed.empty() || !destination_->is_exclusive() || entry_exists(journal_path_)) return;
   OutputFile journal(*destination_, journal_path_, index_permissions_);
   journal.write(shard_index_for(listed, 0));
@@ -141,7 +143,8 @@ void OldModel::remove_index_and_shards() const {
 }
 
 void OldModel::remove_single_file_and_shards() const {
-  // Readers prefer a single file to an index, so with one there, its removal is the switch.
+  // Readers prefer a single file to an index. So if there is one, removing it is what switches them
+  // to the new model.
   remove_with_shards(destination_->path(),
                      "hides the shards that replace it, and cannot be removed");
 }

@@ -12,15 +12,17 @@
 namespace lt::io {
 
 /// The model that a save of safetensors replaces: one file, an index with shards, both or neither.
+/// This passes its permissions on to the new files, and removes its files once those are in place.
 class OldModel {
  public:
-  /// Throws if a file that would have to go is read-only. Removes the shards of a killed save.
+  /// Throws if a file that the save must remove is read-only. Removes the shards that a killed save
+  /// has left behind.
   explicit OldModel(const Destination& destination);
   OldModel(const OldModel&) = delete;
   OldModel& operator=(const OldModel&) = delete;
   ~OldModel();
 
-  /// What the new file or shards inherit, and what a new index does.
+  /// The permissions for the new single file or shards, and those for a new index.
   const std::optional<Permissions>& permissions() const { return permissions_; }
   const std::optional<Permissions>& index_permissions() const { return index_permissions_; }
 

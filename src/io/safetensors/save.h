@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes safetensors files, whole or in shards.
+
 #include <lt/io.h>
 
 #include <cstdint>
@@ -17,7 +19,7 @@ void write_safetensors(OutputFile& file, const NamedTensors& tensors);
 
 /// Replaces the model at the destination, whether that is one file or shards, by one file.
 void save_single_file(const Destination& destination, const NamedTensors& tensors);
-/// The same by shards and an index.
+/// Replaces the model at the destination by shards and an index.
 void save_shards(const Destination& destination, const NamedTensors& tensors,
                  std::uint64_t shard_bytes);
 

@@ -34,8 +34,9 @@ std::vector<NamedTensors> split_into_shards(const NamedTensors& tensors,
   return shards;
 }
 
-/// The customary names where they are free. Beside an index they are not used even so, because it
-/// may name them, and would then load new shards with old ones.
+/// Chooses the new shards' names: the customary ones if they are free, and otherwise ones with a
+/// unique tag. An existing index also forces a tag, because it may list the customary names and
+/// would then load a mix of old and new shards.
 std::vector<std::string> free_names(const Destination& destination, std::size_t count) {
   const fs::path& model = destination.path();
   const auto is_taken = [&](const std::string& name) {

@@ -12,8 +12,8 @@
 namespace lt::io {
 namespace {
 
-/// Goes by the text alone: links are the owner's business, and Hugging Face's cache is made of
-/// them.
+/// Whether a path stays inside the index's folder, judged by its text alone. Symbolic links may
+/// point anywhere, because Hugging Face's cache is made of them.
 bool stays_inside(std::string_view name) {
   if (name.empty() || name.find('\0') != std::string::npos) return false;
   const std::filesystem::path path = name;
@@ -57,7 +57,7 @@ TextMap read_shard_index(InputFile& file, HeaderBudget& budget) {
                         ", which is not a file inside its own folder");
     }
     budget.charge(name, path, file);
-    // One spelling for each file, so that none is read twice.
+    // Normalise the path, so that no file is read twice under two spellings.
     if (!shards.emplace(name, std::filesystem::path(path).lexically_normal()).second) {
       refuse_repeated_key(file, name);
     }

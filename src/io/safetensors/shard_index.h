@@ -19,7 +19,8 @@ using ShardVisitor = std::function<void(const std::string& tensor, std::string_v
 /// Visits the "weight_map" as it is written, and keeps nothing.
 void visit_shard_index(InputFile& file, const HeaderBudget& budget, const ShardVisitor& visit);
 
-/// From tensors to shards, whose paths are relative and do not climb out of the index's folder.
+/// Returns the map from tensors to shards. Throws unless each shard's path is relative and stays
+/// inside the index's folder.
 TextMap read_shard_index(InputFile& file, HeaderBudget& budget);
 
 std::string shard_index_for(const TextMap& shards, std::uint64_t total_bytes);

@@ -20,7 +20,7 @@ bool skip(std::string_view& text, std::string_view start) {
   return true;
 }
 
-/// Returns how many there were.
+/// Removes any of `characters` from the start of `text`, and returns how many it removed.
 std::size_t skip_any_of(std::string_view& text, std::string_view characters) {
   const std::size_t count = std::min(text.find_first_not_of(characters), text.size());
   text.remove_prefix(count);

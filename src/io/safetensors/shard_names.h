@@ -11,7 +11,8 @@
 
 namespace lt::io {
 
-/// What a folder stands for, and what its index adds to a model's name.
+/// The file that is meant when a path is a folder, and the suffix that turns a model's name into
+/// its index's.
 inline constexpr std::string_view model_name = "model.safetensors";
 inline constexpr std::string_view index_suffix = ".index.json";
 
@@ -20,12 +21,12 @@ std::filesystem::path index_path_of(const std::filesystem::path& model);
 /// How the names of the model's shards start.
 std::string shard_stem(const std::filesystem::path& model);
 
-/// A `tag` that is not empty goes before the extension.
+/// Returns the names of `count` shards. A `tag` that is not empty goes before the extension.
 std::vector<std::string> shard_names(const std::filesystem::path& model, std::size_t count,
                                      const std::string& tag);
 
-/// Whether `name` is that of a shard of `model`, in the same folder. An index may name any file,
-/// but only these are known to exist for the model's sake alone.
+/// Whether `name` is the name of a shard of `model`, in the same folder. An index may list any
+/// file, but only these are known to belong to the model, so only these may be deleted with it.
 bool is_shard_of(const std::filesystem::path& model, std::string_view name);
 
 }  // namespace lt::io

@@ -9,7 +9,8 @@
 namespace lt::io {
 namespace {
 
-/// libzip holds the whole directory. At worst, an empty extra field of 4 bytes takes it 48.
+/// libzip keeps the whole central directory in memory. In the worst case, an empty extra field, 4
+/// bytes of the file take 48 there.
 constexpr std::uint64_t memory_per_directory_byte = 12;
 
 std::uint64_t number_at(const std::string& bytes, std::size_t offset) {
@@ -18,9 +19,9 @@ std::uint64_t number_at(const std::string& bytes, std::size_t offset) {
   return number;
 }
 
-/// libzip fills a table for as many members as an archive claims before it reads the first, so the
-/// claim is checked beforehand. Only a zip64 record can claim more than 65,535. libzip finds that
-/// through a locator near the end of the file, and may try each one that it sees there.
+/// Checks the number of members that an archive claims, because libzip allocates a table of that
+/// size before it reads the first. Only a zip64 record can claim more than 65,535. libzip finds
+/// that record through a locator near the end of the file, and may try each one that it sees there.
 void check_claimed_members(InputFile& file, const HeaderBudget& budget) {
   constexpr std::uint64_t searched_bytes = 66'000;
   constexpr std::size_t locator_bytes = 20;
@@ -96,7 +97,7 @@ std::string ZipArchive::explain(zip_error_t* error) const {
 void ZipArchive::fail(zip_error_t* error) const {
   const std::string reason = explain(error);
   if (output_ != nullptr) output_->fail("cannot be written: " + reason);
-  // Later versions of libzip have a code of their own for this, which is 35.
+  // Later versions of libzip report a truncated archive with a code of its own, 35.
   const int code = zip_error_code_zip(error);
   if (code == ZIP_ER_NOZIP || code == 35) {
     input_->fail_truncated("lacks the directory that ends a zip archive");

@@ -27,7 +27,8 @@ class ZipArchive {
   /// Writes the members that have been added.
   void close();
 
-  /// libzip's text for `error`. Throws instead if the cause was the file, or a lack of memory.
+  /// Returns libzip's message for `error`. If the real cause was an exception from our file, or a
+  /// lack of memory, it throws that instead.
   std::string explain(zip_error_t* error) const;
   /// Throws for the archive's latest error.
   [[noreturn]] void fail() const { fail(zip_get_error(archive_)); }
@@ -44,7 +45,7 @@ class ZipArchive {
   std::uint64_t directory_bytes_ = 0;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;
-  /// Exceptions must not pass through C.
+  /// An exception from the file, held here because it must not unwind through libzip's C code.
   std::exception_ptr thrown_;
   zip_error_t source_error_{};
   zip_t* archive_ = nullptr;

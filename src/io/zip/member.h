@@ -17,7 +17,7 @@ class ZipMember final : public Source {
 
   /// In UTF-8.
   const std::string& name() const { return name_; }
-  /// What the member takes of the archive.
+  /// The member's size inside the archive, after any compression.
   std::uint64_t stored_size() const { return info_.comp_size; }
   /// Refuses a member that we cannot unpack, or whose size cannot be what the archive claims.
   void check() const;
