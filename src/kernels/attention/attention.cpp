@@ -14,7 +14,7 @@ namespace {
 /// Tasks for each thread, so that one that starts late or is disturbed can be helped.
 constexpr std::int64_t kTasksPerThread = 4;
 /// With fewer, a task is too short to fetch the operands of the next.
-constexpr std::int64_t kKeysWorthFetching = 64;
+constexpr std::int64_t kKeysWorthPrefetching = 64;
 
 MatrixView matrix_of(const Strided& operand, std::int64_t batch, std::int64_t head) {
   if (operand.data == nullptr) return {};
@@ -85,10 +85,10 @@ void attention(const Attention& problem, int threads) {
       problem.batch * problem.heads * problem.queries * problem.value_width;
   if (results == 0) return;
   // Queries that come before the first key see none.
-  const std::int64_t blind =
+  const std::int64_t fully_masked =
       problem.keys == 0 ? problem.queries : std::max<std::int64_t>(-problem.lead, 0);
-  if (blind > 0) std::memset(problem.out, 0, results * size_of(problem.dtype));
-  if (blind >= problem.queries) return;
+  if (fully_masked > 0) std::memset(problem.out, 0, results * size_of(problem.dtype));
+  if (fully_masked >= problem.queries) return;
   const Microkernel& kernel = microkernel(problem.dtype);
   threads = threads_worth_using(nanoseconds_for(problem, kernel.lanes), threads);
   if (problem.queries == 1) {
@@ -97,11 +97,11 @@ void attention(const Attention& problem, int threads) {
   }
   const bool few = problem.queries <= std::min(kMostRowQueries, kernel.lanes / 2);
   const std::int64_t step = queries_per_task(problem, kernel.panel_columns, threads);
-  const std::int64_t parts = divide_up(problem.queries - blind, step);
+  const std::int64_t parts = divide_up(problem.queries - fully_masked, step);
   const std::int64_t tasks = problem.batch * problem.heads * parts;
   const auto group_of = [&](std::int64_t task) {
     // Later queries see more keys if causal, so they go first and short tasks fill the end.
-    const std::int64_t first = blind + (parts - 1 - task % parts) * step;
+    const std::int64_t first = fully_masked + (parts - 1 - task % parts) * step;
     const std::int64_t matrix = task / parts;
     return queries_of(problem, matrix / problem.heads, matrix % problem.heads, first,
                       std::min(step, problem.queries - first));
@@ -109,7 +109,7 @@ void attention(const Attention& problem, int threads) {
   parallel_for(tasks, threads, [&](std::int64_t task) {
     if (few) {
       attend_by_rows(problem, group_of(task));
-    } else if (problem.keys < kKeysWorthFetching || task + 1 == tasks) {
+    } else if (problem.keys < kKeysWorthPrefetching || task + 1 == tasks) {
       attend_by_columns(problem, group_of(task), nullptr);
     } else {
       const QueryGroup next = group_of(task + 1);

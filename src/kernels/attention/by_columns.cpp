@@ -20,7 +20,7 @@ constexpr std::int64_t kFewKeys = 16;
 
 /// Rows to fetch behind the arithmetic. Those of one head are too short and too far apart for the
 /// processor to foresee.
-class WishList {
+class PrefetchList {
  public:
   void add(const MatrixView& rows, std::int64_t columns) {
     if (rows.column_stride != 1) return;
@@ -30,10 +30,10 @@ class WishList {
     }
   }
 
-  std::span<const Lines> lines() const { return {lines_.data(), count_}; }
+  std::span<const PrefetchStream> lines() const { return {lines_.data(), count_}; }
 
  private:
-  std::array<Lines, 32> lines_;
+  std::array<PrefetchStream, 32> lines_;
   std::size_t count_ = 0;
 };
 
@@ -44,14 +44,14 @@ class ColumnAttention {
       : problem_(problem), group_(group), next_(next) {
     // Each part begins on a vector, since `panel_` and `kKeyBlock` are whole vectors.
     const std::int64_t widths = problem.width + problem.value_width;
-    const std::int64_t elements =
-        kKeyBlock * (2 * panel_ + spread(problem.width) + spread(problem.value_width)) +
-        round_up(group.queries, panel_) * (widths + 2);
+    const std::int64_t elements = kKeyBlock * (2 * panel_ + padded_stride(problem.width) +
+                                               padded_stride(problem.value_width)) +
+                                  round_up(group.queries, panel_) * (widths + 2);
     scores_ = reinterpret_cast<T*>(thread_scratch(ScratchUse::product, elements * sizeof(T)));
     mask_ = scores_ + kKeyBlock * panel_;
     keys_ = mask_ + kKeyBlock * panel_;
-    values_ = keys_ + kKeyBlock * spread(problem.width);
-    panels_ = values_ + kKeyBlock * spread(problem.value_width);
+    values_ = keys_ + kKeyBlock * padded_stride(problem.width);
+    panels_ = values_ + kKeyBlock * padded_stride(problem.value_width);
   }
 
   void run() {
@@ -97,16 +97,16 @@ class ColumnAttention {
     return problem_.causal ? std::min(problem_.keys, group_.first_position + query) : problem_.keys;
   }
 
-  static std::int64_t spread(std::int64_t columns) {
-    return spread_row_bytes(columns * sizeof(T)) / sizeof(T);
+  static std::int64_t padded_stride(std::int64_t columns) {
+    return padded_row_bytes(columns * sizeof(T)) / sizeof(T);
   }
 
   /// Rows of one head lie far apart, often in the same few sets of the cache.
   static MatrixView gathered(const MatrixView& from, std::int64_t rows, std::int64_t columns,
                              T* to) {
     if (from.column_stride == 1 && (from.row_stride == columns || rows <= kFewKeys)) return from;
-    copy_block(from, rows, columns, {to, kType, spread(columns), columns});
-    return {to, kType, spread(columns), 1};
+    copy_block(from, rows, columns, {to, kType, padded_stride(columns), columns});
+    return {to, kType, padded_stride(columns), 1};
   }
 
   void begin(const Panel& panel) {
@@ -134,12 +134,12 @@ class ColumnAttention {
                         .b_panel_stride = panel_,
                         .c = scores_,
                         .c_row_stride = columns,
-                        .wanted_later = {}});
+                        .prefetch_streams = {}});
     }
     if (group_.mask.data != nullptr) add_mask(panel, key, count);
-    if (problem_.causal) hide_later_keys(panel, key, count);
+    if (problem_.causal) apply_causal_mask(panel, key, count);
     softmax_.weigh_columns(panel.softmax, scores_, count, /*first=*/key == 0);
-    const WishList wanted = wanted_after(panel, key);
+    const PrefetchList prefetches = prefetches_after(panel, key);
     kernel_.multiply({.rows = problem_.value_width,
                       .columns = columns,
                       .depth = count,
@@ -153,23 +153,24 @@ class ColumnAttention {
                       .c = panel.softmax.weighted,
                       .c_row_stride = columns,
                       .accumulate = key > 0,
-                      .wanted_later = wanted.lines()});
+                      .prefetch_streams = prefetches.lines()});
   }
 
   /// Each block of rows is fetched during one earlier product, which is as deep as it is tall.
-  WishList wanted_after(const Panel& panel, std::int64_t key) const {
-    WishList wanted;
-    if (problem_.keys < kKeyBlock) return wanted;
+  PrefetchList prefetches_after(const Panel& panel, std::int64_t key) const {
+    PrefetchList prefetches;
+    if (problem_.keys < kKeyBlock) return prefetches;
     const bool is_last = key + kKeyBlock >= keys_seen_before(group_.queries);
     if (panel.first + panel.count == group_.queries && (!is_last || next_ != nullptr)) {
-      wanted.add(is_last ? next_->key : group_.key.from(key + kKeyBlock, 0), problem_.width);
-      wanted.add(is_last ? next_->value : group_.value.from(key + kKeyBlock, 0),
-                 problem_.value_width);
+      prefetches.add(is_last ? next_->key : group_.key.from(key + kKeyBlock, 0), problem_.width);
+      prefetches.add(is_last ? next_->value : group_.value.from(key + kKeyBlock, 0),
+                     problem_.value_width);
     }
-    if (panel.first % kKeyBlock != 0) return wanted;
-    if (is_last && next_ != nullptr) wanted.add(next_->query.from(panel.first, 0), problem_.width);
-    if (key == 0) wanted.add(out().from(panel.first, 0), problem_.value_width);
-    return wanted;
+    if (panel.first % kKeyBlock != 0) return prefetches;
+    if (is_last && next_ != nullptr)
+      prefetches.add(next_->query.from(panel.first, 0), problem_.width);
+    if (key == 0) prefetches.add(out().from(panel.first, 0), problem_.value_width);
+    return prefetches;
   }
 
   MatrixView out() const { return {group_.out, kType, group_.out_row_stride, 1}; }
@@ -186,7 +187,7 @@ class ColumnAttention {
     }
   }
 
-  void hide_later_keys(const Panel& panel, std::int64_t key, std::int64_t count) {
+  void apply_causal_mask(const Panel& panel, std::int64_t key, std::int64_t count) {
     const std::int64_t diagonal = group_.first_position + panel.first - key;
     for (std::int64_t row = std::max<std::int64_t>(diagonal + 1, 0); row < count; ++row) {
       std::fill_n(scores_ + row * panel.softmax.columns, row - diagonal,

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "kernels/convolution/depthwise.h"
-#include "kernels/convolution/patch_product.h"
+#include "kernels/convolution/im2col_gemm.h"
 #include "kernels/matmul/matmul.h"
 
 namespace lt::kernels {
@@ -95,7 +95,7 @@ void convolution(const Convolution& problem, int threads) {
   } else if (const auto pixel_stride = pointwise_stride(problem)) {
     pointwise(problem, filters, *pixel_stride, threads);
   } else {
-    multiply_patches(problem, filters, threads);
+    im2col_gemm(problem, filters, threads);
   }
 }
 

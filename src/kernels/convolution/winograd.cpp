@@ -75,11 +75,11 @@ void target_transform(int tile, bool inward, const float* from, Convolution::Pai
 }
 
 /// Small enough that no transform, product or sum overflows. NaN is not.
-bool target_is_moderate(const float* values, std::int64_t count) {
-  int wild = 0;
+bool target_is_in_range(const float* values, std::int64_t count) {
+  int out_of_range = 0;
   for (std::int64_t i = 0; i < count; ++i)
-    wild |= static_cast<int>(!(std::abs(values[i]) < 0x1p40F));
-  return wild == 0;
+    out_of_range |= static_cast<int>(!(std::abs(values[i]) < 0x1p40F));
+  return out_of_range == 0;
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ HWY_AFTER_NAMESPACE();
 namespace lt::kernels {
 
 HWY_EXPORT(target_transform);
-HWY_EXPORT(target_is_moderate);
+HWY_EXPORT(target_is_in_range);
 
 namespace {
 
@@ -101,7 +101,7 @@ constexpr std::int64_t kLeastTiles = 12;
 /// Bands of tile rows are worked through one by one, each with about this many tiles at least.
 constexpr std::int64_t kBandTiles = 48;
 /// Filters up to this size stay near, so a thread can take a band from start to end by itself.
-constexpr std::size_t kNearFilterBytes = std::size_t{1} << 20;
+constexpr std::size_t kCachedFilterBytes = std::size_t{1} << 20;
 
 std::int64_t tiles_of(const Convolution& p, int tile) {
   return divide_up(p.out_size[0], tile) * divide_up(p.out_size[1], tile);
@@ -142,18 +142,18 @@ class Band {
         width_((across_ * tile) + 2),
         channels_(round_up(p.in_channels, kChannelGrain)),
         filters_(padded_filters(p)),
-        in_step_(spread(side_ * side_ * channels_)),
-        out_step_(spread(side_ * side_ * filters_)),
+        in_step_(padded_stride(side_ * side_ * channels_)),
+        out_step_(padded_stride(side_ * side_ * filters_)),
         pixels_(((rows * tile) + 2) * width_ * std::max(channels_, filters_) * sizeof(float)),
         inputs_(rows * across_ * in_step_ * sizeof(float)),
         products_(rows * across_ * out_step_ * sizeof(float)) {}
 
   bool run(const PackedMatrix& filters, int threads) {
-    std::atomic<bool> moderate{true};
+    std::atomic<bool> in_range{true};
     parallel_for((rows_ * tile_) + 2, threads, [&](std::int64_t y) {
-      if (!read_line(y)) moderate = false;
+      if (!read_line(y)) in_range = false;
     });
-    if (!moderate) return false;
+    if (!in_range) return false;
     parallel_for(rows_ * across_, threads, [&](std::int64_t t) {
       HWY_DYNAMIC_DISPATCH(target_transform)(
           tile_, true, corner(t, channels_), {width_ * channels_, channels_},
@@ -171,7 +171,9 @@ class Band {
   }
 
  private:
-  static std::int64_t spread(std::int64_t floats) { return spread_row_bytes(floats * 4) / 4; }
+  static std::int64_t padded_stride(std::int64_t floats) {
+    return padded_row_bytes(floats * 4) / 4;
+  }
 
   float* corner(std::int64_t t, std::int64_t depth) const {
     return pixels_.data<float>() + (((t / across_ * width_) + (t % across_)) * tile_ * depth);
@@ -188,7 +190,7 @@ class Band {
     const MatrixView pixels{p_.input.data, f32, strides[3], strides[1]};
     copy_block(pixels.moved((image_ * strides[0]) + (source * strides[2])), count, p_.in_channels,
                {line + (p_.padding[1] * channels_), f32, channels_, channels_});
-    return HWY_DYNAMIC_DISPATCH(target_is_moderate)(line, width_ * channels_);
+    return HWY_DYNAMIC_DISPATCH(target_is_in_range)(line, width_ * channels_);
   }
 
   void multiply(const PackedMatrix& filters, std::int64_t place) const {
@@ -259,7 +261,7 @@ PackedMatrix winograd_filters(const Convolution& p, int tile, int threads) {
                                   each);
     }
   });
-  if (!HWY_DYNAMIC_DISPATCH(target_is_moderate)(packed.panels.data<float>(), places * each))
+  if (!HWY_DYNAMIC_DISPATCH(target_is_in_range)(packed.panels.data<float>(), places * each))
     return {};
   return packed;
 }
@@ -267,16 +269,17 @@ PackedMatrix winograd_filters(const Convolution& p, int tile, int threads) {
 bool winograd(const Convolution& p, int tile, const PackedMatrix& filters, int threads) {
   if (filters.microkernel == nullptr) return false;
   const std::int64_t rows = divide_up(p.out_size[0], tile);
-  const bool alone = filters.panels.size() <= kNearFilterBytes &&
-                     p.batch * tiles_of(p, tile) >= threads * kLeastTiles * 2;
-  std::int64_t bands =
-      std::max<std::int64_t>(tiles_of(p, tile) / (alone ? kBandTiles / 2 : 2 * kBandTiles), 1);
-  bands = std::min(rows, alone && p.batch == 1 ? round_up(bands, threads) : bands);
+  const bool band_per_thread = filters.panels.size() <= kCachedFilterBytes &&
+                               p.batch * tiles_of(p, tile) >= threads * kLeastTiles * 2;
+  std::int64_t bands = std::max<std::int64_t>(
+      tiles_of(p, tile) / (band_per_thread ? kBandTiles / 2 : 2 * kBandTiles), 1);
+  bands = std::min(rows, band_per_thread && p.batch == 1 ? round_up(bands, threads) : bands);
   std::atomic<bool> done{true};
-  parallel_for(p.batch * bands, alone ? threads : 1, [&](std::int64_t task) {
+  parallel_for(p.batch * bands, band_per_thread ? threads : 1, [&](std::int64_t task) {
     const std::int64_t first = rows * (task % bands) / bands;
     const std::int64_t count = (rows * ((task % bands) + 1) / bands) - first;
-    if (done && !Band(p, tile, task / bands, first, count).run(filters, alone ? 1 : threads))
+    if (done &&
+        !Band(p, tile, task / bands, first, count).run(filters, band_per_thread ? 1 : threads))
       done = false;
   });
   return done;

@@ -26,7 +26,7 @@ void Generator::load_cursor(ValueId v, std::size_t member, const Xbyak::Reg64& i
   code_->imul(into, qword[into + ((step.form * sizeof(Cursor)) + member)], unit_of(step));
 }
 
-void Generator::locate(ValueId v) {
+void Generator::emit_address(ValueId v) {
   const lt_instruction& step = (*schedule_)[v];
   code_->mov(rax, qword[kScratch + pointers_[v]]);
   if (!ir::is_known(schedule_->stride(step.form, schedule_->serial_axis), 0)) {
@@ -42,8 +42,8 @@ void Generator::locate(ValueId v) {
 
 void Generator::emit_access(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
-  locate(v);
-  const bool strided = !schedule_->is_adjacent(v);
+  emit_address(v);
+  const bool strided = !schedule_->is_contiguous(v);
   const bool backwards = !width.tail && schedule_->is_reversed(v);
   if (strided) {
     load_cursor(v, offsetof(Cursor, per_lane), rcx);
@@ -58,17 +58,17 @@ void Generator::emit_access(ValueId v, Width width) {
     const Xbyak::RegExp address =
         rax + (kLane * unit_of(step)) + (copy * code_->lanes() * unit_of(step));
     if (step.opcode == LT_OP_STORE) {
-      const Vector x = fetch(step.operands[1], copy, 0);
+      const Vector x = load_operand(step.operands[1], copy, 0);
       strided ? code_->store_strided(x, width.tail)
               : code_->store(ir::type_of(step), address, x, width.tail);
     } else {
-      const Vector out = place(v, copy, 0);
+      const Vector out = register_for(v, copy, 0);
       if (!strided) {
         code_->load(ir::type_of(step), out, address, width.tail);
       } else {
         backwards ? code_->load_backwards(out) : code_->load_strided(out, width.tail);
       }
-      put(v, copy, out);
+      spill(v, copy, out);
     }
   }
   code_->L(done);
@@ -76,7 +76,7 @@ void Generator::emit_access(ValueId v, Width width) {
 
 /// The second pass over a row has its data in cache, so it fetches the next row's. Other loops
 /// leave that to the processor, unless the data is in main memory.
-void Generator::emit_fetches(std::size_t phase, Width width) {
+void Generator::emit_prefetches(std::size_t phase, Width width) {
   constexpr int kBytesAhead = 4096;
   constexpr int kRowsAhead = 16;
   const auto passes_in = [&](std::size_t count) {
@@ -89,14 +89,14 @@ void Generator::emit_fetches(std::size_t phase, Width width) {
     return;
   for (ValueId v = 0; v < schedule_->program.size(); ++v) {
     const lt_instruction& step = (*schedule_)[v];
-    if (step.opcode != LT_OP_LOAD || step.operands[0] != LT_NONE || !schedule_->moves_on(v) ||
-        !schedule_->is_adjacent(v))
+    if (step.opcode != LT_OP_LOAD || step.operands[0] != LT_NONE || !schedule_->is_streamed(v) ||
+        !schedule_->is_contiguous(v))
       continue;
-    locate(v);
+    emit_address(v);
     if (columns || next_row) {
       load_cursor(v, columns ? offsetof(Cursor, per_serial) : offsetof(Cursor, per_step), rcx);
       columns ? code_->imul(rcx, rcx, kRowsAhead)
-              : code_->imul(rcx, qword[kFrame + offsetof(Frame, together)]);
+              : code_->imul(rcx, qword[kFrame + offsetof(Frame, interleaved_rows)]);
       code_->add(rax, rcx);
     } else {
       code_->add(rax, kBytesAhead);
@@ -118,41 +118,42 @@ void Generator::emit_streaming_store(ValueId v, Width width, const Xbyak::Label&
   code_->jnz(unaligned);
   for (int copy = 0; copy < width.copies; ++copy)
     code_->vmovntps(ptr[rax + (kLane * unit_of(step)) + (copy * bytes)],
-                    fetch(step.operands[1], copy, 0));
+                    load_operand(step.operands[1], copy, 0));
   code_->jmp(done);
   code_->L(unaligned);
 }
 
-void Generator::locate_copy(int copy) {
+void Generator::emit_copy_address(int copy) {
   code_->lea(rdx, ptr[kLane + (copy * code_->lanes())]);
   code_->imul(rdx, rcx);
   code_->add(rdx, rax);
 }
 
 void Generator::emit_index(ValueId v, Width width) {
-  locate(v);
+  emit_address(v);
   load_cursor(v, offsetof(Cursor, per_lane), rcx);
   for (int copy = 0; copy < width.copies; ++copy) {
-    const Vector out = place(v, copy, 0);
+    const Vector out = register_for(v, copy, 0);
     const Vector first(out.getIdx());
-    locate_copy(copy);
+    emit_copy_address(copy);
     code_->vmovq(first, rdx);
     code_->vpbroadcastq(out, first);
     code_->vpaddq(out, out, ptr[lane_offsets(v)]);
-    put(v, copy, out);
+    spill(v, copy, out);
   }
 }
 
 void Generator::emit_gather(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
-  locate(v);
+  emit_address(v);
   load_cursor(v, offsetof(Cursor, per_lane), rcx);
   for (int copy = 0; copy < width.copies; ++copy) {
-    const Vector out = place(v, copy, 0);
-    locate_copy(copy);
-    code_->gather(type_of(v), out, lane_offsets(v), fetch_if_varying(step.operands[0], copy, 1),
-                  fetch_if_varying(step.predicate, copy, 2), width.tail);
-    put(v, copy, out);
+    const Vector out = register_for(v, copy, 0);
+    emit_copy_address(copy);
+    code_->gather(type_of(v), out, lane_offsets(v),
+                  load_operand_if_varying(step.operands[0], copy, 1),
+                  load_operand_if_varying(step.predicate, copy, 2), width.tail);
+    spill(v, copy, out);
   }
 }
 

@@ -44,7 +44,7 @@ bool Generator::supports(const Schedule& schedule, bool avx512) {
       return in_general_registers(schedule, v) ||
              Assembler::has_vector_op(step, source_type(schedule, step), avx512);
     }
-    if (!schedule.varies(v) || schedule.is_adjacent(v)) return true;
+    if (!schedule.varies(v) || schedule.is_contiguous(v)) return true;
     const std::size_t bytes = size_of(ir::type_of(step));
     return wide ? step.opcode == LT_OP_LOAD && bytes >= 4
                 : bytes == 4 && (!avx512 || schedule.is_reversed(v));
@@ -58,14 +58,14 @@ bool Generator::supports(const Schedule& schedule, bool avx512) {
 bool Generator::has_lane_offsets(ValueId v) const {
   const lt_instruction& step = (*schedule_)[v];
   return code_->is_wide() && schedule_->varies(v) && step.form != LT_NONE &&
-         (step.opcode == LT_OP_INDEX || !schedule_->is_adjacent(v));
+         (step.opcode == LT_OP_INDEX || !schedule_->is_contiguous(v));
 }
 
 void Generator::emit_action(const Schedule::Action& action, Width width) {
   const ValueId v = action.value;
   const lt_instruction& step = (*schedule_)[v];
   if (action.kind != Kind::compute) return emit_cache_access(action, width);
-  if (ir::is_reduction(step)) return emit_fold(v, width);
+  if (ir::is_reduction(step)) return emit_accumulate(v, width);
   if (step.form == LT_NONE && step.opcode != LT_OP_CHECK && !in_general_registers(*schedule_, v))
     return emit_vector_op(v, width);
   const bool by_lane = schedule_->by_lane[v];
@@ -90,9 +90,9 @@ void Generator::emit_action(const Schedule::Action& action, Width width) {
   code_->L(inactive);
   if (!by_lane) code_->mov(qword[slot(v)], 0);
   for (int copy = 0; copy < width.copies && by_lane && step.opcode == LT_OP_LOAD; ++copy) {
-    const Vector zero = place(v, copy, 0);
+    const Vector zero = register_for(v, copy, 0);
     code_->vxorps(zero, zero, zero);
-    put(v, copy, zero);
+    spill(v, copy, zero);
   }
   code_->L(done);
 }
@@ -104,10 +104,10 @@ void Generator::emit_cache_access(const Schedule::Action& action, Width width) {
   for (int copy = 0; copy < width.copies; ++copy) {
     const Xbyak::Address cached = ptr[rax + (kLane * bytes) + (copy * code_->lanes() * bytes)];
     if (action.kind == Kind::save) {
-      code_->vmovups(cached, fetch(v, copy, 0));
+      code_->vmovups(cached, load_operand(v, copy, 0));
     } else {
-      code_->vmovups(place(v, copy, 0), cached);
-      put(v, copy, place(v, copy, 0));
+      code_->vmovups(register_for(v, copy, 0), cached);
+      spill(v, copy, register_for(v, copy, 0));
     }
   }
 }
@@ -115,10 +115,11 @@ void Generator::emit_cache_access(const Schedule::Action& action, Width width) {
 void Generator::emit_check(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
   for (int copy = 0; copy < width.copies; ++copy) {
-    const Vector holds = fetch(step.operands[0], copy, 0);
-    const Vector value = fetch(step.operands[1], copy, 1);
+    const Vector holds = load_operand(step.operands[0], copy, 0);
+    const Vector value = load_operand(step.operands[1], copy, 1);
     Xbyak::Label fine;
-    code_->find_failure(holds, value, fetch_if_varying(step.predicate, copy, 2), width.tail, fine);
+    code_->find_failure(holds, value, load_operand_if_varying(step.predicate, copy, 2), width.tail,
+                        fine);
     report_failure(step, fine);
   }
 }
@@ -138,7 +139,7 @@ void Generator::emit_scalar(ValueId v) {
   const auto operand = [&](int i) {
     return slot(step.operands[i] == LT_NONE ? v : step.operands[i]);
   };
-  if (step.form != LT_NONE) locate(v);
+  if (step.form != LT_NONE) emit_address(v);
   switch (step.opcode) {
     case LT_OP_CHECK: {
       Xbyak::Label fine;
@@ -164,13 +165,13 @@ void Generator::emit_vector_op(ValueId v, Width width) {
   for (int copy = 0; copy < (narrow ? 1 : width.copies); ++copy) {
     std::array<Vector, 3> in;
     for (int i = 0; i < 3 && step.operands[i] != LT_NONE; ++i)
-      in[i] = fetch(step.operands[i], copy, i, narrow);
-    const Vector out = place(v, copy, 0, narrow);
+      in[i] = load_operand(step.operands[i], copy, i, narrow);
+    const Vector out = register_for(v, copy, 0, narrow);
     code_->vector_op(step, source_type(*schedule_, step), out, in);
-    put(v, copy, out);
+    spill(v, copy, out);
     // A result without a register has taken the place of a broadcast that the next copy needs.
     if (!narrow && !in_register(v) && !schedule_->by_lane[step.operands[0]])
-      fetch(step.operands[0], 0, 0);
+      load_operand(step.operands[0], 0, 0);
   }
 }
 
@@ -180,30 +181,30 @@ void Generator::emit_row_value(ValueId v) {
   for (int i = 0; i < 3 && step.operands[i] != LT_NONE; ++i) {
     const auto held = std::ranges::find(row_values_, step.operands[i]);
     in[i] = held != row_values_.end() ? Vector(static_cast<int>(held - row_values_.begin()))
-                                      : fetch(step.operands[i], 0, i, /*narrow=*/true);
+                                      : load_operand(step.operands[i], 0, i, /*narrow=*/true);
   }
   // The registers are taken in turn, from the last, as totals lie in the first.
   const int count = code_->vector_count() - (kLastStagingRegister + 1);
   const Vector out(code_->vector_count() - 1 - (row_values_made_++ % count));
   code_->vector_op(step, source_type(*schedule_, step), out, in);
-  put(v, 0, out);
+  spill(v, 0, out);
   row_values_[out.getIdx()] = v;
 }
 
-void Generator::emit_fold(ValueId v, Width width) {
+void Generator::emit_accumulate(ValueId v, Width width) {
   const lt_instruction& step = (*schedule_)[v];
   for (int copy = 0; copy < width.copies; ++copy) {
-    Vector x = fetch(step.operands[0], copy, 1);
+    Vector x = load_operand(step.operands[0], copy, 1);
     if (width.tail && !schedule_->columns) {
       const Vector identity = code_->vector(kLastStagingRegister, type_of(v));
       code_->broadcast(type_of(v), identity, kScratch + pointers_[v]);
       code_->blend_tail(type_of(v), identity, x, identity);
       x = identity;
     }
-    const Vector total = place(v, copy, 0);
+    const Vector total = register_for(v, copy, 0);
     if (!in_register(v)) code_->vmovups(total, ptr[slot(v, copy)]);
     if (step.operands[1] == LT_NONE) {
-      code_->fold(step, total, x);
+      code_->accumulate(step, total, x);
     } else {
       code_->vector_op(ir::instruction(LT_OP_FMA, type_of(v)), type_of(v), total, {x, x, total});
     }
@@ -215,15 +216,15 @@ Xbyak::RegExp Generator::slot(ValueId v, int copy) const {
   return kScratch + slots_[v] + (copy * kVectorBytes);
 }
 
-Generator::Vector Generator::place(ValueId v, int copy, int position, bool narrow) const {
+Generator::Vector Generator::register_for(ValueId v, int copy, int position, bool narrow) const {
   const int index =
       in_register(v) ? kLastStagingRegister + 1 + (registers_->group[v] * registers_->copies) + copy
                      : Assembler::kTemporaries + position;
   return code_->vector(index, type_of(v), narrow);
 }
 
-Generator::Vector Generator::fetch(ValueId v, int copy, int position, bool narrow) {
-  Vector where = place(v, copy, position, narrow);
+Generator::Vector Generator::load_operand(ValueId v, int copy, int position, bool narrow) {
+  Vector where = register_for(v, copy, position, narrow);
   if (in_register(v)) return where;
   if (schedule_->by_lane[v]) {
     code_->vmovups(where, ptr[slot(v, copy)]);
@@ -233,11 +234,12 @@ Generator::Vector Generator::fetch(ValueId v, int copy, int position, bool narro
   return where;
 }
 
-std::optional<Generator::Vector> Generator::fetch_if_varying(ValueId v, int copy, int position) {
-  return schedule_->varies(v) ? std::optional(fetch(v, copy, position)) : std::nullopt;
+std::optional<Generator::Vector> Generator::load_operand_if_varying(ValueId v, int copy,
+                                                                    int position) {
+  return schedule_->varies(v) ? std::optional(load_operand(v, copy, position)) : std::nullopt;
 }
 
-void Generator::put(ValueId v, int copy, const Vector& value) {
+void Generator::spill(ValueId v, int copy, const Vector& value) {
   if (in_register(v)) return;
   schedule_->by_lane[v] ? code_->vmovups(ptr[slot(v, copy)], value)
                         : code_->store_first(type_of(v), slot(v), value);

@@ -43,9 +43,9 @@ class Assembler : public Xbyak::CodeGenerator {
   void vector_op(const lt_instruction& step, DType source, const Vector& out,
                  const std::array<Vector, 3>& in);
   /// total = total (reduction) x
-  void fold(const lt_instruction& reduction, const Vector& total, const Vector& x);
+  void accumulate(const lt_instruction& reduction, const Vector& total, const Vector& x);
   /// Folds all lanes into the first, with the help of register `spare`.
-  void fold_lanes(const lt_instruction& reduction, const Vector& total, int spare);
+  void reduce_lanes(const lt_instruction& reduction, const Vector& total, int spare);
 
   /// Between one lane's worth of memory, and all lanes or the first.
   void broadcast(DType type, const Vector& out, const Xbyak::RegExp& address);

@@ -16,7 +16,7 @@ using namespace Xbyak::util;
 }  // namespace
 
 template <class Body>
-void Generator::over_rows(const Body& body) {
+void Generator::emit_row_loop(const Body& body) {
   Assembler& code = *code_;
   code.mov(kScratch, qword[kFrame + offsetof(Frame, scratch)]);
   if (!schedule_->reduces_lanes()) return body();
@@ -29,7 +29,7 @@ void Generator::over_rows(const Body& body) {
   code.inc(kRow);
   code.cmp(kRow, kStepsLeft);
   code.jge(done);
-  code.cmp(kRow, qword[kFrame + offsetof(Frame, together)]);
+  code.cmp(kRow, qword[kFrame + offsetof(Frame, interleaved_rows)]);
   code.jl(again);
   code.L(done);
 }
@@ -50,27 +50,27 @@ Generator::Generator(const Schedule& schedule, Traffic traffic, Assembler& code)
   }
   lay_out_scratch();
   code.mov(kStepsLeft, qword[kFrame + offsetof(Frame, steps)]);
-  over_rows([&] { set_up(); });
+  emit_row_loop([&] { set_up(); });
   Xbyak::Label next_step;
   code.L(next_step);
   const std::size_t count = schedule.phases.size();
   if (schedule.columns) {
     begin_lanes();
-    over_lanes(common_copies, [&](Width width) {
+    emit_lane_loop(common_copies, [&](Width width) {
       for (std::size_t i = 0; i < count; ++i) emit_phase(i, width);
     });
     advance_step();
   }
   // A pass and what follows from its totals, for each row in turn.
   for (std::size_t i = 0; i < count && !schedule.columns;) {
-    over_rows([&] {
+    emit_row_loop([&] {
       do {
         emit_phase(i++, {});
       } while (i < count && !schedule.phases[i].loops);
       if (i == count) advance_step();
     });
   }
-  code.sub(kStepsLeft, qword[kFrame + offsetof(Frame, together)]);
+  code.sub(kStepsLeft, qword[kFrame + offsetof(Frame, interleaved_rows)]);
   code.jg(next_step);
   if (traffic == Traffic::streaming) code.sfence();
   code.vzeroupper();
@@ -157,7 +157,8 @@ void Generator::advance_step() {
     if (step.form == LT_NONE || ir::is_known(schedule_->stride(step.form, schedule_->step_axis), 0))
       continue;
     load_cursor(v, offsetof(Cursor, per_step), rax);
-    if (schedule_->reduces_lanes()) code_->imul(rax, qword[kFrame + offsetof(Frame, together)]);
+    if (schedule_->reduces_lanes())
+      code_->imul(rax, qword[kFrame + offsetof(Frame, interleaved_rows)]);
     code_->add(qword[kScratch + pointers_[v]], rax);
   }
 }
@@ -194,14 +195,15 @@ void Generator::emit_in_stages(std::size_t index) {
         for (const ValueId v : values) {
           for (int copy = 0; copy < copies; ++copy) {
             const Xbyak::Address kept = ptr[slot(v) + (((turn * copies) + copy) * vector_bytes)];
-            store ? code.vmovups(kept, place(v, copy, 0)) : code.vmovups(place(v, copy, 0), kept);
+            store ? code.vmovups(kept, register_for(v, copy, 0))
+                  : code.vmovups(register_for(v, copy, 0), kept);
           }
         }
       };
-      if (stage.begin == 0) emit_fetches(index, {copies});
-      pass(stage.taken, /*store=*/false);
+      if (stage.begin == 0) emit_prefetches(index, {copies});
+      pass(stage.live_in, /*store=*/false);
       for (std::size_t i = stage.begin; i < stage.end; ++i) emit_action(phase.actions[i], {copies});
-      pass(stage.left, /*store=*/true);
+      pass(stage.live_out, /*store=*/true);
       code.add(kLane, copies * code.lanes());
     }
   }
@@ -212,7 +214,7 @@ void Generator::emit_in_stages(std::size_t index) {
 }
 
 template <class Body>
-void Generator::over_lanes(int copies, const Body& body) {
+void Generator::emit_lane_loop(int copies, const Body& body) {
   Assembler& code = *code_;
   for (const Width width : {Width{copies, false}, Width{1, true}}) {
     const int covered = width.copies * code.lanes();
@@ -238,7 +240,7 @@ void Generator::over_lanes(int copies, const Body& body) {
 void Generator::emit_phase(std::size_t index, Width width) {
   const Schedule::Phase& phase = schedule_->phases[index];
   const auto body = [&](Width inner) {
-    if (phase.loops && !inner.tail) emit_fetches(index, inner);
+    if (phase.loops && !inner.tail) emit_prefetches(index, inner);
     for (const Schedule::Action& action : phase.actions) emit_action(action, inner);
   };
   registers_ = phase.loops ? &loops_[index] : nullptr;
@@ -247,7 +249,7 @@ void Generator::emit_phase(std::size_t index, Width width) {
   const int copies = schedule_->columns ? width.copies : registers_->copies;
   std::ranges::fill(row_values_, LT_NONE);
   row_values_made_ = 0;
-  begin_totals(phase, copies);
+  begin_accumulators(phase, copies);
   if (schedule_->columns) {
     Xbyak::Label again;
     Xbyak::Label test;
@@ -262,39 +264,39 @@ void Generator::emit_phase(std::size_t index, Width width) {
   } else {
     begin_lanes();
     emit_in_stages(index);
-    over_lanes(copies, body);
+    emit_lane_loop(copies, body);
   }
-  finish_totals(phase, copies);
+  finish_accumulators(phase, copies);
 }
 
-void Generator::begin_totals(const Schedule::Phase& phase, int copies) {
+void Generator::begin_accumulators(const Schedule::Phase& phase, int copies) {
   for (const auto [kind, v] : phase.actions) {
     for (int copy = 0; copy < copies && ir::is_reduction((*schedule_)[v]); ++copy) {
-      code_->broadcast(type_of(v), place(v, copy, 0), kScratch + pointers_[v]);
-      if (!in_register(v)) code_->vmovups(ptr[slot(v, copy)], place(v, copy, 0));
+      code_->broadcast(type_of(v), register_for(v, copy, 0), kScratch + pointers_[v]);
+      if (!in_register(v)) code_->vmovups(ptr[slot(v, copy)], register_for(v, copy, 0));
     }
   }
 }
 
 /// Totals in memory occur only without unrolling.
-void Generator::finish_totals(const Schedule::Phase& phase, int copies) {
+void Generator::finish_accumulators(const Schedule::Phase& phase, int copies) {
   for (const auto [kind, v] : phase.actions) {
     const lt_instruction& step = (*schedule_)[v];
     if (!ir::is_reduction(step)) continue;
-    if (!in_register(v)) code_->vmovups(place(v, 0, 0), ptr[slot(v)]);
+    if (!in_register(v)) code_->vmovups(register_for(v, 0, 0), ptr[slot(v)]);
     if (schedule_->columns) {
       for (int copy = 0; copy < copies; ++copy)
-        code_->vmovups(ptr[slot(v, copy)], place(v, copy, 0));
+        code_->vmovups(ptr[slot(v, copy)], register_for(v, copy, 0));
       continue;
     }
     for (int gap = 1; gap < copies; gap *= 2) {
       for (int copy = 0; copy + gap < copies; copy += 2 * gap) {
-        code_->fold(step, place(v, copy, 0), place(v, copy + gap, 0));
+        code_->accumulate(step, register_for(v, copy, 0), register_for(v, copy + gap, 0));
       }
     }
-    code_->fold_lanes(step, place(v, 0, 0), kLastStagingRegister);
-    code_->store_first(type_of(v), slot(v), place(v, 0, 0));
-    if (in_register(v)) row_values_[place(v, 0, 0).getIdx()] = v;
+    code_->reduce_lanes(step, register_for(v, 0, 0), kLastStagingRegister);
+    code_->store_first(type_of(v), slot(v), register_for(v, 0, 0));
+    if (in_register(v)) row_values_[register_for(v, 0, 0).getIdx()] = v;
   }
 }
 

@@ -52,15 +52,16 @@ class Generator {
   void set_up_lane_offsets(ir::ValueId v);
   void advance_step();
   template <class Body>
-  void over_lanes(int copies, const Body& body);
-  /// Repeats the body for each of `Frame::together` rows, with the scratch memory of that row.
+  void emit_lane_loop(int copies, const Body& body);
+  /// Repeats the body for each of `Frame::interleaved_rows` rows, with the scratch memory of that
+  /// row.
   template <class Body>
-  void over_rows(const Body& body);
+  void emit_row_loop(const Body& body);
   void begin_lanes();
   void emit_in_stages(std::size_t index);
   void emit_phase(std::size_t index, Width width);
-  void begin_totals(const Schedule::Phase& phase, int copies);
-  void finish_totals(const Schedule::Phase& phase, int copies);
+  void begin_accumulators(const Schedule::Phase& phase, int copies);
+  void finish_accumulators(const Schedule::Phase& phase, int copies);
 
   // In actions.cpp.
   void emit_action(const Schedule::Action& action, Width width);
@@ -71,18 +72,18 @@ class Generator {
   void emit_scalar(ir::ValueId v);
   void emit_vector_op(ir::ValueId v, Width width);
   void emit_row_value(ir::ValueId v);
-  void emit_fold(ir::ValueId v, Width width);
+  void emit_accumulate(ir::ValueId v, Width width);
 
   // In accesses.cpp.
   void emit_access(ir::ValueId v, Width width);
   void emit_streaming_store(ir::ValueId v, Width width, const Xbyak::Label& done);
-  void emit_fetches(std::size_t phase, Width width);
+  void emit_prefetches(std::size_t phase, Width width);
   void emit_index(ir::ValueId v, Width width);
   void emit_gather(ir::ValueId v, Width width);
   /// Leaves the address of an access's first lane, or the value of an index, in rax.
-  void locate(ir::ValueId v);
-  /// Into rdx, from what `locate` has left and the distance of lanes in rcx.
-  void locate_copy(int copy);
+  void emit_address(ir::ValueId v);
+  /// Into rdx, from what `emit_address` has left and the distance of lanes in rcx.
+  void emit_copy_address(int copy);
   /// One member of the cursor of a value's form: in bytes for an access, and as it is for an index.
   void load_cursor(ir::ValueId v, std::size_t member, const Xbyak::Reg64& into);
 
@@ -96,12 +97,12 @@ class Generator {
     return registers_ != nullptr && registers_->group[v] != LT_NONE;
   }
   /// The register that holds a copy of `v`, or else the staging register for operand `position`.
-  Vector place(ir::ValueId v, int copy, int position, bool narrow = false) const;
-  /// As `place`, with the value loaded. Copies must be asked for in order.
-  Vector fetch(ir::ValueId v, int copy, int position, bool narrow = false);
-  std::optional<Vector> fetch_if_varying(ir::ValueId v, int copy, int position);
+  Vector register_for(ir::ValueId v, int copy, int position, bool narrow = false) const;
+  /// As `register_for`, with the value loaded. Copies must be asked for in order.
+  Vector load_operand(ir::ValueId v, int copy, int position, bool narrow = false);
+  std::optional<Vector> load_operand_if_varying(ir::ValueId v, int copy, int position);
   /// Stores a result that has no register.
-  void put(ir::ValueId v, int copy, const Vector& value);
+  void spill(ir::ValueId v, int copy, const Vector& value);
 
   const Schedule* schedule_;
   Traffic traffic_;

@@ -58,8 +58,8 @@ std::vector<Stage> cut_into_stages(const Schedule& schedule, const Schedule::Pha
     const int current = static_cast<int>(stages.size()) - 1;
     for (const ir::ValueId input : inputs) {
       if (origins[input].stage == current) continue;
-      add_once(stages[origins[input].stage].left, input);
-      add_once(stages.back().taken, input);
+      add_once(stages[origins[input].stage].live_out, input);
+      add_once(stages.back().live_in, input);
     }
     if (kind != Kind::save) origins[v] = {current, ready};
     ++stages.back().end;

@@ -15,8 +15,8 @@ namespace lt::kernels {
 /// registers.
 struct Stage {
   std::size_t begin = 0, end = 0;
-  std::vector<ir::ValueId> taken;  ///< From earlier stages, through scratch memory.
-  std::vector<ir::ValueId> left;   ///< For later ones.
+  std::vector<ir::ValueId> live_in;   ///< From earlier stages, through scratch memory.
+  std::vector<ir::ValueId> live_out;  ///< For later ones.
 };
 
 std::vector<Stage> cut_into_stages(const Schedule& schedule, const Schedule::Phase& phase);

@@ -215,7 +215,7 @@ void Assembler::convert(DType type, DType source, const Vector& out, const Vecto
   }
 }
 
-void Assembler::fold(const lt_instruction& reduction, const Vector& total, const Vector& x) {
+void Assembler::accumulate(const lt_instruction& reduction, const Vector& total, const Vector& x) {
   const int opcode = base_opcode(reduction);
   const bool real = is_floating(ir::type_of(reduction));
   const bool wide = size_of(ir::type_of(reduction)) == 8;
@@ -233,23 +233,23 @@ void Assembler::fold(const lt_instruction& reduction, const Vector& total, const
   }
 }
 
-void Assembler::fold_lanes(const lt_instruction& reduction, const Vector& total, int spare) {
+void Assembler::reduce_lanes(const lt_instruction& reduction, const Vector& total, int spare) {
   const int own = total.getIdx();
   if (total.isZMM()) {
     vextractf32x8(Xbyak::Ymm(spare), Xbyak::Zmm(own), 1);
-    fold(reduction, Xbyak::Ymm(own), Xbyak::Ymm(spare));
+    accumulate(reduction, Xbyak::Ymm(own), Xbyak::Ymm(spare));
   }
   const Vector low(own);
   const Vector high(spare);
   if (!total.isXMM()) {
     avx512_ ? vextractf32x4(high, Xbyak::Ymm(own), 1) : vextractf128(high, Xbyak::Ymm(own), 1);
-    fold(reduction, low, high);
+    accumulate(reduction, low, high);
   }
   vmovhlps(high, low, low);
-  fold(reduction, low, high);
+  accumulate(reduction, low, high);
   if (size_of(ir::type_of(reduction)) == 8) return;
   vmovshdup(high, low);
-  fold(reduction, low, high);
+  accumulate(reduction, low, high);
 }
 
 }  // namespace lt::kernels

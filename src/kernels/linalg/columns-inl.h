@@ -10,13 +10,13 @@
 
 #include <array>
 
-#include "kernels/linalg/panel-inl.h"
+#include "kernels/linalg/interleaved-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 
 template <class D>
-HWY_INLINE hn::Vec<D> squared_length(const Panel<D>& a, std::int64_t column) {
+HWY_INLINE hn::Vec<D> squared_length(const Interleaved<D>& a, std::int64_t column) {
   hn::Vec<D> sum = hn::Zero(D());
   for (std::int64_t i = 0; i < a.rows; ++i)
     sum = hn::MulAdd(a.get(i, column), a.get(i, column), sum);
@@ -24,14 +24,14 @@ HWY_INLINE hn::Vec<D> squared_length(const Panel<D>& a, std::int64_t column) {
 }
 
 template <class D>
-HWY_INLINE void scale_column(const Panel<D>& a, std::int64_t column, hn::Vec<D> factor) {
+HWY_INLINE void scale_column(const Interleaved<D>& a, std::int64_t column, hn::Vec<D> factor) {
   for (std::int64_t i = 0; i < a.rows; ++i) a.set(i, column, hn::Mul(a.get(i, column), factor));
 }
 
 /// Calls `take(k, product)` for each column k of `a` from `begin` on, with its product with the
 /// consecutive vectors at `x`.
 template <int Together = 4, class D, class Take>
-HWY_INLINE void for_each_product(const Panel<D> a, const hn::TFromD<D>* x, const Take& take,
+HWY_INLINE void for_each_product(const Interleaved<D> a, const hn::TFromD<D>* x, const Take& take,
                                  std::int64_t begin = 0) {
   for (; begin + Together <= a.columns; begin += Together) {
     std::array<hn::Vec<D>, Together> sums;
@@ -46,7 +46,8 @@ HWY_INLINE void for_each_product(const Panel<D> a, const hn::TFromD<D>* x, const
 }
 
 template <class D>
-HWY_INLINE void swap_columns(const Panel<D> a, std::int64_t p, std::int64_t q, hn::Mask<D> lanes) {
+HWY_INLINE void swap_columns(const Interleaved<D> a, std::int64_t p, std::int64_t q,
+                             hn::Mask<D> lanes) {
   for (std::int64_t i = 0; i < a.rows; ++i) {
     const hn::Vec<D> x = a.get(i, p);
     const hn::Vec<D> y = a.get(i, q);
@@ -58,7 +59,7 @@ HWY_INLINE void swap_columns(const Panel<D> a, std::int64_t p, std::int64_t q, h
 /// Sorts a row of keys by insertion, so that equal ones keep their order. The columns of `a`, if it
 /// has any, move with them.
 template <class D>
-void sort_columns(const Panel<D> keys, bool rising, const Panel<D> a) {
+void sort_columns(const Interleaved<D> keys, bool rising, const Interleaved<D> a) {
   for (std::int64_t j = 1; j < keys.columns; ++j) {
     for (std::int64_t q = j; q > 0; --q) {
       const auto lanes = hn::Gt(keys.get(0, rising ? q - 1 : q), keys.get(0, rising ? q : q - 1));
@@ -72,13 +73,14 @@ void sort_columns(const Panel<D> keys, bool rising, const Panel<D> a) {
 /// Gram-Schmidt on a panel whose columns are consecutive vectors. Each step takes the columns
 /// before its own to be orthonormal.
 template <class D>
-class Basis {
+class GramSchmidt {
  public:
   using T = hn::TFromD<D>;
   using V = hn::Vec<D>;
 
   /// `scratch` has room for a vector for each column.
-  Basis(const Panel<D>& columns, T* scratch) : a_(columns), shares_{scratch, columns.columns, 1} {}
+  GramSchmidt(const Interleaved<D>& columns, T* scratch)
+      : a_(columns), coefficients_{scratch, columns.columns, 1} {}
 
   /// Makes column j a unit vector orthogonal to those before it, in these lanes. One that lies in
   /// their span is replaced. A pass leaves rounding in proportion to what it takes, and the small
@@ -104,7 +106,7 @@ class Basis {
 
   /// Gives these lanes a new column, from the axis that those before it cover least.
   HWY_NOINLINE void complete(std::int64_t j, hn::Mask<D> lanes) const {
-    const Panel<D> rows = a_.first_columns(j).transposed();
+    const Interleaved<D> rows = a_.first_columns(j).transposed();
     V least = hn::Set(D(), 2);
     V axis = hn::Zero(D());
     for (std::int64_t i = 0; i < a_.rows; ++i) {
@@ -130,19 +132,19 @@ class Basis {
   /// Returns the square of what it took away.
   HWY_INLINE V project_out(std::int64_t j, hn::Mask<D> lanes) const {
     if (j == 0) return hn::Zero(D());
-    const Panel<D> a = a_;
-    const Panel<D> shares = shares_;
-    const Panel<D> before = a.first_columns(j);
-    for_each_product(before, a.at(0, j), [&](std::int64_t k, V share) HWY_ATTR {
-      shares.set(k, 0, hn::IfThenElseZero(lanes, share));
+    const Interleaved<D> a = a_;
+    const Interleaved<D> coefficients = coefficients_;
+    const Interleaved<D> before = a.first_columns(j);
+    for_each_product(before, a.at(0, j), [&](std::int64_t k, V coefficient) HWY_ATTR {
+      coefficients.set(k, 0, hn::IfThenElseZero(lanes, coefficient));
     });
-    for_each_product(before.transposed(), shares.data, [&](std::int64_t i, V along) HWY_ATTR {
+    for_each_product(before.transposed(), coefficients.data, [&](std::int64_t i, V along) HWY_ATTR {
       a.set(i, j, hn::Sub(a.get(i, j), along));
     });
-    return squared_length(Panel<D>{shares.data, j, 1}, 0);
+    return squared_length(Interleaved<D>{coefficients.data, j, 1}, 0);
   }
 
-  Panel<D> a_, shares_;
+  Interleaved<D> a_, coefficients_;
 };
 
 }  // namespace lt::kernels::HWY_NAMESPACE

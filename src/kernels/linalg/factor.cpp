@@ -8,7 +8,7 @@
 
 #include "kernels/linalg/lapack.h"
 #include "kernels/linalg/linalg.h"
-#include "kernels/linalg/share.h"
+#include "kernels/linalg/parallel_batch.h"
 #include "kernels/system/run_context.h"
 
 namespace lt::kernels {
@@ -80,7 +80,7 @@ void with_lapack(const Matrices& x, std::int64_t more_columns, int threads, cons
   const double elements =
       static_cast<double>(x.rows) * static_cast<double>(x.columns + more_columns);
   const double nanoseconds = 300 + (elements * (2 + (0.05 * static_cast<double>(x.columns))));
-  share_batch(x.count, 1, nanoseconds, threads, [&](std::int64_t begin, std::int64_t end) {
+  parallel_for_batch(x.count, 1, nanoseconds, threads, [&](std::int64_t begin, std::int64_t end) {
     const Lapack lapack;
     x.dtype == f32 ? work(lapack, lapack.routines<float>(), begin, end)
                    : work(lapack, lapack.routines<double>(), begin, end);
@@ -92,7 +92,7 @@ class Failures {
  public:
   explicit Failures(std::int32_t* info) : info_(info) {}
 
-  void note(std::int64_t index, int info) {
+  void record(std::int64_t index, int info) {
     expect_success(std::min(info, 0));
     if (info_ != nullptr) info_[index] = info;
     std::int64_t known = first_;
@@ -122,14 +122,14 @@ struct Lu {
     finite = factors.load(x, index, kEverywhere);
     const int n = factors.rows;
     exponent = 0;
-    for (int j = 0; j < n && finite && scales; ++j) lift(std::span(&factors(0, j), n));
+    for (int j = 0; j < n && finite && scales; ++j) scale_up_if_tiny(std::span(&factors(0, j), n));
     info = finite ? lapack.call(routines.getrf, kColumnMajor, n, n, factors.data(),
                                 factors.stride(), pivots.data())
                   : 0;
   }
 
   /// OpenBLAS multiplies by a pivot's reciprocal, which overflows for a subnormal one.
-  void lift(std::span<T> column) {
+  void scale_up_if_tiny(std::span<T> column) {
     T peak = 0;
     for (const T element : column) peak = std::max(peak, std::abs(element));
     if (peak == 0 || peak > std::sqrt(std::numeric_limits<T>::min())) return;
@@ -192,7 +192,7 @@ std::optional<std::int64_t> cholesky(const Matrices& x, void* lower, std::int32_
           // OpenBLAS takes a pivot that has overflowed to NaN for a positive one.
           for (int k = 0; k < a.rows && finite && failed == 0; ++k)
             failed = a(k, k) > 0 ? 0 : k + 1;
-          failures.note(i, failed);
+          failures.record(i, failed);
           a.store(lower, i, x.rows, x.rows, finite && failed == 0, kEverywhere);
         }
       });
@@ -209,7 +209,7 @@ std::optional<std::int64_t> solve(const Matrices& x, const Matrices& y, void* so
         const Workspace<T> b(lapack, y.rows, y.columns);
         for (std::int64_t i = begin; i < end; ++i) {
           lu.factor(lapack, routines, x, i);
-          failures.note(i, lu.info);
+          failures.record(i, lu.info);
           if (solution == nullptr) continue;
           b.load(y, i, kEverywhere);
           const bool valid = lu.finite && lu.info == 0;

@@ -9,16 +9,16 @@
 #endif
 
 #include "kernels/linalg/columns-inl.h"
-#include "kernels/linalg/spectrum.h"
-#include "kernels/linalg/tournament-inl.h"
+#include "kernels/linalg/round_robin-inl.h"
+#include "kernels/linalg/spectral_problem.h"
 #include "kernels/system/memory.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 
 template <class T>
-class JacobiEigh : public Tournament<T> {
-  using Base = Tournament<T>;
+class JacobiEigh : public RoundRobinJacobi<T> {
+  using Base = RoundRobinJacobi<T>;
   friend Base;
   using Base::constant, Base::kEpsilon;
   using typename Base::Pair, typename Base::V;
@@ -27,10 +27,10 @@ class JacobiEigh : public Tournament<T> {
   using Base::groups, Base::kLanes;
   using typename Base::D;
   /// A scaled value up to this size may be wrong, as what is neglected beside it is not rounding.
-  static constexpr T kFaint = kNegligible<T> / kEpsilon;
+  static constexpr T kTinyLimit = kNegligible<T> / kEpsilon;
 
   /// Each column of `right` lies below that of `input`, so that one loop rotates both.
-  explicit JacobiEigh(const Spectrum& problem) {
+  explicit JacobiEigh(const SpectralProblem& problem) {
     const std::int64_t n = problem.x.columns;
     // An odd step spreads the columns over a cache's sets.
     const std::int64_t step = (n + problem.right_columns) | 1;
@@ -53,7 +53,7 @@ class JacobiEigh : public Tournament<T> {
           group.right.set(i, j, constant(i == j ? 1 : 0));
       }
     }
-    this->play(*this, &Group<D>::input, count);
+    this->run_sweeps(*this, &Group<D>::input, count);
     for (const Group<D>& group : std::span(groups).first(count)) {
       for (std::int64_t j = 0; j < group.input.columns; ++j)
         group.values.set(0, j, group.input.get(j, j));
@@ -64,11 +64,11 @@ class JacobiEigh : public Tournament<T> {
  private:
   struct Rotation {
     V sine, tangent, half_tangent;  ///< The last is that of half the angle.
-    hn::Mask<D> turns;
+    hn::Mask<D> rotates;
   };
 
   /// The smaller of the two rotations that make [[pp, pq], [pq, qq]] diagonal.
-  static HWY_INLINE void find_rotation(V pp, V qq, V pq, hn::Mask<D> turns, Rotation& by) {
+  static HWY_INLINE void find_rotation(V pp, V qq, V pq, hn::Mask<D> rotates, Rotation& by) {
     const V gap = hn::Sub(qq, pp);
     const V twice = hn::Add(pq, pq);
     const V root = hn::Sqrt(hn::MulAdd(gap, gap, hn::Mul(twice, twice)));
@@ -76,10 +76,10 @@ class JacobiEigh : public Tournament<T> {
     const V opposite = hn::IfThenElse(hn::Lt(gap, constant(0)), hn::Neg(twice), twice);
     const V adjacent = hn::Add(hn::Abs(gap), root);
     const V hypotenuse = hn::Sqrt(hn::MulAdd(adjacent, adjacent, hn::Mul(twice, twice)));
-    by.sine = hn::IfThenElseZero(turns, hn::Div(opposite, hypotenuse));
-    by.tangent = hn::IfThenElseZero(turns, hn::Div(opposite, adjacent));
-    by.half_tangent = hn::IfThenElseZero(turns, hn::Div(opposite, hn::Add(hypotenuse, adjacent)));
-    by.turns = turns;
+    by.sine = hn::IfThenElseZero(rotates, hn::Div(opposite, hypotenuse));
+    by.tangent = hn::IfThenElseZero(rotates, hn::Div(opposite, adjacent));
+    by.half_tangent = hn::IfThenElseZero(rotates, hn::Div(opposite, hn::Add(hypotenuse, adjacent)));
+    by.rotates = rotates;
   }
 
   /// Two lines of `count` vectors, each `step` vectors after the last. This takes three shears: a
@@ -99,8 +99,8 @@ class JacobiEigh : public Tournament<T> {
   }
 
   template <int Count>
-  HWY_INLINE void plan(const Pair* pairs, Rotation* rotations) const {
-    Panel<D> a = groups[0].input;
+  HWY_INLINE void find_rotations(const Pair* pairs, Rotation* rotations) const {
+    Interleaved<D> a = groups[0].input;
     for (int k = 0; k < Count; ++k) {
       const auto [first, p, q, progress] = pairs[k];
       a.data = first;
@@ -109,12 +109,12 @@ class JacobiEigh : public Tournament<T> {
           constant(kNegligibleSquare<T>));
       const V pq = a.get(q, p);
       find_rotation(a.get(p, p), a.get(q, q), pq, hn::Gt(hn::Mul(pq, pq), limit), rotations[k]);
-      progress->disturb(rotations[k].turns);
+      progress->mark_rotated(rotations[k].rotates);
     }
   }
 
-  HWY_INLINE void turn(const Pair& pair, const Rotation& by) const {
-    Panel<D> a = groups[0].input;
+  HWY_INLINE void apply_rotation(const Pair& pair, const Rotation& by) const {
+    Interleaved<D> a = groups[0].input;
     a.data = pair.first;
     const std::int64_t height = a.rows + groups[0].right.columns;
     const std::int64_t p = pair.p;
@@ -126,8 +126,8 @@ class JacobiEigh : public Tournament<T> {
     rotate(a.at(p, 0), a.at(q, 0), a.columns, a.column_step, by);
     a.set(p, p, pp);
     a.set(q, q, qq);
-    a.set(q, p, hn::IfThenZeroElse(by.turns, pq));
-    a.set(p, q, hn::IfThenZeroElse(by.turns, pq));
+    a.set(q, p, hn::IfThenZeroElse(by.rotates, pq));
+    a.set(p, q, hn::IfThenZeroElse(by.rotates, pq));
   }
 
   Block storage_;

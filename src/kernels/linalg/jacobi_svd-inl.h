@@ -18,16 +18,16 @@
 #include <utility>
 
 #include "kernels/linalg/columns-inl.h"
-#include "kernels/linalg/spectrum.h"
-#include "kernels/linalg/tournament-inl.h"
+#include "kernels/linalg/round_robin-inl.h"
+#include "kernels/linalg/spectral_problem.h"
 #include "kernels/system/memory.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 
 template <class T>
-class JacobiSvd : public Tournament<T> {
-  using Base = Tournament<T>;
+class JacobiSvd : public RoundRobinJacobi<T> {
+  using Base = RoundRobinJacobi<T>;
   friend Base;
   using Base::constant, Base::kEpsilon;
   using typename Base::Pair, typename Base::V;
@@ -36,11 +36,11 @@ class JacobiSvd : public Tournament<T> {
   using Base::groups, Base::kLanes;
   using typename Base::D;
   /// A scaled value up to this size may be wrong.
-  static constexpr T kFaint = kNegligible<T>;
+  static constexpr T kTinyLimit = kNegligible<T>;
 
   /// The columns turn in `left`. Below each lie its squared length, as stored, and its weight.
-  explicit JacobiSvd(const Spectrum& problem)
-      : slight_(2 * kEpsilon / static_cast<T>(problem.x.columns)) {
+  explicit JacobiSvd(const SpectralProblem& problem)
+      : small_rotation_(2 * kEpsilon / static_cast<T>(problem.x.columns)) {
     const std::int64_t m = problem.x.rows;
     const std::int64_t n = problem.x.columns;
     const std::int64_t width = std::max(n, problem.left_columns);
@@ -50,7 +50,7 @@ class JacobiSvd : public Tournament<T> {
         ((m | 1) * n) + (step * width) + ((n | 1) * problem.right_columns) + n;
     const std::int64_t count = Base::groups_at_once(n);
     storage_ = Block((width + (count * room)) * sizeof(V));
-    T* unused = storage_.data<T>() + (width * kLanes);  // The start is scratch for `Basis`.
+    T* unused = storage_.data<T>() + (width * kLanes);  // The start is scratch for `GramSchmidt`.
     const auto take = [&](std::int64_t vectors) {
       return std::exchange(unused, unused + (vectors * kLanes));
     };
@@ -65,7 +65,7 @@ class JacobiSvd : public Tournament<T> {
   void solve(std::size_t count) const {
     const auto used = std::span(groups).first(count);
     for (const Group<D>& group : used) begin(group.input, group.left);
-    this->play(*this, &Group<D>::left, count);
+    this->run_sweeps(*this, &Group<D>::left, count);
     for (const Group<D>& group : used) read_columns(group);
     // Each column waits for the last, so the groups take turns.
     for (std::int64_t j = 0; j < vectors_of(groups[0]).columns; ++j) {
@@ -75,31 +75,31 @@ class JacobiSvd : public Tournament<T> {
 
  private:
   /// A column whose weight falls below the square of this is shortened by it, which rounds nothing.
-  static constexpr T kShorten = 0x1p-4;
+  static constexpr T kRescale = 0x1p-4;
   /// A left vector is cleaned only if the largest value is at least this many times its own.
   static constexpr T kHarmlessRatio = 128;
 
   struct Rotation {
     V from_q, from_p;  ///< As stored, p becomes `p - from_q * q`, and q `q + from_p * p`.
     V squared_sine;
-    hn::Mask<D> turns;
+    hn::Mask<D> rotates;
   };
 
-  static HWY_INLINE Panel<D> squares_below(const Panel<D>& a) {
+  static HWY_INLINE Interleaved<D> squares_below(const Interleaved<D>& a) {
     return {a.at(a.rows, 0), 1, a.columns, 0, a.column_step};
   }
-  static HWY_INLINE Panel<D> weights_below(const Panel<D>& a) {
+  static HWY_INLINE Interleaved<D> weights_below(const Interleaved<D>& a) {
     return {a.at(a.rows + 1, 0), 1, a.columns, 0, a.column_step};
   }
 
   /// The left vectors that must be found, which the right ones need too.
-  static Panel<D> vectors_of(const Group<D>& group) {
-    Panel<D> all = group.left;
+  static Interleaved<D> vectors_of(const Group<D>& group) {
+    Interleaved<D> all = group.left;
     all.columns = std::max(all.columns, group.right.columns);
     return all;
   }
 
-  static void begin(const Panel<D> input, const Panel<D> a) {
+  static void begin(const Interleaved<D> input, const Interleaved<D> a) {
     for (std::int64_t j = 0; j < input.columns; ++j) {
       for (std::int64_t i = 0; i < a.rows; ++i) a.set(i, j, input.get(i, j));
       squares_below(a).set(0, j, squared_length(input, j));
@@ -108,7 +108,7 @@ class JacobiSvd : public Tournament<T> {
   }
 
   template <int Count>
-  HWY_INLINE void plan(const Pair* pairs, Rotation* rotations) const {
+  HWY_INLINE void find_rotations(const Pair* pairs, Rotation* rotations) const {
     const std::int64_t end = groups[0].left.rows * kLanes;
     const std::int64_t step = groups[0].left.column_step * kLanes;
     std::array<const T*, Count> x;
@@ -145,27 +145,27 @@ class JacobiSvd : public Tournament<T> {
       return hn::Gt(pq_squared, hn::Mul(hn::Mul(pp, qq), constant(square)));
     };
     const auto sizable = hn::Gt(hn::Min(pp, qq), constant(kNegligibleSquare<T>));
-    const auto turns =
+    const auto rotates =
         hn::And(hn::And(cosine_exceeds(4 * kEpsilon * kEpsilon), sizable), progress.active);
 
     // The tangent is pq / adjacent, and the squared sine pq² / (2 * root * adjacent).
     const V half_gap = hn::Mul(hn::Sub(qq, pp), constant(0.5));
     const V root = hn::Sqrt(hn::MulAdd(half_gap, half_gap, pq_squared));
     const V adjacent = hn::Add(hn::Abs(half_gap), root);
-    const V inverse = hn::IfThenElseZero(turns, hn::Div(constant(1), hn::Mul(root, adjacent)));
+    const V inverse = hn::IfThenElseZero(rotates, hn::Div(constant(1), hn::Mul(root, adjacent)));
     const V slope = hn::Mul(hn::CopySignToAbs(root, half_gap), inverse);
     const V squared_sine = hn::Mul(hn::Mul(pq_squared, constant(0.5)), inverse);
 
-    const auto wide = hn::Gt(squared_sine, constant(slight_));
-    progress.disturb(hn::And(turns, hn::Or(cosine_exceeds(slight_), wide)));
+    const auto wide = hn::Gt(squared_sine, constant(small_rotation_));
+    progress.mark_rotated(hn::And(rotates, hn::Or(cosine_exceeds(small_rotation_), wide)));
     // GCC copies a whole struct in vectors, and loading one over a mask just stored stalls.
     by.from_q = hn::Mul(slope, by_q);
     by.from_p = hn::Mul(slope, by_p);
     by.squared_sine = squared_sine;
-    by.turns = turns;
+    by.rotates = rotates;
   }
 
-  HWY_INLINE void turn(const Pair& pair, const Rotation& by) const {
+  HWY_INLINE void apply_rotation(const Pair& pair, const Rotation& by) const {
     const std::int64_t end = groups[0].left.rows * kLanes;
     const std::int64_t step = groups[0].left.column_step * kLanes;
     T* x = pair.first + (pair.p * step) + end;
@@ -192,31 +192,31 @@ class JacobiSvd : public Tournament<T> {
       hn::Store(weight, D(), below + kLanes);
       return weight;
     };
-    if (HWY_UNLIKELY(!hn::AllFalse(D(), is_light(hn::Min(record(x, xx), record(y, yy)))))) {
-      shorten(x - end);
-      shorten(y - end);
+    if (HWY_UNLIKELY(!hn::AllFalse(D(), needs_rescaling(hn::Min(record(x, xx), record(y, yy)))))) {
+      rescale(x - end);
+      rescale(y - end);
     }
   }
 
-  static HWY_INLINE hn::Mask<D> is_light(V weight) {
-    return hn::Lt(weight, constant(kShorten * kShorten));
+  static HWY_INLINE hn::Mask<D> needs_rescaling(V weight) {
+    return hn::Lt(weight, constant(kRescale * kRescale));
   }
 
-  HWY_NOINLINE void shorten(T* column) const {
-    const Panel<D> a{column, groups[0].left.rows, 1};
+  HWY_NOINLINE void rescale(T* column) const {
+    const Interleaved<D> a{column, groups[0].left.rows, 1};
     const V weight = weights_below(a).get(0, 0);
-    scale_column(a, 0, hn::IfThenElse(is_light(weight), constant(kShorten), constant(1)));
+    scale_column(a, 0, hn::IfThenElse(needs_rescaling(weight), constant(kRescale), constant(1)));
     squares_below(a).set(0, 0, squared_length(a, 0));
     weights_below(a).set(
         0, 0,
-        hn::IfThenElse(is_light(weight), hn::Mul(weight, constant(1 / (kShorten * kShorten))),
-                       weight));
+        hn::IfThenElse(needs_rescaling(weight),
+                       hn::Mul(weight, constant(1 / (kRescale * kRescale))), weight));
   }
 
   /// Takes the values and the left vectors from orthogonal columns.
   static void read_columns(const Group<D> group) {
-    const Panel<D> values = group.values;
-    const Panel<D> a = vectors_of(group);
+    const Interleaved<D> values = group.values;
+    const Interleaved<D> a = vectors_of(group);
     for (std::int64_t j = 0; j < values.columns; ++j) {
       const V stored = squares_below(a).get(0, j);
       const V square = hn::Mul(stored, weights_below(a).get(0, j));
@@ -230,25 +230,25 @@ class JacobiSvd : public Tournament<T> {
 
   void finish_vectors(const Group<D>& group, std::int64_t j) const {
     const auto all = hn::Eq(constant(0), constant(0));
-    const Basis left(vectors_of(group), storage_.data<T>());
+    const GramSchmidt left(vectors_of(group), storage_.data<T>());
     if (j >= group.values.columns) return left.complete(j, all);
     // Rotations leave up to epsilon of each earlier vector in this one. If rows differ in scale,
     // the ratio of their values magnifies that. A value of 0 has no vector yet.
     const V largest = group.values.get(0, 0);
     const V value = group.values.get(0, j);
-    const auto faint = hn::Le(hn::Mul(value, constant(kHarmlessRatio)), largest);
-    if (!hn::AllFalse(D(), faint)) left.orthonormalize(j, faint, hn::Div(largest, value));
+    const auto tiny = hn::Le(hn::Mul(value, constant(kHarmlessRatio)), largest);
+    if (!hn::AllFalse(D(), tiny)) left.orthonormalize(j, tiny, hn::Div(largest, value));
 
-    const Panel<D> right = group.right;
+    const Interleaved<D> right = group.right;
     if (right.columns == 0) return;
     for_each_product(group.input, group.left.at(0, j),
                      [&](std::int64_t i, V product) HWY_ATTR { right.set(i, j, product); });
-    Basis(right, storage_.data<T>()).orthonormalize(j, all, largest);
+    GramSchmidt(right, storage_.data<T>()).orthonormalize(j, all, largest);
   }
 
   /// A turn does not matter if the squares of its sine, and of the columns' cosine, are below this.
   /// A sweep of such turns leaves no cosine over 4 epsilon, so it needs no other to confirm it.
-  T slight_;
+  T small_rotation_;
   Block storage_;
 };
 

@@ -11,7 +11,7 @@
 #include <cstring>
 #include <utility>
 
-#include "kernels/linalg/panel-inl.h"
+#include "kernels/linalg/interleaved-inl.h"
 #include "kernels/matmul/copy_block.h"
 #include "kernels/matmul/transpose-inl.h"
 
@@ -21,17 +21,17 @@ namespace lt::kernels::HWY_NAMESPACE {
 /// A matrix for each lane. `Element` is const if they are read.
 template <class D, class Element>
 struct LaneMatrices {
-  std::array<Element*, Panel<D>::kLanes> first;
+  std::array<Element*, Interleaved<D>::kLanes> first;
   std::int64_t row_stride, column_stride;
 };
 
 /// Meets a panel's elements in the order in which the matrices have them in memory.
 template <class D>
-class PanelWalk {
+class ElementCursor {
  public:
-  static constexpr std::int64_t kLanes = Panel<D>::kLanes;
+  static constexpr std::int64_t kLanes = Interleaved<D>::kLanes;
 
-  PanelWalk(const Panel<D>& a, std::int64_t row_stride, std::int64_t column_stride)
+  ElementCursor(const Interleaved<D>& a, std::int64_t row_stride, std::int64_t column_stride)
       : a_(a), row_stride_(row_stride), column_stride_(column_stride) {
     if (row_stride < column_stride) {
       a_ = a.transposed();
@@ -60,20 +60,20 @@ class PanelWalk {
   }
 
  private:
-  Panel<D> a_;
+  Interleaved<D> a_;
   std::int64_t row_stride_, column_stride_;
   std::int64_t row_ = 0, column_ = 0;
 };
 
 /// The panel's columns must be consecutive vectors.
 template <class D, class T = hn::TFromD<D>>
-void copy_to_lanes(const LaneMatrices<D, const T>& from, const Panel<D>& to) {
-  constexpr std::int64_t kWidth = Panel<D>::kLanes;
+void copy_to_lanes(const LaneMatrices<D, const T>& from, const Interleaved<D>& to) {
+  constexpr std::int64_t kWidth = Interleaved<D>::kLanes;
   if constexpr (kWidth == 1) {
     copy_block({from.first[0], dtype_of<T>(), from.column_stride, from.row_stride}, to.columns,
                to.rows, {to.data, dtype_of<T>(), to.column_step, to.rows});
   } else {
-    for (PanelWalk walk(to, from.row_stride, from.column_stride); !walk.is_done();) {
+    for (ElementCursor walk(to, from.row_stride, from.column_stride); !walk.is_done();) {
       const std::int64_t offset = walk.offset();
       if (walk.has_run()) {
         Square<T> square;
@@ -95,15 +95,15 @@ void copy_to_lanes(const LaneMatrices<D, const T>& from, const Panel<D>& to) {
 
 /// One of the matrices' strides must be 1.
 template <class D, class T = hn::TFromD<D>>
-void copy_from_lanes(const Panel<D>& from, const LaneMatrices<D, T> to) {
-  constexpr std::int64_t kWidth = Panel<D>::kLanes;
+void copy_from_lanes(const Interleaved<D>& from, const LaneMatrices<D, T> to) {
+  constexpr std::int64_t kWidth = Interleaved<D>::kLanes;
   if constexpr (kWidth == 1) {
     const bool by_rows = to.column_stride == 1;
-    const Panel<D> a = by_rows ? from : from.transposed();
+    const Interleaved<D> a = by_rows ? from : from.transposed();
     copy_block({a.data, dtype_of<T>(), a.row_step, a.column_step}, a.rows, a.columns,
                {to.first[0], dtype_of<T>(), by_rows ? to.row_stride : to.column_stride, a.columns});
   } else {
-    for (PanelWalk walk(from, to.row_stride, to.column_stride); !walk.is_done();) {
+    for (ElementCursor walk(from, to.row_stride, to.column_stride); !walk.is_done();) {
       const std::int64_t offset = walk.offset();
       if (walk.has_run()) {
         Square<T> square;

@@ -23,8 +23,8 @@
 #include "kernels/linalg/open_lapack.h"
 #include "kernels/system/foreign_call.h"
 #include "kernels/system/memory.h"
-#include "kernels/system/own_thread.h"
 #include "kernels/system/run_context.h"
+#include "kernels/system/start_thread.h"
 
 namespace lt::kernels {
 namespace {
@@ -56,12 +56,12 @@ struct ThreadCount {
 };
 
 /// Adds one to a counter for as long as it lives.
-class Counted {
+class ScopedCount {
  public:
-  explicit Counted(std::atomic<int>& counter) : counter_(&counter) { ++counter; }
-  Counted(const Counted&) = delete;
-  Counted& operator=(const Counted&) = delete;
-  ~Counted() { --*counter_; }
+  explicit ScopedCount(std::atomic<int>& counter) : counter_(&counter) { ++counter; }
+  ScopedCount(const ScopedCount&) = delete;
+  ScopedCount& operator=(const ScopedCount&) = delete;
+  ~ScopedCount() { --*counter_; }
 
  private:
   std::atomic<int>* counter_;
@@ -171,16 +171,16 @@ Library& library() {
 
 }  // namespace
 
-struct Lapack::Turn {
-  Turn() {
+struct Lapack::Lease {
+  Lease() {
     const ForeignCall call;
     call.require();
     library().enter();
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
   // NOLINTNEXTLINE(bugprone-exception-escape): the library is loaded.
-  ~Turn() {
+  ~Lease() {
     const ForeignCall call;
     library().leave(/*may_restore=*/call.is_allowed());
   }
@@ -189,20 +189,20 @@ struct Lapack::Turn {
   std::size_t bytes = 0;
 };
 
-Lapack::Lapack() : turn_(std::make_shared<Turn>()) {}
+Lapack::Lapack() : lease_(std::make_shared<Lease>()) {}
 
 void* Lapack::allocate_bytes(std::size_t bytes) const {
-  turn_->bytes += bytes;
-  return turn_->blocks.emplace_back(bytes).data();
+  lease_->bytes += bytes;
+  return lease_->blocks.emplace_back(bytes).data();
 }
 
 bool Lapack::may_be_abandoned() const {
-  if (turn_->bytes < kLeastAbandonedBytes) return false;
+  if (lease_->bytes < kLeastAbandonedBytes) return false;
   const std::stop_token* stop = run_context().stop;
   return stop != nullptr && stop->stop_possible();
 }
 
-int Lapack::run_here(FunctionRef<int()> routine) {
+int Lapack::run_inline(FunctionRef<int()> routine) {
   const ForeignCall call;
   call.require();
   const int hosts_threads = library().openmp_threads.lower();
@@ -211,7 +211,7 @@ int Lapack::run_here(FunctionRef<int()> routine) {
   return info;
 }
 
-int Lapack::run_elsewhere(const std::function<int()>& routine) const {
+int Lapack::run_on_new_thread(const std::function<int()>& routine) const {
   // Without a bound, callers that give up and try again would pile up routines that nobody wants.
   static std::atomic<int> running{0};
   static std::atomic<int> awaited{0};
@@ -220,15 +220,15 @@ int Lapack::run_elsewhere(const std::function<int()>& routine) const {
 
   const auto promise = std::make_shared<std::promise<int>>();
   std::future<int> info = promise->get_future();
-  const Counted waiting(awaited);
-  auto work = [routine, promise, turn = turn_,
-               count = std::make_shared<Counted>(running)]() mutable {
-    const int result = run_here(routine);
-    turn.reset();  // A caller that has waited frees the memory itself, before it returns.
+  const ScopedCount waiting(awaited);
+  auto work = [routine, promise, lease = lease_,
+               count = std::make_shared<ScopedCount>(running)]() mutable {
+    const int result = run_inline(routine);
+    lease.reset();  // A caller that has waited frees the memory itself, before it returns.
     count.reset();
     promise->set_value(result);
   };
-  if (!start_thread("lt lapack", std::move(work))) return run_here(routine);
+  if (!start_thread("lt lapack", std::move(work))) return run_inline(routine);
   while (info.wait_for(kStopInterval) != std::future_status::ready) throw_if_stopped();
   return info.get();
 }

@@ -62,18 +62,18 @@ class Lapack {
         return routine(arguments...);
       }
     };
-    return may_be_abandoned() ? run_elsewhere(bound) : run_here(bound);
+    return may_be_abandoned() ? run_on_new_thread(bound) : run_inline(bound);
   }
 
  private:
-  struct Turn;
+  struct Lease;
 
   void* allocate_bytes(std::size_t bytes) const;
   bool may_be_abandoned() const;
-  static int run_here(FunctionRef<int()> routine);
-  int run_elsewhere(const std::function<int()>& routine) const;
+  static int run_inline(FunctionRef<int()> routine);
+  int run_on_new_thread(const std::function<int()>& routine) const;
 
-  std::shared_ptr<Turn> turn_;
+  std::shared_ptr<Lease> lease_;
 };
 
 /// A count of elements for LAPACK, whose integers have 32 bits. Throws if it does not fit.

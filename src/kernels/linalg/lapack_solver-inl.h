@@ -12,7 +12,7 @@
 
 #include "kernels/linalg/lane_copy-inl.h"
 #include "kernels/linalg/lapack.h"
-#include "kernels/linalg/spectrum.h"
+#include "kernels/linalg/spectral_problem.h"
 #include "kernels/matmul/microkernel.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,7 +24,7 @@ class LapackSolver {
   using T = Element;
   using D = hn::CappedTag<T, 1>;
   static constexpr std::int64_t kLanes = 1;
-  static constexpr T kFaint = -1;  ///< No value needs a second look.
+  static constexpr T kTinyLimit = -1;  ///< No value needs a second look.
 
   static std::int64_t groups_at_once(std::int64_t /*columns*/) { return 1; }
 
@@ -32,7 +32,7 @@ class LapackSolver {
     return 2000 + (rows * columns * (50 + (columns / 8)));
   }
 
-  explicit LapackSolver(const Spectrum& problem)
+  explicit LapackSolver(const SpectralProblem& problem)
       : m_(lapack_count(static_cast<double>(problem.x.rows))),
         n_(static_cast<int>(problem.x.columns)),
         symmetric_(problem.symmetric) {
@@ -59,14 +59,14 @@ class LapackSolver {
           vectors ? static_cast<double>(std::max(problem.left_columns, columns)) : 0;
       group.left = allocate_matrix(rows, static_cast<std::int64_t>(width))
                        .first_columns(problem.left_columns);
-      turned_ = allocate_matrix(columns, vectors ? columns : 0);
+      vt_ = allocate_matrix(columns, vectors ? columns : 0);
       // Much taller matrices are reduced to a triangle first, with no panels of their own height.
       const double panels = (std::min(m, 2 * n) + n + width) * kPanel;
       work_size_ = lapack_count((vectors ? 4 * n * n : 0) + (10 * n) + m + panels);
     }
     work_ = allocate(work_size_);
     // The workspace is free once LAPACK has returned.
-    if (!symmetric_) group.right = {work_, columns, problem.right_columns, 1, turned_.column_step};
+    if (!symmetric_) group.right = {work_, columns, problem.right_columns, 1, vt_.column_step};
     integers_ = lapack_.allocate<int>(integer_count());
   }
 
@@ -80,11 +80,10 @@ class LapackSolver {
                                          work_size_, integers_, integer_count()));
     }
     expect_success(lapack_.call(routines.gesdd, kColumnMajor, job_, m_, n_, group.input.data, step,
-                                group.values.data, group.left.data, step, turned_.data,
-                                static_cast<int>(turned_.column_step), work_, work_size_,
-                                integers_));
+                                group.values.data, group.left.data, step, vt_.data,
+                                static_cast<int>(vt_.column_step), work_, work_size_, integers_));
     if (group.right.columns > 0)
-      copy_from_lanes(turned_, {{group.right.data}, group.right.column_step, 1});
+      copy_from_lanes(vt_, {{group.right.data}, group.right.column_step, 1});
   }
 
   std::array<Group<D>, 1> groups;
@@ -95,9 +94,9 @@ class LapackSolver {
   T* allocate(double elements) { return lapack_.allocate<T>(lapack_count(elements)); }
 
   /// Columns are whole vectors, and spread over a cache's sets, as LAPACK walks along rows too.
-  Panel<D> allocate_matrix(std::int64_t rows, std::int64_t columns) {
+  Interleaved<D> allocate_matrix(std::int64_t rows, std::int64_t columns) {
     constexpr std::int64_t kSize = sizeof(T);
-    const int step = lapack_count(static_cast<double>(spread_row_bytes(rows * kSize)) / kSize);
+    const int step = lapack_count(static_cast<double>(padded_row_bytes(rows * kSize)) / kSize);
     return {allocate(static_cast<double>(step) * static_cast<double>(columns)), rows, columns, 1,
             step};
   }
@@ -107,7 +106,7 @@ class LapackSolver {
   bool symmetric_;
   char job_ = 'N';
   int* integers_ = nullptr;
-  Panel<D> turned_;  ///< LAPACK's right factor, which has the vectors in its rows.
+  Interleaved<D> vt_;  ///< LAPACK's right factor, which has the vectors in its rows.
   T* work_ = nullptr;
   int work_size_ = 0;
 };

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "kernels/linalg/extended_jacobi.h"
 #include "kernels/linalg/linalg.h"
-#include "kernels/linalg/share.h"
-#include "kernels/linalg/spectrum.h"
-#include "kernels/linalg/wide_jacobi.h"
+#include "kernels/linalg/parallel_batch.h"
+#include "kernels/linalg/spectral_problem.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/linalg/spectral.cpp"
@@ -14,7 +14,7 @@
 #include "kernels/linalg/jacobi_eigh-inl.h"
 #include "kernels/linalg/jacobi_svd-inl.h"
 #include "kernels/linalg/lapack_solver-inl.h"
-#include "kernels/linalg/passage-inl.h"
+#include "kernels/linalg/normalizer-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
@@ -22,63 +22,63 @@ namespace {
 
 /// For each lane, how many of its scaled values are at most `limit` in magnitude.
 template <class D>
-HWY_INLINE hn::Vec<D> count_faint(const Panel<D>& values, hn::TFromD<D> limit) {
+HWY_INLINE hn::Vec<D> count_tiny(const Interleaved<D>& values, hn::TFromD<D> limit) {
   hn::Vec<D> count = hn::Zero(D());
   for (std::int64_t j = 0; j < values.columns; ++j) {
-    const auto is_faint = hn::Le(hn::Abs(values.get(0, j)), hn::Set(D(), limit));
-    count = hn::Add(count, hn::IfThenElseZero(is_faint, hn::Set(D(), 1)));
+    const auto is_tiny = hn::Le(hn::Abs(values.get(0, j)), hn::Set(D(), limit));
+    count = hn::Add(count, hn::IfThenElseZero(is_tiny, hn::Set(D(), 1)));
   }
   return count;
 }
 
 template <class Solver>
-void solve_run(const Spectrum& problem, std::int64_t begin, std::int64_t end) {
+void solve_run(const SpectralProblem& problem, std::int64_t begin, std::int64_t end) {
   using D = Solver::D;
   using T = Solver::T;
   const Matrices& x = problem.x;
   const Solver solver(problem);
-  std::array<Passage<D>, std::tuple_size_v<decltype(solver.groups)>> passages;
+  std::array<Normalizer<D>, std::tuple_size_v<decltype(solver.groups)>> normalizers;
   const auto most = static_cast<std::size_t>(Solver::groups_at_once(x.columns));
   while (begin < end) {
     std::int64_t first = begin;
     std::size_t count = 0;
     for (; count < most && begin < end; ++count, begin += Solver::kLanes)
-      passages[count].enter(problem, solver.groups[count].input, begin, end);
+      normalizers[count].preprocess(problem, solver.groups[count].input, begin, end);
     solver.solve(count);
     for (std::size_t g = 0; g < count; ++g, first += Solver::kLanes) {
-      const hn::Vec<D> faint = count_faint(solver.groups[g].values, Solver::kFaint);
-      passages[g].leave(problem, solver.groups[g]);
-      if (hn::AllTrue(D(), hn::Eq(faint, hn::Zero(D())))) continue;
+      const hn::Vec<D> tiny = count_tiny(solver.groups[g].values, Solver::kTinyLimit);
+      normalizers[g].postprocess(problem, solver.groups[g]);
+      if (hn::AllTrue(D(), hn::Eq(tiny, hn::Zero(D())))) continue;
       std::array<T, Solver::kLanes> counts;
-      hn::StoreU(faint, D(), counts.data());
+      hn::StoreU(tiny, D(), counts.data());
       for (std::int64_t lane = 0; lane < std::min(Solver::kLanes, end - first); ++lane) {
         if (counts[lane] == 0) continue;
-        resolve_faint_values(problem, first + lane, static_cast<int>(counts[lane]),
-                             Solver::kFaint / kScale);
+        refine_tiny_values(problem, first + lane, static_cast<int>(counts[lane]),
+                           Solver::kTinyLimit / kScale);
       }
     }
   }
 }
 
 template <class Solver>
-void solve_batch(const Spectrum& problem, int threads) {
+void solve_batch(const SpectralProblem& problem, int threads) {
   const Matrices& x = problem.x;
   const std::int64_t groups = Solver::groups_at_once(x.columns);
   const double each =
       Solver::nanoseconds(static_cast<double>(x.rows), static_cast<double>(x.columns));
-  share_batch(
+  parallel_for_batch(
       x.count, groups * Solver::kLanes, static_cast<double>(groups) * each, threads,
       [&](std::int64_t begin, std::int64_t end) { solve_run<Solver>(problem, begin, end); });
 }
 
 template <class T>
-void solve_as(const Spectrum& problem, Method method, int threads) {
+void solve_as(const SpectralProblem& problem, Method method, int threads) {
   if (method == Method::lapack) return solve_batch<LapackSolver<T>>(problem, threads);
   problem.symmetric ? solve_batch<JacobiEigh<T>>(problem, threads)
                     : solve_batch<JacobiSvd<T>>(problem, threads);
 }
 
-void target_solve(const Spectrum& problem, Method method, int threads) {
+void target_solve(const SpectralProblem& problem, Method method, int threads) {
 #if HWY_TARGET == HWY_AVX3 && HWY_STATIC_TARGET != HWY_AVX3 && (HWY_TARGETS & HWY_AVX2)
   // Narrower vectors give the same bits, and sooner if one of them holds the whole batch.
   if (problem.x.count * size_of(problem.x.dtype) <= 32)
@@ -107,7 +107,7 @@ Method method_for(DType dtype, std::int64_t rows, std::int64_t columns) {
 void svd(const Svd& problem, Method method, int threads) {
   // A wide matrix is solved as its transpose, whose factors are the other way round.
   const bool wide = problem.x.rows < problem.x.columns;
-  Spectrum tall{wide ? problem.x.transposed() : problem.x};
+  SpectralProblem tall{wide ? problem.x.transposed() : problem.x};
   void* left = wide ? problem.vh : problem.u;
   void* right = wide ? problem.u : problem.vh;
   const std::int64_t m = tall.x.rows;
@@ -119,8 +119,8 @@ void svd(const Svd& problem, Method method, int threads) {
     return;
   }
   tall.values = {problem.s, n, n, 1};
-  tall.left = wide ? Destination{left, m * width, 1, m} : Destination{left, m * width, width, 1};
-  tall.right = wide ? Destination{right, n * n, n, 1} : Destination{right, n * n, 1, n};
+  tall.left = wide ? ResultView{left, m * width, 1, m} : ResultView{left, m * width, width, 1};
+  tall.right = wide ? ResultView{right, n * n, n, 1} : ResultView{right, n * n, 1, n};
   tall.left_decides_signs = wide;
   tall.left_columns = left != nullptr || (wide && right != nullptr) ? width : 0;
   tall.right_columns = right != nullptr || (!wide && left != nullptr) ? n : 0;

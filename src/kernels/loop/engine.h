@@ -25,7 +25,7 @@ struct Frame {
   std::int64_t serial = 1;
   /// If the schedule reduces its lanes, the JIT can take so many rows through each pass in turn, so
   /// that one works while another waits for its totals. Each has its own scratch memory and caches.
-  std::int64_t together = 1;
+  std::int64_t interleaved_rows = 1;
   const Cursor* cursors = nullptr;
   std::byte* const* buffers = nullptr;
   const std::int64_t* arguments = nullptr;

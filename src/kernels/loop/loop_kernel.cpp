@@ -71,7 +71,7 @@ LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std:
   for (ir::ValueId v = 0; v < schedule_.program.size(); ++v) {
     const lt_instruction& step = schedule_[v];
     if (step.opcode == LT_OP_CONSTANT) continue;
-    if (step.buffer != LT_NONE && schedule_.moves_on(v))
+    if (step.buffer != LT_NONE && schedule_.is_streamed(v))
       bytes_per_point_ += static_cast<double>(size_of(ir::type_of(step)));
     if (step.opcode >= LT_OP_EXP && step.opcode <= LT_OP_POW) nanoseconds_per_point_ += 10;
     nanoseconds_per_point_ += (step.buffer == LT_NONE ? 0.02 : 0.08) * (jitted_ ? 1 : 3);
@@ -175,10 +175,10 @@ lt_status LoopKernel::run_box(const Engine& engine, const LoopLaunch& launch, In
   const int forms = source_.form_count();
   if (jitted_ && schedule_.reduces_lanes() && frame.lanes <= kLongestPairedRow &&
       steps.end - steps.begin >= kLeastPairedRows)
-    frame.together = 2;
-  const std::size_t caches_at = frame.together * engine.scratch_bytes();
+    frame.interleaved_rows = 2;
+  const std::size_t caches_at = frame.interleaved_rows * engine.scratch_bytes();
   const std::size_t cursors_at =
-      caches_at + (frame.together * frame.cache_bytes * schedule_.cache_count);
+      caches_at + (frame.interleaved_rows * frame.cache_bytes * schedule_.cache_count);
   frame.scratch = thread_scratch(ScratchUse::loop, cursors_at + (forms * sizeof(Cursor)));
   frame.caches = frame.scratch + caches_at;
   auto* cursors = reinterpret_cast<Cursor*>(frame.scratch + cursors_at);

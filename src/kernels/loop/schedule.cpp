@@ -149,7 +149,7 @@ Schedule::Schedule(ir::LoopProgram expanded)
   PhaseBuilder(*this).run();
 }
 
-bool Schedule::moves_on(ValueId access) const {
+bool Schedule::is_streamed(ValueId access) const {
   const auto moves = [&](int axis) {
     return axis == LT_NONE || !ir::is_known(stride((*this)[access].form, axis), 0);
   };

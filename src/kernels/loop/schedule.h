@@ -47,13 +47,13 @@ struct Schedule {
     return step.opcode == LT_OP_LOAD && ir::is_known(stride(step.form, lane_axis), -1);
   }
   /// Whether an access's lanes are side by side, and active all or none.
-  bool is_adjacent(ir::ValueId access) const {
+  bool is_contiguous(ir::ValueId access) const {
     const lt_instruction& step = (*this)[access];
     return ir::is_known(stride(step.form, lane_axis), 1) && !varies(step.operands[0]) &&
            !varies(step.predicate);
   }
   /// Whether an access meets new elements all the way, unlike that of a bias.
-  bool moves_on(ir::ValueId access) const;
+  bool is_streamed(ir::ValueId access) const;
   /// For each of a phase's actions, the values that no later action of the phase uses.
   std::vector<std::vector<ir::ValueId>> last_uses(const Phase& phase) const;
 

@@ -94,8 +94,8 @@ double nanoseconds_for(const MatrixProduct& product) {
 }
 
 /// A range cut into parts of whole units, whose sizes differ by a unit at most.
-struct Cut {
-  Cut(std::int64_t length, std::int64_t unit_length, std::int64_t wanted_parts)
+struct Partition {
+  Partition(std::int64_t length, std::int64_t unit_length, std::int64_t wanted_parts)
       : size(length), unit(unit_length), parts(std::min(wanted_parts, divide_up(size, unit))) {}
 
   Interval operator[](std::int64_t part) const { return even_part(size, unit, parts, part); }
@@ -105,7 +105,7 @@ struct Cut {
 
 /// A task is one tile of a matrix, or several whole matrices.
 struct Tiling {
-  Cut matrices, rows, columns;
+  Partition matrices, rows, columns;
 };
 
 Tiling choose_tiling(const Batch& batch, int threads) {
@@ -130,7 +130,8 @@ Tiling choose_tiling(const Batch& batch, int threads) {
   const std::int64_t sharers = divide_up(threads, batch.count);
   const bool by_rows =
       product.m >= sharers * kRowsWorthSharing || (panels < 2 * sharers && product.m > 8 * panels);
-  const Cut rows(product.m, 2, round_up(divide_up(product.m, most_rows), by_rows ? sharers : 1));
+  const Partition rows(product.m, 2,
+                       round_up(divide_up(product.m, most_rows), by_rows ? sharers : 1));
 
   const std::int64_t tile_rows = divide_up(product.m, rows.parts);
   const std::int64_t to_fit =

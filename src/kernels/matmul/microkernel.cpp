@@ -54,23 +54,24 @@ HWY_INLINE void multiply_vectors(const BlockProduct& product, std::int64_t vecto
   const int height = rows / tiles;
   const int taller = rows % tiles;
   // Spreads the next panel evenly over the work on this one.
-  at.fetch.byte_step = (static_cast<int>(at.fetch.byte_step) + tiles - 1) / tiles;
+  at.prefetch.byte_step = (static_cast<int>(at.prefetch.byte_step) + tiles - 1) / tiles;
   // Gaps between the fetched lines would throw such a processor off the stream.
-  if (machine().follows_streams) at.fetch.byte_step = std::min(at.fetch.byte_step, 2 * kLineBytes);
+  if (machine().prefers_hardware_prefetch)
+    at.prefetch.byte_step = std::min(at.prefetch.byte_step, 2 * kLineBytes);
   if (taller > 0) kTiles[height](product, at, taller);
   kTiles[height - 1](product, at, tiles - taller);
 }
 
 /// A panel whose width no tile has goes through a buffer, so that tiles need no masks.
 template <class T, class B>
-HWY_NOINLINE void multiply_ragged(const BlockProduct& product, std::int64_t columns,
-                                  const Cursor<T, B>& at) {
+HWY_NOINLINE void multiply_edge(const BlockProduct& product, std::int64_t columns,
+                                const Cursor<T, B>& at) {
   constexpr std::int64_t kRows = 24;
   constexpr std::int64_t kColumns = kWidestPanel * kLanes<T>;
   HWY_ALIGN std::array<T, kRows * kColumns> buffer;
   BlockProduct part = product;
   part.c_row_stride = kColumns;
-  part.accumulate = part.c_is_far = false;
+  part.accumulate = part.prefetch_c = false;
   for (std::int64_t row = 0; row < product.rows; row += kRows) {
     part.rows = std::min(kRows, product.rows - row);
     Cursor<T, B> part_at{at.a + row * product.a_row_stride,
@@ -99,7 +100,8 @@ void multiply_panels(const BlockProduct& product) {
   constexpr std::int64_t kPanel = PanelVectors * kLanes<T>;
   const auto* b = static_cast<const B*>(product.b);
   const std::int64_t b_step = product.b_depth_stride * std::int64_t{sizeof(B)};
-  const int rows_ahead = product.b_depth_stride <= kPanel && machine().follows_streams ? 0 : 8;
+  const int rows_ahead =
+      product.b_depth_stride <= kPanel && machine().prefers_hardware_prefetch ? 0 : 8;
   const auto cursor_at = [&](std::int64_t column) {
     return Cursor<T, B>{static_cast<const T*>(product.a),
                         b + column / kPanel * product.b_panel_stride,
@@ -108,7 +110,7 @@ void multiply_panels(const BlockProduct& product) {
                         b_step,
                         rows_ahead * b_step,
                         {product.a, 0},
-                        product.wanted_later};
+                        product.prefetch_streams};
   };
   std::int64_t column = 0;
   // A single row spans several panels, to have enough sums under way.
@@ -122,14 +124,14 @@ void multiply_panels(const BlockProduct& product) {
     Cursor<T, B> at = cursor_at(column);
     const std::int64_t left = product.columns - column;
     const void* next = left > kPanel ? at.b + product.b_panel_stride : product.b_next;
-    if (product.b_is_far && next != nullptr) {
-      at.fetch = {next, at.b_step};
+    if (product.prefetch_b && next != nullptr) {
+      at.prefetch = {next, at.b_step};
     }
     const std::int64_t columns = std::min(left, kPanel);
     if (columns % (std::is_same_v<B, T> ? kLanes<T> : kPanel) == 0) {
       multiply_vectors(product, columns / kLanes<T>, at);
     } else {
-      multiply_ragged(product, columns, at);
+      multiply_edge(product, columns, at);
     }
   }
 }

@@ -16,12 +16,12 @@ constexpr std::int64_t kLineBytes = 64;
 constexpr std::int64_t kDepthBlock = 384;
 
 /// Room for a row of at least `bytes`. An odd number of lines spreads rows over a cache's sets.
-constexpr std::int64_t spread_row_bytes(std::int64_t bytes) {
+constexpr std::int64_t padded_row_bytes(std::int64_t bytes) {
   return round_up(bytes, kLineBytes) | kLineBytes;
 }
 
 /// Cache lines at even distances, to be fetched one for each step of depth. They need not exist.
-struct Lines {
+struct PrefetchStream {
   const void* first;
   std::int64_t byte_step;
 };
@@ -47,10 +47,11 @@ struct BlockProduct {
   bool accumulate = false;
 
   // The rest hides the wait for memory behind arithmetic, and changes no result.
-  bool c_is_far = false;  ///< Fetches each tile of `c` while its sums are under way.
-  bool b_is_far = false;  ///< Fetches each panel, which must be dense, during the one before it.
-  const void* b_next = nullptr;         ///< If known, the panel that is wanted after the last.
-  std::span<const Lines> wanted_later;  ///< Each tile of a panel fetches one of these instead.
+  bool prefetch_c = false;  ///< Fetches each tile of `c` while its sums are under way.
+  bool prefetch_b = false;  ///< Fetches each panel, which must be dense, during the one before it.
+  const void* b_next = nullptr;  ///< If known, the panel that is wanted after the last.
+  std::span<const PrefetchStream>
+      prefetch_streams;  ///< Each tile of a panel fetches one of these instead.
 };
 
 /// The register-tiled product for one type on one instruction set.

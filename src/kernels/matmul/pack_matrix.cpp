@@ -32,7 +32,7 @@ PackedMatrix pack_matrix(DType dtype, const Strided& b, std::int64_t k, std::int
   PackedMatrix packed{Block(bytes + overread), b.dtype, width, &kernel};
   std::memset(packed.panels.data() + bytes, 0, overread);
 
-  parallel_for(packed.panels.absent_parts(), threads,
+  parallel_for(packed.panels.unfaulted_parts(), threads,
                [&](std::int64_t part) { packed.panels.fault_in(part); });
 
   // A task reads long runs of the source, whichever way those lie.

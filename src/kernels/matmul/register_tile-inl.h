@@ -25,9 +25,9 @@ struct Cursor {
   T* c;
   /// The depth strides in bytes. Given elements, GCC compiles each loop again for a stride of 1.
   std::int64_t a_step, b_step;
-  std::int64_t b_ahead;          ///< How many bytes ahead a low tile fetches `b`.
-  Lines fetch;                   ///< Carries on from one tile to the next.
-  std::span<const Lines> later;  ///< Takes the place of `fetch` while it lasts.
+  std::int64_t b_ahead;                     ///< How many bytes ahead a low tile fetches `b`.
+  PrefetchStream prefetch;                  ///< Carries on from one tile to the next.
+  std::span<const PrefetchStream> streams;  ///< Takes the place of `prefetch` while it lasts.
 };
 
 template <class T>
@@ -35,7 +35,7 @@ HWY_INLINE const T* add_bytes(const T* pointer, std::int64_t bytes) {
   return reinterpret_cast<const T*>(reinterpret_cast<const char*>(pointer) + bytes);
 }
 
-HWY_INLINE void fetch_to_second_level(const void* address) { __builtin_prefetch(address, 0, 2); }
+HWY_INLINE void prefetch_to_l2(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 /// The sums of `Rows` rows by `Vectors` vectors, which come from panels of `PanelVectors`.
 template <class T, class B, int Rows, int Vectors, int PanelVectors = Vectors>
@@ -44,8 +44,8 @@ class RegisterTile {
   /// Computes `count` tiles from the cursor down, and moves the cursor past them.
   static HWY_NOINLINE void multiply(const BlockProduct& product, Cursor<T, B>& at, int count) {
     for (; count > 0; --count) {
-      if (product.c_is_far) fetch_results(at.c, product.c_row_stride);
-      Lines lines = at.later.empty() ? at.fetch : at.later.front();
+      if (product.prefetch_c) prefetch_results(at.c, product.c_row_stride);
+      PrefetchStream lines = at.streams.empty() ? at.prefetch : at.streams.front();
       Sums sums;  // Not returned: GCC would then keep them in memory.
       sum_over_depth(product, at, lines, sums);
       if (product.accumulate) {
@@ -53,10 +53,10 @@ class RegisterTile {
       } else {
         store<false>(sums, at.c, product.c_row_stride);
       }
-      if (at.later.empty()) {
-        at.fetch.first = lines.first;
+      if (at.streams.empty()) {
+        at.prefetch.first = lines.first;
       } else {
-        at.later = at.later.subspan(1);
+        at.streams = at.streams.subspan(1);
       }
       at.a += Rows * product.a_row_stride;
       at.c += Rows * product.c_row_stride;
@@ -69,19 +69,19 @@ class RegisterTile {
 
   /// Low tiles use `b` up faster than some processors' own prefetchers bring it, and are the ones
   /// that read a strided `b` from afar. Tall ones measure faster without help.
-  static constexpr bool kFetchesB = Rows <= 4;
+  static constexpr bool kPrefetchesB = Rows <= 4;
 
   /// A few tiles of such wide vectors are done with a panel before they have fetched the next.
-  static constexpr bool kFetchesTwice = sizeof(Vector<T>) == kLineBytes && Rows > 4;
+  static constexpr bool kPrefetchesTwice = sizeof(Vector<T>) == kLineBytes && Rows > 4;
 
   /// With only a dozen multiply-adds in a step, the loop's own instructions would set the pace.
   static constexpr bool kUnrolls = HWY_TARGET == HWY_AVX2 && Rows >= 5 && Vectors == 2;
 
-  static HWY_INLINE void fetch_results(const T* c, std::int64_t row_stride) {
+  static HWY_INLINE void prefetch_results(const T* c, std::int64_t row_stride) {
     HWY_UNROLL(1)
     for (int r = 0; r < Rows; ++r, c += row_stride) {
       for (std::size_t at = 0; at < sizeof(Row); at += kLineBytes) {
-        fetch_to_second_level(add_bytes(c, at));
+        prefetch_to_l2(add_bytes(c, at));
       }
     }
   }
@@ -94,7 +94,7 @@ class RegisterTile {
     for (int v = 0; v < Vectors; ++v) {
       const std::int64_t column = v % PanelVectors * kLanes<T>;
       const B* from = b + v / PanelVectors * b_panel_stride + column;
-      if (kFetchesB && column * sizeof(B) % kLineBytes == 0) {
+      if (kPrefetchesB && column * sizeof(B) % kLineBytes == 0) {
         __builtin_prefetch(add_bytes(from, b_ahead));
       }
       row[v] = load_as<T>(from);
@@ -108,7 +108,7 @@ class RegisterTile {
   }
 
   static HWY_INLINE void sum_over_depth(const BlockProduct& product, const Cursor<T, B>& at,
-                                        Lines& lines, Sums& sums) {
+                                        PrefetchStream& lines, Sums& sums) {
     const T* a = at.a;
     const B* b = at.b;
     HWY_UNROLL(8)
@@ -119,8 +119,8 @@ class RegisterTile {
     std::int64_t left = product.depth;
     if constexpr (kUnrolls) {
       for (; at.a_step == sizeof(T) && left >= 4; left -= 4, a += 4) {
-        fetch_to_second_level(lines.first);
-        fetch_to_second_level(add_bytes(lines.first, 2 * lines.byte_step));
+        prefetch_to_l2(lines.first);
+        prefetch_to_l2(add_bytes(lines.first, 2 * lines.byte_step));
         lines.first = add_bytes(lines.first, 4 * lines.byte_step);
         HWY_UNROLL(4)
         for (int i = 0; i < 4; ++i, b = add_bytes(b, at.b_step)) {
@@ -131,9 +131,8 @@ class RegisterTile {
       if (left == 0) return;
     }
     do {
-      fetch_to_second_level(lines.first);
-      if constexpr (kFetchesTwice)
-        fetch_to_second_level(add_bytes(lines.first, lines.byte_step / 2));
+      prefetch_to_l2(lines.first);
+      if constexpr (kPrefetchesTwice) prefetch_to_l2(add_bytes(lines.first, lines.byte_step / 2));
       add_outer_product(a, product.a_row_stride, b, product.b_panel_stride, at.b_ahead, sums);
       a = add_bytes(a, at.a_step);
       b = add_bytes(b, at.b_step);

@@ -36,7 +36,7 @@ class TileProduct {
     block_.rows = tile.row_end - tile.row_begin;
     block_.c_row_stride = product.c_row_stride;
     // Only a deep tile lasts long enough to make up for fetching its results.
-    block_.c_is_far = product.k >= kDepthBlock && product.m * product.n * size_ > kLargeBytes;
+    block_.prefetch_c = product.k >= kDepthBlock && product.m * product.n * size_ > kLargeBytes;
   }
 
   void run() {
@@ -71,7 +71,7 @@ class TileProduct {
     const bool scattered = a.column_stride > 1 && tile_.column_end - tile_.column_begin > panel_ &&
                            a.column_stride * block_.depth * size_ > kSmallBytes;
     if (a.dtype != product_.dtype || scattered) {
-      const std::int64_t row_bytes = spread_row_bytes(block_.depth * size_);
+      const std::int64_t row_bytes = padded_row_bytes(block_.depth * size_);
       std::byte* copy = scratch(block_.rows * row_bytes) + panel_bytes();
       copy_block(a, block_.rows, block_.depth,
                  {copy, product_.dtype, row_bytes / size_, block_.depth});
@@ -89,7 +89,7 @@ class TileProduct {
     };
     if (packed.dtype == product_.dtype ||
         (product_.kernel->widens && block_.rows <= kWidenedRows)) {
-      block_.b_is_far = packed.panels.size() > 2 * kSmallBytes;
+      block_.prefetch_b = packed.panels.size() > 2 * kSmallBytes;
       if (const std::int64_t end = begin + block_.depth; end < product_.k) {
         block_.b_next = panel_at(end, tile_.column_begin).data;
       } else {
@@ -115,27 +115,26 @@ class TileProduct {
         multiply(b.from(0, tile_.column_begin), panel_, tile_.column_begin, column);
       }
     }
-    std::array<Lines, 4> lines;
+    std::array<PrefetchStream, 4> lines;
     for (; column < tile_.column_end; column += panel_) {
       const std::int64_t next = column + panel_ < tile_.column_end ? column + panel_ : next_column_;
-      if (!small && block_.rows > kStridedRows && next >= 0)
-        fetch_meanwhile(b.from(0, next), lines);
+      if (!small && block_.rows > kStridedRows && next >= 0) prefetch_panel(b.from(0, next), lines);
       copy_and_multiply(b.from(0, column), column);
     }
-    block_.wanted_later = {};
+    block_.prefetch_streams = {};
   }
 
   /// Has the microkernel fetch a panel that is yet to be copied, if it lies in a simple way.
-  void fetch_meanwhile(const MatrixView& panel, std::span<Lines> lines) {
+  void prefetch_panel(const MatrixView& panel, std::span<PrefetchStream> lines) {
     const auto* first = static_cast<const std::byte*>(panel.data);
     const auto size = static_cast<std::int64_t>(size_of(panel.dtype));
     const std::int64_t count = std::min(std::ssize(lines), divide_up(panel_ * size, kLineBytes));
     if (panel.column_stride == 1) {
       for (std::int64_t i = 0; i < count; ++i)
         lines[i] = {first + i * kLineBytes, panel.row_stride * size};
-      block_.wanted_later = lines.first(count);
+      block_.prefetch_streams = lines.first(count);
     } else if (panel.column_stride == block_.depth && panel.dtype == product_.dtype) {
-      block_.b_is_far = true;
+      block_.prefetch_b = true;
       block_.b_next = first;
     }
   }
@@ -190,7 +189,7 @@ void multiply_scalars(const MatrixProduct& product, const MatrixView& b, const T
                                     .c = product.c + first * size_of(product.dtype),
                                     .c_row_stride = product.c_row_stride,
                                     .accumulate = product.accumulate,
-                                    .wanted_later = {}});
+                                    .prefetch_streams = {}});
 }
 
 /// A single column would use one lane of each vector, so this computes c.T = b.T @ a.T instead.

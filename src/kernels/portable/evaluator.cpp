@@ -15,10 +15,10 @@ using ir::ValueId;
 using Kind = Schedule::Action::Kind;
 
 /// How many running totals a reduction along the lanes keeps.
-constexpr std::int64_t kTotals = 64;
+constexpr std::int64_t kAccumulators = 64;
 
 /// Where a value lies in scratch memory.
-struct Place {
+struct ScratchSlot {
   std::int64_t offset = 0;
   std::int64_t mask = 0;  ///< As in `TileOperand`.
   bool present = false;
@@ -28,9 +28,9 @@ struct TileStep {
   Kind kind;
   lt_instruction instruction;
   int cache;
-  Place out{};
-  std::array<Place, 3> in{};
-  Place predicate{};
+  ScratchSlot out{};
+  std::array<ScratchSlot, 3> in{};
+  ScratchSlot predicate{};
   TileOp op = nullptr;
   TileReduction reduction{};
 };
@@ -63,7 +63,7 @@ void fill(std::byte* out, DType type, std::int64_t bits, std::int64_t count) {
 }
 
 /// Copies the first element over the rest of its chunk.
-void spread(std::byte* out, DType type) {
+void broadcast(std::byte* out, DType type) {
   with_width(type, [&]<class T>(T first) {
     std::memcpy(&first, out, sizeof(T));
     std::fill_n(reinterpret_cast<T*>(out), kChunk, first);
@@ -71,8 +71,8 @@ void spread(std::byte* out, DType type) {
 }
 
 template <class T>
-T lane_of(const Frame& frame, const Place& place, std::int64_t i) {
-  return reinterpret_cast<const T*>(frame.scratch + place.offset)[i & place.mask];
+T lane_of(const Frame& frame, const ScratchSlot& slot, std::int64_t i) {
+  return reinterpret_cast<const T*>(frame.scratch + slot.offset)[i & slot.mask];
 }
 
 bool is_active(const Frame& frame, const TileStep& step, std::int64_t i) {
@@ -130,13 +130,13 @@ class Evaluator final : public Engine {
         // Sixteen tiles of the widest type fill the cache. Most values are narrower.
         tile_(std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(machine().l1_bytes / 64), 256,
                                        1024)) {
-    std::vector<Place> places(schedule.program.instructions.size());
+    std::vector<ScratchSlot> slots(schedule.program.instructions.size());
     for (const ValueId v : schedule.constants) {
-      places[v] = reserve(kChunk, 0);
-      constants_.push_back({Kind::compute, schedule[v], LT_NONE, places[v]});
+      slots[v] = reserve(kChunk, 0);
+      constants_.push_back({Kind::compute, schedule[v], LT_NONE, slots[v]});
     }
-    std::vector<Place> spare;
-    for (const Schedule::Phase& phase : schedule.phases) add_phase(schedule, phase, places, spare);
+    std::vector<ScratchSlot> spare;
+    for (const Schedule::Phase& phase : schedule.phases) add_phase(schedule, phase, slots, spare);
   }
 
   std::size_t scratch_bytes() const override { return scratch_bytes_; }
@@ -159,51 +159,53 @@ class Evaluator final : public Engine {
   }
 
  private:
-  Place reserve(std::int64_t elements, std::int64_t mask) {
-    const Place place{scratch_bytes_, mask, true};
+  ScratchSlot reserve(std::int64_t elements, std::int64_t mask) {
+    const ScratchSlot slot{scratch_bytes_, mask, true};
     // The extra line keeps tiles from falling into the same cache sets.
     scratch_bytes_ += (elements * 8) + (elements > kChunk ? 64 : 0);
-    return place;
+    return slot;
   }
 
   /// A loop's tiles are recycled through `spare` as soon as their values have been used.
-  void add_phase(const Schedule& schedule, const Schedule::Phase& phase, std::vector<Place>& places,
-                 std::vector<Place>& spare) {
+  void add_phase(const Schedule& schedule, const Schedule::Phase& phase,
+                 std::vector<ScratchSlot>& slots, std::vector<ScratchSlot>& spare) {
     TilePhase& result = phases_.emplace_back(TilePhase{phase.loops, {}});
     const auto last_uses = schedule.last_uses(phase);
-    std::vector<bool> borrowed(places.size());
+    std::vector<bool> borrowed(slots.size());
     for (std::size_t i = 0; i < phase.actions.size(); ++i) {
       const auto [kind, v] = phase.actions[i];
       const lt_instruction& instruction = schedule[v];
       const std::int64_t mask = schedule.by_lane[v] ? -1 : 0;
       if (ir::has_effect(instruction)) {
-        places[v].mask = mask;
+        slots[v].mask = mask;
       } else if (ir::is_reduction(instruction)) {
-        places[v] = reserve(columns_ ? tile_ : kTotals, mask);
+        slots[v] = reserve(columns_ ? tile_ : kAccumulators, mask);
       } else if (kind != Kind::save) {
         borrowed[v] = phase.loops && mask != 0;
         if (borrowed[v] && !spare.empty()) {
-          places[v] = spare.back();
+          slots[v] = spare.back();
           spare.pop_back();
         } else {
-          places[v] = reserve(mask != 0 ? tile_ : kChunk, mask);
+          slots[v] = reserve(mask != 0 ? tile_ : kChunk, mask);
         }
       }
-      result.steps.push_back(make_step(schedule, kind, v, places));
+      result.steps.push_back(make_step(schedule, kind, v, slots));
       for (const ValueId done : last_uses[i]) {
-        if (borrowed[done]) spare.push_back(places[done]);
+        if (borrowed[done]) spare.push_back(slots[done]);
       }
     }
   }
 
   static TileStep make_step(const Schedule& schedule, Kind kind, ValueId v,
-                            const std::vector<Place>& places) {
+                            const std::vector<ScratchSlot>& slots) {
     const lt_instruction& instruction = schedule[v];
-    TileStep step{kind, instruction, schedule.cache[v], places[v]};
+    TileStep step{kind, instruction, schedule.cache[v], slots[v]};
     if (kind != Kind::compute) return step;
-    const auto place_of = [&](ValueId input) { return input == LT_NONE ? Place{} : places[input]; };
-    std::ranges::transform(instruction.operands, step.in.begin(), place_of);
-    step.predicate = place_of(instruction.predicate);
+    const auto slot_of = [&](ValueId input) {
+      return input == LT_NONE ? ScratchSlot{} : slots[input];
+    };
+    std::ranges::transform(instruction.operands, step.in.begin(), slot_of);
+    step.predicate = slot_of(instruction.predicate);
     if (ir::is_reduction(instruction)) {
       step.reduction = find_tile_reduction(instruction);
     } else if (instruction.form == LT_NONE && instruction.opcode != LT_OP_CHECK) {
@@ -225,7 +227,7 @@ class Evaluator final : public Engine {
   void run_loop(Frame& frame, const TilePhase& phase, Position at) const {
     const std::int64_t totals =
         columns_ ? at.count
-                 : std::min<std::int64_t>(kTotals, std::bit_ceil<std::uint64_t>(frame.lanes));
+                 : std::min<std::int64_t>(kAccumulators, std::bit_ceil<std::uint64_t>(frame.lanes));
     for (const TileStep& step : phase.steps) {
       if (!ir::is_reduction(step.instruction)) continue;
       fill(frame.scratch + step.out.offset, ir::type_of(step.instruction),
@@ -241,7 +243,7 @@ class Evaluator final : public Engine {
     for (const TileStep& step : phase.steps) {
       if (!ir::is_reduction(step.instruction) || step.out.mask != 0) continue;
       if (!columns_) step.reduction.finish(frame.scratch + step.out.offset, totals);
-      spread(frame.scratch + step.out.offset, ir::type_of(step.instruction));
+      broadcast(frame.scratch + step.out.offset, ir::type_of(step.instruction));
     }
   }
 
@@ -261,7 +263,8 @@ class Evaluator final : public Engine {
       const bool saves = step.kind == Kind::save;
       std::memcpy(saves ? cached : out, saves ? out : cached, count * size_of(type));
     } else if (ir::is_reduction(instruction)) {
-      return step.reduction.accumulate(out, operand(0), at.count, (columns_ ? tile_ : kTotals) - 1);
+      return step.reduction.accumulate(out, operand(0), at.count,
+                                       (columns_ ? tile_ : kAccumulators) - 1);
     } else if (instruction.opcode == LT_OP_CHECK) {
       check(frame, step, count);
     } else if (instruction.opcode == LT_OP_INDEX) {
@@ -272,7 +275,7 @@ class Evaluator final : public Engine {
     } else {
       with_width(type, [&]<class T>(T) { transfer<T>(frame, step, at, count); });
     }
-    if (step.out.present && step.out.mask == 0) spread(out, type);
+    if (step.out.present && step.out.mask == 0) broadcast(out, type);
   }
 
   bool columns_;

@@ -122,12 +122,12 @@ struct RealMath {
   static T fma(T a, T b, T c) { return std::fma(a, b, c); }
 };
 
-/// Up to here, `near_wave` reduces its argument exactly enough.
-constexpr float kLargestNearAngle = 0x1p20F;
+/// Up to here, `fast_sin_or_cos` reduces its argument exactly enough.
+constexpr float kLargestFastAngle = 0x1p20F;
 
 /// Both functions are plus or minus the sine of the distance to their nearest zero.
 template <bool Cosine>
-float near_wave(float x) {
+float fast_sin_or_cos(float x) {
   constexpr double kRounder = 0x1.8p52;
   constexpr double kPiHigh = 0x1.921fb544p1;  // Its product with the zero's number is exact.
   constexpr double kPiLow = 0x1.0b4611a626331p-33;
@@ -146,13 +146,13 @@ float near_wave(float x) {
 }
 
 template <bool Cosine>
-void wave(std::byte* out, const TileOperands& in, std::int64_t count) {
-  tile<near_wave<Cosine>>(out, in, count);
+void sin_or_cos(std::byte* out, const TileOperands& in, std::int64_t count) {
+  tile<fast_sin_or_cos<Cosine>>(out, in, count);
   const auto* x = chunk_at<float>(in[0], 0);
   int far = 0;
-  for (std::int64_t i = 0; i < count; ++i) far |= std::fabs(x[i]) > kLargestNearAngle ? 1 : 0;
+  for (std::int64_t i = 0; i < count; ++i) far |= std::fabs(x[i]) > kLargestFastAngle ? 1 : 0;
   for (std::int64_t i = 0; i < count && far != 0; ++i) {
-    if (std::fabs(x[i]) > kLargestNearAngle)
+    if (std::fabs(x[i]) > kLargestFastAngle)
       reinterpret_cast<float*>(out)[i] = Cosine ? std::cos(x[i]) : std::sin(x[i]);
   }
 }
@@ -238,8 +238,8 @@ TileOp own_op(int opcode) {
 
 template <std::floating_point T>
 TileOp own_op(int opcode) {
-  if (sizeof(T) == 4 && opcode == LT_OP_SIN) return wave<false>;
-  if (sizeof(T) == 4 && opcode == LT_OP_COS) return wave<true>;
+  if (sizeof(T) == 4 && opcode == LT_OP_SIN) return sin_or_cos<false>;
+  if (sizeof(T) == 4 && opcode == LT_OP_COS) return sin_or_cos<true>;
   switch (opcode) {
     case LT_OP_ABS: return tile<RealMath<T>::abs>;
     case LT_OP_DIV: return tile<RealMath<T>::div>;

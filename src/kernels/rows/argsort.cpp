@@ -75,7 +75,7 @@ struct Keys {
 
 /// Sorts the row's first `best.size()` entries into `best`.
 template <class T>
-void keep_first(const Keys<T> row, std::span<Entry> best) {
+void top_k(const Keys<T> row, std::span<Entry> best) {
   for (std::int64_t i = 0; i < std::ssize(best); ++i) best[i] = row[i];
   std::ranges::make_heap(best, comes_before);
   T worst = row.value(best.front().position);
@@ -115,7 +115,7 @@ void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t
                           own.size() != 0 ? own.data() : thread_scratch(ScratchUse::loop, bytes)),
                       size);
     if (few) {
-      keep_first(keys, entries);
+      top_k(keys, entries);
     } else {
       for (std::int64_t i = 0; i < length; ++i) {
         poll_stop(i);

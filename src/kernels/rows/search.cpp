@@ -8,7 +8,7 @@ namespace {
 
 /// Probes where PyTorch does, which decides the answer if the row has NaN or is out of order.
 template <class T>
-std::int64_t place_of(const T* sorted, std::int64_t length, T value, bool right) {
+std::int64_t insertion_point(const T* sorted, std::int64_t length, T value, bool right) {
   std::int64_t low = 0;
   for (std::int64_t high = length; low < high;) {
     const std::int64_t middle = low + ((high - low) / 2);
@@ -35,7 +35,7 @@ void search(const Dense& sorted, const Dense& values, std::int64_t values_per_ro
         const std::int64_t row = i / values_per_row;
         const T* first = sorted.as<T>().data() + (row * length);
         for (const std::int64_t stop = std::min(end, (row + 1) * values_per_row); i < stop; ++i)
-          out[i] = place_of(first, length, wanted[i], right);
+          out[i] = insertion_point(first, length, wanted[i], right);
       }
     });
   });

@@ -24,7 +24,7 @@ Machine probe() {
   found.cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 #ifdef __x86_64__
   __builtin_cpu_init();
-  found.follows_streams = __builtin_cpu_is("amd");
+  found.prefers_hardware_prefetch = __builtin_cpu_is("amd");
 #endif
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) return found;

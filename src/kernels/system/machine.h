@@ -11,7 +11,7 @@ struct Machine {
   std::int64_t l2_bytes = std::int64_t{512} << 10;  ///< Second-level cache of one core.
   std::int64_t l3_bytes = std::int64_t{32} << 20;   ///< Third-level cache, with all who share it.
   /// Whether a dense stream is read fastest with no help from software, as on AMD's processors.
-  bool follows_streams = false;
+  bool prefers_hardware_prefetch = false;
 };
 
 /// Probed once. What cannot be found out keeps the default above.

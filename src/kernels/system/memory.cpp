@@ -69,16 +69,16 @@ void* allocate_fresh(std::size_t bytes) {
 }
 
 /// Lets AddressSanitizer see an access to a block's slack, or to a block in the pool.
-void allow_only([[maybe_unused]] void* data, [[maybe_unused]] std::size_t allowed,
-                [[maybe_unused]] std::size_t bytes) {
+void poison_all_but([[maybe_unused]] void* data, [[maybe_unused]] std::size_t allowed,
+                    [[maybe_unused]] std::size_t bytes) {
 #ifdef __SANITIZE_ADDRESS__
   ASAN_POISON_MEMORY_REGION(data, bytes);
   ASAN_UNPOISON_MEMORY_REGION(data, allowed);
 #endif
 }
 
-void free_for_good(void* data, std::size_t bytes) {
-  allow_only(data, bytes, bytes);
+void free_to_system(void* data, std::size_t bytes) {
+  poison_all_but(data, bytes, bytes);
   if (bytes < kLeastMapped) return operator delete(data, std::align_val_t{kAlignment});
   munmap(data, bytes);
 }
@@ -94,7 +94,7 @@ bool reclaim() {
 /// Free blocks wait in a list per size class, linked through their own first bytes.
 class Pool {
  public:
-  void* take(std::size_t wanted, bool& fresh) {
+  void* allocate(std::size_t wanted, bool& fresh) {
     const SizeClass size(wanted);
     std::unique_lock lock(mutex);
     if (wanted > room()) make_room(wanted, lock);
@@ -117,18 +117,18 @@ class Pool {
       throw Error(ErrorKind::memory, "cannot allocate " + std::to_string(wanted) + " bytes");
     }
     peak_ = std::max(peak_, live_);
-    allow_only(data, wanted, size.bytes);
+    poison_all_but(data, wanted, size.bytes);
     return data;
   }
 
-  void give_back(void* data, std::size_t wanted, bool keep) {
+  void deallocate(void* data, std::size_t wanted, bool keep) {
     const SizeClass size(wanted);
     const std::scoped_lock lock(mutex);
     live_ -= wanted;
-    if (!keep || size.bytes > most_pooled_) return free_for_good(data, size.bytes);
+    if (!keep || size.bytes > most_pooled_) return free_to_system(data, size.bytes);
     // Starting afresh makes room for the sizes that are in use now.
     if (pooled_ + size.bytes > most_pooled_) release_all();
-    allow_only(data, sizeof(Free), size.bytes);
+    poison_all_but(data, sizeof(Free), size.bytes);
     free_[size.index] = new (data) Free{free_[size.index], size.bytes};
     pooled_ += size.bytes;
   }
@@ -141,7 +141,7 @@ class Pool {
 
   bool has_room_for(double bytes) {
     const std::scoped_lock lock(mutex);
-    return seekers_ == 0 && bytes <= static_cast<double>(room());
+    return reclaiming_threads_ == 0 && bytes <= static_cast<double>(room());
   }
   std::size_t limit() {
     const std::scoped_lock lock(mutex);
@@ -174,13 +174,13 @@ class Pool {
   std::size_t room() const { return most_live_ - std::min(live_, most_live_); }
 
   void make_room(std::size_t wanted, std::unique_lock<std::mutex>& lock) {
-    ++seekers_;
+    ++reclaiming_threads_;
     for (bool hopeful = wanted <= most_live_; hopeful && wanted > room();) {
       lock.unlock();
       hopeful = reclaim();
       lock.lock();
     }
-    --seekers_;
+    --reclaiming_threads_;
     if (wanted <= room() || run_context().has_overwritten != nullptr) return;
     throw Error(ErrorKind::memory, "cannot allocate " + std::to_string(wanted) + " bytes, as " +
                                        std::to_string(live_) + " are in use and the limit is " +
@@ -206,7 +206,7 @@ class Pool {
     for (Free*& head : free_) {
       while (head != nullptr) {
         Free* block = std::exchange(head, head->next);
-        free_for_good(block, block->bytes);
+        free_to_system(block, block->bytes);
       }
     }
     pooled_ = 0;
@@ -214,7 +214,8 @@ class Pool {
 
   std::array<Free*, 512> free_{};
   std::size_t live_ = 0, peak_ = 0, pooled_ = 0;
-  int seekers_ = 0;  ///< Threads that are making room, which no new cache may take from them.
+  int reclaiming_threads_ =
+      0;  ///< Threads that are making room, which no new cache may take from them.
   std::size_t most_live_ = std::numeric_limits<std::int64_t>::max();
   std::size_t most_pooled_ = std::size_t{256} << 20;
 };
@@ -226,13 +227,13 @@ Pool& pool() {
 
 }  // namespace
 
-Block::Block(std::size_t bytes) : data_(pool().take(bytes, fresh_)), bytes_(bytes) {}
+Block::Block(std::size_t bytes) : data_(pool().allocate(bytes, fresh_)), bytes_(bytes) {}
 
 Block::~Block() {
-  if (data_ != nullptr) pool().give_back(data_, bytes_, /*keep=*/true);
+  if (data_ != nullptr) pool().deallocate(data_, bytes_, /*keep=*/true);
 }
 
-std::int64_t Block::absent_parts() const {
+std::int64_t Block::unfaulted_parts() const {
   if (!fresh_ || bytes_ < kLeastMapped) return 0;
   return static_cast<std::int64_t>(((bytes_ - 1) / part_bytes(bytes_)) + 1);
 }
@@ -247,7 +248,7 @@ void Block::fault_in([[maybe_unused]] std::int64_t part) const {
 
 void Block::return_to_system() {
   if (data_ != nullptr)
-    pool().give_back(std::exchange(data_, nullptr), std::exchange(bytes_, 0), /*keep=*/false);
+    pool().deallocate(std::exchange(data_, nullptr), std::exchange(bytes_, 0), /*keep=*/false);
 }
 
 std::byte* thread_scratch(ScratchUse use, std::size_t bytes) {

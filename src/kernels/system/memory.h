@@ -30,7 +30,7 @@ class Block {
   std::size_t size() const { return bytes_; }
 
   /// A new mapping has no pages yet. Asking for a part's all at once is quicker than meeting each.
-  std::int64_t absent_parts() const;
+  std::int64_t unfaulted_parts() const;
   void fault_in(std::int64_t part) const;
 
   /// Frees it past the pool.

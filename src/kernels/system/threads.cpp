@@ -15,7 +15,7 @@ namespace lt::kernels {
 namespace {
 
 /// Handing a share to a running worker and joining it costs about this much.
-constexpr double kHandOverNanoseconds = 2500;
+constexpr double kDispatchNanoseconds = 2500;
 /// A request to stop is seen between tasks.
 constexpr double kLongestTaskNanoseconds = 2e6;
 constexpr int kMostThreads = 128;
@@ -30,19 +30,19 @@ class Tasks {
   Tasks(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t)> task)
       : threads_(threads), task_(task) {
     for (int i = 0; i < threads; ++i) {
-      shares_[i].next = tasks * i / threads;
-      shares_[i].end = tasks * (i + 1) / threads;
+      ranges_[i].next = tasks * i / threads;
+      ranges_[i].end = tasks * (i + 1) / threads;
     }
   }
 
   void work(int own) noexcept try {
     const RunScope scope(context_);
     for (int turn = 0; turn < threads_; ++turn) {
-      Share& share = shares_[(own + turn) % threads_];
-      const std::atomic_ref next(share.next);
-      while (next.load(std::memory_order_relaxed) < share.end) {
+      TaskRange& range = ranges_[(own + turn) % threads_];
+      const std::atomic_ref next(range.next);
+      while (next.load(std::memory_order_relaxed) < range.end) {
         const std::int64_t i = next.fetch_add(1, std::memory_order_relaxed);
-        if (i >= share.end) break;
+        if (i >= range.end) break;
         if (context_.stop != nullptr) throw_if_stopped();
         task_(i);
       }
@@ -56,7 +56,7 @@ class Tasks {
   }
 
  private:
-  struct alignas(64) Share {
+  struct alignas(64) TaskRange {
     std::int64_t next, end;
   };
 
@@ -65,7 +65,7 @@ class Tasks {
   RunContext context_ = run_context();
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
-  std::array<Share, kMostThreads> shares_;
+  std::array<TaskRange, kMostThreads> ranges_;
 };
 
 /// A host that uses oneTBB may limit the threads of the whole process with it, and the docs promise
@@ -114,7 +114,7 @@ void work_alone_from_now_on() {
 }
 
 int threads_worth_using(double nanoseconds, int threads) {
-  return static_cast<int>(std::clamp<double>(nanoseconds / kHandOverNanoseconds, 1, threads));
+  return static_cast<int>(std::clamp<double>(nanoseconds / kDispatchNanoseconds, 1, threads));
 }
 
 std::int64_t task_count(double nanoseconds, int threads, std::int64_t per_thread) {

@@ -4,7 +4,7 @@
 #include <thread>
 #include <vector>
 
-#include "kernels/system/own_thread.h"
+#include "kernels/system/start_thread.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -14,7 +14,7 @@ namespace lt::kernels {
 namespace {
 
 /// Longer than the gaps between the kernels of a call, and between calls in a loop.
-constexpr auto kLinger = std::chrono::microseconds(200);
+constexpr auto kSpinTime = std::chrono::microseconds(200);
 /// How long callers work without a thread that the system has refused.
 constexpr auto kRetryAfter = std::chrono::seconds(1);
 
@@ -85,7 +85,7 @@ void Worker::take_jobs_until_idle() noexcept {
       turns = 0;
     } else if (pause(turns)) {
       const Clock::time_point now = Clock::now();
-      leave = std::min(leave, now + kLinger);
+      leave = std::min(leave, now + kSpinTime);
       state = State::idle;
       if (now >= leave && state_.compare_exchange_strong(state, State::asleep)) return;
     }

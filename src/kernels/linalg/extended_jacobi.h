@@ -6,14 +6,14 @@
 
 #include <cstdint>
 
-#include "kernels/linalg/spectrum.h"
+#include "kernels/linalg/spectral_problem.h"
 
 namespace lt::kernels {
 
-/// For a small matrix of the batch that has been solved, and has `faint` values too small for the
+/// For a small matrix of the batch that has been solved, and has `tiny` values too small for the
 /// vector solver to vouch for. Those are under `resolution` times its largest entry. Writes its
 /// results anew, unless such values can be nothing but 0 or rounding.
-void resolve_faint_values(const Spectrum& problem, std::int64_t index, int faint,
-                          double resolution);
+void refine_tiny_values(const SpectralProblem& problem, std::int64_t index, int tiny,
+                        double resolution);
 
 }  // namespace lt::kernels

@@ -1,11 +1,11 @@
 // Matrices that are worked on together, one in each lane of a vector. With one lane, that is an
 // ordinary matrix for LAPACK. Included once for each target.
 
-#if defined(LT_KERNELS_LINALG_PANEL_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef LT_KERNELS_LINALG_PANEL_INL_H
-#undef LT_KERNELS_LINALG_PANEL_INL_H
+#if defined(LT_KERNELS_LINALG_INTERLEAVED_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LT_KERNELS_LINALG_INTERLEAVED_INL_H
+#undef LT_KERNELS_LINALG_INTERLEAVED_INL_H
 #else
-#define LT_KERNELS_LINALG_PANEL_INL_H
+#define LT_KERNELS_LINALG_INTERLEAVED_INL_H
 #endif
 
 #include <hwy/highway.h>
@@ -31,7 +31,7 @@ template <class T>
 constexpr T kNegligibleSquare = kNegligible<T> * kNegligible<T>;
 
 template <class D>
-struct Panel {
+struct Interleaved {
   using T = hn::TFromD<D>;
   static constexpr std::int64_t kLanes = hn::MaxLanes(D());
 
@@ -46,8 +46,8 @@ struct Panel {
     hn::Store(value, D(), at(row, column));
   }
 
-  Panel transposed() const { return {data, columns, rows, column_step, row_step}; }
-  Panel first_columns(std::int64_t count) const {
+  Interleaved transposed() const { return {data, columns, rows, column_step, row_step}; }
+  Interleaved first_columns(std::int64_t count) const {
     return {data, rows, count, row_step, column_step};
   }
 
@@ -61,8 +61,8 @@ struct Panel {
 /// wanted.
 template <class D>
 struct Group {
-  Panel<D> input, left, right;
-  Panel<D> values;  ///< One row.
+  Interleaved<D> input, left, right;
+  Interleaved<D> values;  ///< One row.
 };
 
 }  // namespace lt::kernels::HWY_NAMESPACE

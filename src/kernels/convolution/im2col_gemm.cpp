@@ -1,9 +1,9 @@
-#include "kernels/convolution/patch_product.h"
+#include "kernels/convolution/im2col_gemm.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/convolution/patches.h"
+#include "kernels/convolution/im2col.h"
 #include "kernels/matmul/microkernel.h"
 #include "kernels/system/machine.h"
 #include "kernels/system/memory.h"
@@ -22,12 +22,12 @@ constexpr std::int64_t kLeastTileRows = 32;
 /// For each group, [filters, depth] @ [depth, batch * pixels]. Columns run on from one image to the
 /// next, so that a batch of small maps still fills the lanes.
 template <class T>
-class PatchProduct {
+class Im2colGemm {
  public:
-  PatchProduct(const Convolution& problem, const MatrixView& filters)
+  Im2colGemm(const Convolution& problem, const MatrixView& filters)
       : problem_(problem),
         filters_(filters),
-        patches_(problem),
+        im2col_(problem),
         kernel_(microkernel(problem.dtype)),
         pixels_(problem.out_size[0] * problem.out_size[1]),
         m_(problem.out_channels / problem.groups),
@@ -75,7 +75,7 @@ class PatchProduct {
       return;
     }
     // The microkernel wants whole vectors in evenly spaced rows.
-    const std::int64_t stride = spread_row_bytes(width * sizeof(T)) / sizeof(T);
+    const std::int64_t stride = padded_row_bytes(width * sizeof(T)) / sizeof(T);
     T* tile =
         reinterpret_cast<T*>(thread_scratch(ScratchUse::loop, rows.size() * stride * sizeof(T)));
     multiply(group, channels, columns, tile, stride);
@@ -102,12 +102,12 @@ class PatchProduct {
       block.depth = std::min(kDepthBlock, k_ - begin);
       block.a = filters_.from(channels.begin, begin).data;
       block.accumulate = begin > 0;
-      block.c_is_far = begin == 0;
+      block.prefetch_c = begin == 0;
       for (std::int64_t at = columns.begin; at < columns.end; at += kernel_.panel_columns) {
         const Interval part{at, std::min(columns.end, at + kernel_.panel_columns)};
         block.columns = block.b_depth_stride = kernel_.whole_vectors(part.size());
         block.c = c + (at - columns.begin);
-        patches_.pack(group, {begin, begin + block.depth}, part, panel, block.columns);
+        im2col_.pack(group, {begin, begin + block.depth}, part, panel, block.columns);
         kernel_.multiply(block);
       }
     }
@@ -115,18 +115,18 @@ class PatchProduct {
 
   const Convolution& problem_;
   MatrixView filters_;
-  Patches<T> patches_;
+  Im2col<T> im2col_;
   const Microkernel& kernel_;
   std::int64_t pixels_, m_, n_, k_;
 };
 
 }  // namespace
 
-void multiply_patches(const Convolution& problem, const MatrixView& filters, int threads) {
+void im2col_gemm(const Convolution& problem, const MatrixView& filters, int threads) {
   if (problem.dtype == f64) {
-    PatchProduct<double>(problem, filters).run(threads);
+    Im2colGemm<double>(problem, filters).run(threads);
   } else {
-    PatchProduct<float>(problem, filters).run(threads);
+    Im2colGemm<float>(problem, filters).run(threads);
   }
 }
 

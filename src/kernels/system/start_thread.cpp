@@ -1,4 +1,4 @@
-#include "kernels/system/own_thread.h"
+#include "kernels/system/start_thread.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,4 +1,4 @@
-#include "kernels/linalg/wide_jacobi.h"
+#include "kernels/linalg/extended_jacobi.h"
 
 #include <algorithm>
 #include <bitset>
@@ -17,7 +17,7 @@ constexpr int kMostSweeps = 100;
 
 /// Of a symmetric matrix, only the lower triangle is read.
 template <class T>
-T entry(const Spectrum& problem, std::int64_t index, std::int64_t row, std::int64_t column) {
+T entry(const SpectralProblem& problem, std::int64_t index, std::int64_t row, std::int64_t column) {
   if (problem.symmetric && row < column) std::swap(row, column);
   return problem.x.at<T>(index)[(row * problem.x.row_stride) + (column * problem.x.column_stride)];
 }
@@ -64,9 +64,9 @@ struct Rotation {
 
 /// Solves a matrix of `T` in `W`.
 template <class T, class W>
-class WideJacobi {
+class ExtendedJacobi {
  public:
-  WideJacobi(const Spectrum& problem, std::int64_t index)
+  ExtendedJacobi(const SpectralProblem& problem, std::int64_t index)
       : problem_(problem),
         index_(index),
         m_(problem.x.rows),
@@ -83,11 +83,11 @@ class WideJacobi {
   }
 
   void solve() && {
-    for (int sweep = 0, turns = 1; sweep < kMostSweeps && turns > 0; ++sweep) {
-      turns = 0;
+    for (int sweep = 0, rotations = 1; sweep < kMostSweeps && rotations > 0; ++sweep) {
+      rotations = 0;
       for (std::int64_t p = 0; p < n_; ++p) {
         for (std::int64_t q = p + 1; q < n_; ++q)
-          turns += problem_.symmetric ? turn_both_sides(p, q) : turn_columns(p, q);
+          rotations += problem_.symmetric ? rotate_both_sides(p, q) : rotate_columns(p, q);
       }
     }
     for (std::int64_t j = 0; j < n_; ++j)
@@ -106,7 +106,7 @@ class WideJacobi {
   /// What is smaller rounds to 0 in `T`.
   static constexpr W kTiny = W{std::numeric_limits<T>::denorm_min()} / 4;
 
-  bool turn_columns(std::int64_t p, std::int64_t q) {
+  bool rotate_columns(std::int64_t p, std::int64_t q) {
     const W pp = dot(a_[p], a_[p]);
     const W qq = dot(a_[q], a_[q]);
     const W pq = dot(a_[p], a_[q]);
@@ -118,7 +118,7 @@ class WideJacobi {
     return true;
   }
 
-  bool turn_both_sides(std::int64_t p, std::int64_t q) {
+  bool rotate_both_sides(std::int64_t p, std::int64_t q) {
     const W pp = a_[p][p];
     const W qq = a_[q][q];
     const W pq = a_[p][q];
@@ -148,17 +148,17 @@ class WideJacobi {
       std::ranges::fill(column, 0);
       *axis = 1;
       for (const std::int64_t j : earlier) {
-        const W share = dot(a_[j], column);
-        for (std::int64_t i = 0; i < m_; ++i) column[i] -= share * a_[j][i];
+        const W coefficient = dot(a_[j], column);
+        for (std::int64_t i = 0; i < m_; ++i) column[i] -= coefficient * a_[j][i];
       }
     }
     const W length = std::sqrt(dot(column, column));
     for (W& element : column) element /= length;
   }
 
-  /// With the signs that `Passage` gives.
+  /// With the signs that `Normalizer` gives.
   void store() {
-    const auto put = [&](const Destination& to, std::int64_t k, std::span<W> column, W sign) {
+    const auto put = [&](const ResultView& to, std::int64_t k, std::span<W> column, W sign) {
       T* first = part_of<T>(to.data, index_, to.matrix_stride);
       // Adding 0 leaves no zero negative.
       for (std::int64_t i = 0; first != nullptr && i < std::ssize(column); ++i)
@@ -177,7 +177,7 @@ class WideJacobi {
     }
   }
 
-  const Spectrum& problem_;
+  const SpectralProblem& problem_;
   std::int64_t index_, m_, n_;
   Columns<W> a_;  ///< The matrix as it turns, and in the end the left vectors of an SVD.
   Columns<W> right_;
@@ -188,7 +188,8 @@ class WideJacobi {
 /// Whether the entries are so unlike in size, and so many rows and columns are in use, that a faint
 /// value could be real. This spares the common singular matrices a second solve.
 template <class T>
-bool may_hide_values(const Spectrum& problem, std::int64_t index, int faint, double resolution) {
+bool may_hide_values(const SpectralProblem& problem, std::int64_t index, int tiny,
+                     double resolution) {
   T least = std::numeric_limits<T>::max();
   T most = 0;
   std::bitset<kLongestSmallSide> rows;
@@ -204,7 +205,7 @@ bool may_hide_values(const Spectrum& problem, std::int64_t index, int faint, dou
     }
   }
   const auto rank = static_cast<std::int64_t>(std::min(rows.count(), columns.count()));
-  if (faint <= problem.x.columns - rank) return false;
+  if (tiny <= problem.x.columns - rank) return false;
   // A singular value can be as small as a product of such ratios, one for each column, and be
   // found. The eigenvalues of entries within the resolution are as accurate as rounding lets them
   // be.
@@ -213,17 +214,17 @@ bool may_hide_values(const Spectrum& problem, std::int64_t index, int faint, dou
 }
 
 template <class T, class W>
-void resolve_as(const Spectrum& problem, std::int64_t index, int faint, double resolution) {
-  if (may_hide_values<T>(problem, index, faint, resolution))
-    WideJacobi<T, W>(problem, index).solve();
+void refine_as(const SpectralProblem& problem, std::int64_t index, int tiny, double resolution) {
+  if (may_hide_values<T>(problem, index, tiny, resolution))
+    ExtendedJacobi<T, W>(problem, index).solve();
 }
 
 }  // namespace
 
-void resolve_faint_values(const Spectrum& problem, std::int64_t index, int faint,
-                          double resolution) {
-  problem.x.dtype == f32 ? resolve_as<float, double>(problem, index, faint, resolution)
-                         : resolve_as<double, long double>(problem, index, faint, resolution);
+void refine_tiny_values(const SpectralProblem& problem, std::int64_t index, int tiny,
+                        double resolution) {
+  problem.x.dtype == f32 ? refine_as<float, double>(problem, index, tiny, resolution)
+                         : refine_as<double, long double>(problem, index, tiny, resolution);
 }
 
 }  // namespace lt::kernels

@@ -7,6 +7,6 @@ namespace lt::kernels {
 
 /// Any convolution with results and weights, as `filters` times its patches. `filters` is the
 /// weight with a row for each output channel. The bits are those of `matmul` on the same matrices.
-void multiply_patches(const Convolution& problem, const MatrixView& filters, int threads);
+void im2col_gemm(const Convolution& problem, const MatrixView& filters, int threads);
 
 }  // namespace lt::kernels

@@ -1,11 +1,11 @@
 // What every solver's matrices pass through on their way in and out: screening, scaling and signs.
 // Included once for each target.
 
-#if defined(LT_KERNELS_LINALG_PASSAGE_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef LT_KERNELS_LINALG_PASSAGE_INL_H
-#undef LT_KERNELS_LINALG_PASSAGE_INL_H
+#if defined(LT_KERNELS_LINALG_NORMALIZER_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LT_KERNELS_LINALG_NORMALIZER_INL_H
+#undef LT_KERNELS_LINALG_NORMALIZER_INL_H
 #else
-#define LT_KERNELS_LINALG_PASSAGE_INL_H
+#define LT_KERNELS_LINALG_NORMALIZER_INL_H
 #endif
 
 #include <algorithm>
@@ -14,7 +14,7 @@
 
 #include "kernels/interval.h"
 #include "kernels/linalg/lane_copy-inl.h"
-#include "kernels/linalg/spectrum.h"
+#include "kernels/linalg/spectral_problem.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
@@ -22,33 +22,34 @@ namespace lt::kernels::HWY_NAMESPACE {
 /// Takes a lane's worth of matrices into a solver's group, and its answers out again. A lone matrix
 /// has its columns cut into whole vectors, and its scale and signs in all of their lanes.
 template <class D>
-class Passage {
+class Normalizer {
  public:
   using T = hn::TFromD<D>;
   using Wide = hn::ScalableTag<T>;
   using V = hn::Vec<Wide>;
-  static constexpr std::int64_t kLanes = Panel<D>::kLanes;
+  static constexpr std::int64_t kLanes = Interleaved<D>::kLanes;
 
   /// Spare lanes repeat the last matrix. One that is not finite becomes zeros.
-  void enter(const Spectrum& problem, const Panel<D>& input, std::int64_t first, std::int64_t end) {
+  void preprocess(const SpectralProblem& problem, const Interleaved<D>& input, std::int64_t first,
+                  std::int64_t end) {
     first_ = first;
     used_ = std::min(kLanes, end - first);
     load(problem, input);
-    const Panel<Wide> a = widened(input);
+    const Interleaved<Wide> a = widened(input);
     V peak = constant(0);
-    V poison = constant(0);
+    V nan_probe = constant(0);
     for (std::int64_t j = 0; j < a.columns; ++j) {
       for (std::int64_t i = 0; i < a.rows; ++i) {
         peak = hn::Max(peak, hn::Abs(a.get(i, j)));
-        poison = hn::Add(poison, hn::Mul(a.get(i, j), constant(0)));
+        nan_probe = hn::Add(nan_probe, hn::Mul(a.get(i, j), constant(0)));
       }
     }
-    if constexpr (kIsLone) {
+    if constexpr (kIsSingleMatrix) {
       peak = hn::MaxOfLanes(Wide(), peak);
-      poison = hn::SumOfLanes(Wide(), poison);
+      nan_probe = hn::SumOfLanes(Wide(), nan_probe);
     }
-    const auto finite = hn::Eq(poison, constant(0));
-    blank_ = hn::IfThenZeroElse(finite, constant(std::numeric_limits<T>::quiet_NaN()));
+    const auto finite = hn::Eq(nan_probe, constant(0));
+    nan_or_zero_ = hn::IfThenZeroElse(finite, constant(std::numeric_limits<T>::quiet_NaN()));
     // Powers of two round nothing. It takes a second to reach from a subnormal.
     peak = hn::IfThenElse(hn::And(finite, hn::Gt(peak, constant(0))), peak, constant(1));
     coarse_ = power_below(peak);
@@ -65,14 +66,14 @@ class Passage {
     }
   }
 
-  void leave(const Spectrum& problem, const Group<D> group) const {
+  void postprocess(const SpectralProblem& problem, const Group<D> group) const {
     const auto& [input, left, right, values] = group;
     for (std::int64_t j = 0; j < values.columns; ++j)
       values.set(0, j,
                  hn::Add(hn::Mul(hn::Mul(values.get(0, j), narrowed(fine_)), narrowed(coarse_)),
-                         narrowed(blank_)));
-    const Panel<Wide> u = widened(left);
-    const Panel<Wide> v = widened(right);
+                         narrowed(nan_or_zero_)));
+    const Interleaved<Wide> u = widened(left);
+    const Interleaved<Wide> v = widened(right);
     for (std::int64_t j = 0; j < std::max(u.columns, v.columns); ++j) {
       const V sign = sign_of(problem.left_decides_signs || j >= v.columns ? u : v, j);
       if (j < u.columns) orient(u, j, sign);
@@ -84,23 +85,23 @@ class Passage {
   }
 
  private:
-  static constexpr bool kIsLone = !std::is_same_v<D, Wide>;
+  static constexpr bool kIsSingleMatrix = !std::is_same_v<D, Wide>;
   /// LAPACK gets the largest size that it would not scale down itself, which leaves the most room
   /// below for small values.
-  static constexpr double kTarget = !kIsLone ? kScale : (sizeof(T) == 4 ? 0x1p38 : 0x1p456);
+  static constexpr double kTarget = !kIsSingleMatrix ? kScale : (sizeof(T) == 4 ? 0x1p38 : 0x1p456);
 
   static HWY_INLINE V constant(T value) { return hn::Set(Wide(), value); }
 
   /// Fills the last vector of each column up with zeros.
-  static HWY_INLINE Panel<Wide> widened(const Panel<D>& a) {
-    constexpr std::int64_t kRows = Panel<Wide>::kLanes / kLanes;
-    for (std::int64_t j = 0; kIsLone && j < a.columns; ++j)
+  static HWY_INLINE Interleaved<Wide> widened(const Interleaved<D>& a) {
+    constexpr std::int64_t kRows = Interleaved<Wide>::kLanes / kLanes;
+    for (std::int64_t j = 0; kIsSingleMatrix && j < a.columns; ++j)
       std::fill(a.at(a.rows, j), a.at(round_up(a.rows, kRows), j), T{0});
     return {a.data, divide_up(a.rows, kRows), a.columns, 1, a.column_step / kRows};
   }
 
   static HWY_INLINE hn::Vec<D> narrowed(V x) {
-    if constexpr (kIsLone) {
+    if constexpr (kIsSingleMatrix) {
       return hn::Set(D(), hn::GetLane(x));
     } else {
       return x;
@@ -114,7 +115,7 @@ class Passage {
 
   std::int64_t matrix_of(std::int64_t lane) const { return first_ + std::min(lane, used_ - 1); }
 
-  void load(const Spectrum& problem, const Panel<D>& a) const {
+  void load(const SpectralProblem& problem, const Interleaved<D>& a) const {
     const Matrices& x = problem.x;
     LaneMatrices<D, const T> from{{}, x.row_stride, x.column_stride};
     for (std::int64_t lane = 0; lane < kLanes; ++lane) from.first[lane] = x.at<T>(matrix_of(lane));
@@ -125,13 +126,13 @@ class Passage {
   }
 
   /// That of the column's first entry of the largest magnitude.
-  static HWY_INLINE V sign_of(const Panel<Wide>& a, std::int64_t column) {
+  static HWY_INLINE V sign_of(const Interleaved<Wide>& a, std::int64_t column) {
     V largest = constant(0);
     for (std::int64_t i = 0; i < a.rows; ++i) {
       const V entry = a.get(i, column);
       largest = hn::IfThenElse(hn::Gt(hn::Abs(entry), hn::Abs(largest)), entry, largest);
     }
-    if constexpr (kIsLone) {
+    if constexpr (kIsSingleMatrix) {
       const T peak = hn::GetLane(hn::MaxOfLanes(Wide(), hn::Abs(largest)));
       largest = constant(*std::find_if(a.at(0, column), a.at(a.rows, column) - 1,
                                        [&](T entry) { return std::abs(entry) == peak; }));
@@ -139,13 +140,13 @@ class Passage {
     return hn::IfThenElse(hn::Lt(largest, constant(0)), constant(-1), constant(1));
   }
 
-  HWY_INLINE void orient(const Panel<Wide>& a, std::int64_t column, V sign) const {
+  HWY_INLINE void orient(const Interleaved<Wide>& a, std::int64_t column, V sign) const {
     for (std::int64_t i = 0; i < a.rows; ++i)
-      a.set(i, column, hn::MulAdd(a.get(i, column), sign, blank_));
+      a.set(i, column, hn::MulAdd(a.get(i, column), sign, nan_or_zero_));
   }
 
   /// Spare lanes write the last matrix again.
-  void store(const Panel<D>& a, const Destination& result) const {
+  void store(const Interleaved<D>& a, const ResultView& result) const {
     if (result.data == nullptr) return;
     LaneMatrices<D, T> to{{}, result.row_stride, result.column_stride};
     for (std::int64_t lane = 0; lane < kLanes; ++lane)
@@ -154,7 +155,7 @@ class Passage {
   }
 
   V coarse_, fine_;  ///< What the matrix was divided by.
-  V blank_;          ///< Added to every result: NaN, or else 0, which leaves no zero negative.
+  V nan_or_zero_;    ///< Added to every result: NaN, or else 0, which leaves no zero negative.
   std::int64_t first_ = 0, used_ = 0;
 };
 

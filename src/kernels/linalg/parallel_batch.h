@@ -11,8 +11,8 @@ namespace lt::kernels {
 /// Calls `work(begin, end)` for runs of a batch, in parallel. They are cut at multiples of `unit`
 /// matrices, which take one core about `nanoseconds`.
 template <class Work>
-void share_batch(std::int64_t count, std::int64_t unit, double nanoseconds, int threads,
-                 const Work& work) {
+void parallel_for_batch(std::int64_t count, std::int64_t unit, double nanoseconds, int threads,
+                        const Work& work) {
   const std::int64_t units = divide_up(count, unit);
   const double total = static_cast<double>(units) * nanoseconds;
   threads = threads_worth_using(total, threads);

@@ -1,4 +1,4 @@
-#include "kernels/convolution/patches.h"
+#include "kernels/convolution/im2col.h"
 
 #include <algorithm>
 
@@ -33,14 +33,14 @@ void copy_channels(DType dtype, const Runs<T>& runs) {
 }  // namespace
 
 template <class T>
-Patches<T>::Patches(const Convolution& problem)
+Im2col<T>::Im2col(const Convolution& problem)
     : problem_(problem),
       unpadded_y_(unpadded_by_tap(problem, 0)),
       unpadded_x_(unpadded_by_tap(problem, 1)) {}
 
 template <class T>
-void Patches<T>::pack(std::int64_t group, Interval rows, Interval columns, T* panel,
-                      std::int64_t width) const {
+void Im2col<T>::pack(std::int64_t group, Interval rows, Interval columns, T* panel,
+                     std::int64_t width) const {
   const Convolution& p = problem_;
   const std::int64_t taps = p.kernel[0] * p.kernel[1];
   const Rows by_tap{.channel = group * (p.in_channels / p.groups) + rows.begin / taps,
@@ -62,7 +62,7 @@ void Patches<T>::pack(std::int64_t group, Interval rows, Interval columns, T* pa
 }
 
 template <class T>
-void Patches<T>::pack_segment(Rows rows, const Segment& segment, T* to, std::int64_t width) const {
+void Im2col<T>::pack_segment(Rows rows, const Segment& segment, T* to, std::int64_t width) const {
   const Convolution& p = problem_;
   const auto strides = p.input.strides;
   const std::int64_t channel_gap = p.kernel[0] * p.kernel[1] * width;
@@ -91,7 +91,7 @@ void Patches<T>::pack_segment(Rows rows, const Segment& segment, T* to, std::int
   }
 }
 
-template class Patches<float>;
-template class Patches<double>;
+template class Im2col<float>;
+template class Im2col<double>;
 
 }  // namespace lt::kernels

@@ -3,30 +3,31 @@
 // turns by exactly 0. So its neighbours can change no more than the sign of a zero, on which
 // nothing here depends. Included once for each target.
 
-#if defined(LT_KERNELS_LINALG_TOURNAMENT_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef LT_KERNELS_LINALG_TOURNAMENT_INL_H
-#undef LT_KERNELS_LINALG_TOURNAMENT_INL_H
+#if defined(LT_KERNELS_LINALG_ROUND_ROBIN_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LT_KERNELS_LINALG_ROUND_ROBIN_INL_H
+#undef LT_KERNELS_LINALG_ROUND_ROBIN_INL_H
 #else
-#define LT_KERNELS_LINALG_TOURNAMENT_INL_H
+#define LT_KERNELS_LINALG_ROUND_ROBIN_INL_H
 #endif
 
 #include <algorithm>
 #include <span>
 
-#include "kernels/linalg/panel-inl.h"
+#include "kernels/linalg/interleaved-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 
-/// A base for a `Method` that has a type `Rotation` with the mask `turns`, and two functions:
-/// `plan<Count>(pairs, rotations)` works rotations out, and `turn(pair, rotation)` applies one.
+/// A base for a `Method` that has a type `Rotation` with the mask `rotates`, and two functions:
+/// `find_rotations<Count>(pairs, rotations)` works rotations out, and `apply_rotation(pair,
+/// rotation)` applies one.
 template <class Element>
-class Tournament {
+class RoundRobinJacobi {
  public:
   using T = Element;
   using D = hn::ScalableTag<T>;
   using V = hn::Vec<D>;
-  static constexpr std::int64_t kLanes = Panel<D>::kLanes;
+  static constexpr std::int64_t kLanes = Interleaved<D>::kLanes;
   /// An angle is a long chain of roots and divisions, so this many are worked out side by side.
   static constexpr int kTogether = 4;
   /// This many are begun before the first is needed.
@@ -49,11 +50,11 @@ class Tournament {
   /// How far the lanes of a group have come. One stops after a whole sweep with no turn that
   /// matters.
   struct Progress {
-    V calm_rounds;
+    V idle_rounds;
     hn::Mask<D> active;
 
-    HWY_INLINE void disturb(hn::Mask<D> lanes) {
-      calm_rounds = hn::IfThenElse(lanes, constant(-1), calm_rounds);
+    HWY_INLINE void mark_rotated(hn::Mask<D> lanes) {
+      idle_rounds = hn::IfThenElse(lanes, constant(-1), idle_rounds);
     }
   };
 
@@ -68,18 +69,19 @@ class Tournament {
 
   /// Rotates the columns of one panel of the first `count` groups until every lane has stopped.
   template <class Method>
-  void play(const Method& method, Panel<D> Group<D>::* turning, std::size_t count) const {
+  void run_sweeps(const Method& method, Interleaved<D> Group<D>::* rotated,
+                  std::size_t count) const {
     const std::int64_t rounds = (groups[0].input.columns - 1) | 1;
     std::array<Progress, kAhead> all;
     const std::span progress(all.data(), count);
     for (Progress& group : progress) group = {constant(0), hn::Eq(constant(0), constant(0))};
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
       for (std::int64_t round = 0; round < rounds; ++round) {
-        play_round(method, turning, round, progress);
+        run_round(method, rotated, round, progress);
         bool done = true;
         for (Progress& group : progress) {
-          group.calm_rounds = hn::Add(group.calm_rounds, constant(1));
-          group.active = hn::Lt(group.calm_rounds, constant(static_cast<T>(rounds)));
+          group.idle_rounds = hn::Add(group.idle_rounds, constant(1));
+          group.active = hn::Lt(group.idle_rounds, constant(static_cast<T>(rounds)));
           done = done && hn::AllFalse(D(), group.active);
         }
         if (done) return;
@@ -92,18 +94,18 @@ class Tournament {
   static constexpr int kMostSweeps = 60;
 
   template <int Count = kTogether, class Method>
-  static HWY_INLINE void plan(const Method& method, const Pair* pairs, int count,
-                              Method::Rotation* rotations) {
+  static HWY_INLINE void find_rotations(const Method& method, const Pair* pairs, int count,
+                                        Method::Rotation* rotations) {
     if constexpr (Count > 1) {
-      if (count < Count) return plan<Count - 1>(method, pairs, count, rotations);
+      if (count < Count) return find_rotations<Count - 1>(method, pairs, count, rotations);
     }
-    return method.template plan<Count>(pairs, rotations);
+    return method.template find_rotations<Count>(pairs, rotations);
   }
 
   /// The columns meet as in a round robin, so the pairs of a round are independent.
   template <class Method>
-  void play_round(const Method& method, Panel<D> Group<D>::* turning, std::int64_t round,
-                  std::span<Progress> progress) const {
+  void run_round(const Method& method, Interleaved<D> Group<D>::* rotated, std::int64_t round,
+                 std::span<Progress> progress) const {
     const std::int64_t n = groups[0].input.columns;
     const std::int64_t circle = (n - 1) | 1;  // With an even number, the last stands in its middle.
     std::array<Pair, kAhead> pairs;
@@ -114,13 +116,13 @@ class Tournament {
       const std::int64_t behind = round >= k ? round - k : round - k + circle;
       const std::int64_t other = k == 0 ? circle : behind;
       for (std::size_t g = 0; g < progress.size(); ++g)
-        pairs[waiting++] = {(groups[g].*turning).data, std::min(ahead, other),
+        pairs[waiting++] = {(groups[g].*rotated).data, std::min(ahead, other),
                             std::max(ahead, other), &progress[g]};
       if (waiting + std::ssize(progress) <= kAhead && 2 * (k + 1) < n) continue;
       for (int i = 0; i < waiting; i += kTogether)
-        plan(method, &pairs[i], waiting - i, &rotations[i]);
+        find_rotations(method, &pairs[i], waiting - i, &rotations[i]);
       for (int i = 0; i < waiting; ++i) {
-        if (!hn::AllFalse(D(), rotations[i].turns)) method.turn(pairs[i], rotations[i]);
+        if (!hn::AllFalse(D(), rotations[i].rotates)) method.apply_rotation(pairs[i], rotations[i]);
       }
       waiting = 0;
     }

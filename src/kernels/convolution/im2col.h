@@ -12,9 +12,9 @@ namespace lt::kernels {
 /// each (channel, kernel row, kernel column), and a column for each (image, output row, output
 /// column).
 template <class T>
-class Patches {
+class Im2col {
  public:
-  explicit Patches(const Convolution& problem);
+  explicit Im2col(const Convolution& problem);
 
   /// Writes a block as a row-major panel. Columns that it lacks of `width` become zero.
   void pack(std::int64_t group, Interval rows, Interval columns, T* panel,
@@ -41,7 +41,7 @@ class Patches {
   std::vector<Interval> unpadded_y_, unpadded_x_;
 };
 
-extern template class Patches<float>;
-extern template class Patches<double>;
+extern template class Im2col<float>;
+extern template class Im2col<double>;
 
 }  // namespace lt::kernels
