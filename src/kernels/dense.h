@@ -29,7 +29,7 @@ struct Dense {
     return {static_cast<const T*>(data), static_cast<std::size_t>(size)};
   }
 
-  /// One of `count` nearly equal runs.
+  /// Returns part `index` of `count` nearly equal, consecutive parts.
   Dense part(std::int64_t index, std::int64_t count) const {
     const std::int64_t first = begin(index, count);
     return {static_cast<const std::byte*>(data) + (first * size_of(dtype)), dtype,

@@ -8,11 +8,12 @@ namespace lt::kernels {
 constexpr std::int64_t divide_up(std::int64_t x, std::int64_t y) { return (x + y - 1) / y; }
 constexpr std::int64_t round_up(std::int64_t x, std::int64_t y) { return divide_up(x, y) * y; }
 
+/// The half-open range [begin, end).
 struct Interval {
   std::int64_t begin, end;
 
   std::int64_t size() const { return end - begin; }
-  /// The part in `bounds`. It lies in them even when it is empty.
+  /// Returns the intersection with `bounds`. Even an empty result lies inside `bounds`.
   Interval within(Interval bounds) const {
     return {std::clamp(begin, bounds.begin, bounds.end), std::clamp(end, bounds.begin, bounds.end)};
   }

@@ -1,3 +1,7 @@
+// Divides attention into tasks, each a `QueryGroup`, and chooses their kernel: a vector lane for
+// each query (by_columns.cpp), or for each key if the queries are too few to fill the lanes
+// (by_rows.cpp).
+
 #include "kernels/attention/attention.h"
 
 #include <algorithm>
@@ -11,9 +15,9 @@
 namespace lt::kernels {
 namespace {
 
-/// Tasks for each thread, so that one that starts late or is disturbed can be helped.
+/// Each thread gets several tasks, so that the others can steal from one that falls behind.
 constexpr std::int64_t kTasksPerThread = 4;
-/// With fewer, a task is too short to fetch the operands of the next.
+/// With fewer keys, a task is too short to prefetch the operands of the next task.
 constexpr std::int64_t kKeysWorthPrefetching = 64;
 
 MatrixView matrix_of(const Strided& operand, std::int64_t batch, std::int64_t head) {
@@ -39,7 +43,8 @@ QueryGroup queries_of(const Attention& problem, std::int64_t batch, std::int64_t
           .out_row_stride = problem.heads * problem.value_width};
 }
 
-/// With one query each, the heads that share keys go together and read them once.
+/// Handles one query per head, as in decoding. The heads that share keys form one group, so that
+/// the keys are read once.
 void attend_single_queries(const Attention& problem, int threads) {
   const std::int64_t sharing = problem.heads / problem.key_heads;
   const std::int64_t parts = divide_up(sharing, kMostRowQueries);
@@ -56,8 +61,9 @@ void attend_single_queries(const Attention& problem, int threads) {
   });
 }
 
-/// Whole panels, so that the bits do not depend on the cut. The more there are, the more often a
-/// block of keys is used once gathered; their queries and sums get a quarter of the cache.
+/// Returns a whole number of panels, so that the bits do not depend on how the queries are divided.
+/// A larger task reuses each gathered block of keys more often, but its queries and sums must fit
+/// in a quarter of the L2 cache.
 std::int64_t queries_per_task(const Attention& problem, std::int64_t panel, int threads) {
   const auto panel_bytes = static_cast<std::int64_t>(panel * (problem.width + problem.value_width) *
                                                      size_of(problem.dtype));
@@ -69,7 +75,7 @@ std::int64_t queries_per_task(const Attention& problem, std::int64_t panel, int 
   return divide_up(panels, parts) * panel;
 }
 
-/// Roughly what one core takes for each vector of scores, and for reading keys and values.
+/// Estimates the time on one core, from the vectors of scores and the reads of keys and values.
 double nanoseconds_for(const Attention& problem, std::int64_t lanes) {
   const auto widths = static_cast<double>(problem.width + problem.value_width);
   const double per_key = (static_cast<double>(problem.queries) * (0.25 * widths + 5) + 2 * widths) /

@@ -23,8 +23,9 @@ struct Attention {
   std::int64_t lead = 0;
 };
 
-/// Holds a block of scores at a time. A query with no keys, or whose scores are all -inf, gives
-/// zeros. The bits do not depend on the threads.
+/// Computes attention with an online softmax, as FlashAttention does, so only one block of scores
+/// exists at a time. A query with no keys, or whose scores are all -inf, gives zeros. The bits of
+/// the result do not depend on the number of threads.
 void attention(const Attention& problem, int threads);
 
 }  // namespace lt::kernels

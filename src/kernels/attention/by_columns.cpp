@@ -1,4 +1,5 @@
-// Everything here is transposed: scores.T = key @ query.T, and out.T = value.T @ weights.T.
+// Attention with a query in each vector lane. Both products are therefore transposed: scores.T =
+// key @ query.T, and out.T = value.T @ weights.T.
 
 #include <algorithm>
 #include <array>
@@ -13,13 +14,15 @@
 namespace lt::kernels {
 namespace {
 
-/// With a panel of queries, this many keys make a block of scores for the first-level cache.
+/// The online softmax advances by this many keys at a time. Their scores for one panel of queries
+/// fit in the L1 cache.
 constexpr std::int64_t kKeyBlock = 64;
-/// This many rows of keys or values stay in that cache wherever they lie.
+/// Up to this many rows of keys or values stay in the L1 cache whatever their stride, so they are
+/// not copied.
 constexpr std::int64_t kFewKeys = 16;
 
-/// Rows to fetch behind the arithmetic. Those of one head are too short and too far apart for the
-/// processor to foresee.
+/// Rows for the microkernel to prefetch while it multiplies. The rows of one head are too short and
+/// too far apart for the hardware prefetcher.
 class PrefetchList {
  public:
   void add(const MatrixView& rows, std::int64_t columns) {
@@ -37,6 +40,8 @@ class PrefetchList {
   std::size_t count_ = 0;
 };
 
+/// Computes one `QueryGroup`. For each block of keys, it updates the online softmax of every panel
+/// of queries.
 template <class T>
 class ColumnAttention {
  public:
@@ -75,7 +80,7 @@ class ColumnAttention {
  private:
   static constexpr DType kType = dtype_of<T>();
 
-  /// As many queries as the microkernel has columns.
+  /// A panel is as many queries as the microkernel has columns, with the state of their softmax.
   struct Panel {
     std::int64_t first, count;
     T* queries;  ///< [width, softmax.columns], scaled.
@@ -101,7 +106,8 @@ class ColumnAttention {
     return padded_row_bytes(columns * sizeof(T)) / sizeof(T);
   }
 
-  /// Rows of one head lie far apart, often in the same few sets of the cache.
+  /// Copies a block of keys or values to `to`, unless it is compact already. The rows of one head
+  /// lie far apart, and often map to the same few cache sets.
   static MatrixView gathered(const MatrixView& from, std::int64_t rows, std::int64_t columns,
                              T* to) {
     if (from.column_stride == 1 && (from.row_stride == columns || rows <= kFewKeys)) return from;
@@ -156,7 +162,8 @@ class ColumnAttention {
                       .prefetch_streams = prefetches.lines()});
   }
 
-  /// Each block of rows is fetched during one earlier product, which is as deep as it is tall.
+  /// Chooses what to prefetch during this panel's product with the values. That product has a step
+  /// for each key of a block, and so can prefetch one block of rows of each upcoming operand.
   PrefetchList prefetches_after(const Panel& panel, std::int64_t key) const {
     PrefetchList prefetches;
     if (problem_.keys < kKeyBlock) return prefetches;

@@ -1,3 +1,5 @@
+// Attention with a key in each vector lane, for very few queries. Each query's scores form a row.
+
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -9,6 +11,9 @@
 namespace lt::kernels {
 namespace {
 
+/// The online softmax advances by this many keys at a time. The block is longer than in
+/// by_columns.cpp because each one costs reductions across lanes, and the scores of so few queries
+/// still fit in the L1 cache.
 constexpr std::int64_t kKeyBlock = 256;
 
 /// The products of the queries with `count` keys, from `key` on, in rows of `kKeyBlock`.
@@ -16,7 +21,7 @@ template <class T>
 void multiply_keys(const Attention& problem, const QueryGroup& group, std::int64_t key,
                    std::int64_t count, T* scores) {
   const MatrixView keys = group.key.from(key, 0);
-  // Several queries pay for transposing the keys.
+  // Transposing the keys for the microkernel pays only with several queries.
   if (group.queries == 1 && group.query.column_stride == 1 && keys.column_stride == 1) {
     softmax_kernels<T>().dot_rows(static_cast<const T*>(group.query.data), problem.width,
                                   static_cast<const T*>(keys.data), keys.row_stride, count, scores);

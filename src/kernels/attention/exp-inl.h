@@ -1,4 +1,5 @@
-// The exponential of a softmax. Included once for each target.
+// A fast vector `exp` for softmax, whose arguments are never positive. Included once for each
+// target.
 
 #if defined(LT_KERNELS_ATTENTION_EXP_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_ATTENTION_EXP_INL_H
@@ -21,6 +22,8 @@ struct ExpConstants;
 
 template <>
 struct ExpConstants<float> {
+  /// Weights below e^-69, about 1e-30, become zero. That leaves a margin above the subnormals,
+  /// which start near e^-87 and are slow.
   static constexpr float kNegligible = -69;
   /// Highest power first. Minimax on |r| <= ln(2) / 2, with a relative error under 1e-7.
   static constexpr std::array kPolynomial{0.008290229F, 0.04189839F, 0.1666764F,
@@ -29,6 +32,7 @@ struct ExpConstants<float> {
 
 template <>
 struct ExpConstants<double> {
+  /// Weights below e^-600 become zero. In `f64`, the subnormals start near e^-708.
   static constexpr double kNegligible = -600;
   /// The Taylor series, whose remainder is under 2e-16.
   static constexpr std::array kPolynomial{1.0 / 479001600,
@@ -46,12 +50,13 @@ struct ExpConstants<double> {
                                           1.0};
 };
 
-/// exp(x) for x <= 0, and NaN for NaN.
+/// Computes exp(x) for x <= 0, and NaN for NaN.
 ///
-/// Weights too small to count beside the largest, which is 1, become exactly zero well before they
-/// are subnormal, so that neither they nor their products with values slow the processor down.
-/// The reduction takes one step: its error grows with -x, but the weight shrinks much faster.
-/// Several vectors go in step, since one alone is a chain longer than the processor looks ahead.
+/// Weights that are negligible beside the largest, which is 1, become exactly zero well before they
+/// are subnormal, so that neither they nor their products with values slow the processor down. The
+/// range reduction takes a single step: its error grows with -x, but the weight shrinks much
+/// faster. Several vectors are interleaved, because the dependency chain of one is longer than the
+/// processor's out-of-order window.
 template <class T, std::size_t Count>
 HWY_INLINE void softmax_exp(std::array<Vector<T>, Count>& xs) {
   const Tag<T> d;

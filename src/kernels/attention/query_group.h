@@ -22,10 +22,11 @@ struct QueryGroup {
 };
 
 /// Gives each query a vector lane, so that the softmax needs no sums across lanes and neither keys
-/// nor values are transposed. Needs at least one key, and a `position_step` of 1.
-/// Meanwhile fetches the first operands of the group that is likely to be `next`, if any.
+/// nor values are transposed. Needs at least one key, and a `position_step` of 1. Also prefetches
+/// the first operands of `next`, the group that is likely to follow, unless that is null.
 void attend_by_columns(const Attention& problem, const QueryGroup& group, const QueryGroup* next);
 
+/// The most queries that `attend_by_rows` takes in one group.
 constexpr std::int64_t kMostRowQueries = 8;
 
 /// Gives each key a vector lane, for queries too few to fill a vector. Needs at least one key.

@@ -56,13 +56,14 @@ HWY_INLINE Vector<T> largest_of(const T* scores, std::int64_t count, std::int64_
   return hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]));
 }
 
-/// What to subtract from the scores. While all are -inf, subtracting their largest would give NaN.
+/// Returns what to subtract from the scores before `exp`: their maximum, or 0 while that is -inf,
+/// since -inf - -inf would give NaN.
 template <class T>
 HWY_INLINE Vector<T> shift_for(Vector<T> largest) {
   return hn::IfThenZeroElse(hn::Eq(largest, hn::Set(Tag<T>(), kMinusInfinity<T>)), largest);
 }
 
-/// Returns the sum of the weights.
+/// Replaces each score by exp(score - shift), and returns the sum of those weights.
 template <class T>
 HWY_INLINE Vector<T> exponentiate(T* scores, std::int64_t count, std::int64_t stride,
                                   Vector<T> shift) {

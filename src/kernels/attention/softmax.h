@@ -14,7 +14,7 @@ struct ColumnSoftmax {
   T* weighted = nullptr;  ///< [value_width, columns], the sum of values with those weights.
 };
 
-/// The same for one query, whose scores lie along a row.
+/// The online softmax of a single query, whose scores lie along a row.
 template <class T>
 struct RowSoftmax {
   std::int64_t value_width = 0;
@@ -32,8 +32,9 @@ struct SoftmaxKernels {
   void (*add_to_rows)(T* data, std::int64_t rows, std::int64_t columns, const T* addends,
                       std::int64_t stride);
 
-  /// Turns [keys, columns] scores into weights, and brings the state to their scale. The caller
-  /// then adds the weighted values. If `first`, the state is not read and `weighted` not touched.
+  /// Turns [keys, columns] scores into weights, and rescales the state to the new maximum. The
+  /// caller then adds the weighted values. If `first`, the state is not read and `weighted` not
+  /// touched.
   void (*weigh_columns)(const ColumnSoftmax<T>& state, T* scores, std::int64_t keys, bool first);
   /// Divides `weighted` by `total`, giving zeros where no key had any weight.
   void (*finish_columns)(const ColumnSoftmax<T>& state);
@@ -45,7 +46,7 @@ struct SoftmaxKernels {
   void (*weigh_row)(RowSoftmax<T>& state, T* scores, std::int64_t keys, bool first);
 };
 
-/// The best that this processor has for `float` or `double`.
+/// Returns the kernels for this processor's best instruction set. `T` is `float` or `double`.
 template <class T>
 const SoftmaxKernels<T>& softmax_kernels();
 

@@ -13,7 +13,8 @@ namespace {
 
 using Pair = Convolution::Pair;
 
-/// Images with fewer pixels are better multiplied together than one by one.
+/// A batch of images with fewer pixels goes through im2col even for a 1x1 kernel, since that
+/// multiplies all the images together and so fills the vector lanes.
 constexpr std::int64_t kLeastPixelsAlone = 128;
 
 /// The stride with which one index can run through all of these dimensions, if there is one.
@@ -30,7 +31,8 @@ std::optional<std::int64_t> merged_stride(std::span<const std::int64_t> sizes,
   return stride;
 }
 
-/// The weight with a row for each output channel: where it lies, or else as a copy in `storage`.
+/// Returns the weight as a matrix with a row for each output channel. It is a view if the strides
+/// allow that, and otherwise a copy in `storage`.
 MatrixView filter_matrix(const Convolution& p, Block& storage) {
   const std::array sizes{p.in_channels / p.groups, p.kernel[0], p.kernel[1]};
   const auto strides = p.weight.strides;
@@ -52,7 +54,8 @@ MatrixView filter_matrix(const Convolution& p, Block& storage) {
   return {storage.data(), p.dtype, depth, 1};
 }
 
-/// The stride between pixels, if the input is its own matrix of patches and best used as that.
+/// Returns the stride between pixels if the convolution is best done as a plain matmul with the
+/// input, which needs a 1x1 kernel without stride or padding.
 std::optional<std::int64_t> pointwise_stride(const Convolution& p) {
   if (p.kernel != Pair{1, 1} || p.stride != Pair{1, 1} || p.padding != Pair{0, 0}) return {};
   if (p.batch > 1 && p.out_size[0] * p.out_size[1] < kLeastPixelsAlone) return {};

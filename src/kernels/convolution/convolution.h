@@ -21,7 +21,9 @@ struct Convolution {
   void* out = nullptr;  ///< Row-major [batch, out_channels, out_size...].
 };
 
-/// Holds a block of patches at a time. The bits do not depend on the threads.
+/// Picks a method: a direct stencil for a depthwise convolution, a matmul for a plain 1x1 kernel,
+/// and otherwise im2col, one panel at a time. The bits of the result do not depend on the number of
+/// threads.
 void convolution(const Convolution& problem, int threads);
 
 }  // namespace lt::kernels

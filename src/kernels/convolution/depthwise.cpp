@@ -1,6 +1,7 @@
-// A tile's input is copied once, with its padding, and dealt into one plane for each remainder of
-// the row and column by the strides. Each tap then reads one plane at a fixed distance from the
-// output, so a tile is a single flat stencil, which fills the lanes however short its rows are.
+// Depthwise convolution as a direct stencil. A tile's input is copied once, with its padding, and
+// split into one plane for each remainder of the row and column by the strides (a polyphase
+// decomposition). Each tap then reads one plane at a fixed offset from the output, so a tile is a
+// single flat stencil, which fills the vector lanes however short its rows are.
 
 #include "kernels/convolution/depthwise.h"
 
@@ -18,18 +19,19 @@ namespace {
 
 using Pair = Convolution::Pair;
 
-/// With more filters for a channel, a product of patches is faster.
+/// With more filters for each channel, `im2col_gemm` is faster.
 constexpr std::int64_t kMostFilters = 4;
 /// A tile of about this many inputs stays in the first-level cache, with its results.
 constexpr std::int64_t kTileInputs = 4096;
 constexpr std::int64_t kTileColumns = 512;
 /// Bounds the scratch memory, which grows with the dilation.
 constexpr std::int64_t kMostWindowInputs = 64 << 10;
-/// Up to kDepthBlock terms, one chain of multiply-adds has the bits of a product of patches.
+/// Up to kDepthBlock taps, the stencil's single chain of multiply-adds gives the same bits as
+/// `im2col_gemm`.
 constexpr std::int64_t kMostTaps = kDepthBlock;
 constexpr std::int64_t kTasksPerThread = 4;
 
-/// How much larger than the tile its planes are.
+/// Returns how many more rows or columns a plane has than its tile.
 std::int64_t halo(const Convolution& p, int axis) {
   return (p.kernel[axis] - 1) * p.dilation[axis] / p.stride[axis];
 }
@@ -105,8 +107,8 @@ class Depthwise {
     return copies;
   }
 
-  /// The same tile of several maps, which count through (image, input channel). They share the
-  /// padding, so it is written once.
+  /// Computes the same tile of several feature maps, which are numbered by (image, input channel).
+  /// They share the padding, so it is written once.
   void finish_tile(Interval maps, Interval ys, Interval xs) const {
     const Convolution& p = problem_;
     const std::int64_t sums_size = round_up(tile_[0] * pitch_, kStencilSlack);

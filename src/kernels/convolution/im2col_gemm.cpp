@@ -1,3 +1,6 @@
+// Convolution as an implicit GEMM. One panel of the im2col matrix at a time is packed straight into
+// the format of the matmul microkernel, so the whole matrix never takes memory.
+
 #include "kernels/convolution/im2col_gemm.h"
 
 #include <algorithm>
@@ -12,11 +15,11 @@
 namespace lt::kernels {
 namespace {
 
-/// Tasks for each thread, so that one that starts late or is disturbed can be helped.
+/// Each thread gets several tasks, so that the others can steal from one that falls behind.
 constexpr std::int64_t kTasksPerThread = 4;
-/// Enough pixels in a tile to pay for fetching its filters from afar.
+/// A tile has enough pixels to amortise reading its filters from outside the cache.
 constexpr std::int64_t kTileColumns = 256;
-/// Tiles that divide the filters each pack the same patches, which this many filters pay for.
+/// Tiles that split the filters each pack the same patches again. This many filters amortise that.
 constexpr std::int64_t kLeastTileRows = 32;
 
 /// For each group, [filters, depth] @ [depth, batch * pixels]. Columns run on from one image to the
@@ -42,8 +45,8 @@ class Im2colGemm {
     const std::int64_t panels = divide_up(n_, kernel_.panel_columns);
     const std::int64_t across =
         std::min(panels, round_up(std::max(divide_up(n_, kTileColumns), wanted), sharers));
-    // A block of the filters gets half of the cache. They are divided further only if the pixels
-    // do not go round.
+    // A block of the filters gets half of the L2 cache. The filters are divided further only if
+    // there are too few pixels to occupy all the threads.
     const std::int64_t most_rows = std::max<std::int64_t>(
         machine().l2_bytes / 2 / (kDepthBlock * std::int64_t{sizeof(T)}), kLeastTileRows);
     const std::int64_t to_share = across >= wanted ? 1 : sharers / std::gcd(sharers, across);
@@ -56,7 +59,7 @@ class Im2colGemm {
   }
 
  private:
-  /// Roughly what one core takes: two vector multiply-adds in a cycle, after packing.
+  /// Estimates the time on one core: the packing, and then two vector multiply-adds in a cycle.
   double nanoseconds() const {
     const auto vectors = static_cast<double>(problem_.groups * divide_up(n_, kernel_.lanes));
     return vectors * static_cast<double>(k_) * (2 + 0.2 * static_cast<double>(m_));

@@ -5,8 +5,9 @@
 
 namespace lt::kernels {
 
-/// Any convolution with results and weights, as `filters` times its patches. `filters` is the
-/// weight with a row for each output channel. The bits are those of `matmul` on the same matrices.
+/// Computes any non-empty convolution as `filters` times the im2col matrix of the input. `filters`
+/// is the weight with a row for each output channel. The bits are those of `matmul` on the same
+/// matrices.
 void im2col_gemm(const Convolution& problem, const MatrixView& filters, int threads);
 
 }  // namespace lt::kernels

@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Reads nothing beyond the last element that it returns.
+/// Loads every `Step`th element, and reads nothing beyond the last one that it returns.
 template <int Step, class D>
 HWY_INLINE hn::Vec<D> load_every(D d, const hn::TFromD<D>* from) {
   if constexpr (Step == 0 || hn::MaxLanes(D()) == 1) {

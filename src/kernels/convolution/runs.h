@@ -7,7 +7,8 @@
 
 namespace lt::kernels {
 
-/// The same run of evenly spaced elements from each of several rows. Strides count elements.
+/// A strided two-dimensional copy: from each of `rows` rows, a run of `length` elements that are
+/// `step` apart. Strides count elements.
 template <class T>
 struct Runs {
   const T* from;
@@ -17,7 +18,8 @@ struct Runs {
   std::int64_t rows, length;
 };
 
-/// Unlike `copy_block`, is quick on a step of 2 and on runs shorter than a vector.
+/// Does the copy. Unlike `copy_block`, it is fast for a step of 2 and for runs shorter than a
+/// vector.
 void copy_runs(const Runs<float>& runs);
 void copy_runs(const Runs<double>& runs);
 

@@ -14,7 +14,7 @@ namespace {
 
 template <class T>
 HWY_INLINE void apply(const Stencil<T> stencil) {
-  // Each multiply-add needs a load of its own, so more sums under way would gain nothing.
+  // Each multiply-add needs a load of its own, so more accumulators would gain nothing.
   constexpr int kVectors = 4;
   static_assert(kVectors * kLanes<T> <= kStencilSlack);
   const Tag<T> d;

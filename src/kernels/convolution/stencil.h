@@ -5,7 +5,8 @@
 
 namespace lt::kernels {
 
-/// Both sides of a stencil need room for this many elements more than it is asked for.
+/// A stencil works in whole vectors, so its input and output need room for this many more elements
+/// than `count`.
 constexpr std::int64_t kStencilSlack = 64;
 
 /// to[i] = the sum, in order of t, of weights[t * weight_stride] * from[offsets[t] + i].

@@ -1,6 +1,6 @@
-// Vectors lie along the channels, so an image is turned channels-last on its way in and back on its
-// way out. In between, each place in a tile has one product of [tiles, channels] by [channels,
-// filters].
+// Vectors lie along the channels, so an image is converted to channels-last on its way in and back
+// on its way out. In between, each position in a transformed tile has one matmul of [tiles,
+// channels] by [channels, filters].
 
 #include "kernels/convolution/winograd.h"
 
@@ -74,11 +74,15 @@ void target_transform(int tile, bool inward, const float* from, Convolution::Pai
             : transform_channels<4>(inward, from, from_strides, to, to_strides, channels);
 }
 
-/// Small enough that no transform, product or sum overflows. NaN is not.
+/// Below this magnitude, no transform, product or sum overflows. An infinity or a NaN would spread
+/// to outputs of its tile that do not depend on it.
+constexpr float kMagnitudeLimit = 0x1p40F;
+
+/// Whether every value is below `kMagnitudeLimit`, which NaN is not.
 bool target_is_in_range(const float* values, std::int64_t count) {
   int out_of_range = 0;
   for (std::int64_t i = 0; i < count; ++i)
-    out_of_range |= static_cast<int>(!(std::abs(values[i]) < 0x1p40F));
+    out_of_range |= static_cast<int>(!(std::abs(values[i]) < kMagnitudeLimit));
   return out_of_range == 0;
 }
 
@@ -94,13 +98,16 @@ HWY_EXPORT(target_is_in_range);
 
 namespace {
 
-/// Channels come in whole vectors of any width, and filters in whole panels.
+/// Channels are padded to a multiple of this, which is whole vectors on any instruction set.
 constexpr std::int64_t kChannelGrain = 16;
+/// With fewer input or output channels, the transforms cost more than the smaller matmuls save.
+constexpr std::int64_t kLeastChannels = 2 * kChannelGrain;
 /// With fewer tiles than this, a product waits for its filters to come from memory.
 constexpr std::int64_t kLeastTiles = 12;
 /// Bands of tile rows are worked through one by one, each with about this many tiles at least.
 constexpr std::int64_t kBandTiles = 48;
-/// Filters up to this size stay near, so a thread can take a band from start to end by itself.
+/// Transformed filters up to this size stay in a core's cache, so each thread can take whole bands
+/// by itself. With larger ones, the threads share each band.
 constexpr std::size_t kCachedFilterBytes = std::size_t{1} << 20;
 
 std::int64_t tiles_of(const Convolution& p, int tile) {
@@ -127,7 +134,8 @@ void transform_filter(const float* taps, std::int64_t row_stride, std::int64_t c
   }
 }
 
-/// Some rows of tiles of one image.
+/// Computes some rows of tiles of one image: it transforms the input, multiplies, and transforms
+/// the products back.
 class Band {
  public:
   Band(const Convolution& p, int tile, std::int64_t image, std::int64_t first_row,
@@ -231,7 +239,7 @@ class Band {
 int winograd_tile(const Convolution& p) {
   using Pair = Convolution::Pair;
   if (p.dtype != f32 || p.groups != 1 || p.kernel != Pair{3, 3} || p.stride != Pair{1, 1} ||
-      p.dilation != Pair{1, 1} || std::min(p.in_channels, p.out_channels) < 2 * kChannelGrain ||
+      p.dilation != Pair{1, 1} || std::min(p.in_channels, p.out_channels) < kLeastChannels ||
       std::min(p.out_size[0], p.out_size[1]) < 4)
     return 0;
   if (tiles_of(p, 4) >= kLeastTiles) return 4;

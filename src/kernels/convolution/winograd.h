@@ -1,22 +1,29 @@
 #pragma once
 
+// Winograd's method for 3x3 `f32` convolutions, F(4x4, 3x3) or F(2x2, 3x3). It saves
+// multiplications, but an output's rounding error then depends on its whole tile. So it is used
+// only under `Precision::relaxed`, and only for frozen filters, which are kept transformed at up to
+// four times their size.
+
 #include "kernels/convolution/convolution.h"
 #include "kernels/matmul/matmul.h"
 
 namespace lt::kernels {
 
-/// The side of the output tiles with which Winograd's method pays, given filters that are
-/// transformed once: 4, 2, or 0 if it does not.
+/// Returns the side of the output tiles, 4 or 2, or 0 if the method does not apply or would not
+/// pay. It assumes that the filters are transformed only once.
 int winograd_tile(const Convolution& problem);
 
-/// Without panels if a weight is too large for the transforms, or not finite.
+/// Transforms and packs the filters. The result has no panels if a weight is too large for the
+/// transforms, or not finite.
 PackedMatrix winograd_filters(const Convolution& problem, int tile, int threads);
 
-/// False if the same holds for the input. The result is then still to be computed.
+/// Runs the convolution. Returns false if the filters have no panels, or an input is too large or
+/// not finite. The caller must then compute the result another way.
 bool winograd(const Convolution& problem, int tile, const PackedMatrix& filters, int threads);
 
-/// The most that this allocates for each image under way, given the larger number of channels and
-/// the result's size.
+/// The most that `winograd` allocates for each image in progress, given the larger number of
+/// channels and the result's size.
 double winograd_working_bytes(double channels, double height, double width);
 
 }  // namespace lt::kernels

@@ -12,7 +12,8 @@ struct WinogradMatrices {
   static constexpr int kSide = Tile + 2;
 
   constexpr WinogradMatrices() {
-    // The last point is infinity. These round several times less than 0, 1, -1, 2 and -2.
+    // The interpolation points, after which comes infinity. These give several times less rounding
+    // error than the usual 0, 1, -1, 2 and -2.
     constexpr std::array<double, 5> kPoints =
         Tile == 2 ? std::array<double, 5>{0, 1, -1}
                   : std::array<double, 5>{0, 0.625, -0.625, 1.5, -1.5};

@@ -13,7 +13,8 @@ using ir::ValueId;
 // NOLINTNEXTLINE(google-build-using-namespace): the names of registers.
 using namespace Xbyak::util;
 
-/// What a step along a form moves its pointer by.
+/// Returns the bytes that one unit of an instruction's form stands for: the element size for a load
+/// or store, and 1 for an index.
 int unit_of(const lt_instruction& step) {
   return step.buffer == LT_NONE ? 1 : static_cast<int>(size_of(ir::type_of(step)));
 }
@@ -74,8 +75,9 @@ void Generator::emit_access(ValueId v, Width width) {
   code_->L(done);
 }
 
-/// The second pass over a row has its data in cache, so it fetches the next row's. Other loops
-/// leave that to the processor, unless the data is in main memory.
+/// Emits software prefetches. The second pass over a row finds its own data in cache, so it
+/// prefetches the next row. Other loops rely on the hardware prefetcher, unless their data is too
+/// large for the caches.
 void Generator::emit_prefetches(std::size_t phase, Width width) {
   constexpr int kBytesAhead = 4096;
   constexpr int kRowsAhead = 16;
@@ -108,7 +110,8 @@ void Generator::emit_prefetches(std::size_t phase, Width width) {
   }
 }
 
-/// Stores past the caches and jumps to `done`, if this step's elements start a cache line.
+/// Emits non-temporal stores, which bypass the caches, and a jump to `done`. They are skipped at
+/// run time unless the address is aligned to a cache line.
 void Generator::emit_streaming_store(ValueId v, Width width, const Xbyak::Label& done) {
   const lt_instruction& step = (*schedule_)[v];
   const int bytes = code_->lanes() * unit_of(step);

@@ -17,7 +17,7 @@ DType source_type(const Schedule& schedule, const lt_instruction& step) {
   return ir::type_of(step.operands[0] == LT_NONE ? step : schedule[step.operands[0]]);
 }
 
-/// Whether it is index arithmetic that all lanes share.
+/// Whether a value is `i64` arithmetic that is the same in all lanes, and so needs no vector.
 bool in_general_registers(const Schedule& schedule, ValueId v) {
   const lt_instruction& step = schedule[v];
   return !schedule.by_lane[v] && Assembler::has_i64_op(step) &&
@@ -84,7 +84,8 @@ void Generator::emit_action(const Schedule::Action& action, Width width) {
     has_lane_offsets(v) ? emit_gather(v, width) : emit_access(v, width);
   }
   if (!skips) return;
-  // Not cleared beforehand, as the result may have the register of a gather's positions.
+  // An inactive instruction gives zero. The result cannot be cleared before the branch, because it
+  // may share its register with a gather's positions.
   Xbyak::Label done;
   code_->jmp(done);
   code_->L(inactive);
@@ -169,7 +170,8 @@ void Generator::emit_vector_op(ValueId v, Width width) {
     const Vector out = register_for(v, copy, 0, narrow);
     code_->vector_op(step, source_type(*schedule_, step), out, in);
     spill(v, copy, out);
-    // A result without a register has taken the place of a broadcast that the next copy needs.
+    // A spilled result has overwritten the broadcast operand in the staging register, so reload
+    // that for the next copy.
     if (!narrow && !in_register(v) && !schedule_->by_lane[step.operands[0]])
       load_operand(step.operands[0], 0, 0);
   }
@@ -183,7 +185,7 @@ void Generator::emit_row_value(ValueId v) {
     in[i] = held != row_values_.end() ? Vector(static_cast<int>(held - row_values_.begin()))
                                       : load_operand(step.operands[i], 0, i, /*narrow=*/true);
   }
-  // The registers are taken in turn, from the last, as totals lie in the first.
+  // Registers are reused round-robin from the highest down, as the accumulators are in the lowest.
   const int count = code_->vector_count() - (kLastStagingRegister + 1);
   const Vector out(code_->vector_count() - 1 - (row_values_made_++ % count));
   code_->vector_op(step, source_type(*schedule_, step), out, in);

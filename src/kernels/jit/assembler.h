@@ -33,25 +33,26 @@ class Assembler : public Xbyak::CodeGenerator {
   int lanes() const { return vector_bytes() / (wide_ ? 8 : 4); }
   bool is_wide() const { return wide_; }
   int vector_count() const { return avx512_ ? 32 : 16; }
-  /// With room for all lanes, or with `narrow` as an xmm register, for a value that they share.
+  /// Returns register `index` at the width that holds all lanes of `type`. With `narrow` it is an
+  /// xmm register, for a value that all lanes share.
   Vector vector(int index, DType type, bool narrow = false) const;
 
-  /// Once, before any other code from here.
+  /// Stores the constants in scratch memory. Its code must run before any other from this class.
   void set_up_constants();
 
-  /// Not for reductions. `source` is the type of the first operand.
+  /// Emits an element-wise instruction. `source` is the type of its first operand.
   void vector_op(const lt_instruction& step, DType source, const Vector& out,
                  const std::array<Vector, 3>& in);
-  /// total = total (reduction) x
+  /// Combines `x` into the accumulator `total`, lane by lane.
   void accumulate(const lt_instruction& reduction, const Vector& total, const Vector& x);
-  /// Folds all lanes into the first, with the help of register `spare`.
+  /// Reduces all lanes of `total` into its first, and clobbers register `spare`.
   void reduce_lanes(const lt_instruction& reduction, const Vector& total, int spare);
 
-  /// Between one lane's worth of memory, and all lanes or the first.
+  /// These load one element into all lanes, and store the first lane.
   void broadcast(DType type, const Vector& out, const Xbyak::RegExp& address);
   void store_first(DType type, const Xbyak::RegExp& address, const Vector& x);
 
-  /// Makes the first rax lanes, at least one, the active ones.
+  /// Sets the mask for a loop's tail: the first rax lanes, at least one, become the active ones.
   void set_tail();
   /// out = x in the active lanes, and `other` in the rest.
   void blend_tail(DType type, const Vector& out, const Vector& x, const Vector& other);
@@ -59,15 +60,16 @@ class Assembler : public Xbyak::CodeGenerator {
   void load(DType type, const Vector& out, const Xbyak::RegExp& address, bool tail);
   void store(DType type, const Xbyak::RegExp& address, const Vector& x, bool tail);
 
-  /// For code that is not wide, and 32-bit elements that are rcx bytes apart. They move rax past
-  /// them. AVX-512 has only tails and `load_backwards`.
+  /// Strided accesses, for code that is not wide. The 32-bit elements start at rax and are rcx
+  /// bytes apart, and rax ends up past them. With AVX-512, only tails and `load_backwards` are
+  /// supported.
   void load_strided(const Vector& out, bool tail);
   void load_backwards(const Vector& out);  ///< A whole vector, where rcx is -4.
   void store_strided(const Vector& x, bool tail);
 
-  /// For wide code. Lanes are active where `condition`, if given, and the tail allow. The others
-  /// get 0. Reads elements of 32 or 64 bits at rdx + `offsets` + `positions`, of which the last, if
-  /// given, count elements.
+  /// A gather, for wide code. It reads elements of 32 or 64 bits at rdx + `offsets` + `positions`,
+  /// where `offsets` count bytes and the optional `positions` count elements. Lanes that the
+  /// optional `condition` or the tail masks off get 0.
   void gather(DType type, const Vector& out, const Xbyak::RegExp& offsets,
               const std::optional<Vector>& positions, const std::optional<Vector>& condition,
               bool tail);
@@ -76,7 +78,7 @@ class Assembler : public Xbyak::CodeGenerator {
   void find_failure(const Vector& holds, const Vector& value,
                     const std::optional<Vector>& condition, bool tail, const Xbyak::Label& none);
 
-  /// Between memory and rcx, which holds a value as a lane would, or all 64 bits.
+  /// These move one element between memory and rcx, where it has the same form as in a lane.
   void load_scalar(DType type, const Xbyak::RegExp& address);
   void store_scalar(DType type, const Xbyak::RegExp& address);
   /// An instruction with an `i64` operand or result, from values in memory into rcx.
@@ -91,7 +93,7 @@ class Assembler : public Xbyak::CodeGenerator {
 
   static Vector like(const Vector& model, int index);
   static Vector sized(int index, int bytes);
-  /// Into the first temporary.
+  /// Loads the tail's mask into the first temporary, and returns that.
   Vector tail_mask(DType type);
   Vector constant(Constant which, const Vector& into);
   void arithmetic(int opcode, bool real, const Vector& out, const Vector& a, const Vector& b);

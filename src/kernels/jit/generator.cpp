@@ -61,7 +61,8 @@ Generator::Generator(const Schedule& schedule, Traffic traffic, Assembler& code)
     });
     advance_step();
   }
-  // A pass and what follows from its totals, for each row in turn.
+  // Emit each pass, with the scalar code that uses its reductions, for each interleaved row in
+  // turn.
   for (std::size_t i = 0; i < count && !schedule.columns;) {
     emit_row_loop([&] {
       do {
@@ -168,7 +169,9 @@ void Generator::begin_lanes() {
   code_->mov(kLanesLeft, qword[kFrame + offsetof(Frame, lanes)]);
 }
 
-/// Takes as many of the lanes as it can. Totals get their terms in the same order as without it.
+/// Emits a loop that runs the phase in stages (see stages.h) over as many lanes as it can, and
+/// leaves the rest to the ordinary loop. Accumulators get their terms in the same order either way.
+/// It is for AVX2 only, which has 16 registers.
 void Generator::emit_in_stages(std::size_t index) {
   const Schedule::Phase& phase = schedule_->phases[index];
   Assembler& code = *code_;
@@ -278,7 +281,8 @@ void Generator::begin_accumulators(const Schedule::Phase& phase, int copies) {
   }
 }
 
-/// Totals in memory occur only without unrolling.
+/// Combines the accumulators of the unrolled copies, and then their lanes. An accumulator is in
+/// memory only if the loop is not unrolled.
 void Generator::finish_accumulators(const Schedule::Phase& phase, int copies) {
   for (const auto [kind, v] : phase.actions) {
     const lt_instruction& step = (*schedule_)[v];

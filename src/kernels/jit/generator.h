@@ -11,15 +11,19 @@ namespace lt::kernels {
 
 /// Emits a schedule's loops as one function `void(Frame*)`.
 ///
-/// Inside a loop, values that vary by lane are in registers. All others have a slot in scratch
-/// memory, and are broadcast from there once per use, for all unrolled copies together. Between
-/// the passes over a row they are kept in registers as well, since the next pass waits for them.
+/// A loop's body is unrolled, and each repetition is called a *copy*. Inside a loop, values that
+/// vary by lane are in registers. All others have a slot in scratch memory, and are broadcast from
+/// there once per use, for all copies together. Between the passes over a row they are kept in
+/// registers as well, since the next pass waits for them.
 class Generator {
  public:
-  /// All but the C library's functions, integer division by lane, some accesses whose lanes are not
-  /// adjacent, and in AVX2 conversions by lane between reals and `i64`.
+  /// Whether the JIT can compile the schedule. It lacks the C library's functions, integer division
+  /// by lane, some accesses whose lanes are not contiguous, and in AVX2 conversions by lane between
+  /// reals and `i64`. Code that is not wide takes strided lanes only in AVX2, except for reversed
+  /// loads.
   static bool supports(const Schedule& schedule, bool avx512);
-  /// Whether it needs 64-bit lanes.
+  /// Whether the loop needs 64-bit lanes, as it does for `f64` or for `i64` that differs between
+  /// lanes. Such *wide* code has half as many lanes, and can gather.
   static bool is_wide(const Schedule& schedule);
 
   /// Writes the code into `code`.
@@ -33,9 +37,12 @@ class Generator {
   // Only registers that the System V convention lets a function change.
   static constexpr Xbyak::Reg64 kFrame{Xbyak::Operand::RDI}, kScratch{Xbyak::Operand::RSI};
   static constexpr Xbyak::Reg64 kStepsLeft{8}, kLane{9}, kSerial{10}, kLanesLeft{11};
-  /// Which of the rows that go together. Such loops have no serial axis.
+  /// The index among the interleaved rows. Loops that interleave rows have no serial axis, so the
+  /// two share a register.
   static constexpr Xbyak::Reg64 kRow = kSerial;
 
+  /// The largest unroll factor. Independent copies hide each other's latency, but each needs its
+  /// own registers, so `assign_registers` may choose fewer.
   static constexpr int kMostCopies = 4;
   static constexpr int kVectorBytes = 64;
   /// After the assembler's temporaries come three registers for operands that live in memory.
@@ -67,7 +74,8 @@ class Generator {
   void emit_action(const Schedule::Action& action, Width width);
   void emit_cache_access(const Schedule::Action& action, Width width);
   void emit_check(ir::ValueId v, Width width);
-  /// Notes the failure, whose value is in rax, unless one has been. Places `done` after that.
+  /// Records a failed check, whose value is in rax, unless an earlier one has been recorded. Binds
+  /// the label `done` after that.
   void report_failure(const lt_instruction& check, Xbyak::Label& done);
   void emit_scalar(ir::ValueId v);
   void emit_vector_op(ir::ValueId v, Width width);
@@ -82,12 +90,14 @@ class Generator {
   void emit_gather(ir::ValueId v, Width width);
   /// Leaves the address of an access's first lane, or the value of an index, in rax.
   void emit_address(ir::ValueId v);
-  /// Into rdx, from what `emit_address` has left and the distance of lanes in rcx.
+  /// Leaves the address of an unrolled copy in rdx. It needs the result of `emit_address` in rax,
+  /// and the distance between lanes in rcx.
   void emit_copy_address(int copy);
-  /// One member of the cursor of a value's form: in bytes for an access, and as it is for an index.
+  /// Loads one member of the `Cursor` of a value's form. It is scaled to bytes for a load or store,
+  /// and unscaled for an index.
   void load_cursor(ir::ValueId v, std::size_t member, const Xbyak::Reg64& into);
 
-  /// For an index or a gather that varies by lane: what each lane adds to the first.
+  /// An index or a gather that varies by lane keeps a vector of each lane's offset from the first.
   bool has_lane_offsets(ir::ValueId v) const;
   Xbyak::RegExp lane_offsets(ir::ValueId v) const { return slot(v, kMostCopies); }
   DType type_of(ir::ValueId v) const { return ir::type_of((*schedule_)[v]); }
@@ -98,10 +108,11 @@ class Generator {
   }
   /// The register that holds a copy of `v`, or else the staging register for operand `position`.
   Vector register_for(ir::ValueId v, int copy, int position, bool narrow = false) const;
-  /// As `register_for`, with the value loaded. Copies must be asked for in order.
+  /// As `register_for`, but also loads the value if it lives in memory. Copies must be asked for in
+  /// order.
   Vector load_operand(ir::ValueId v, int copy, int position, bool narrow = false);
   std::optional<Vector> load_operand_if_varying(ir::ValueId v, int copy, int position);
-  /// Stores a result that has no register.
+  /// Stores a result in its slot, unless it has a register of its own.
   void spill(ir::ValueId v, int copy, const Vector& value);
 
   const Schedule* schedule_;

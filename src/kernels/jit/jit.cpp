@@ -41,7 +41,8 @@ class MachineCode final : public Engine {
   }
 
   bool executable() const { return executable_; }
-  /// The map cannot take an entry back, so these pages are then never used for other code.
+  /// Lists the code in the map for `perf`. An entry cannot be removed, so the pages are then never
+  /// freed, which keeps other code from getting their address.
   void list_as(std::string_view name) {
     add_to_perf_map(pages_, size_, name);
     listed_ = true;

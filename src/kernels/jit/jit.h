@@ -1,5 +1,9 @@
 #pragma once
 
+// The JIT: an `Engine` that compiles a loop program to AVX2 or AVX-512 with Xbyak. `Generator` lays
+// out the loops, and `Assembler` emits each instruction. Loops that it declines go to the evaluator
+// in portable/.
+
 #include <memory>
 #include <string_view>
 
@@ -8,9 +12,9 @@
 
 namespace lt::kernels {
 
-/// Machine code for the schedule, on x86-64 with AVX2 and FMA or with AVX-512. Null if the choice
-/// or the processor rules it out, if executable memory is refused, or if `Generator::supports` says
-/// no. With a name, the code is listed in the map that `perf` reads.
+/// Compiles the schedule, on x86-64 with AVX2 and FMA or with AVX-512. Returns null if `choice` or
+/// the processor rules that out, if the system refuses executable memory, or if
+/// `Generator::supports` is false. Given a name, the code is listed in the map that `perf` reads.
 std::unique_ptr<Engine> compile_jit(const Schedule& schedule, EngineChoice choice, Traffic traffic,
                                     std::string_view name);
 

@@ -5,7 +5,7 @@
 namespace lt::kernels {
 namespace {
 
-/// Eight lanes read from `8 - n` on have the first n set.
+/// A load of eight lanes from index `8 - n` gives a mask whose first n lanes are set.
 constexpr std::array<std::int32_t, 16> kMaskWindow = {-1, -1, -1, -1, -1, -1, -1, -1};
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 namespace lt::kernels {
 
-/// Where the values of one loop live. A loop's body is unrolled into `copies` side by side, so a
-/// value takes that many consecutive registers: a group.
+/// The register allocation of one loop. Its body is unrolled `copies` times, so each value takes a
+/// *group* of that many consecutive registers.
 struct LoopRegisters {
   int copies = 1;
   std::vector<int> group;  ///< For each value, or LT_NONE for one that lives in scratch memory.

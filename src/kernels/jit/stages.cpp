@@ -7,7 +7,8 @@ namespace {
 
 using Kind = Schedule::Action::Kind;
 
-/// About what a scheduler can overlap with the next copies, in cycles.
+/// The longest dependency chain in a stage, in cycles. It is about what out-of-order execution can
+/// overlap with the next copies.
 constexpr int kLongestChain = 32;
 
 int latency_of(const lt_instruction& step) {

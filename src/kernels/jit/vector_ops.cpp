@@ -6,7 +6,8 @@
 namespace lt::kernels {
 namespace {
 
-/// The code is only assembled here, and runs from a copy, so its protection is left alone.
+/// Returns an allocator that never changes page protection. The code is only assembled in its
+/// memory, and runs from a copy.
 Xbyak::Allocator* plain_memory() {
   struct Plain : Xbyak::Allocator {
     bool useProtect() const override { return false; }
@@ -219,7 +220,8 @@ void Assembler::accumulate(const lt_instruction& reduction, const Vector& total,
   const int opcode = base_opcode(reduction);
   const bool real = is_floating(ir::type_of(reduction));
   const bool wide = size_of(ir::type_of(reduction)) == 8;
-  // Given a NaN, vminps and vmaxps keep the total. So a NaN stays, but must be let in by hand.
+  // If either operand is NaN, vminps and vmaxps return the accumulator. So a NaN that is there
+  // stays, but a new one must be merged in explicitly.
   vector_op(ir::instruction(static_cast<lt_opcode>(opcode), ir::type_of(reduction)),
             ir::type_of(reduction), total, {x, total, total});
   if (!real || opcode == LT_OP_ADD || opcode == LT_OP_MUL) return;

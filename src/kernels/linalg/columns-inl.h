@@ -1,5 +1,5 @@
-// Orders the columns of a panel and makes them orthonormal. No lane's numbers depend on another's,
-// but for the sign of a zero. Included once for each target.
+// Sorts the columns of interleaved matrices and makes them orthonormal. No lane's results depend on
+// another lane, except for the sign of a zero. Included once for each target.
 
 #if defined(LT_KERNELS_LINALG_COLUMNS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_LINALG_COLUMNS_INL_H
@@ -70,8 +70,8 @@ void sort_columns(const Interleaved<D> keys, bool rising, const Interleaved<D> a
   }
 }
 
-/// Gram-Schmidt on a panel whose columns are consecutive vectors. Each step takes the columns
-/// before its own to be orthonormal.
+/// Gram-Schmidt with reorthogonalisation, on matrices whose columns are consecutive vectors. Each
+/// step assumes that the columns before its own are orthonormal.
 template <class D>
 class GramSchmidt {
  public:
@@ -82,10 +82,11 @@ class GramSchmidt {
   GramSchmidt(const Interleaved<D>& columns, T* scratch)
       : a_(columns), coefficients_{scratch, columns.columns, 1} {}
 
-  /// Makes column j a unit vector orthogonal to those before it, in these lanes. One that lies in
-  /// their span is replaced. A pass leaves rounding in proportion to what it takes, and the small
-  /// entries of a graded matrix's vectors need that to be small too. So passes go on until
-  /// `taken / rest` is at most a quarter, and at most `rest / scale`.
+  /// Makes column j a unit vector orthogonal to those before it, in the given lanes. A column that
+  /// lies in their span is replaced. A pass leaves a rounding error in proportion to the projection
+  /// that it removes, and the small entries of a graded matrix's vectors need that error to be
+  /// small too. So passes repeat until `taken / rest` is at most a quarter, and at most `rest /
+  /// scale`, where those are the lengths of the projection and of what remains.
   HWY_INLINE void orthonormalize(std::int64_t j, hn::Mask<D> lanes, V scale) const {
     hn::Mask<D> unsettled = lanes;
     hn::Mask<D> spanned = lanes;
@@ -104,7 +105,8 @@ class GramSchmidt {
     if (!hn::AllFalse(D(), spanned)) complete(j, spanned);
   }
 
-  /// Gives these lanes a new column, from the axis that those before it cover least.
+  /// Extends the basis with a new column j in the given lanes. It starts from the coordinate axis
+  /// with the smallest projection onto the earlier columns.
   HWY_NOINLINE void complete(std::int64_t j, hn::Mask<D> lanes) const {
     const Interleaved<D> rows = a_.first_columns(j).transposed();
     V least = hn::Set(D(), 2);
@@ -124,12 +126,14 @@ class GramSchmidt {
   }
 
  private:
-  /// Each gains a factor of epsilon. These cover the square of the range down to `kNegligible`.
+  /// Each pass shrinks the error by a factor of epsilon. This many cover the square of the range
+  /// down to `kNegligible`.
   static constexpr int kMostPasses = 5;
 
   static HWY_INLINE V one() { return hn::Set(D(), 1); }
 
-  /// Returns the square of what it took away.
+  /// Subtracts from column j its projection onto the earlier columns, and returns the squared
+  /// length of that projection.
   HWY_INLINE V project_out(std::int64_t j, hn::Mask<D> lanes) const {
     if (j == 0) return hn::Zero(D());
     const Interleaved<D> a = a_;

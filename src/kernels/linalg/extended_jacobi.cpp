@@ -62,7 +62,7 @@ struct Rotation {
   W tangent, cosine;
 };
 
-/// Solves a matrix of `T` in `W`.
+/// Solves one matrix of type `T` by cyclic Jacobi in the wider type `W`.
 template <class T, class W>
 class ExtendedJacobi {
  public:
@@ -134,8 +134,8 @@ class ExtendedJacobi {
     return true;
   }
 
-  /// Normalises the `k`th longest column. One without a length is replaced by a vector that is
-  /// orthogonal to those before it, starting from the axis that they cover least.
+  /// Normalises the `k`th longest column. A zero column is replaced by a vector orthogonal to those
+  /// before it, starting from the coordinate axis with the smallest projection onto them.
   void finish_left_vector(std::int64_t k) {
     const std::span<W> column = a_[order_[k]];
     if (k >= n_ || values_[order_[k]] <= kTiny) {
@@ -156,11 +156,11 @@ class ExtendedJacobi {
     for (W& element : column) element /= length;
   }
 
-  /// With the signs that `Normalizer` gives.
+  /// Stores the results, with the same choice of signs as `Normalizer`.
   void store() {
     const auto put = [&](const ResultView& to, std::int64_t k, std::span<W> column, W sign) {
       T* first = part_of<T>(to.data, index_, to.matrix_stride);
-      // Adding 0 leaves no zero negative.
+      // Adding 0 turns -0 into 0.
       for (std::int64_t i = 0; first != nullptr && i < std::ssize(column); ++i)
         first[(i * to.row_stride) + (k * to.column_stride)] = static_cast<T>(sign * column[i]) + 0;
     };
@@ -179,14 +179,14 @@ class ExtendedJacobi {
 
   const SpectralProblem& problem_;
   std::int64_t index_, m_, n_;
-  Columns<W> a_;  ///< The matrix as it turns, and in the end the left vectors of an SVD.
+  Columns<W> a_;  ///< The rotated matrix, and in the end the left vectors of an SVD.
   Columns<W> right_;
   std::vector<W> values_;
-  std::vector<std::int64_t> order_;  ///< Of the columns in the results.
+  std::vector<std::int64_t> order_;  ///< The order of the columns in the results.
 };
 
-/// Whether the entries are so unlike in size, and so many rows and columns are in use, that a faint
-/// value could be real. This spares the common singular matrices a second solve.
+/// Whether a tiny value could be real: the entries must differ greatly in size, and zero rows and
+/// columns must not explain it. This spares common singular matrices a second solve.
 template <class T>
 bool may_hide_values(const SpectralProblem& problem, std::int64_t index, int tiny,
                      double resolution) {
@@ -206,9 +206,9 @@ bool may_hide_values(const SpectralProblem& problem, std::int64_t index, int tin
   }
   const auto rank = static_cast<std::int64_t>(std::min(rows.count(), columns.count()));
   if (tiny <= problem.x.columns - rank) return false;
-  // A singular value can be as small as a product of such ratios, one for each column, and be
-  // found. The eigenvalues of entries within the resolution are as accurate as rounding lets them
-  // be.
+  // A singular value can be as small as a product of ratios of entries, one for each column, and
+  // still be computable. Eigenvalues are already as accurate as rounding allows, unless the ratio
+  // itself is below the resolution.
   const auto power = static_cast<double>(problem.symmetric ? 1 : rank);
   return std::pow(static_cast<double>(least) / most, power) < resolution;
 }

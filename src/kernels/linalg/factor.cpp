@@ -21,7 +21,7 @@ constexpr std::int64_t kLinesBetweenStops = 64;
 template <class T>
 constexpr T kNan = std::numeric_limits<T>::quiet_NaN();
 
-/// A column-major matrix of LAPACK's.
+/// A column-major matrix in memory that LAPACK's routines may use.
 template <class T>
 class Workspace {
  public:
@@ -53,7 +53,7 @@ class Workspace {
     return finite;
   }
 
-  /// The upper left corner as one of a result's matrices, or NaN unless `valid`.
+  /// Writes the upper left corner as matrix `index` of `result`, or writes NaN unless `valid`.
   template <class Wanted>
   void store(void* result, std::int64_t index, std::int64_t height, std::int64_t width, bool valid,
              const Wanted& wanted) const {
@@ -109,7 +109,7 @@ class Failures {
   std::atomic<std::int64_t> first_{kNone};
 };
 
-/// P L U of one matrix.
+/// The LU factorisation of one matrix, with partial pivoting.
 template <class T>
 struct Lu {
   Lu(const Lapack& lapack, std::int64_t size, bool may_scale)
@@ -128,7 +128,8 @@ struct Lu {
                   : 0;
   }
 
-  /// OpenBLAS multiplies by a pivot's reciprocal, which overflows for a subnormal one.
+  /// Scales a tiny column up by a power of two. OpenBLAS multiplies by a pivot's reciprocal, which
+  /// overflows if the pivot is subnormal.
   void scale_up_if_tiny(std::span<T> column) {
     T peak = 0;
     for (const T element : column) peak = std::max(peak, std::abs(element));
@@ -259,7 +260,7 @@ void determinant(const Matrices& x, void* value, void* sign, void* logarithm, in
         for (std::int64_t i = begin; i < end; ++i) {
           lu.factor(lapack, routines, x, i);
           expect_success(std::min(lu.info, 0));
-          // The exponent is kept apart, so that only a result can overflow, and no part of it.
+          // The exponent is accumulated separately, so that no partial product can overflow.
           double fraction = lu.finite ? 1 : kNan<double>;
           int exponent = lu.exponent;
           for (int k = 0; k < lu.factors.rows && lu.finite; ++k) {

@@ -1,5 +1,4 @@
-// Matrices that are worked on together, one in each lane of a vector. With one lane, that is an
-// ordinary matrix for LAPACK. Included once for each target.
+// The data layout of the SVD and eigenvalue solvers. Included once for each target.
 
 #if defined(LT_KERNELS_LINALG_INTERLEAVED_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_LINALG_INTERLEAVED_INL_H
@@ -22,14 +21,16 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// What the largest magnitude of each matrix is scaled to, within a factor of 2. In `f32`, fourth
 /// powers then neither overflow nor, down to `kNegligible`, underflow.
 constexpr double kScale = 0x1p24;
-/// To Jacobi, a scaled column or an element off the diagonal up to this size is 0. Without a limit,
-/// the noise that cancellation leaves could shrink for ever.
+/// The Jacobi solvers treat a scaled column, or an element off the diagonal, as 0 up to this size.
+/// Without a limit, the noise that cancellation leaves could shrink for ever.
 template <class T>
 constexpr T kNegligible = kScale * (sizeof(T) == 4 ? 0x1p-43 : 0x1p-110);
 
 template <class T>
 constexpr T kNegligibleSquare = kNegligible<T> * kNegligible<T>;
 
+/// A view of several matrices of one shape, interleaved so that each element is a vector with one
+/// matrix in each lane. With one lane, it is an ordinary matrix for LAPACK.
 template <class D>
 struct Interleaved {
   using T = hn::TFromD<D>;
@@ -55,10 +56,10 @@ struct Interleaved {
   std::int64_t rows = 0, columns = 0, row_step = 1, column_step = 0;
 };
 
-/// A lane's worth of problems. For an SVD, `input = left @ diag(values) @ right.T`, with no fewer
-/// rows than columns, and the values fall. Eigenvalues rise, and `right` has their vectors. A
-/// solver may destroy the input, and leaves vectors with any sign. A factor with no columns is not
-/// wanted.
+/// The input and results of as many problems as a vector has lanes. For an SVD, `input = left @
+/// diag(values) @ right.T`, with no fewer rows than columns, and the values descend. Eigenvalues
+/// ascend, and `right` has their vectors. A solver may destroy the input, and leaves vectors with
+/// any sign. A factor with no columns is not wanted.
 template <class D>
 struct Group {
   Interleaved<D> input, left, right;

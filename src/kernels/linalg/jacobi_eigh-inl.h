@@ -26,10 +26,12 @@ class JacobiEigh : public RoundRobinJacobi<T> {
  public:
   using Base::groups, Base::kLanes;
   using typename Base::D;
-  /// A scaled value up to this size may be wrong, as what is neglected beside it is not rounding.
+  /// A scaled eigenvalue up to this size may be wrong, because the elements that are treated as
+  /// zero are larger than its rounding error.
   static constexpr T kTinyLimit = kNegligible<T> / kEpsilon;
 
-  /// Each column of `right` lies below that of `input`, so that one loop rotates both.
+  /// Each column of `right` is stored after the same column of `input`, so that one loop rotates
+  /// both.
   explicit JacobiEigh(const SpectralProblem& problem) {
     const std::int64_t n = problem.x.columns;
     // An odd step spreads the columns over a cache's sets.
@@ -82,8 +84,9 @@ class JacobiEigh : public RoundRobinJacobi<T> {
     by.rotates = rotates;
   }
 
-  /// Two lines of `count` vectors, each `step` vectors after the last. This takes three shears: a
-  /// cosine would round to 1 for small angles, and each of those would lengthen the lines.
+  /// Rotates two rows or columns of `count` vectors, which are `step` vectors apart. The rotation
+  /// is done as three shears, because a cosine would round to 1 for small angles, and each such
+  /// rotation would lengthen the vectors.
   static HWY_INLINE void rotate(T* x, T* y, std::int64_t count, std::int64_t step,
                                 const Rotation& by) {
     const V sine = by.sine;

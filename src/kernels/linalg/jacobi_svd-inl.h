@@ -1,10 +1,11 @@
 // One-sided Jacobi: rotates columns until they are orthogonal. Their lengths are then the singular
 // values, and their directions the left vectors. Two things keep a rotation cheap:
 //
-// - It leaves out its cosine, so a column as stored is longer than the true one. The column's
-//   weight is the ratio of their squares.
-// - Rotations are not collected. As `input.T @ left` is `right @ diag(values)`, the right vectors
-//   are its columns, made orthonormal from the longest down.
+// - It leaves out its cosine, as a fast Givens rotation does, so a column as stored is longer than
+//   the true one. The column's *weight* is the true squared length over the stored one.
+// - Only the input is rotated, and the rotations are not accumulated. As `input.T @ left` is
+//   `right @ diag(values)`, the right vectors are found afterwards as its columns, made
+//   orthonormal from the longest down.
 //
 // Included once for each target.
 
@@ -35,10 +36,11 @@ class JacobiSvd : public RoundRobinJacobi<T> {
  public:
   using Base::groups, Base::kLanes;
   using typename Base::D;
-  /// A scaled value up to this size may be wrong.
+  /// A scaled singular value up to this size may be wrong.
   static constexpr T kTinyLimit = kNegligible<T>;
 
-  /// The columns turn in `left`. Below each lie its squared length, as stored, and its weight.
+  /// The columns are rotated in `left`. Two extra rows below it hold each column's squared length,
+  /// as stored, and its weight.
   explicit JacobiSvd(const SpectralProblem& problem)
       : small_rotation_(2 * kEpsilon / static_cast<T>(problem.x.columns)) {
     const std::int64_t m = problem.x.rows;
@@ -67,16 +69,18 @@ class JacobiSvd : public RoundRobinJacobi<T> {
     for (const Group<D>& group : used) begin(group.input, group.left);
     this->run_sweeps(*this, &Group<D>::left, count);
     for (const Group<D>& group : used) read_columns(group);
-    // Each column waits for the last, so the groups take turns.
+    // Each column depends on the one before, so the groups are interleaved to hide the latency.
     for (std::int64_t j = 0; j < vectors_of(groups[0]).columns; ++j) {
       for (const Group<D>& group : used) finish_vectors(group, j);
     }
   }
 
  private:
-  /// A column whose weight falls below the square of this is shortened by it, which rounds nothing.
+  /// A column whose weight falls below the square of this is multiplied by it, so that the column
+  /// cannot overflow. It is a power of two, and so causes no rounding.
   static constexpr T kRescale = 0x1p-4;
-  /// A left vector is cleaned only if the largest value is at least this many times its own.
+  /// A left vector is reorthogonalised only if the largest singular value is at least this many
+  /// times its own.
   static constexpr T kHarmlessRatio = 128;
 
   struct Rotation {
@@ -128,8 +132,8 @@ class JacobiSvd : public RoundRobinJacobi<T> {
       find_rotation(x[k], y[k], products[k], *pairs[k].progress, rotations[k]);
   }
 
-  /// The smaller of the two rotations that make two columns orthogonal. `p` and `q` point below
-  /// them.
+  /// Finds the smaller of the two rotations that make two columns orthogonal. `p` and `q` point at
+  /// the columns' squared lengths, which their weights follow.
   HWY_INLINE void find_rotation(const T* p, const T* q, V product, Base::Progress& progress,
                                 Rotation& by) const {
     const V p_weight = hn::Load(D(), p + kLanes);
@@ -158,7 +162,8 @@ class JacobiSvd : public RoundRobinJacobi<T> {
 
     const auto wide = hn::Gt(squared_sine, constant(small_rotation_));
     progress.mark_rotated(hn::And(rotates, hn::Or(cosine_exceeds(small_rotation_), wide)));
-    // GCC copies a whole struct in vectors, and loading one over a mask just stored stalls.
+    // Assign the fields one by one. GCC would copy a whole struct in vectors, and a vector load
+    // that overlaps a mask that has just been stored stalls store forwarding.
     by.from_q = hn::Mul(slope, by_q);
     by.from_p = hn::Mul(slope, by_p);
     by.squared_sine = squared_sine;
@@ -246,8 +251,9 @@ class JacobiSvd : public RoundRobinJacobi<T> {
     GramSchmidt(right, storage_.data<T>()).orthonormalize(j, all, largest);
   }
 
-  /// A turn does not matter if the squares of its sine, and of the columns' cosine, are below this.
-  /// A sweep of such turns leaves no cosine over 4 epsilon, so it needs no other to confirm it.
+  /// A rotation does not delay convergence if the squares of its sine, and of the columns' cosine,
+  /// are below this. A sweep of such rotations leaves no cosine over 4 epsilon, so no further sweep
+  /// is needed to confirm it.
   T small_rotation_;
   Block storage_;
 };

@@ -1,5 +1,5 @@
-// Copies between a panel and a matrix in memory for each of its lanes. Included once for each
-// target.
+// Converts between ordinary matrices in memory and `Interleaved` ones, a matrix for each lane.
+// Included once for each target.
 
 #if defined(LT_KERNELS_LINALG_LANE_COPY_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_LINALG_LANE_COPY_INL_H
@@ -25,7 +25,7 @@ struct LaneMatrices {
   std::int64_t row_stride, column_stride;
 };
 
-/// Meets a panel's elements in the order in which the matrices have them in memory.
+/// Visits the elements of an `Interleaved` in the order that the ordinary matrices have in memory.
 template <class D>
 class ElementCursor {
  public:
@@ -46,10 +46,10 @@ class ElementCursor {
            (row_stride_ == a_.columns ? a_.rows - row_ : !is_done()) * a_.columns >=
                column_ + kLanes;
   }
-  /// Of the current element in a matrix.
+  /// The offset of the current element in an ordinary matrix.
   std::int64_t offset() const { return (row_ * row_stride_) + (column_ * column_stride_); }
 
-  /// Returns the current element of the panel, and moves on.
+  /// Returns the current interleaved element, and advances.
   HWY_INLINE hn::TFromD<D>* take() {
     hn::TFromD<D>* element = a_.at(row_, column_);
     if (++column_ == a_.columns) {
@@ -65,7 +65,7 @@ class ElementCursor {
   std::int64_t row_ = 0, column_ = 0;
 };
 
-/// The panel's columns must be consecutive vectors.
+/// The columns of `to` must be consecutive vectors.
 template <class D, class T = hn::TFromD<D>>
 void copy_to_lanes(const LaneMatrices<D, const T>& from, const Interleaved<D>& to) {
   constexpr std::int64_t kWidth = Interleaved<D>::kLanes;

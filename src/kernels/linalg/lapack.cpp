@@ -29,17 +29,17 @@
 namespace lt::kernels {
 namespace {
 
-/// Each caller of OpenBLAS takes a work buffer from a table of 128. `add_buffer` holds one for each
-/// caller besides, so there may be half as many of those.
+/// Each caller of OpenBLAS takes a work buffer from a table of 128. `add_buffer` briefly holds
+/// another for each caller, so only half as many callers are allowed.
 constexpr int kMostCallers = 64;
-/// With less memory, no routine takes more than some milliseconds.
+/// A routine that works in less memory ends within milliseconds, so it needs no thread of its own.
 constexpr std::size_t kLeastAbandonedBytes = 1 << 20;
 constexpr auto kStopInterval = std::chrono::milliseconds(1);
 
 /// The values of `openblas_get_parallel`.
 enum class Threading : std::uint8_t { none, own_threads, openmp, not_openblas };
 
-/// A number of threads that a library keeps.
+/// The getter and setter of a library's thread count. Either may be null.
 struct ThreadCount {
   /// Sets it to 1, and returns what it was.
   int lower() const {
@@ -67,6 +67,7 @@ class ScopedCount {
   std::atomic<int>* counter_;
 };
 
+/// The loaded LAPACK library. It admits no more concurrent callers than OpenBLAS has buffers for.
 class Library {
  public:
   explicit Library(bool sets_threads)
@@ -109,12 +110,13 @@ class Library {
     vacancy_.notify_one();
   }
 
-  /// An OpenMP build follows this, which each thread has for itself.
+  /// An OpenMP build of OpenBLAS obeys this count, which is per thread.
   ThreadCount openmp_threads;
 
  private:
-  /// OpenBLAS keeps the buffers that it has mapped. So a caller comes in only when there is one for
-  /// it, and they are mapped here, where a lack of room can still be seen.
+  /// Makes OpenBLAS map one more buffer, which it then keeps. It would retry for ever if that
+  /// failed inside a routine. So buffers are mapped here, after a check of the address space, and a
+  /// caller is admitted only when there is one for it.
   void add_buffer() {
     // Taking one more buffer than there are makes OpenBLAS map it. Meanwhile the callers that are
     // inside find none free, and each may have another mapped.

@@ -32,8 +32,9 @@ struct Routines {
 
 inline constexpr int kColumnMajor = 102;
 
-/// One thread's turn at LAPACK, with the memory that the routines work in. While there is any turn,
-/// OpenBLAS is held to one thread: its own would compete with ours, and change the bits of results.
+/// One thread's lease on LAPACK, with the memory that its routines work in. While any lease exists,
+/// OpenBLAS is limited to one thread, because its threads would compete with ours and change the
+/// bits of results.
 class Lapack {
  public:
   /// Throws if the library is not installed, or there is no room for its buffers.
@@ -42,7 +43,7 @@ class Lapack {
   template <class T>
   const Routines<T>& routines() const;
 
-  /// It lasts as long as the turn.
+  /// Returns memory that lasts as long as the lease.
   template <class T>
   T* allocate(std::size_t count) const {
     return static_cast<T*>(allocate_bytes(count * sizeof(T)));
@@ -50,8 +51,8 @@ class Lapack {
 
   /// Calls a routine, whose pointers must all come from `allocate`, and returns its `info`.
   ///
-  /// A routine cannot be interrupted. So if the caller may be asked to stop, a long one runs on a
-  /// thread of its own, which is then left to finish with the turn and its memory.
+  /// A routine cannot be interrupted. So if the caller may be asked to stop, a long routine runs on
+  /// a new thread. After a stop, that thread keeps the lease and its memory until the routine ends.
   template <class Routine, class... Arguments>
   int call(Routine routine, Arguments... arguments) const {
     const auto bound = [=] {

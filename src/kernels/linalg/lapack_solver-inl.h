@@ -24,7 +24,7 @@ class LapackSolver {
   using T = Element;
   using D = hn::CappedTag<T, 1>;
   static constexpr std::int64_t kLanes = 1;
-  static constexpr T kTinyLimit = -1;  ///< No value needs a second look.
+  static constexpr T kTinyLimit = -1;  ///< No value is too small for LAPACK.
 
   static std::int64_t groups_at_once(std::int64_t /*columns*/) { return 1; }
 
@@ -44,8 +44,8 @@ class LapackSolver {
     const double n = n_;
     group.input = allocate_matrix(rows, columns);
     group.values = {allocate(n), 1, columns, 0, 1};
-    // Workspaces follow LAPACK's formulas with room for its panels. Its own queries come back in T,
-    // rounded down, and overflow in silence.
+    // Workspace sizes follow LAPACK's documented formulas, with room for its panels. Its workspace
+    // queries are not used, because they return a T that is rounded down, and overflow silently.
     constexpr double kPanel = 64;
     if (symmetric_) {
       job_ = vectors ? 'V' : 'N';
@@ -93,7 +93,8 @@ class LapackSolver {
 
   T* allocate(double elements) { return lapack_.allocate<T>(lapack_count(elements)); }
 
-  /// Columns are whole vectors, and spread over a cache's sets, as LAPACK walks along rows too.
+  /// Columns are padded to whole vectors, and to a stride that avoids cache conflicts, since LAPACK
+  /// walks along rows too.
   Interleaved<D> allocate_matrix(std::int64_t rows, std::int64_t columns) {
     constexpr std::int64_t kSize = sizeof(T);
     const int step = lapack_count(static_cast<double>(padded_row_bytes(rows * kSize)) / kSize);

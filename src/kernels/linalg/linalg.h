@@ -34,8 +34,9 @@ void eigh(const Eigh& problem, Method method, int threads);
 /// With `complete`, `q` is square and `r` has the shape of `x`.
 void qr(const Matrices& x, bool complete, void* q, void* r, int threads);
 
-// These two return the first matrix whose `info` is not 0. Its result is NaN.
-/// From the lower triangle.
+// `cholesky` and `solve` return the index of the first matrix whose `info` is not 0. The result for
+// such a matrix is NaN.
+/// Reads only the lower triangle of `x`.
 std::optional<std::int64_t> cholesky(const Matrices& x, void* lower, std::int32_t* info,
                                      int threads);
 std::optional<std::int64_t> solve(const Matrices& x, const Matrices& y, void* solution,

@@ -11,7 +11,7 @@
 
 namespace lt::kernels {
 
-/// A batch of `f32` or `f64` matrices, read where they lie.
+/// A strided view of a batch of `f32` or `f64` matrices.
 struct Matrices {
   /// The last two of `sizes` are those of a matrix.
   Matrices(const Strided& x, std::span<const std::int64_t> sizes)
@@ -50,7 +50,8 @@ struct Matrices {
   std::int64_t count = 1;
 };
 
-/// The `index`th of a row-major result's parts of `size` elements. Null if the result is.
+/// Returns the start of part `index` of a row-major result whose parts have `size` elements, or
+/// null if `result` is null.
 template <class T>
 T* part_of(void* result, std::int64_t index, std::int64_t size) {
   return result == nullptr ? nullptr : static_cast<T*>(result) + (index * size);

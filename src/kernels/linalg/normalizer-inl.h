@@ -1,5 +1,4 @@
-// What every solver's matrices pass through on their way in and out: screening, scaling and signs.
-// Included once for each target.
+// The steps before and after every SVD and eigenvalue solver. Included once for each target.
 
 #if defined(LT_KERNELS_LINALG_NORMALIZER_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_LINALG_NORMALIZER_INL_H
@@ -19,8 +18,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 
-/// Takes a lane's worth of matrices into a solver's group, and its answers out again. A lone matrix
-/// has its columns cut into whole vectors, and its scale and signs in all of their lanes.
+/// Loads matrices into a solver's `Group` and stores its results. On the way in, it screens out
+/// matrices that are not finite and scales the others into a safe range. On the way out, it undoes
+/// the scaling and gives each vector a canonical sign.
+///
+/// It works in full vectors even for a solver with one lane. The single matrix then has its columns
+/// cut into vectors, and its scale and signs are the same in all lanes.
 template <class D>
 class Normalizer {
  public:
@@ -29,7 +32,8 @@ class Normalizer {
   using V = hn::Vec<Wide>;
   static constexpr std::int64_t kLanes = Interleaved<D>::kLanes;
 
-  /// Spare lanes repeat the last matrix. One that is not finite becomes zeros.
+  /// Loads and scales the matrices from `first` on. Spare lanes repeat the last one, and a matrix
+  /// that is not finite becomes zeros.
   void preprocess(const SpectralProblem& problem, const Interleaved<D>& input, std::int64_t first,
                   std::int64_t end) {
     first_ = first;
@@ -50,7 +54,8 @@ class Normalizer {
     }
     const auto finite = hn::Eq(nan_probe, constant(0));
     nan_or_zero_ = hn::IfThenZeroElse(finite, constant(std::numeric_limits<T>::quiet_NaN()));
-    // Powers of two round nothing. It takes a second to reach from a subnormal.
+    // Scale by powers of two, which cause no rounding. A subnormal peak needs two factors, since
+    // one would overflow.
     peak = hn::IfThenElse(hn::And(finite, hn::Gt(peak, constant(0))), peak, constant(1));
     coarse_ = power_below(peak);
     fine_ = hn::Mul(power_below(hn::Div(peak, coarse_)), constant(1 / kTarget));
@@ -66,6 +71,7 @@ class Normalizer {
     }
   }
 
+  /// Undoes the scaling, fixes the signs and stores the results.
   void postprocess(const SpectralProblem& problem, const Group<D> group) const {
     const auto& [input, left, right, values] = group;
     for (std::int64_t j = 0; j < values.columns; ++j)
@@ -86,13 +92,14 @@ class Normalizer {
 
  private:
   static constexpr bool kIsSingleMatrix = !std::is_same_v<D, Wide>;
-  /// LAPACK gets the largest size that it would not scale down itself, which leaves the most room
-  /// below for small values.
+  /// What the largest magnitude is scaled to. LAPACK gets the largest that it would not scale down
+  /// itself, which leaves the most range for small values.
   static constexpr double kTarget = !kIsSingleMatrix ? kScale : (sizeof(T) == 4 ? 0x1p38 : 0x1p456);
 
   static HWY_INLINE V constant(T value) { return hn::Set(Wide(), value); }
 
-  /// Fills the last vector of each column up with zeros.
+  /// Views `a` in full vectors. For a single matrix, this pads each column's last vector with
+  /// zeros.
   static HWY_INLINE Interleaved<Wide> widened(const Interleaved<D>& a) {
     constexpr std::int64_t kRows = Interleaved<Wide>::kLanes / kLanes;
     for (std::int64_t j = 0; kIsSingleMatrix && j < a.columns; ++j)
@@ -125,7 +132,7 @@ class Normalizer {
     }
   }
 
-  /// That of the column's first entry of the largest magnitude.
+  /// Returns the sign of the column's entry of the largest magnitude, taking the first in a tie.
   static HWY_INLINE V sign_of(const Interleaved<Wide>& a, std::int64_t column) {
     V largest = constant(0);
     for (std::int64_t i = 0; i < a.rows; ++i) {
@@ -155,7 +162,7 @@ class Normalizer {
   }
 
   V coarse_, fine_;  ///< What the matrix was divided by.
-  V nan_or_zero_;    ///< Added to every result: NaN, or else 0, which leaves no zero negative.
+  V nan_or_zero_;    ///< Added to every result. Adding 0 turns -0 into 0.
   std::int64_t first_ = 0, used_ = 0;
 };
 

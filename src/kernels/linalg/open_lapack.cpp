@@ -37,7 +37,7 @@ class TemporaryVariables {
   TemporaryVariables(const TemporaryVariables&) = delete;
   TemporaryVariables& operator=(const TemporaryVariables&) = delete;
 
-  /// What the host has changed meanwhile stays.
+  /// Removes the variables again, but keeps any changes that the host has made meanwhile.
   ~TemporaryVariables() {
     if (environ == nullptr) return;
     // A shorter list differs at its end, so nothing past that is read.
@@ -69,7 +69,7 @@ void* open_any(const std::vector<const char*>& assignments) {
   throw_missing_lapack(reason);
 }
 
-/// What would make OpenBLAS take this processor's kernels, or null.
+/// Returns the environment setting that selects OpenBLAS's kernels for this processor, or null.
 const char* choice_of_kernels() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
@@ -81,7 +81,8 @@ const char* choice_of_kernels() {
   return nullptr;
 }
 
-/// OpenBLAS takes its oldest kernels, at half the speed, for a processor that it does not know.
+/// Whether OpenBLAS has failed to recognise the processor. It then uses its oldest kernels, at half
+/// the speed.
 bool has_fallen_back(void* handle) {
   const auto core = reinterpret_cast<const char* (*)()>(dlsym(handle, "openblas_get_corename"));
   return core != nullptr && std::string_view(core()) == "Prescott" &&

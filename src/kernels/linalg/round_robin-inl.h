@@ -1,6 +1,6 @@
-// The order in which Jacobi's methods rotate pairs of columns, and when they stop. There is a
-// matrix in each lane. Whether a lane rotates depends on its own matrix alone, and otherwise it
-// turns by exactly 0. So its neighbours can change no more than the sign of a zero, on which
+// The parallel (round-robin) ordering of Jacobi rotations, and the test for convergence. There is a
+// matrix in each lane. Whether a lane rotates depends on its own matrix alone, and otherwise its
+// angle is exactly 0. So its neighbours can change no more than the sign of a zero, on which
 // nothing here depends. Included once for each target.
 
 #if defined(LT_KERNELS_LINALG_ROUND_ROBIN_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -18,9 +18,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 
-/// A base for a `Method` that has a type `Rotation` with the mask `rotates`, and two functions:
-/// `find_rotations<Count>(pairs, rotations)` works rotations out, and `apply_rotation(pair,
-/// rotation)` applies one.
+/// The base of both Jacobi solvers, which runs their sweeps. The derived `Method` provides a type
+/// `Rotation` with the mask `rotates`, and the functions `find_rotations<Count>(pairs, rotations)`
+/// and `apply_rotation(pair, rotation)`.
 template <class Element>
 class RoundRobinJacobi {
  public:
@@ -28,12 +28,13 @@ class RoundRobinJacobi {
   using D = hn::ScalableTag<T>;
   using V = hn::Vec<D>;
   static constexpr std::int64_t kLanes = Interleaved<D>::kLanes;
-  /// An angle is a long chain of roots and divisions, so this many are worked out side by side.
+  /// Finding an angle is a long chain of roots and divisions, so this many are interleaved.
   static constexpr int kTogether = 4;
-  /// This many are begun before the first is needed.
+  /// This many rotations are found before the first is applied, which hides their latency.
   static constexpr int kAhead = 2 * kTogether;
 
-  /// Small matrices have too few independent pairs of columns, and borrow those of other groups.
+  /// Returns how many groups to solve together. A small matrix has too few independent pairs of
+  /// columns to keep `kAhead` rotations in flight.
   static std::int64_t groups_at_once(std::int64_t columns) {
     return std::max<std::int64_t>(kAhead / std::max<std::int64_t>(columns / 2, 1), 1);
   }
@@ -47,8 +48,8 @@ class RoundRobinJacobi {
  protected:
   static constexpr T kEpsilon = std::numeric_limits<T>::epsilon();
 
-  /// How far the lanes of a group have come. One stops after a whole sweep with no turn that
-  /// matters.
+  /// The convergence of a group's lanes. A lane stops after a whole sweep without a significant
+  /// rotation.
   struct Progress {
     V idle_rounds;
     hn::Mask<D> active;
@@ -60,14 +61,15 @@ class RoundRobinJacobi {
 
   /// Columns p and q of a group.
   struct Pair {
-    T* first;  ///< The first element of the panel that turns.
+    T* first;  ///< The first element of the matrix that is rotated.
     std::int64_t p, q;
     Progress* progress;
   };
 
   static HWY_INLINE V constant(T value) { return hn::Set(D(), value); }
 
-  /// Rotates the columns of one panel of the first `count` groups until every lane has stopped.
+  /// Rotates the columns of the member `rotated` of the first `count` groups until every lane has
+  /// converged.
   template <class Method>
   void run_sweeps(const Method& method, Interleaved<D> Group<D>::* rotated,
                   std::size_t count) const {
@@ -90,7 +92,7 @@ class RoundRobinJacobi {
   }
 
  private:
-  /// Convergence is quadratic, and takes about ten. The limit only rules out a hang.
+  /// Convergence is quadratic, and takes about ten sweeps. The limit only rules out a hang.
   static constexpr int kMostSweeps = 60;
 
   template <int Count = kTogether, class Method>
@@ -102,12 +104,13 @@ class RoundRobinJacobi {
     return method.template find_rotations<Count>(pairs, rotations);
   }
 
-  /// The columns meet as in a round robin, so the pairs of a round are independent.
+  /// Pairs the columns by the circle method for round-robin tournaments, so the pairs of one round
+  /// are disjoint.
   template <class Method>
   void run_round(const Method& method, Interleaved<D> Group<D>::* rotated, std::int64_t round,
                  std::span<Progress> progress) const {
     const std::int64_t n = groups[0].input.columns;
-    const std::int64_t circle = (n - 1) | 1;  // With an even number, the last stands in its middle.
+    const std::int64_t circle = (n - 1) | 1;  // If n is even, the last column is the fixed one.
     std::array<Pair, kAhead> pairs;
     std::array<typename Method::Rotation, kAhead> rotations;
     int waiting = 0;

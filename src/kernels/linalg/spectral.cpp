@@ -1,4 +1,7 @@
-// Shares a batch of SVDs or symmetric eigenproblems out to a solver, whatever its shape.
+// The SVD and the symmetric eigenproblem, for batches. The driver here is written once over vectors
+// of any width, with a matrix in each lane. The two Jacobi solvers use the processor's width, and
+// LAPACK is a solver of width 1, so all three share one `Normalizer`. A matrix whose values may be
+// too small for a Jacobi solver is solved again in extended_jacobi.cpp.
 
 #include <algorithm>
 

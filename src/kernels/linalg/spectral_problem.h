@@ -6,21 +6,23 @@
 
 namespace lt::kernels {
 
-/// No side of a matrix that Jacobi's methods take is longer.
+/// The longest side of a matrix that the Jacobi solvers take.
 inline constexpr int kLongestSmallSide = 64;
 
-/// Where the columns of a solver's factor go in a result's matrices.
+/// A strided view of one result, into which a solver's factor is stored. `data` is null if the
+/// result is not wanted.
 struct ResultView {
   void* data = nullptr;
   std::int64_t matrix_stride = 0, row_stride = 0, column_stride = 0;
 };
 
-/// A batch with no fewer rows than columns, and at least one of those.
+/// A batch of SVDs or symmetric eigenproblems, in the form that the solvers take: the matrices have
+/// at least one column, and no fewer rows than columns.
 struct SpectralProblem {
   Matrices x;
   bool symmetric = false;
   ResultView values{}, left{}, right{};
-  std::int64_t left_columns = 0, right_columns = 0;  ///< That must be computed; 0 if none.
+  std::int64_t left_columns = 0, right_columns = 0;  ///< How many vectors to compute, or 0.
   bool left_decides_signs = false;
 };
 

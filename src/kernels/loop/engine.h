@@ -13,18 +13,21 @@ enum class EngineChoice : std::uint8_t { portable, jit_avx2, jit_widest };
 /// Whether a launch moves more data than the caches hold. It changes no result.
 enum class Traffic : std::uint8_t { cached, streaming };
 
-/// A form of the program, resolved for one call of an engine.
+/// One of the program's forms (an affine index over the loop's axes) for one call of an engine: its
+/// value at the first point, and its stride along each axis of the schedule.
 struct Cursor {
   std::int64_t start, per_step, per_lane, per_serial;
 };
 
-/// A box of points along a schedule's three axes.
+/// The arguments of one call of an engine, which covers a box of points along the schedule's three
+/// axes.
 struct Frame {
   std::int64_t steps = 1;
   std::int64_t lanes = 1;
   std::int64_t serial = 1;
-  /// If the schedule reduces its lanes, the JIT can take so many rows through each pass in turn, so
-  /// that one works while another waits for its totals. Each has its own scratch memory and caches.
+  /// If the schedule reduces its lanes, the JIT can take this many rows through each pass in turn,
+  /// so that one row's work hides the latency of another's reduction. Each row has its own scratch
+  /// memory and caches.
   std::int64_t interleaved_rows = 1;
   const Cursor* cursors = nullptr;
   std::byte* const* buffers = nullptr;
@@ -35,7 +38,8 @@ struct Frame {
   lt_status status = {LT_NONE, 0};
 };
 
-/// Runs one schedule. Immutable, so any number of threads may call it.
+/// Runs one schedule: either the JIT's code or the portable evaluator. An engine is immutable, so
+/// any number of threads may call it.
 class Engine {
  public:
   Engine() = default;

@@ -21,7 +21,8 @@ lt_instruction access(lt_opcode opcode, DType type, int buffer, int form, ValueI
   return step;
 }
 
-/// Turns into dead code the stores and checks that `keep` does not want.
+/// Returns the program without the stores and checks that `keep` rejects, and without what only
+/// those needed.
 template <class Keep>
 LoopProgram with_effects(LoopProgram program, const Keep& keep) {
   for (ValueId v = 0; v < program.size(); ++v) {

@@ -8,8 +8,10 @@
 
 namespace lt::kernels {
 
-/// Runs a program whose rows are too long for one sum or one thread. Each pass over the row becomes
-/// a kernel that reduces blocks of it, and one that reduces the blocks' results.
+/// Runs a program with very long rows as a two-level reduction. Each pass over the row becomes a
+/// kernel that reduces blocks of it, and one that reduces the blocks' results. That keeps sums
+/// accurate and lets threads share one row. The blocks have a fixed size, so the number of threads
+/// does not change the bits.
 class LongRows {
  public:
   LongRows(const ir::LoopProgram& program, EngineChoice choice, const std::string& name);

@@ -15,26 +15,31 @@
 namespace lt::kernels {
 namespace {
 
-/// Longer rows are summed in blocks, for accuracy and so that threads can share them. A column has
-/// one accumulator where a row has dozens.
+/// A row longer than `kLongestRow` is reduced by `LongRows` in blocks of `kRowBlock`, for accuracy
+/// and so that threads can share it. A strided row, which has a single lane, uses `kColumnBlock`
+/// for both. That is far smaller because such a row has one accumulator, where a contiguous row has
+/// dozens.
 constexpr std::int64_t kLongestRow = 32768;
 constexpr std::int64_t kRowBlock = 8192;
 constexpr std::int64_t kColumnBlock = 512;
 
-/// Two such rows stay in the first-level cache, and so many repay setting up for both.
+/// The JIT interleaves two rows of up to `kLongestPairedRow` elements, since both then stay in the
+/// L1 cache. It takes `kLeastPairedRows` rows to repay setting up for two.
 constexpr std::int64_t kLongestPairedRow = 512;
 constexpr std::int64_t kLeastPairedRows = 8;
 
-/// A larger cache is shared by many cores that do other work.
+/// No more of the L3 cache than this is counted on, since a larger one is shared by many cores that
+/// do other work.
 constexpr std::int64_t kMostCachedBytes = std::int64_t{64} << 20;
 
-/// Enough that a thread which starts late or is slowed can be helped out.
+/// Each thread gets several tasks, so that the others can steal from one that falls behind.
 constexpr std::int64_t kTasksPerThread = 8;
-/// Lanes are shared out in whole cache lines of any type.
+/// Tasks split the lanes at multiples of this, which is whole cache lines for any type.
 constexpr std::int64_t kLaneGrain = 64;
 
-/// The program as the JIT takes it. A sum of real squares gets the root as both of its operands,
-/// and is then accumulated by multiply-adds. Nothing cancels in it, so only its last bits change.
+/// Prepares the program for the JIT. A floating-point sum of `x * x` is rewritten to have `x` as
+/// both of its operands, which tells the JIT to accumulate with multiply-adds. Nothing cancels in
+/// such a sum, so only its last bits change.
 Schedule jit_schedule(const ir::LoopProgram& source, EngineChoice choice) {
   ir::LoopProgram program =
       ir::expand_math(source, {.doubles = true, .keep_scale = jit_has_scale(choice)});
@@ -139,7 +144,8 @@ double LoopKernel::working_bytes(std::span<const std::int64_t> arguments) const 
   if (!source_.has_row) return 0;
   const auto length = static_cast<double>(ir::resolve(source_.extents.back(), arguments));
   if (length <= (schedule_.columns ? kColumnBlock : kLongestRow)) return 0;
-  // Each reduction of a long row has a result per block and a total, and so in turn have those.
+  // Each reduction of a long row stores a result per block and a total. The factor of 2 covers the
+  // blocks' results being reduced as a long row in turn.
   double results = 2 * ((length / (schedule_.columns ? kColumnBlock : kRowBlock)) + 2);
   for (int axis = 0; axis + 1 < source_.rank(); ++axis)
     results *= static_cast<double>(ir::resolve(source_.extents[axis], arguments));

@@ -38,7 +38,10 @@ class SharedStatus {
 class LongRows;
 class ShortRows;
 
-/// A loop program compiled for the CPU. How its work is divided never changes a result's bits.
+/// A loop program compiled for the CPU, by the JIT if possible and otherwise for the portable
+/// evaluator. Both get the same expansion of `exp`, `log`, `tanh` and `erf` into arithmetic, so
+/// element-wise results have the same bits on either. How the work is divided among threads never
+/// changes a result's bits.
 class LoopKernel {
  public:
   /// `name` is for `perf`.
@@ -53,6 +56,9 @@ class LoopKernel {
   /// `last` along the last; reductions see that part of their row alone.
   lt_status run_part(const LoopLaunch& launch, Interval outer, Interval last,
                      Traffic traffic = Traffic::cached) const;
+  /// Says whether a launch over this many points moves more data than the last-level cache holds.
+  /// Such a launch gets a second version of the JIT's code, which prefetches and uses non-temporal
+  /// stores.
   Traffic traffic_of(double points) const;
 
   /// The most that `run` allocates, if no argument is larger than these.

@@ -9,6 +9,8 @@ namespace {
 using ir::ValueId;
 using Action = Schedule::Action;
 
+/// Divides a program's instructions into phases, and decides which values are cached between passes
+/// over the row and which are computed again.
 class PhaseBuilder {
  public:
   explicit PhaseBuilder(Schedule& schedule)
@@ -58,7 +60,8 @@ class PhaseBuilder {
            !is_near_a_cache(step);
   }
 
-  /// One cheap step from a value that is saved anyway costs less than a store.
+  /// Whether the value is one cheap operation away from a cached one. Computing it again then costs
+  /// less than storing it.
   bool is_near_a_cache(const lt_instruction& step) const {
     if (step.opcode < LT_OP_ADD || step.opcode > LT_OP_MUL) return false;
     return schedule_->cache[step.operands[0]] != LT_NONE && !in_loop_[step.operands[1]];

@@ -15,6 +15,8 @@ namespace lt::kernels {
 ///
 /// On the left, vectors lie along the row, or along the last axis if there is no row. On the right
 /// (`columns`), they lie along the last axis before the row, and each lane has a row of its own.
+/// That form is for a row that is strided while its neighbours are contiguous, as in a sum over the
+/// first dimension.
 struct Schedule {
   struct Action {
     enum class Kind : std::uint8_t {
@@ -26,6 +28,7 @@ struct Schedule {
     ir::ValueId value;
   };
 
+  /// One pass over the row or the lanes if it `loops`, and otherwise the code between two passes.
   struct Phase {
     bool loops = false;
     std::vector<Action> actions;
@@ -39,9 +42,9 @@ struct Schedule {
     return axis == LT_NONE ? ir::known(0) : program.stride(form, axis);
   }
   bool reduces_lanes() const { return program.has_row && !columns; }
-  /// By lane. The value may be LT_NONE.
+  /// Whether a value differs between lanes. False for LT_NONE.
   bool varies(ir::ValueId value) const { return value != LT_NONE && by_lane[value]; }
-  /// Whether each lane of a load is just before the last.
+  /// Whether an access is a load with a stride of -1 along the lanes.
   bool is_reversed(ir::ValueId access) const {
     const lt_instruction& step = (*this)[access];
     return step.opcode == LT_OP_LOAD && ir::is_known(stride(step.form, lane_axis), -1);
@@ -52,14 +55,15 @@ struct Schedule {
     return ir::is_known(stride(step.form, lane_axis), 1) && !varies(step.operands[0]) &&
            !varies(step.predicate);
   }
-  /// Whether an access meets new elements all the way, unlike that of a bias.
+  /// Whether an access touches new elements throughout the loop, unlike a bias, which is read again
+  /// for each row.
   bool is_streamed(ir::ValueId access) const;
   /// For each of a phase's actions, the values that no later action of the phase uses.
   std::vector<std::vector<ir::ValueId>> last_uses(const Phase& phase) const;
 
   ir::LoopProgram program;
   bool columns = false;
-  // Each may be LT_NONE. The axes before all three are the caller's to walk.
+  // Each of these axes may be LT_NONE. The engine's caller iterates over the axes before them.
   int step_axis = LT_NONE;
   int lane_axis = LT_NONE;
   int serial_axis = LT_NONE;  ///< The row, with `columns`.

@@ -11,8 +11,11 @@ namespace {
 using ir::is_known;
 using ir::known;
 
+/// A row up to this long cannot fill the widest vector, of 16 floats.
 constexpr std::int64_t kLongestRow = 15;
+/// This many rows are joined, which makes a whole number of unrolled vectors for any row length.
 constexpr std::int64_t kJoinedRows = 64;
+/// Fewer rows would not repay repeating the operands.
 constexpr std::int64_t kLeastRows = 16 * kJoinedRows;
 
 bool is_repeated(const ir::LoopProgram& program, const lt_instruction& step) {

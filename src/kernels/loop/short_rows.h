@@ -8,8 +8,9 @@
 
 namespace lt::kernels {
 
-/// Runs a dense loop whose last axis would leave most lanes empty, as over the pixels of an image.
-/// Many rows become one, along which a bias or the like is repeated.
+/// Runs a dense loop whose last axis is too short to fill a vector, such as the channels of an
+/// image's pixels. It joins many rows into one long row. An operand that is the same for all rows,
+/// such as a bias, is repeated to that length first.
 class ShortRows {
  public:
   static bool suits(const ir::LoopProgram& program, std::span<const std::int64_t> arguments);
@@ -20,7 +21,7 @@ class ShortRows {
 
  private:
   ir::LoopProgram program_;
-  ir::LoopProgram::Usage usage_;  ///< After those come the repeats, and the number of joined rows.
+  ir::LoopProgram::Usage usage_;  ///< The repeated operands and the joined rows' count come after.
   std::vector<lt_instruction> repeated_;
   std::unique_ptr<LoopKernel> joined_;
 };

@@ -13,8 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 namespace {
 
-/// The lanes in which elements of this type travel. Half types that stay half-size ride in the low
-/// bits of 32-bit lanes, so that they share the transposition of floats.
+/// The lane type that is used to copy elements of type `To`. Half types that are not widened are
+/// held in the low bits of 32-bit lanes, so that they can use the transposition for floats.
 template <class To>
 using Lane = std::conditional_t<sizeof(To) == 2, float, To>;
 
@@ -44,13 +44,13 @@ HWY_INLINE void store_lanes(Vector<Lane<To>> vector, To* to, std::int64_t count)
   }
 }
 
-/// For the edges, where speed matters less than the size of the code.
+/// A transposition that is not inlined, for the edges, where code size matters more than speed.
 template <class T>
 HWY_NOINLINE void transpose_in_memory(Square<T>& square) {
   transpose<T>(square);
 }
 
-/// The source's columns are contiguous.
+/// Copies from a source whose columns are contiguous, by transposing squares in registers.
 template <class To, class From>
 HWY_NOINLINE void copy_columns(const MatrixView& from, std::int64_t rows, std::int64_t columns,
                                const CopyTarget& to) {
@@ -64,7 +64,7 @@ HWY_NOINLINE void copy_columns(const MatrixView& from, std::int64_t rows, std::i
     To* target = static_cast<To*>(to.data) + column;
     std::int64_t row = 0;
     for (; column + kSide <= columns && row + kSide <= rows; row += kSide) {
-      // Runs on into the next columns, so that short ones are fetched too.
+      // The prefetch wraps into the next columns, so that short columns are prefetched too.
       const std::int64_t ahead =
           row + reach < rows ? row + reach : row + reach - rows + kSide * column_stride;
       Square<T> square;

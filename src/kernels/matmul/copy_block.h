@@ -29,7 +29,7 @@ struct CopyTarget {
   void* data = nullptr;
   DType dtype = f32;  ///< That of the source, or `f32` for a half type.
   std::int64_t row_stride = 0;
-  std::int64_t columns = 0;  ///< Those that the source lacks become zero.
+  std::int64_t columns = 0;  ///< Columns beyond the source's are filled with zeros.
 };
 
 /// Copies `rows` by `columns` elements, a vector at a time if either stride of `from` is 1.

@@ -10,15 +10,17 @@
 namespace lt::kernels {
 namespace {
 
-/// Tasks for each thread, so that one that starts late or is disturbed can be helped.
+/// Each thread gets several tasks, so that the others can steal from one that falls behind.
 constexpr std::int64_t kTasksPerThread = 4;
 /// With this many rows, a thread hides the reading of all of `b` behind its arithmetic.
 constexpr std::int64_t kRowsWorthSharing = 64;
-/// The multiply-adds in a row of a tile, beside which the epilogue's cost for a row is small.
+/// The fewest multiply-adds in a row of a tile. Beside this many, the epilogue's overhead for each
+/// row is small.
 constexpr std::int64_t kLeastRowWork = 64 << 10;
 /// A result up to this size is in cache as a whole, on any processor.
 constexpr std::int64_t kSmallResult = 4096;
-/// The most that is allocated to pack a `b` that the caller has not.
+/// A `b` that the caller has not packed is packed here only up to this size, which bounds the
+/// temporary memory.
 constexpr std::int64_t kMostPackedElements = std::int64_t{16} << 20;
 
 MatrixView last_two(const Strided& operand) {
@@ -27,7 +29,8 @@ MatrixView last_two(const Strided& operand) {
   return {operand.data, operand.dtype, operand.strides[rank - 2], operand.strides[rank - 1]};
 }
 
-/// The matrices of a product. Those that share `b` and follow each other evenly become one.
+/// The matrices of a batched product. Those that share `b`, and whose rows of `a` are evenly
+/// spaced, are merged into one taller matrix.
 class Batch {
  public:
   explicit Batch(const Matmul& whole) : whole_(whole), rank_(whole.batch.size()) {
@@ -84,7 +87,8 @@ class Batch {
   std::size_t rank_;
 };
 
-/// Roughly what one core takes: two vector multiply-adds in a cycle, and `b` read from afar.
+/// Estimates the time on one core: two vector multiply-adds in a cycle, plus reading `b` from
+/// outside the cache.
 double nanoseconds_for(const MatrixProduct& product) {
   const Microkernel& kernel = *product.kernel;
   const double b_vectors = static_cast<double>(product.k + 1) *
@@ -124,8 +128,8 @@ Tiling choose_tiling(const Batch& batch, int threads) {
     const std::int64_t parts = round_up(divide_up(batch.count, most_results / results), tasks);
     return {{batch.count, 1, parts}, {product.m, 1, 1}, {product.n, 1, 1}};
   }
-  // Threads take different rows if each gets enough to pay for reading all of `b`, or if the
-  // columns do not go round.
+  // Threads take different rows if each gets enough to pay for reading all of `b`, or if there are
+  // too few columns for all of them.
   const std::int64_t panels = divide_up(product.n, panel);
   const std::int64_t sharers = divide_up(threads, batch.count);
   const bool by_rows =

@@ -1,5 +1,9 @@
 #pragma once
 
+// Matrix multiplication, in three layers. matmul.cpp divides the result into tiles for the threads,
+// tile_product.cpp blocks a tile for the caches and packs the right operand into panels, and
+// microkernel.cpp multiplies a block in registers.
+
 #include <lt/dtype.h>
 
 #include <cstdint>
@@ -13,7 +17,8 @@ namespace lt::kernels {
 
 struct Microkernel;
 
-/// A right-hand matrix in the order that the microkernel reads it. Half types stay half-size.
+/// A prepacked right operand: panels of adjacent columns, in the order that the microkernel reads
+/// them. Half types are not widened.
 struct PackedMatrix {
   Block panels;  ///< Row-major [panel, k, panel_columns], zero beyond the last column.
   DType dtype = f32;

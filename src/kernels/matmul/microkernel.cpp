@@ -31,8 +31,8 @@ constexpr auto tiles_by_height(std::integer_sequence<int, Rows...> /*heights*/) 
   return std::array{&RegisterTile<T, B, Rows + 1, Vectors>::multiply...};
 }
 
-/// Runs down `vectors` whole vectors of one panel. Tiles differ in height by one row at most,
-/// since a low one would wait for its own sums.
+/// Multiplies all rows by `vectors` whole vectors of one panel. The register tiles differ in height
+/// by one row at most, since a very low one has too few accumulators to hide their latency.
 template <class T, class B, int Vectors = kWidestPanel>
 HWY_INLINE void multiply_vectors(const BlockProduct& product, std::int64_t vectors,
                                  Cursor<T, B>& at) {
@@ -53,16 +53,17 @@ HWY_INLINE void multiply_vectors(const BlockProduct& product, std::int64_t vecto
   const int tiles = (rows + kMostRows - 1) / kMostRows;
   const int height = rows / tiles;
   const int taller = rows % tiles;
-  // Spreads the next panel evenly over the work on this one.
+  // Spread the prefetches of the next panel evenly over the work on this one.
   at.prefetch.byte_step = (static_cast<int>(at.prefetch.byte_step) + tiles - 1) / tiles;
-  // Gaps between the fetched lines would throw such a processor off the stream.
+  // Gaps between the prefetched lines would disturb such a processor's hardware prefetcher.
   if (machine().prefers_hardware_prefetch)
     at.prefetch.byte_step = std::min(at.prefetch.byte_step, 2 * kLineBytes);
   if (taller > 0) kTiles[height](product, at, taller);
   kTiles[height - 1](product, at, tiles - taller);
 }
 
-/// A panel whose width no tile has goes through a buffer, so that tiles need no masks.
+/// Multiplies an edge panel, whose width no register tile has. Its results go through a buffer, so
+/// that tiles need no masks.
 template <class T, class B>
 HWY_NOINLINE void multiply_edge(const BlockProduct& product, std::int64_t columns,
                                 const Cursor<T, B>& at) {
@@ -113,7 +114,7 @@ void multiply_panels(const BlockProduct& product) {
                         product.prefetch_streams};
   };
   std::int64_t column = 0;
-  // A single row spans several panels, to have enough sums under way.
+  // A single row spans several panels, to have enough independent accumulators.
   constexpr int kRowPanels = 8 / PanelVectors;
   for (; product.rows == 1 && column + kRowPanels * kPanel <= product.columns;
        column += kRowPanels * kPanel) {
@@ -149,7 +150,7 @@ void multiply_floats(const BlockProduct& product) {
 
 const Microkernel* target_microkernel(DType dtype, std::int64_t packed_float_columns) {
   // The taller tile passes over each panel fewer times, which leaves more of the processor's line
-  // buffers for fetching the next. It pays only if no narrower panel is left over.
+  // fill buffers for prefetching the next. It pays only if no narrower panel is left over.
   constexpr int kTallPanel = kHas32Registers ? 3 : kWidestPanel;
   static constexpr Microkernel kTall{kLanes<float>, kTallPanel * kLanes<float>, false,
                                      multiply_panels<float, float, kTallPanel>,

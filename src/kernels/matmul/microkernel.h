@@ -11,16 +11,20 @@ namespace lt::kernels {
 
 constexpr std::int64_t kLineBytes = 64;
 
-/// Every element of a whole product is the sum, in order, of one chain of multiply-adds for each
-/// this many terms. It fixes the bits of a result, so it must not follow the size of a cache.
+/// The inner dimension is cut into blocks of this many terms, so that a panel of `b` stays in
+/// cache. Each block is one chain of multiply-adds, and an element is the sum of its chains in
+/// order, on every code path. So this number fixes the bits of a result, and must not depend on the
+/// processor's cache sizes.
 constexpr std::int64_t kDepthBlock = 384;
 
-/// Room for a row of at least `bytes`. An odd number of lines spreads rows over a cache's sets.
+/// Returns a row stride of at least `bytes` that is an odd number of cache lines, so that
+/// consecutive rows map to different cache sets.
 constexpr std::int64_t padded_row_bytes(std::int64_t bytes) {
   return round_up(bytes, kLineBytes) | kLineBytes;
 }
 
-/// Cache lines at even distances, to be fetched one for each step of depth. They need not exist.
+/// Evenly spaced cache lines, of which the microkernel prefetches one for each step of depth. The
+/// addresses need not be valid.
 struct PrefetchStream {
   const void* first;
   std::int64_t byte_step;
@@ -46,12 +50,12 @@ struct BlockProduct {
   std::int64_t c_row_stride = 0;
   bool accumulate = false;
 
-  // The rest hides the wait for memory behind arithmetic, and changes no result.
-  bool prefetch_c = false;  ///< Fetches each tile of `c` while its sums are under way.
-  bool prefetch_b = false;  ///< Fetches each panel, which must be dense, during the one before it.
-  const void* b_next = nullptr;  ///< If known, the panel that is wanted after the last.
-  std::span<const PrefetchStream>
-      prefetch_streams;  ///< Each tile of a panel fetches one of these instead.
+  // The remaining fields control prefetching, and change no result.
+  bool prefetch_c = false;  ///< Prefetches each tile of `c` while its sums are computed.
+  bool prefetch_b = false;  ///< Prefetches each panel, which must be dense, during the one before.
+  const void* b_next = nullptr;  ///< If known, the panel that is needed after the last.
+  /// The tiles of a panel prefetch one of these each, in place of the next panel.
+  std::span<const PrefetchStream> prefetch_streams;
 };
 
 /// The register-tiled product for one type on one instruction set.
@@ -60,17 +64,18 @@ struct Microkernel {
   std::int64_t panel_columns;  ///< A multiple of `lanes`.
   bool widens;                 ///< Whether `b` may have a half type.
   void (*multiply)(const BlockProduct&);
-  /// An element at a time, for results that would leave the lanes empty. Takes any depth, in blocks
-  /// of `kDepthBlock`, and a `b` of the same type whose columns are `b_panel_stride` apart.
+  /// Computes an element at a time, for results too small to fill the lanes. Takes any depth, in
+  /// blocks of `kDepthBlock`, and a `b` of the same type whose columns are `b_panel_stride` apart.
   void (*multiply_scalars)(const BlockProduct&);
 
   std::int64_t whole_vectors(std::int64_t count) const { return (count + lanes - 1) & -lanes; }
 };
 
-/// The best that this processor has for `f32` or `f64`.
+/// Returns this processor's best microkernel for `f32` or `f64`.
 const Microkernel& microkernel(DType dtype);
 
-/// The best for streaming a packed matrix of this type and width, in products of type `dtype`.
+/// Returns the best microkernel for a prepacked matrix of this type and width, in products of type
+/// `dtype`.
 const Microkernel& microkernel_for_packed(DType dtype, DType b_dtype, std::int64_t columns);
 
 }  // namespace lt::kernels

@@ -17,15 +17,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 
-/// Where a run of tiles down one panel has got to.
+/// The position of the next register tile, as the tiles move down the rows for one panel.
 template <class T, class B>
 struct Cursor {
   const T* a;
   const B* b;
   T* c;
-  /// The depth strides in bytes. Given elements, GCC compiles each loop again for a stride of 1.
+  /// The depth strides, in bytes. If they counted elements, GCC would compile a second version of
+  /// each loop for a stride of 1.
   std::int64_t a_step, b_step;
-  std::int64_t b_ahead;                     ///< How many bytes ahead a low tile fetches `b`.
+  std::int64_t b_ahead;                     ///< How many bytes ahead a low tile prefetches `b`.
   PrefetchStream prefetch;                  ///< Carries on from one tile to the next.
   std::span<const PrefetchStream> streams;  ///< Takes the place of `prefetch` while it lasts.
 };
@@ -37,7 +38,8 @@ HWY_INLINE const T* add_bytes(const T* pointer, std::int64_t bytes) {
 
 HWY_INLINE void prefetch_to_l2(const void* address) { __builtin_prefetch(address, 0, 2); }
 
-/// The sums of `Rows` rows by `Vectors` vectors, which come from panels of `PanelVectors`.
+/// A tile of accumulators in registers, `Rows` rows by `Vectors` vectors. The columns come from
+/// panels that are `PanelVectors` wide.
 template <class T, class B, int Rows, int Vectors, int PanelVectors = Vectors>
 class RegisterTile {
  public:
@@ -67,14 +69,16 @@ class RegisterTile {
   using Row = std::array<Vector<T>, Vectors>;
   using Sums = std::array<Row, Rows>;
 
-  /// Low tiles use `b` up faster than some processors' own prefetchers bring it, and are the ones
-  /// that read a strided `b` from afar. Tall ones measure faster without help.
+  /// Low tiles prefetch `b`. They consume it faster than some hardware prefetchers deliver it, and
+  /// they are the ones that read an unpacked `b` from outside the cache. Tall tiles measure faster
+  /// without it.
   static constexpr bool kPrefetchesB = Rows <= 4;
 
-  /// A few tiles of such wide vectors are done with a panel before they have fetched the next.
+  /// With vectors as wide as a cache line, one prefetch for each step would not cover the next
+  /// panel before this one is finished.
   static constexpr bool kPrefetchesTwice = sizeof(Vector<T>) == kLineBytes && Rows > 4;
 
-  /// With only a dozen multiply-adds in a step, the loop's own instructions would set the pace.
+  /// With only a dozen multiply-adds in a step, the loop overhead would be the bottleneck.
   static constexpr bool kUnrolls = HWY_TARGET == HWY_AVX2 && Rows >= 5 && Vectors == 2;
 
   static HWY_INLINE void prefetch_results(const T* c, std::int64_t row_stride) {

@@ -1,5 +1,5 @@
-// Products an element at a time, with the bits of the register tiles. Included once for each
-// target.
+// Products computed an element at a time, which give the same bits as the register tiles. Included
+// once for each target.
 
 #if defined(LT_KERNELS_MATMUL_SCALAR_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_MATMUL_SCALAR_PRODUCT_INL_H
@@ -18,8 +18,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 
-/// Adds `Count` consecutive chains of `depth` terms to `total`, in order, but computes them
-/// together.
+/// Adds `Count` consecutive chains of `depth` multiply-adds to `total`, in order. The chains are
+/// interleaved to hide their latency.
 template <class T, int Count>
 HWY_INLINE T add_chains(T total, const BlockProduct& product, const T* a, const T* b,
                         std::int64_t depth) {

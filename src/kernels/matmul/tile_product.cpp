@@ -12,16 +12,16 @@ namespace {
 
 /// Up to this many rows of `a`, widening a packed `b` in the microkernel costs less than a copy.
 constexpr std::int64_t kWidenedRows = 32;
-/// The same for reading a row-major `b` where it lies.
+/// Up to this many rows of `a`, reading a row-major `b` in place costs less than packing it.
 constexpr std::int64_t kStridedRows = 4;
-/// Matrices up to this size stay in the first-level cache, however they lie.
+/// Matrices up to this size stay in the L1 cache, whatever their strides.
 constexpr std::int64_t kSmallBytes = 16 << 10;
-/// Those over this size leave the second-level cache too.
+/// Matrices over this size do not stay in the L2 cache.
 constexpr std::int64_t kLargeBytes = 1 << 20;
 
 /// Up to this many multiply-adds take less time than filling vectors for them.
 constexpr std::int64_t kTinyProduct = 64;
-/// The same for the rows of a single column.
+/// A single column of up to this many rows is also faster without vectors.
 constexpr std::int64_t kScalarRows = 4;
 
 /// One tile, computed a block of depth at a time.
@@ -35,7 +35,7 @@ class TileProduct {
         panel_(product.kernel->panel_columns) {
     block_.rows = tile.row_end - tile.row_begin;
     block_.c_row_stride = product.c_row_stride;
-    // Only a deep tile lasts long enough to make up for fetching its results.
+    // Prefetching the results pays only if the tile is deep enough to hide it.
     block_.prefetch_c = product.k >= kDepthBlock && product.m * product.n * size_ > kLargeBytes;
   }
 
@@ -67,7 +67,8 @@ class TileProduct {
   }
 
   void choose_a(MatrixView a) {
-    // Rows that run along memory are as good as packed. Others are, if read only once or near by.
+    // Contiguous rows of `a` need no packing. Strided ones need it only if several panels read them
+    // and they do not stay in the L1 cache.
     const bool scattered = a.column_stride > 1 && tile_.column_end - tile_.column_begin > panel_ &&
                            a.column_stride * block_.depth * size_ > kSmallBytes;
     if (a.dtype != product_.dtype || scattered) {
@@ -124,7 +125,8 @@ class TileProduct {
     block_.prefetch_streams = {};
   }
 
-  /// Has the microkernel fetch a panel that is yet to be copied, if it lies in a simple way.
+  /// Has the microkernel prefetch the panel that will be packed next, if its rows are contiguous or
+  /// it is one dense block.
   void prefetch_panel(const MatrixView& panel, std::span<PrefetchStream> lines) {
     const auto* first = static_cast<const std::byte*>(panel.data);
     const auto size = static_cast<std::int64_t>(size_of(panel.dtype));

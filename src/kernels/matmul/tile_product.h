@@ -20,8 +20,9 @@ struct MatrixProduct {
   bool accumulate = false;  ///< Adds to `c`.
 };
 
-/// Finishes a tile of `c` on the calling thread, copying only the operands that are worth it.
-/// `next_column` is where the thread's next tile is likely to begin, or negative.
+/// Computes a tile of `c` on the calling thread, and packs an operand only where that pays.
+/// `next_column` is a hint for prefetching: the column where the thread's next tile is likely to
+/// begin, or negative.
 void multiply_tile(const MatrixProduct& product, const Tile& tile, std::int64_t next_column = -1);
 
 }  // namespace lt::kernels

@@ -1,4 +1,4 @@
-// Turns a square of vectors over in registers. Included once for each target.
+// Transposes a square of vectors in registers. Included once for each target.
 
 #if defined(LT_KERNELS_MATMUL_TRANSPOSE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LT_KERNELS_MATMUL_TRANSPOSE_INL_H

@@ -14,7 +14,7 @@ namespace {
 using ir::ValueId;
 using Kind = Schedule::Action::Kind;
 
-/// How many running totals a reduction along the lanes keeps.
+/// How many accumulators a reduction along the lanes keeps.
 constexpr std::int64_t kAccumulators = 64;
 
 /// Where a value lies in scratch memory.
@@ -24,6 +24,7 @@ struct ScratchSlot {
   bool present = false;
 };
 
+/// One action of the schedule, with its operands and its function looked up in advance.
 struct TileStep {
   Kind kind;
   lt_instruction instruction;

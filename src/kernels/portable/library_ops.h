@@ -4,7 +4,8 @@
 
 namespace lt::kernels {
 
-/// The functions of `f32` and `f64` that call the C library for each element. Null for any other.
+/// Returns the tile function for an `f32` or `f64` opcode that calls the C library for each
+/// element, or null for any other opcode.
 TileOp find_library_op(int opcode, DType type);
 
 }  // namespace lt::kernels

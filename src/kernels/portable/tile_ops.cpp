@@ -122,10 +122,12 @@ struct RealMath {
   static T fma(T a, T b, T c) { return std::fma(a, b, c); }
 };
 
-/// Up to here, `fast_sin_or_cos` reduces its argument exactly enough.
+/// Up to this magnitude, the range reduction of `fast_sin_or_cos` is accurate enough. Larger angles
+/// go to the C library.
 constexpr float kLargestFastAngle = 0x1p20F;
 
-/// Both functions are plus or minus the sine of the distance to their nearest zero.
+/// Computes sine or cosine without branches. Each is plus or minus the sine of the distance to its
+/// nearest zero.
 template <bool Cosine>
 float fast_sin_or_cos(float x) {
   constexpr double kRounder = 0x1.8p52;
@@ -135,7 +137,7 @@ float fast_sin_or_cos(float x) {
   const double rounded = ((x * std::numbers::inv_pi) + kPhase) + kRounder;
   const double zero = (rounded - kRounder) - kPhase;
   const double r = (x - (zero * kPiHigh)) - (zero * kPiLow);
-  // Taylor's polynomial, in pairs of terms that do not wait for each other.
+  // The Taylor polynomial, by Estrin's scheme, whose pairs of terms do not depend on each other.
   const double s = r * r;
   const double s2 = s * s;
   const double low = (1 - (s * (1.0 / 6))) + (s2 * ((1.0 / 120) - (s * (1.0 / 5040))));
@@ -210,7 +212,7 @@ TileOp conversion(DType type, DType source) {
   }
 }
 
-/// What needs no more than the width of its type.
+/// Returns the function for an opcode that depends only on the width of its type, or null.
 template <class T>
 TileOp bit_op(int opcode) {
   switch (opcode) {

@@ -12,7 +12,7 @@
 namespace lt::kernels {
 namespace {
 
-/// Below this, comparing beats counting.
+/// Below this length, a comparison sort is faster than a radix sort.
 constexpr std::size_t kRadixFrom = 256;
 
 struct Entry {
@@ -39,7 +39,7 @@ auto key_of(T value) {
   }
 }
 
-/// A byte at a time from the lowest, passing over bytes that all keys share. Returns the span that
+/// An LSD radix sort on bytes, which skips the bytes that all keys share. Returns whichever span
 /// holds the result.
 std::span<Entry> radix_sort(std::span<Entry> entries, std::span<Entry> spare) {
   std::uint64_t differing = 0;
@@ -73,7 +73,7 @@ struct Keys {
   bool descending;
 };
 
-/// Sorts the row's first `best.size()` entries into `best`.
+/// Selects the `best.size()` entries that sort first with a heap, and leaves them sorted in `best`.
 template <class T>
 void top_k(const Keys<T> row, std::span<Entry> best) {
   for (std::int64_t i = 0; i < std::ssize(best); ++i) best[i] = row[i];
@@ -81,7 +81,7 @@ void top_k(const Keys<T> row, std::span<Entry> best) {
   T worst = row.value(best.front().position);
   for (std::int64_t i = std::ssize(best); i < row.length; ++i) {
     poll_stop(i);
-    // The values decide sooner, unless one is NaN.
+    // Comparing values is cheaper than computing keys, and rejects most entries unless one is NaN.
     if (row.descending ? row.value(i) <= worst : row.value(i) >= worst) continue;
     if (row[i].key >= best.front().key) continue;
     std::ranges::pop_heap(best, comes_before);
@@ -107,7 +107,7 @@ void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t
   const bool few = count * 16 < length;
   for_each_row(rows, few ? 2 : 20, threads, [=]<class T>(Row<T> row) {
     const Keys<T> keys{row.first, stride, length, descending};
-    // A thread keeps its scratch memory for good, so a long row takes its own.
+    // A thread never frees its scratch memory, so a long row allocates a block of its own.
     const std::size_t size = few ? count : length;
     const std::size_t bytes = 2 * size * sizeof(Entry);
     const Block own = size > 32768 ? Block(bytes) : Block();

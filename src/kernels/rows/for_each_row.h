@@ -16,8 +16,8 @@ struct Row {
   std::int64_t number;
 };
 
-/// Calls `visit` with `Together` rows at a time, each a `Row` of the rows' own type. Where they run
-/// out, the last is repeated.
+/// Calls `visit` in parallel with `Together` rows at a time, each a `Row<T>` of the tensor's
+/// element type. If the count does not divide evenly, the last row is repeated.
 template <int Together = 1, class Visit>
 void for_each_row(const Rows& rows, double nanoseconds_per_element, int threads,
                   const Visit& visit) {

@@ -6,7 +6,8 @@
 namespace lt::kernels {
 namespace {
 
-/// Probes where PyTorch does, which decides the answer if the row has NaN or is out of order.
+/// A binary search that probes the same positions as PyTorch's, so that the answers agree even if
+/// the row has NaN or is not sorted.
 template <class T>
 std::int64_t insertion_point(const T* sorted, std::int64_t length, T value, bool right) {
   std::int64_t low = 0;

@@ -10,8 +10,8 @@
 namespace lt::kernels {
 namespace {
 
-/// Neighbours count in separate copies of a small table, so that a repeated value does not wait
-/// for its own last count.
+/// Consecutive elements are counted in separate copies of a small table, so that a repeated value's
+/// increment does not wait for the previous one.
 constexpr std::size_t kCopies = 4;
 constexpr std::size_t kMostCopiedBins = 2048;
 
@@ -43,7 +43,7 @@ void count_into(const Dense& x, std::int64_t first, std::uint64_t bins, Count* t
   }
 }
 
-/// Each part of `x` gets a table of its own, with counts that are half the size.
+/// Counts each part of `x` in a private table of 32-bit counts, and then adds the tables up.
 template <std::size_t Copies>
 void count_in_parts(const Dense& x, std::int64_t first, std::span<std::int64_t> counts,
                     std::int64_t parts, int threads) {
@@ -77,7 +77,7 @@ Extremes extremes(const Dense& x, int threads) {
 
 void histogram(const Dense& x, std::int64_t first, std::span<std::int64_t> counts, int threads) {
   const bool copied = counts.size() <= kMostCopiedBins;
-  // Tables pay while they are, together, well smaller than the input.
+  // Private tables pay only while their total size is well below the input's.
   const std::int64_t affordable = x.size / 4 / ((std::ssize(counts) * (copied ? kCopies : 1)) + 16);
   const std::int64_t least = (x.size >> 31U) + 1;
   if (affordable < least) return count_into<1>(x, first, counts.size(), counts.data());

@@ -15,7 +15,8 @@ namespace {
 constexpr double kNanosecondsPerFlag = 0.02;
 constexpr double kNanosecondsPerCoordinate = 0.4;
 
-/// For each of `parts` runs, how many are true before it, and then how many in all.
+/// Returns the number of true elements before each of `parts` parts of the mask, followed by the
+/// total.
 std::vector<std::int64_t> counts_before(const Dense& mask, std::int64_t parts, int threads) {
   std::vector<std::int64_t> before(parts + 1);
   parallel_for(parts, threads,
@@ -24,7 +25,8 @@ std::vector<std::int64_t> counts_before(const Dense& mask, std::int64_t parts, i
   return before;
 }
 
-/// The positions may lie at the end of `out`. They rise, so only a step into another row divides.
+/// Converts flat positions to coordinates. The positions may be stored at the end of `out`. They
+/// ascend, so a division is needed only when the row changes.
 void write_coordinates(std::span<const std::int64_t> positions, std::span<const std::int64_t> sizes,
                        std::int64_t* out) {
   const std::size_t last = sizes.size() - 1;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Kernels that find out which elements there are, and how many.
+// Kernels that select or count elements by their values: nonzero, histogram, unique and non-maximum
+// suppression.
 
 #include <cstdint>
 #include <span>
@@ -19,14 +20,15 @@ void nonzero(const Dense& mask, std::span<const std::int64_t> sizes, std::int64_
 struct Extremes {
   std::int64_t lowest, highest;
 };
-/// Of one integer or more.
+/// Returns the minimum and maximum of `x`, which must hold at least one integer.
 Extremes extremes(const Dense& x, int threads);
 
 /// Sets `counts[i]` to how often the integer `first + i` occurs.
 void histogram(const Dense& x, std::int64_t first, std::span<std::int64_t> counts, int threads);
 double histogram_working_bytes(double size);
 
-/// Any may be null. `values` and `counts` have room for as many as there are elements.
+/// The results of `unique`, any of which may be null. `values` and `counts` have room for as many
+/// as there are elements.
 struct UniqueResults {
   std::int64_t* count = nullptr;
   void* values = nullptr;
@@ -37,8 +39,8 @@ struct UniqueResults {
 void unique(const Dense& x, const UniqueResults& out, int threads);
 double unique_working_bytes(double size);
 
-/// For each box of four coordinates in turn, whether its intersection over union with every box
-/// that has been kept is not above the threshold.
+/// Non-maximum suppression. Goes through the boxes, of four coordinates each, in order, and keeps
+/// one unless its intersection over union with an earlier kept box is above the threshold.
 void suppress(const Dense& boxes, double threshold, bool* keep);
 double suppress_working_bytes(double coordinates);
 

@@ -11,7 +11,8 @@ namespace {
 
 template <class T>
 void suppress_as(std::span<const T> boxes, double threshold, bool* keep) {
-  // The largest T that is not above the threshold is exceeded by just the same ratios.
+  // Round the threshold down to a T. Exactly the same ratios exceed both, so the comparison can be
+  // done in T.
   auto limit = static_cast<T>(threshold);
   if (limit > threshold) limit = std::nextafter(limit, -std::numeric_limits<T>::infinity());
 

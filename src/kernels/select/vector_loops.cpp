@@ -38,7 +38,7 @@ std::int64_t target_count_run(const Dense& mask) {
   return count;
 }
 
-/// Writes the positions of the set bits, and may write anything else into 64 places.
+/// Writes `first` plus the positions of the set bits. It may overwrite up to 64 elements of `out`.
 HWY_INLINE void compact_word(std::uint64_t word, std::int64_t first, std::int64_t* out) {
   // A fixed number of steps for a sparse word leaves no branch to mispredict.
   constexpr int kSparse = 8;

@@ -13,7 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// No limit is "max" in version 2, and -1 in version 1.
+/// Reads one cgroup's quota. The absence of a limit is written "max" in version 2, and -1 in
+/// version 1.
 std::optional<double> quota_in(const fs::path& group) {
   std::int64_t quota = 0;
   std::int64_t period = 0;
@@ -39,7 +40,7 @@ fs::path unescaped(std::string text) {
   return text;
 }
 
-/// A place where a hierarchy of groups is visible, from the group `top` down.
+/// A mounted cgroup hierarchy: the group `top` and its descendants appear under `point`.
 struct Mount {
   fs::path top, point;
   bool is_version_2;

@@ -5,8 +5,8 @@
 
 namespace lt::kernels {
 
-/// How many cores' worth of time the process's control groups allow it, of version 1 or 2. `root`
-/// stands for "/".
+/// Returns how many cores' worth of CPU time the process's cgroups, of version 1 or 2, allow it, or
+/// nothing if they set no limit. Tests can give another `root` in place of "/".
 std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 
 }  // namespace lt::kernels

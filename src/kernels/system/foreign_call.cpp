@@ -17,7 +17,7 @@ thread_local int own_calls = 0;
 [[gnu::destructor(101)]] void wait_for_calls() {
   is_exiting_thread = true;
   exiting = true;
-  // A signal's handler may have called `exit` in the middle of this thread's own.
+  // A signal handler may have called `exit` during this thread's own call, which will never end.
   while (calls > own_calls) std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
@@ -37,7 +37,8 @@ ForeignCall::~ForeignCall() {
 }
 
 void ForeignCall::require() const {
-  // An exception could end the process with an abort in place of the host's exit status.
+  // Sleep until the process ends. An exception could abort it, and so replace the host's exit
+  // status.
   while (!allowed_) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 

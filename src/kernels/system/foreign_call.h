@@ -12,7 +12,7 @@ class ForeignCall {
   ForeignCall& operator=(const ForeignCall&) = delete;
   ~ForeignCall();
 
-  /// If not, the process is about to end, and the library must be left alone.
+  /// False if the process is exiting. The library must then not be called.
   bool is_allowed() const { return allowed_; }
   /// For a caller that cannot do without the library: returns only if the call is allowed.
   void require() const;
@@ -21,7 +21,8 @@ class ForeignCall {
   bool allowed_;
 };
 
-/// For the child of a `fork`, which has none of the threads that were in a call.
+/// Resets the count of calls in the child of a `fork`, which has none of the threads that made
+/// them.
 void forget_foreign_calls();
 
 }  // namespace lt::kernels

@@ -30,7 +30,8 @@ Machine probe() {
   if (hwloc_topology_init(&topology) != 0) return found;
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology,
                                                                           hwloc_topology_destroy);
-  // Without the first two, hwloc ignores `taskset`; without the third, it rebinds this thread.
+  // Without the first two flags, hwloc ignores `taskset`; without the third, it rebinds this
+  // thread.
   hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
                                          HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |
                                          HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);

@@ -4,13 +4,13 @@
 
 namespace lt::kernels {
 
-/// What block sizes and thread counts are chosen from.
+/// The properties of the processor that block sizes and thread counts are chosen from.
 struct Machine {
   int cores = 1;                                   ///< Physical cores that this process may run on.
   std::int64_t l1_bytes = std::int64_t{32} << 10;  ///< Data cache of one core.
   std::int64_t l2_bytes = std::int64_t{512} << 10;  ///< Second-level cache of one core.
   std::int64_t l3_bytes = std::int64_t{32} << 20;   ///< Third-level cache, with all who share it.
-  /// Whether a dense stream is read fastest with no help from software, as on AMD's processors.
+  /// Whether sequential reads are fastest without software prefetches, as on AMD's processors.
   bool prefers_hardware_prefetch = false;
 };
 

@@ -42,11 +42,12 @@ struct SizeClass {
   std::size_t bytes;
 };
 
-/// From here on a block is a mapping of its own. On the heap, blocks of ever different sizes leave
-/// holes that keep a long-running host's memory growing.
+/// A block of at least this size gets its own `mmap`. On the heap, blocks of ever different sizes
+/// cause fragmentation that keeps a long-running host's memory growing.
 constexpr std::size_t kLeastMapped = std::size_t{512} << 10;
 
-/// So that no two threads fault in one page.
+/// Returns the size of a part for `fault_in`. It is whole pages, so that no two threads fault in
+/// the same one.
 std::size_t part_bytes(std::size_t bytes) {
   return bytes >= kHugePage ? kHugePage : kLeastMapped / 4;
 }
@@ -68,7 +69,8 @@ void* allocate_fresh(std::size_t bytes) {
   return data;
 }
 
-/// Lets AddressSanitizer see an access to a block's slack, or to a block in the pool.
+/// Poisons all but the first `allowed` bytes, so that AddressSanitizer reports an access to a
+/// block's padding, or to a block in the pool.
 void poison_all_but([[maybe_unused]] void* data, [[maybe_unused]] std::size_t allowed,
                     [[maybe_unused]] std::size_t bytes) {
 #ifdef __SANITIZE_ADDRESS__
@@ -85,13 +87,15 @@ void free_to_system(void* data, std::size_t bytes) {
 
 std::atomic<bool (*)()> reclaimer{nullptr};
 
-/// It frees blocks, so the pool's lock must not be held.
+/// Evicts one cache, and returns false if there is none. That frees blocks, so the pool's lock must
+/// not be held.
 bool reclaim() {
   const auto drop_a_cache = reclaimer.load();
   return drop_a_cache != nullptr && drop_a_cache();
 }
 
-/// Free blocks wait in a list per size class, linked through their own first bytes.
+/// The allocator behind `Block`, which also enforces the memory limit. It keeps a free list for
+/// each size class, linked through the blocks' own first bytes.
 class Pool {
  public:
   void* allocate(std::size_t wanted, bool& fresh) {
@@ -126,7 +130,7 @@ class Pool {
     const std::scoped_lock lock(mutex);
     live_ -= wanted;
     if (!keep || size.bytes > most_pooled_) return free_to_system(data, size.bytes);
-    // Starting afresh makes room for the sizes that are in use now.
+    // Emptying a full pool makes room for the sizes that are in use now.
     if (pooled_ + size.bytes > most_pooled_) release_all();
     poison_all_but(data, sizeof(Free), size.bytes);
     free_[size.index] = new (data) Free{free_[size.index], size.bytes};
@@ -214,8 +218,7 @@ class Pool {
 
   std::array<Free*, 512> free_{};
   std::size_t live_ = 0, peak_ = 0, pooled_ = 0;
-  int reclaiming_threads_ =
-      0;  ///< Threads that are making room, which no new cache may take from them.
+  int reclaiming_threads_ = 0;  ///< While any thread evicts, no new cache may take the room.
   std::size_t most_live_ = std::numeric_limits<std::int64_t>::max();
   std::size_t most_pooled_ = std::size_t{256} << 20;
 };

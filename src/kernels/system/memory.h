@@ -29,11 +29,13 @@ class Block {
   }
   std::size_t size() const { return bytes_; }
 
-  /// A new mapping has no pages yet. Asking for a part's all at once is quicker than meeting each.
+  /// A new mapping has no physical pages yet, and populating a whole part of it with `fault_in` is
+  /// faster than a page fault for each page. This returns the number of such parts, which is 0 for
+  /// a small or reused block.
   std::int64_t unfaulted_parts() const;
   void fault_in(std::int64_t part) const;
 
-  /// Frees it past the pool.
+  /// Frees the memory to the system, bypassing the pool.
   void return_to_system();
 
  private:
@@ -48,8 +50,9 @@ class Block {
   std::size_t bytes_ = 0;
 };
 
-/// At least `bytes` of the calling thread's own scratch memory, aligned to 64 bytes, for the
-/// length of one task. Each use is separate, since a matmul's task runs its epilogue's loop.
+/// `thread_scratch` returns at least `bytes` of the calling thread's own memory, aligned to 64
+/// bytes and valid for one task. Each use has a separate block, since a matmul's task also runs its
+/// epilogue's loop.
 enum class ScratchUse : std::uint8_t { loop, product };
 std::byte* thread_scratch(ScratchUse use, std::size_t bytes);
 
@@ -60,7 +63,7 @@ struct MemoryUse {
 };
 MemoryUse memory_use();
 
-/// Whether so much more would stay within the limit, with nothing giving way for it.
+/// Whether this many more bytes would stay within the memory limit, without evicting any cache.
 bool has_room_for(double bytes);
 
 /// Sets the function that is called while memory is short. It drops one cache, or returns false if

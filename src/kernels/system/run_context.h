@@ -1,7 +1,7 @@
 #pragma once
 
-// What decides whether a running kernel may be cut short. It belongs to the calling thread, and
-// `parallel_for` hands it on to the workers.
+// Whether a running kernel may be cancelled, or refused memory. The context belongs to the calling
+// thread, and `parallel_for` passes it on to the workers.
 
 #include <atomic>
 #include <cstdint>
@@ -11,8 +11,8 @@ namespace lt::kernels {
 
 struct RunContext {
   const std::stop_token* stop = nullptr;
-  /// Set while kernels overwrite what cannot be restored. The memory limit then refuses them
-  /// nothing, and they raise the flag before their first store.
+  /// Not null while kernels overwrite data that cannot be restored. The memory limit is then not
+  /// enforced, and the kernels set the flag before their first store.
   std::atomic<bool>* has_overwritten = nullptr;
 };
 
@@ -33,7 +33,8 @@ class RunScope {
 /// Throws `ErrorKind::cancelled` if the caller has been asked to stop.
 void throw_if_stopped();
 
-/// The same now and then, for turn `i` of a long loop whose turns take nanoseconds.
+/// Calls `throw_if_stopped` once in 65,536 iterations, for iteration `i` of a long loop with a
+/// cheap body.
 inline void poll_stop(std::int64_t i) {
   if ((i & 0xFFFF) == 0xFFFF) throw_if_stopped();
 }

@@ -8,7 +8,8 @@
 
 namespace lt::kernels {
 
-/// Sets aside the host's rounding mode, traps and flush-to-zero.
+/// Switches the thread to the default floating-point environment for this object's lifetime, so
+/// that the host's rounding mode, traps and flush-to-zero do not affect results.
 class StandardFloats {
  public:
   StandardFloats() {

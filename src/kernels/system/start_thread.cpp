@@ -17,7 +17,8 @@ namespace {
 
 constexpr std::size_t kStackBytes = std::size_t{4} << 20;
 
-/// Those of the process, and not of the calling thread, which the host may have bound to one.
+/// The CPU affinity of the process. That of the calling thread will not do, since the host may have
+/// pinned it to one processor.
 class Processors {
  public:
   Processors() : known_(sched_getaffinity(getpid(), sizeof set_, set_.data()) == 0) {}
@@ -37,7 +38,8 @@ const Processors& processors() {
   return found;
 }
 
-/// All but those that a thread causes itself, so that the host's signals reach the host's threads.
+/// Returns all signals but those that a thread causes itself, so that the host's signals reach the
+/// host's threads.
 sigset_t blocked_signals() {
   sigset_t signals;
   sigfillset(&signals);

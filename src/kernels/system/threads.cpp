@@ -14,17 +14,19 @@
 namespace lt::kernels {
 namespace {
 
-/// Handing a share to a running worker and joining it costs about this much.
+/// Handing tasks to a spinning worker and joining it costs about this much. Each thread must get at
+/// least that much work, so a kernel of under about 5 microseconds stays on the calling thread.
 constexpr double kDispatchNanoseconds = 2500;
-/// A request to stop is seen between tasks.
+/// A request to stop is seen only between tasks, so none should take much longer than this.
 constexpr double kLongestTaskNanoseconds = 2e6;
 constexpr int kMostThreads = 128;
 
-/// How many threads are in `parallel_for`. They need cores too.
+/// How many threads are in `parallel_for` as callers. They occupy cores too, so fewer workers are
+/// used.
 std::atomic<int> callers{0};
 bool has_workers = true;
 
-/// The tasks of one `parallel_for`.
+/// The tasks of one `parallel_for`: a range for each thread, from which the others may steal.
 class Tasks {
  public:
   Tasks(std::int64_t tasks, int threads, FunctionRef<void(std::int64_t)> task)

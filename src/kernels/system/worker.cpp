@@ -13,12 +13,14 @@
 namespace lt::kernels {
 namespace {
 
-/// Longer than the gaps between the kernels of a call, and between calls in a loop.
+/// How long a worker spins after a job before it sleeps. This is longer than the gaps between the
+/// kernels of a call, and between calls in a loop, so those do not pay for a wake-up.
 constexpr auto kSpinTime = std::chrono::microseconds(200);
 /// How long callers work without a thread that the system has refused.
 constexpr auto kRetryAfter = std::chrono::seconds(1);
 
-/// Spins, but now and then lets a thread run that is waiting for this core. Says when it has.
+/// One step of a spin wait. Now and then it yields to any thread that is waiting for this core, and
+/// then returns true.
 bool pause(unsigned& turns) {
 #ifdef __x86_64__
   _mm_pause();

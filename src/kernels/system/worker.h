@@ -11,29 +11,30 @@
 
 namespace lt::kernels {
 
-/// A thread that helps callers of `parallel_for`. It is started by the first offer, and spins for a
-/// moment after each job, so that the next kernel finds it running with its cache warm.
+/// A thread of the pool that `parallel_for` uses. It is started by the first offer of a job, and
+/// spins for a moment after each job, so that the next kernel finds it running with its cache warm.
 ///
-/// These are not oneTBB's workers, since oneTBB ends the process if it cannot start one.
+/// The pool is not oneTBB's, since oneTBB ends the process if it cannot start a thread.
 class alignas(128) Worker {
  public:
   using Job = FunctionRef<void(int)>;
 
-  /// One for each processor that the process may use, but the first.
+  /// Returns the pool: one worker for each processor that the process may use, less one for the
+  /// caller.
   static std::span<Worker> all();
 
-  /// False if another caller has the worker, or the system has no thread to spare. `job` must not
-  /// throw, and must outlast `finish`.
+  /// Asks the worker to run `job(number)`. Returns false if another caller has the worker, or its
+  /// thread cannot be started. `job` must not throw, and must outlast `finish`.
   bool offer(const Job& job, int number) noexcept;
-  /// Takes the offer back, or else waits for the job. So a caller waits only for work that has
-  /// begun.
+  /// Withdraws the job if it has not begun, and otherwise waits for it. So a caller never waits for
+  /// a worker to wake up.
   void finish() noexcept;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// The thread is spinning, or being woken, in all but the first. A caller owns the worker in the
-  /// last three.
+  /// The thread is running, or being woken, in every state but `asleep`. One caller owns the worker
+  /// in `held`, `offered` and `working`.
   enum class State : std::uint8_t { asleep, idle, held, offered, working };
 
   bool start() noexcept;
@@ -43,7 +44,7 @@ class alignas(128) Worker {
   const Job* job_ = nullptr;
   int number_ = 0;
   bool has_thread_ = false;
-  Clock::time_point next_attempt_;  ///< At starting the thread.
+  Clock::time_point next_attempt_;  ///< When starting the thread may be tried again.
   sem_t wake_{};
 };
 
