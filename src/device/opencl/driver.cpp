@@ -27,7 +27,7 @@ void write_text(std::span<char> to, std::string_view text) {
 
 lt_result guarded(lt_message* why, const auto& work) noexcept {
   try {
-    const ActiveCall call;
+    const ExitGuard guard;
     work();
     return LT_OK;
   } catch (const Failure& failure) {
@@ -44,27 +44,27 @@ lt_result guarded(lt_message* why, const auto& work) noexcept {
   return LT_FAILED;
 }
 
-const Survey& survey() {
+const DeviceList& device_list() {
   // Never destroyed: the host's threads may outlive this library's static objects.
-  static const Survey& once = *new Survey(survey_hardware());
+  static const DeviceList& once = *new DeviceList(list_devices());
   return once;
 }
 
 lt_result count_devices(std::int32_t* count, lt_message* why) {
   return guarded(why, [&] {
-    *count = static_cast<std::int32_t>(survey().devices.size());
-    write_text(why->text, survey().remarks);
+    *count = static_cast<std::int32_t>(device_list().devices.size());
+    write_text(why->text, device_list().diagnostics);
   });
 }
 
 lt_result open(std::int32_t index, lt_device** device, lt_abilities* abilities, lt_message* why) {
   return guarded(why, [&] {
-    if (index < 0 || index >= std::ssize(survey().devices))
+    if (index < 0 || index >= std::ssize(device_list().devices))
       throw Failure(cat("there is no device ", index));
     require_compiler();
     // Never deleted: at exit, the OpenCL implementation may be gone before this library.
-    *device =
-        shielding_signals([&] { return new lt_device(survey().devices[index], read_settings()); });
+    *device = with_signal_guards(
+        [&] { return new lt_device(device_list().devices[index], read_settings()); });
     const Hardware& hardware = (*device)->hardware();
     write_text(abilities->description, hardware.description);
     abilities->types = ((1U << LT_F64) - 1) | (hardware.has_f64 ? 1U << LT_F64 : 0);
@@ -86,7 +86,7 @@ lt_result allocate(lt_device* device, std::size_t bytes, lt_buffer** buffer, lt_
 void release(lt_device* device, lt_buffer* buffer) {
   // Destructors call this, and should not be paused for memory that the process is about to lose.
   if (is_exiting()) return;
-  const ActiveCall call;
+  const ExitGuard guard;
   device->release(buffer);
 }
 

@@ -8,7 +8,7 @@ namespace lt::opencl {
 namespace {
 
 std::string sign_bit(int type) {
-  return cat("((", facts(type).bits, ")1 << ", (facts(type).bytes * 8) - 1, ")");
+  return cat("((", traits(type).bits, ")1 << ", (traits(type).bytes * 8) - 1, ")");
 }
 
 const char* function_name(int opcode) {
@@ -59,14 +59,14 @@ std::string on_reals(int opcode, const std::string& x, const std::string& y, con
 }
 
 std::string on_integers(int opcode, int type, const std::string& a, const std::string& b) {
-  std::string quotient = cat("divide_", facts(type).name, "(", a, ", ", b, ")");
+  std::string quotient = cat("divide_", traits(type).name, "(", a, ", ", b, ")");
   switch (opcode) {
     case LT_OP_NEG: return cat("-", a);
     case LT_OP_ABS: return cat("MAGNITUDE(", get(type, a), ")");
     case LT_OP_ADD: return cat(a, " + ", b);
     case LT_OP_SUB: return cat(a, " - ", b);
     // Narrow operands would be promoted to a signed type, which may overflow.
-    case LT_OP_MUL: return cat(facts(type).bytes < 4 ? "(u32)" : "", a, " * ", b);
+    case LT_OP_MUL: return cat(traits(type).bytes < 4 ? "(u32)" : "", a, " * ", b);
     case LT_OP_DIV: return quotient;
     case LT_OP_REM: return cat(b, " == 0 ? 0 : ", a, " - ", quotient, " * ", b);
     case LT_OP_AND: return cat(a, " & ", b);
@@ -82,7 +82,7 @@ std::string on_integers(int opcode, int type, const std::string& a, const std::s
 std::string cast(int type, int from, const std::string& a) {
   const std::string x = get(from, a);
   if (type == LT_BOOL) return put(type, x);
-  std::string converted = put(type, cat("(", facts(type).number, ")", x));
+  std::string converted = put(type, cat("(", traits(type).number, ")", x));
   if (!is_real(from) || is_real(type)) return converted;
   return cat("fabs(", x, ") < ", type == LT_I64 ? "0x1p63f" : "0x1p31f", " ? ", converted, " : ",
              sign_bit(type));

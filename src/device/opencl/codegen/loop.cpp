@@ -35,7 +35,7 @@ bool Loop::moves(const lt_instruction& instruction) const {
   return stride.argument != LT_NONE || stride.value != 0;
 }
 
-std::vector<int> Loop::work_of_walk(int level) const {
+std::vector<int> Loop::work_of_pass(int level) const {
   std::vector<int> work;
   for (int id = 0; id < std::ssize(steps); ++id) {
     const Step& step = steps[id];

@@ -37,7 +37,7 @@ struct Loop {
   /// Whether the instruction's form may have a stride along the row.
   bool moves(const lt_instruction& instruction) const;
   /// The reductions and effects of the walk that comes after `level` others.
-  std::vector<int> work_of_walk(int level) const;
+  std::vector<int> work_of_pass(int level) const;
   /// The effects that do not vary.
   std::vector<int> work_per_row() const;
 

@@ -50,7 +50,7 @@ class LoopWriter {
 
  private:
   const Loop::Step& step(int id) const { return loop_->steps[id]; }
-  std::string_view bits(int id) const { return facts(step(id).type).bits; }
+  std::string_view bits(int id) const { return traits(step(id).type).bits; }
   bool whole() const { return stage_ == kWholeLoop; }
   void line(const auto&... pieces) { body_ += cat(pieces..., "\n"); }
 
@@ -178,20 +178,20 @@ class LoopWriter {
       if (self.level == level && !self.varies && !is_effect(self) && !is_reduction(self))
         write_value(id);
     }
-    const std::vector<int> work = loop_->work_of_walk(level);
+    const std::vector<int> work = loop_->work_of_pass(level);
     std::vector<int> reductions = work;
     std::erase_if(reductions, [&](int id) { return !is_reduction(step(id)); });
     for (const int id : reductions) write_start(id, value(id));
-    const bool walks = whole() || stage_ == level;
-    if (walks && !work.empty()) write_walk(work, reductions);
+    const bool runs_pass = whole() || stage_ == level;
+    if (runs_pass && !work.empty()) write_pass(work, reductions);
     for (const int id : reductions) {
-      if (!walks) {
+      if (!runs_pass) {
         line("for (i64 p = lane; live && p < parts; p += lanes) {");
         line("const ", bits(id), " next = ", partial(id, "p"), ";");
         write_combine(id, value(id), "next");
         line("}");
       }
-      write_fold(id);
+      write_group_reduction(id);
       if (stage_ == level) line("if (live && lane == 0) ", partial(id, "part"), " = v", id, ";");
     }
   }
@@ -202,7 +202,7 @@ class LoopWriter {
   }
 
   /// What varies is computed again in each walk that needs it.
-  void write_walk(const std::vector<int>& work, const std::vector<int>& reductions) {
+  void write_pass(const std::vector<int>& work, const std::vector<int>& reductions) {
     std::vector<bool> needed(loop_->steps.size());
     for (auto id = std::ssize(needed); id-- > 0;) {
       if (!needed[id] && !std::ranges::binary_search(work, id)) continue;
@@ -225,7 +225,7 @@ class LoopWriter {
   }
 
   /// Gives every lane the total of its row. PoCL is slow to compile a barrier inside a loop.
-  void write_fold(int id) {
+  void write_group_reduction(int id) {
     const std::string shared = cat("shared_", bits(id));
     const std::string other = shared + "[first_lane + l * lane_step]";
     if (!shared_.insert(bits(id)).second) line("BARRIER;");

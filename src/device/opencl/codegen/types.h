@@ -14,15 +14,15 @@
 
 namespace lt::opencl {
 
-struct TypeFacts {
+struct TypeTraits {
   std::string_view name;
   std::string_view bits;    ///< The type that holds it.
   std::string_view number;  ///< The type that get_T gives.
   int bytes;
 };
 
-inline const TypeFacts& facts(int type) {
-  static constexpr std::array<TypeFacts, LT_F64 + 1> kFacts = {{
+inline const TypeTraits& traits(int type) {
+  static constexpr std::array<TypeTraits, LT_F64 + 1> kTraits = {{
       {"bool", "u8", "i32", 1},
       {"u8", "u8", "i32", 1},
       {"i8", "u8", "i32", 1},
@@ -34,22 +34,22 @@ inline const TypeFacts& facts(int type) {
       {"f32", "u32", "f32", 4},
       {"f64", "u64", "f64", 8},
   }};
-  return kFacts.at(type);
+  return kTraits.at(type);
 }
 
 inline bool is_real(int type) { return type >= LT_F16; }
 
 inline std::string get(int type, std::string_view bits) {
-  return cat("get_", facts(type).name, "(", bits, ")");
+  return cat("get_", traits(type).name, "(", bits, ")");
 }
 
 inline std::string put(int type, std::string_view number) {
-  return cat("put_", facts(type).name, "(", number, ")");
+  return cat("put_", traits(type).name, "(", number, ")");
 }
 
 /// Defines BITS, NUMBER, GET and PUT, for a kernel whose text is the same for all types.
 inline std::string element_macros(int type) {
-  const TypeFacts& t = facts(type);
+  const TypeTraits& t = traits(type);
   return cat("#define BITS ", t.bits, "\n#define NUMBER ", t.number, "\n#define GET get_", t.name,
              "\n#define PUT put_", t.name, "\n");
 }

@@ -54,7 +54,7 @@ void drain() {
 
 }  // namespace
 
-ActiveCall::ActiveCall() {
+ExitGuard::ExitGuard() {
   State& s = state();
   std::unique_lock lock(s.mutex);
   if (s.exiting_thread != std::thread::id() && s.exiting_thread != std::this_thread::get_id()) {
@@ -65,7 +65,7 @@ ActiveCall::ActiveCall() {
   is_in_call = true;
 }
 
-ActiveCall::~ActiveCall() {
+ExitGuard::~ExitGuard() {
   State& s = state();
   const std::scoped_lock lock(s.mutex);
   is_in_call = false;

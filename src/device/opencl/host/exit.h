@@ -11,12 +11,12 @@ namespace lt::opencl {
 /// Lasts for one call of the driver. Once the process is exiting, it pauses any thread but the
 /// exiting one for some seconds, which the process normally does not survive. If it does, a
 /// destructor of the host is probably waiting for the thread, so the call goes on.
-class ActiveCall {
+class ExitGuard {
  public:
-  ActiveCall();
-  ActiveCall(const ActiveCall&) = delete;
-  ActiveCall& operator=(const ActiveCall&) = delete;
-  ~ActiveCall();
+  ExitGuard();
+  ExitGuard(const ExitGuard&) = delete;
+  ExitGuard& operator=(const ExitGuard&) = delete;
+  ~ExitGuard();
 };
 
 /// The queue must never be released.

@@ -41,9 +41,9 @@ bool has_threads_for_pocl() {
   return true;
 }
 
-KeepHwlocVariable::KeepHwlocVariable() : before_(hwloc_variable()) {}
+HwlocVariableGuard::HwlocVariableGuard() : before_(hwloc_variable()) {}
 
-KeepHwlocVariable::~KeepHwlocVariable() {
+HwlocVariableGuard::~HwlocVariableGuard() {
   if (hwloc_variable() == before_) return;
   before_ ? setenv(kHwlocVariable, before_->c_str(), 1) : unsetenv(kHwlocVariable);
 }

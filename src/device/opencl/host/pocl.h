@@ -12,12 +12,12 @@ bool has_threads_for_pocl();
 
 /// PoCL turns off hwloc's plug-ins through the environment, which the host's children would
 /// inherit. This sets the variable back as it was.
-class KeepHwlocVariable {
+class HwlocVariableGuard {
  public:
-  KeepHwlocVariable();
-  KeepHwlocVariable(const KeepHwlocVariable&) = delete;
-  KeepHwlocVariable& operator=(const KeepHwlocVariable&) = delete;
-  ~KeepHwlocVariable();
+  HwlocVariableGuard();
+  HwlocVariableGuard(const HwlocVariableGuard&) = delete;
+  HwlocVariableGuard& operator=(const HwlocVariableGuard&) = delete;
+  ~HwlocVariableGuard();
 
  private:
   std::optional<std::string> before_;

@@ -6,12 +6,12 @@
 
 namespace lt::opencl {
 
-KeepSignalHandlers::KeepSignalHandlers() : libraries_(loaded_libraries()) {
+SignalHandlerGuard::SignalHandlerGuard() : libraries_(loaded_libraries()) {
   for (int number = 1; number < NSIG; ++number) sigaction(number, nullptr, &actions_[number]);
   sigaltstack(nullptr, &stack_);
 }
 
-KeepSignalHandlers::~KeepSignalHandlers() {
+SignalHandlerGuard::~SignalHandlerGuard() {
   for (int number = 1; number < NSIG; ++number) {
     struct sigaction now{};
     sigaction(number, nullptr, &now);
@@ -22,7 +22,7 @@ KeepSignalHandlers::~KeepSignalHandlers() {
   sigaltstack(&stack_, nullptr);
 }
 
-bool KeepSignalHandlers::is_foreign(const struct sigaction& action) const {
+bool SignalHandlerGuard::is_foreign(const struct sigaction& action) const {
   const link_map* library = library_of(reinterpret_cast<const void*>(action.sa_handler));
   if (library == nullptr) return false;
   // An implementation may load its compiler only when it needs it.
@@ -30,7 +30,7 @@ bool KeepSignalHandlers::is_foreign(const struct sigaction& action) const {
   return is_new || is_part_of_opencl(*library);
 }
 
-BlockSignals::BlockSignals() {
+SignalMaskGuard::SignalMaskGuard() {
   sigset_t blocked;
   sigfillset(&blocked);
   // A blocked fault would end the process without calling the host's handler.
@@ -39,6 +39,6 @@ BlockSignals::BlockSignals() {
   pthread_sigmask(SIG_BLOCK, &blocked, &before_);
 }
 
-BlockSignals::~BlockSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+SignalMaskGuard::~SignalMaskGuard() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 }  // namespace lt::opencl

@@ -13,12 +13,12 @@ namespace lt::opencl {
 /// Goes around a call that may start or run an implementation's compiler, and then removes the
 /// handlers that the implementation has installed. What another thread of the host installs
 /// meanwhile stays.
-class KeepSignalHandlers {
+class SignalHandlerGuard {
  public:
-  KeepSignalHandlers();
-  KeepSignalHandlers(const KeepSignalHandlers&) = delete;
-  KeepSignalHandlers& operator=(const KeepSignalHandlers&) = delete;
-  ~KeepSignalHandlers();
+  SignalHandlerGuard();
+  SignalHandlerGuard(const SignalHandlerGuard&) = delete;
+  SignalHandlerGuard& operator=(const SignalHandlerGuard&) = delete;
+  ~SignalHandlerGuard();
 
  private:
   bool is_foreign(const struct sigaction& action) const;
@@ -30,12 +30,12 @@ class KeepSignalHandlers {
 
 /// Makes the signals sent to this thread wait, so that they miss a foreign handler. Threads that
 /// the implementation starts meanwhile inherit the mask, and so never take the host's signals.
-class BlockSignals {
+class SignalMaskGuard {
  public:
-  BlockSignals();
-  BlockSignals(const BlockSignals&) = delete;
-  BlockSignals& operator=(const BlockSignals&) = delete;
-  ~BlockSignals();
+  SignalMaskGuard();
+  SignalMaskGuard(const SignalMaskGuard&) = delete;
+  SignalMaskGuard& operator=(const SignalMaskGuard&) = delete;
+  ~SignalMaskGuard();
 
  private:
   sigset_t before_{};
@@ -43,9 +43,9 @@ class BlockSignals {
 
 /// Runs a step of an implementation's start-up, which is when it installs handlers and starts
 /// threads.
-auto shielding_signals(const auto& step) {
-  const BlockSignals blocked;
-  const KeepSignalHandlers kept;
+auto with_signal_guards(const auto& step) {
+  const SignalMaskGuard blocked;
+  const SignalHandlerGuard guard;
   return step();
 }
 

@@ -26,22 +26,22 @@ std::vector<BatchAxis> batch_axes(const Operand& a, const Operand& b, std::size_
   return axes;
 }
 
-void for_each_slab(std::vector<BatchAxis> axes, std::size_t rank,
-                   const std::function<void(const Slab&)>& visit) {
+void for_each_batch_slice(std::vector<BatchAxis> axes, std::size_t rank,
+                          const std::function<void(const BatchSlice&)>& visit) {
   if (axes.size() < rank) axes.insert(axes.begin(), rank - axes.size(), BatchAxis());
-  Slab slab{{axes.end() - static_cast<std::ptrdiff_t>(rank), axes.end()}, 0, 0, {}};
-  slab.count = points_of(slab.axes);
+  BatchSlice slice{{axes.end() - static_cast<std::ptrdiff_t>(rank), axes.end()}, 0, 0, {}};
+  slice.count = points_of(slice.axes);
   axes.resize(axes.size() - rank);
-  const std::int64_t slabs = points_of(axes);
-  for (std::int64_t i = 0; i < slabs; ++i) {
-    slab.first = i * slab.count;
-    slab.offsets = {0, 0};
+  const std::int64_t slices = points_of(axes);
+  for (std::int64_t i = 0; i < slices; ++i) {
+    slice.first = i * slice.count;
+    slice.offsets = {0, 0};
     std::int64_t rest = i;
     for (std::size_t axis = axes.size(); axis-- > 0; rest /= axes[axis].size) {
       for (const int side : {0, 1})
-        slab.offsets[side] += rest % axes[axis].size * axes[axis].strides[side];
+        slice.offsets[side] += rest % axes[axis].size * axes[axis].strides[side];
     }
-    visit(slab);
+    visit(slice);
   }
 }
 

@@ -21,7 +21,7 @@ struct BatchAxis {
 std::vector<BatchAxis> batch_axes(const Operand& a, const Operand& b, std::size_t rank);
 
 /// What one launch covers.
-struct Slab {
+struct BatchSlice {
   std::vector<BatchAxis> axes;
   std::int64_t count;                   ///< Of its points.
   std::int64_t first;                   ///< How many points come before it.
@@ -29,7 +29,7 @@ struct Slab {
 };
 
 /// Each slab has the last `rank` axes, with axes of size 1 in front if there are fewer.
-void for_each_slab(std::vector<BatchAxis> axes, std::size_t rank,
-                   const std::function<void(const Slab&)>& visit);
+void for_each_batch_slice(std::vector<BatchAxis> axes, std::size_t rank,
+                          const std::function<void(const BatchSlice&)>& visit);
 
 }  // namespace lt::opencl

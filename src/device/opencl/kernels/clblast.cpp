@@ -100,17 +100,17 @@ void multiply_one(Device& device, const Gemm& g) {
 }
 
 template <class T>
-void multiply_slab(Device& device, Gemm g, const Slab& slab) {
-  g.a.offset += slab.offsets[0];
-  g.b.offset += slab.offsets[1];
-  g.c.offset += slab.first * g.m * g.n;
-  if (slab.count == 1) return multiply_one<T>(device, g);
+void multiply_slice(Device& device, Gemm g, const BatchSlice& slice) {
+  g.a.offset += slice.offsets[0];
+  g.b.offset += slice.offsets[1];
+  g.c.offset += slice.first * g.m * g.n;
+  if (slice.count == 1) return multiply_one<T>(device, g);
   cl_command_queue queue = device.queue();
-  const auto [a_step, b_step] = slab.axes[0].strides;
+  const auto [a_step, b_step] = slice.axes[0].strides;
   check_gemm(clblast::GemmStridedBatched<T>(
       kRowMajor, g.a.transpose, g.b.transpose, g.m, g.n, g.k, 1, g.a.memory, g.a.offset,
       g.a.leading, a_step, g.b.memory, g.b.offset, g.b.leading, b_step, 0, g.c.memory, g.c.offset,
-      g.c.leading, g.m * g.n, slab.count, &queue));
+      g.c.leading, g.m * g.n, slice.count, &queue));
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ bool multiply_with_clblast(Device& device, const Product& p, std::size_t most_gr
   if ((p.type != LT_F32 && p.type != LT_F64) || !a || !b || is_exiting()) return false;
   // Its kernels index with 32 bits.
   const std::size_t bytes = std::max({p.a.buffer->bytes, p.b.buffer->bytes, p.result->bytes});
-  if (bytes / facts(p.type).bytes > std::numeric_limits<std::int32_t>::max()) return false;
+  if (bytes / traits(p.type).bytes > std::numeric_limits<std::int32_t>::max()) return false;
 
   // Threads would otherwise each compile its kernels, and race to put them in its cache.
   static std::mutex mutex;
@@ -136,13 +136,13 @@ bool multiply_with_clblast(Device& device, const Product& p, std::size_t most_gr
 
   const auto size = [](std::int64_t n) { return static_cast<std::size_t>(n); };
   const Gemm first{size(p.m), size(p.n), size(p.k), *a, *b, {p.result->memory.get(), 0, size(p.n)}};
-  const auto multiply = p.type == LT_F32 ? multiply_slab<float> : multiply_slab<double>;
-  const KeepSignalHandlers kept;
+  const auto multiply = p.type == LT_F32 ? multiply_slice<float> : multiply_slice<double>;
+  const SignalHandlerGuard guard;
   try {
     // The indirect kernel gets one matrix at a time. In a batch it would ignore the offset and the
     // batch stride of an operand that needs no padding, and would copy all the matrices at once.
-    for_each_slab(p.batch, is_indirect ? 0 : 1, [&](const Slab& slab) {
-      device.with_room([&] { multiply(device, first, slab); });
+    for_each_batch_slice(p.batch, is_indirect ? 0 : 1, [&](const BatchSlice& slice) {
+      device.retry_if_out_of_memory([&] { multiply(device, first, slice); });
     });
   } catch (const Failure& failure) {
     if (failure.result != LT_OUT_OF_MEMORY) failed.emplace(&device, p.type);

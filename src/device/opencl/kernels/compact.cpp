@@ -70,22 +70,22 @@ class Tiles {
 
 }  // namespace
 
-void run_count(Device& device, const Call& call) {
-  const Operand& mask = call.operands[0];
-  if (product(mask.sizes) == 0) return device.fill(call.result, 0, 1);
+void run_count(Device& device, const PrimitiveArgs& args) {
+  const Operand& mask = args.operands[0];
+  if (product(mask.sizes) == 0) return device.fill(args.result, 0, 1);
   const Tiles tiles(device, mask);
-  if (tiles.count() == 1) return tiles.run(call.result);
-  device.copy(call.result, tiles.running_counts().get(), (tiles.count() - 1) * 8, 8);
+  if (tiles.count() == 1) return tiles.run(args.result);
+  device.copy(args.result, tiles.running_counts().get(), (tiles.count() - 1) * 8, 8);
 }
 
-void run_nonzero(Device& device, const Call& call) {
-  const Operand& mask = call.operands[0];
-  device.fill(call.result, call.value, product(call.result_sizes));
+void run_nonzero(Device& device, const PrimitiveArgs& args) {
+  const Operand& mask = args.operands[0];
+  device.fill(args.result, args.value, product(args.result_sizes));
   if (product(mask.sizes) == 0) return;
   const Tiles tiles(device, mask);
   const Scratch counts = tiles.count() > 1 ? tiles.running_counts() : Scratch();
   const Scratch sizes = mask.sizes.size() > 1 ? device.table(mask.sizes) : Scratch();
-  tiles.run(counts.get(), std::ssize(mask.sizes), sizes.get(), call.result_sizes[0], call.result);
+  tiles.run(counts.get(), std::ssize(mask.sizes), sizes.get(), args.result_sizes[0], args.result);
 }
 
 }  // namespace lt::opencl

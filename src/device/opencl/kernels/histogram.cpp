@@ -36,15 +36,15 @@ KERNEL void run(i64 first_group, i64 count, GLOBAL const BITS* x, i64 offset, i6
 
 }  // namespace
 
-void run_histogram(Device& device, const Call& call) {
-  const Operand& x = call.operands[0];
+void run_histogram(Device& device, const PrimitiveArgs& args) {
+  const Operand& x = args.operands[0];
   const std::int64_t count = product(x.sizes);
-  const std::int64_t bins = call.result_sizes[0];
-  device.fill(call.result, 0, bins);
+  const std::int64_t bins = args.result_sizes[0];
+  device.fill(args.result, 0, bins);
   if (count == 0) return;
   device.run(
       *device.compile(cat(element_macros(x.type), "#define PER_GROUP ", kPerGroup, kHistogram)),
-      divide_up(count, kPerGroup), {count, x.buffer, x.offset, bins, call.result});
+      divide_up(count, kPerGroup), {count, x.buffer, x.offset, bins, args.result});
 }
 
 }  // namespace lt::opencl

@@ -72,7 +72,7 @@ void LoopKernel::launch(Device& device, const lt_launch& launch) const {
 std::vector<int> LoopKernel::stages_for_parts() const {
   std::vector<int> stages;
   for (int level = 0; level <= loop_.levels; ++level) {
-    if (!loop_.work_of_walk(level).empty()) stages.push_back(level);
+    if (!loop_.work_of_pass(level).empty()) stages.push_back(level);
   }
   if (!loop_.work_per_row().empty()) stages.push_back(loop_.levels + 1);
   return stages;

@@ -69,16 +69,16 @@ KERNEL void run(i64 first_group, i64 m, i64 n, i64 k, i64 size1, i64 size2,
 )";
 
 void multiply_in_tiles(Device& device, Program& tiled, const Product& p) {
-  for_each_slab(p.batch, 3, [&](const Slab& slab) {
-    Arguments arguments = {p.m, p.n, p.k, slab.axes[1].size, slab.axes[2].size};
+  for_each_batch_slice(p.batch, 3, [&](const BatchSlice& slice) {
+    Arguments arguments = {p.m, p.n, p.k, slice.axes[1].size, slice.axes[2].size};
     for (const int side : {0, 1}) {
       const Matrices& x = side == 0 ? p.a : p.b;
-      arguments.insert(arguments.end(), {x.buffer, x.offset + slab.offsets[side]});
-      for (const BatchAxis& axis : slab.axes) arguments.emplace_back(axis.strides[side]);
+      arguments.insert(arguments.end(), {x.buffer, x.offset + slice.offsets[side]});
+      for (const BatchAxis& axis : slice.axes) arguments.emplace_back(axis.strides[side]);
       arguments.insert(arguments.end(), {x.row_stride, x.column_stride});
     }
-    arguments.insert(arguments.end(), {p.result, slab.first * p.m * p.n});
-    device.run(tiled, slab.count * divide_up(p.m, kTile) * divide_up(p.n, kTile), arguments);
+    arguments.insert(arguments.end(), {p.result, slice.first * p.m * p.n});
+    device.run(tiled, slice.count * divide_up(p.m, kTile) * divide_up(p.n, kTile), arguments);
   });
 }
 
@@ -131,18 +131,18 @@ void multiply_as_loop(Device& device, const Product& p) {
   kernel.launch(device, {sizeof(lt_launch), 3, buffers.data(), 2, arguments.data(), nullptr, 0});
 }
 
-Product product_of(const Call& call) {
-  const Operand& a = call.operands[0];
-  const Operand& b = call.operands[1];
+Product product_of(const PrimitiveArgs& args) {
+  const Operand& a = args.operands[0];
+  const Operand& b = args.operands[1];
   const std::size_t rank = a.sizes.size() - 2;
-  Product p{.type = call.type,
+  Product p{.type = args.type,
             .batch = batch_axes(a, b, rank),
             .m = a.sizes[rank],
             .n = b.sizes[rank + 1],
             .k = a.sizes[rank + 1],
             .a = {a.buffer, a.offset, a.strides[rank], a.strides[rank + 1]},
             .b = {b.buffer, b.offset, b.strides[rank], b.strides[rank + 1]},
-            .result = call.result};
+            .result = args.result};
   // A batch that shares its right side is one taller product.
   if (!p.batch.empty() && p.batch.back().strides[1] == 0) {
     if (p.m == 1) p.a.row_stride = p.batch.back().strides[0];
@@ -156,8 +156,8 @@ Product product_of(const Call& call) {
 
 }  // namespace
 
-void run_matmul(Device& device, const Call& call) {
-  const Product p = product_of(call);
+void run_matmul(Device& device, const PrimitiveArgs& args) {
+  const Product p = product_of(args);
   const bool wastes_tiles = std::min(p.m, p.n) < kTile / 4 || p.m * p.n <= kTile * kTile / 4;
   if (p.k == 0 || wastes_tiles) return multiply_as_loop(device, p);
   const bool large = static_cast<double>(p.m * p.n) * static_cast<double>(p.k) >= kLeastForClblast;

@@ -9,7 +9,7 @@
 namespace lt::opencl {
 namespace {
 
-using Runner = void (*)(Device&, const Call&);
+using Runner = void (*)(Device&, const PrimitiveArgs&);
 
 Runner runner_of(int kind) {
   switch (kind) {
@@ -47,18 +47,18 @@ class PrimitiveKernel final : public lt_kernel {
   }
 
   void launch(Device& device, const lt_launch& launch) const override {
-    Call call{type_,
-              {},
-              launch.buffers[result_],
-              resolve_all(result_sizes_, launch),
-              resolve(value_, launch),
-              option_};
-    if (product(call.result_sizes) == 0) return;
+    PrimitiveArgs args{type_,
+                       {},
+                       launch.buffers[result_],
+                       resolve_all(result_sizes_, launch),
+                       resolve(value_, launch),
+                       option_};
+    if (product(args.result_sizes) == 0) return;
     for (const Layout& x : operands_) {
-      call.operands.push_back({launch.buffers[x.buffer], x.type, resolve_all(x.sizes, launch),
+      args.operands.push_back({launch.buffers[x.buffer], x.type, resolve_all(x.sizes, launch),
                                resolve_all(x.strides, launch), resolve(x.offset, launch)});
     }
-    runner_(device, call);
+    runner_(device, args);
   }
 
  private:

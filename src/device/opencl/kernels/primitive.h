@@ -19,7 +19,7 @@ struct Operand {
 };
 
 /// An lt_primitive at a launch. Its result is not empty.
-struct Call {
+struct PrimitiveArgs {
   int type;
   std::vector<Operand> operands;
   lt_buffer* result;
@@ -30,13 +30,13 @@ struct Call {
 
 std::int64_t product(std::span<const std::int64_t> sizes);
 
-void run_matmul(Device& device, const Call& call);
-void run_scatter(Device& device, const Call& call);
-void run_scan(Device& device, const Call& call);
-void run_search(Device& device, const Call& call);
-void run_count(Device& device, const Call& call);
-void run_nonzero(Device& device, const Call& call);
-void run_histogram(Device& device, const Call& call);
+void run_matmul(Device& device, const PrimitiveArgs& args);
+void run_scatter(Device& device, const PrimitiveArgs& args);
+void run_scan(Device& device, const PrimitiveArgs& args);
+void run_search(Device& device, const PrimitiveArgs& args);
+void run_count(Device& device, const PrimitiveArgs& args);
+void run_nonzero(Device& device, const PrimitiveArgs& args);
+void run_histogram(Device& device, const PrimitiveArgs& args);
 
 bool has_primitive(int kind);
 /// Which kernels it needs depends on the sizes, so they are compiled when it is launched.

@@ -13,8 +13,8 @@ constexpr std::int64_t kElementsPerLane = 8;
 constexpr std::int64_t kRowsAcross = 32;
 constexpr std::int64_t kGroupsPerUnit = 8;
 /// A lane's share of a part: enough to pay for the launches, and no more than it sums accurately.
-constexpr std::int64_t kLeastShare = 64;
-constexpr std::int64_t kMostShare = 16384;
+constexpr std::int64_t kLeastPerLane = 64;
+constexpr std::int64_t kMostPerLane = 16384;
 constexpr std::int64_t kMostParts = 1024;
 
 }  // namespace
@@ -30,12 +30,12 @@ RowMapping map_rows(std::int64_t rows, std::int64_t length, bool across, int gro
   std::int64_t bits = lane_bits_for(length, kElementsPerLane, group_size);
   while (across && bits > 0 && (group_size >> bits) < std::min(rows, kRowsAcross)) --bits;
   const std::int64_t groups = divide_up(rows, group_size >> bits);
-  const std::int64_t share = divide_up(length, 1 << bits);
+  const std::int64_t per_lane = divide_up(length, 1 << bits);
   const std::int64_t to_fill_device =
-      std::min(kGroupsPerUnit * compute_units / groups, share / kLeastShare);
+      std::min(kGroupsPerUnit * compute_units / groups, per_lane / kLeastPerLane);
   const std::int64_t parts = std::clamp<std::int64_t>(
-      std::max(to_fill_device, divide_up(share, kMostShare)), 1, kMostParts);
-  return {bits, parts, divide_up(share, parts) << bits};
+      std::max(to_fill_device, divide_up(per_lane, kMostPerLane)), 1, kMostParts);
+  return {bits, parts, divide_up(per_lane, parts) << bits};
 }
 
 }  // namespace lt::opencl

@@ -60,7 +60,7 @@ KERNEL void run(i64 first_group, i64 rows, i64 length, i64 lane_bits, i64 parts,
 }  // namespace
 
 std::string prefix_source(int reduction, int type) {
-  return cat("#define BITS ", facts(type).bits, "\n#define RUN ", kRun, "\n#define IDENTITY ",
+  return cat("#define BITS ", traits(type).bits, "\n#define RUN ", kRun, "\n#define IDENTITY ",
              identity(reduction, type), "\nFUNCTION BITS combine(BITS a, BITS b) { return ",
              combined(reduction, type, "a", "b"), "; }", kPrefix);
 }
@@ -71,26 +71,26 @@ void scan(Device& device, int reduction, const Operand& x, const lt_buffer* resu
   const std::int64_t lane_bits = lane_bits_for(length, kRun, program->group_size);
   const std::int64_t parts = divide_up(length, kRun << lane_bits);
   const auto pass = [&](std::int64_t totals_only, const lt_buffer* carries, const lt_buffer* to) {
-    for_each_slab(batch_axes(x, x, x.sizes.size() - 1), 3, [&](const Slab& slab) {
-      const std::vector<BatchAxis>& axes = slab.axes;
-      device.run(*program, divide_up((slab.count * parts) << lane_bits, program->group_size),
-                 {slab.count, length, lane_bits, parts, axes[1].size, axes[2].size, x.buffer,
-                  x.offset + slab.offsets[0], axes[0].strides[0], axes[1].strides[0],
-                  axes[2].strides[0], x.strides.back(), totals_only, carries, to, slab.first});
+    for_each_batch_slice(batch_axes(x, x, x.sizes.size() - 1), 3, [&](const BatchSlice& slice) {
+      const std::vector<BatchAxis>& axes = slice.axes;
+      device.run(*program, divide_up((slice.count * parts) << lane_bits, program->group_size),
+                 {slice.count, length, lane_bits, parts, axes[1].size, axes[2].size, x.buffer,
+                  x.offset + slice.offsets[0], axes[0].strides[0], axes[1].strides[0],
+                  axes[2].strides[0], x.strides.back(), totals_only, carries, to, slice.first});
     });
   };
   if (parts == 1) return pass(0, nullptr, result);
   const std::int64_t rows = product(x.sizes) / length;
-  const Scratch totals = device.allocate(rows * parts * facts(x.type).bytes);
-  const Scratch carries = device.allocate(rows * parts * facts(x.type).bytes);
+  const Scratch totals = device.allocate(rows * parts * traits(x.type).bytes);
+  const Scratch carries = device.allocate(rows * parts * traits(x.type).bytes);
   pass(1, nullptr, totals.get());
   scan(device, reduction, {totals.get(), x.type, {rows, parts}, {parts, 1}, 0}, carries.get());
   pass(0, carries.get(), result);
 }
 
-void run_scan(Device& device, const Call& call) {
-  scan(device, call.option == 1 ? LT_OP_REDUCE_PROD : LT_OP_REDUCE_SUM, call.operands[0],
-       call.result);
+void run_scan(Device& device, const PrimitiveArgs& args) {
+  scan(device, args.option == 1 ? LT_OP_REDUCE_PROD : LT_OP_REDUCE_SUM, args.operands[0],
+       args.result);
 }
 
 }  // namespace lt::opencl

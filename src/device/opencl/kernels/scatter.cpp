@@ -61,33 +61,33 @@ int reduction_of(std::int64_t combine) {
 
 }  // namespace
 
-void run_scatter(Device& device, const Call& call) {
-  const Operand& places = call.operands[0];
-  const Operand& source = call.operands[1];
-  const std::int64_t total = product(places.sizes);
+void run_scatter(Device& device, const PrimitiveArgs& args) {
+  const Operand& positions = args.operands[0];
+  const Operand& source = args.operands[1];
+  const std::int64_t total = product(positions.sizes);
   if (total == 0) return;
-  const bool replaces = call.option == LT_REPLACE;
+  const bool replaces = args.option == LT_REPLACE;
   const std::string gather = cat("#define CLEAR ", int{kClear}, "\n#define KEEP_LAST ",
                                  int{kKeepLast}, "\n#define LINK ", int{kLink}, kGather);
-  std::string apply = cat("#define BITS ", facts(call.type).bits);
+  std::string apply = cat("#define BITS ", traits(args.type).bits);
   if (!replaces) {
     apply +=
-        cat("\n#define COMBINED ", combined(reduction_of(call.option), call.type, "total", "next"));
+        cat("\n#define COMBINED ", combined(reduction_of(args.option), args.type, "total", "next"));
   }
   apply += kApply;
 
-  const Scratch heads = device.allocate(product(call.result_sizes) * 4);
+  const Scratch heads = device.allocate(product(args.result_sizes) * 4);
   const Scratch links = replaces ? Scratch() : device.allocate(std::min(total, kMostWrites) * 4);
   for (std::int64_t done = 0; done < total; done += kMostWrites) {
     const std::int64_t count = std::min(total - done, kMostWrites);
-    const std::int64_t offset = places.offset + done;
+    const std::int64_t offset = positions.offset + done;
     for (const Task task : {kClear, replaces ? kKeepLast : kLink}) {
       run_items(device, gather, count,
-                {count, places.buffer, offset, heads.get(), links.get(), std::int64_t{task}});
+                {count, positions.buffer, offset, heads.get(), links.get(), std::int64_t{task}});
     }
     run_items(device, apply, count,
-              {count, places.buffer, offset, heads.get(), links.get(), source.buffer,
-               source.offset + done, call.result});
+              {count, positions.buffer, offset, heads.get(), links.get(), source.buffer,
+               source.offset + done, args.result});
   }
 }
 

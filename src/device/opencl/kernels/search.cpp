@@ -28,13 +28,13 @@ KERNEL void run(i64 first_group, i64 count, i64 per_row, i64 length, i64 right,
 
 }  // namespace
 
-void run_search(Device& device, const Call& call) {
-  const Operand& sorted = call.operands[0];
-  const Operand& x = call.operands[1];
+void run_search(Device& device, const PrimitiveArgs& args) {
+  const Operand& sorted = args.operands[0];
+  const Operand& x = args.operands[1];
   const std::int64_t count = product(x.sizes);
   run_items(device, cat(element_macros(x.type), kSearch), count,
-            {count, x.sizes.back(), sorted.sizes.back(), call.option, sorted.buffer, sorted.offset,
-             x.buffer, x.offset, call.result});
+            {count, x.sizes.back(), sorted.sizes.back(), args.option, sorted.buffer, sorted.offset,
+             x.buffer, x.offset, args.result});
 }
 
 }  // namespace lt::opencl

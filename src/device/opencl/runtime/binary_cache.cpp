@@ -64,14 +64,14 @@ void BinaryCache::store(std::string_view key, std::string_view binary) const {
   std::error_code error;
   std::filesystem::create_directories(folder_, error);
   const std::filesystem::path path = path_of(key);
-  std::string draft = path.string() + ".draftXXXXXX";
-  const int file = mkstemp(draft.data());
+  std::string temporary = path.string() + ".draftXXXXXX";
+  const int file = mkstemp(temporary.data());
   if (file < 0) return;
   const std::string entry = cat(key, digest(binary), binary);
   const bool written = write(file, entry.data(), entry.size()) == std::ssize(entry);
   const bool whole = close(file) == 0 && written;
-  if (whole) std::filesystem::rename(draft, path, error);
-  if (!whole || error) std::filesystem::remove(draft, error);
+  if (whole) std::filesystem::rename(temporary, path, error);
+  if (!whole || error) std::filesystem::remove(temporary, error);
   trim();
 }
 

@@ -63,7 +63,7 @@ std::shared_ptr<Program> Compiler::compile(const std::string& source) {
 
 void Compiler::build_for(Program& entry, const std::string& source, int group_size) const {
   require_compiler();
-  const KeepSignalHandlers kept;
+  const SignalHandlerGuard guard;
   const std::string text = cat("#define GROUP_SIZE ", group_size, prelude_, source);
   const std::string key = cat(identity_, "\n", options_, "\n", text.size(), "\n", text);
   if (build_from_binary(entry, binaries_.load(key))) return;

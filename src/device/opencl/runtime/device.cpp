@@ -55,7 +55,7 @@ Device::Device(Hardware hardware, const Settings& settings)
 }
 
 Scratch Device::allocate(std::size_t bytes) {
-  return with_room([&] { return pool_.take(bytes); });
+  return retry_if_out_of_memory([&] { return pool_.take(bytes); });
 }
 
 Scratch Device::table(std::span<const std::int64_t> numbers) {
@@ -68,13 +68,13 @@ void Device::upload(const lt_buffer* to, const void* from, std::size_t bytes) {
   // `from` lasts only for the call. A blocking write would wait for all that is queued, so a small
   // upload goes through a buffer of its own.
   if (bytes > kMostStagedBytes) {
-    return with_room([&] {
+    return retry_if_out_of_memory([&] {
       check(clEnqueueWriteBuffer(queue(), to->memory.get(), CL_TRUE, 0, bytes, from, 0, nullptr,
                                  nullptr),
             "clEnqueueWriteBuffer");
     });
   }
-  const lt_buffer staged = with_room([&] {
+  const lt_buffer staged = retry_if_out_of_memory([&] {
     cl_int code = CL_SUCCESS;
     OwnedMemory memory(clCreateBuffer(context_.get(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
                                       bytes, const_cast<void*>(from), &code));
@@ -85,7 +85,7 @@ void Device::upload(const lt_buffer* to, const void* from, std::size_t bytes) {
 }
 
 void Device::download(void* to, const lt_buffer* from, std::size_t offset, std::size_t bytes) {
-  with_room([&] {
+  retry_if_out_of_memory([&] {
     check(clEnqueueReadBuffer(queue(), from->memory.get(), CL_FALSE, offset, bytes, to, 0, nullptr,
                               nullptr),
           "clEnqueueReadBuffer");
@@ -94,7 +94,7 @@ void Device::download(void* to, const lt_buffer* from, std::size_t offset, std::
 
 void Device::copy(const lt_buffer* to, const lt_buffer* from, std::size_t offset,
                   std::size_t bytes) {
-  with_room([&] {
+  retry_if_out_of_memory([&] {
     check(clEnqueueCopyBuffer(queue(), from->memory.get(), to->memory.get(), offset, 0, bytes, 0,
                               nullptr, nullptr),
           "clEnqueueCopyBuffer");
@@ -102,7 +102,7 @@ void Device::copy(const lt_buffer* to, const lt_buffer* from, std::size_t offset
 }
 
 void Device::fill(const lt_buffer* to, std::int64_t value, std::int64_t count) {
-  with_room([&] {
+  retry_if_out_of_memory([&] {
     check(clEnqueueFillBuffer(queue(), to->memory.get(), &value, sizeof value, 0,
                               count * sizeof value, 0, nullptr, nullptr),
           "clEnqueueFillBuffer");
@@ -121,7 +121,7 @@ void Device::run(Program& program, std::int64_t groups, const Arguments& argumen
     check(set_argument(kernel, 0, first), "clSetKernelArg");
     const std::size_t local = program.group_size;
     const std::size_t global = std::min(groups - first, kMostGroups) * local;
-    with_room([&] {
+    retry_if_out_of_memory([&] {
       check(
           clEnqueueNDRangeKernel(queue(), kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr),
           "clEnqueueNDRangeKernel");

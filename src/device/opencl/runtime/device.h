@@ -50,7 +50,7 @@ class Device {
 
   /// If the device is full, frees what can be freed and tries once more. Any command may find it
   /// full, since implementations allocate a buffer when it is first used.
-  auto with_room(const auto& attempt) {
+  auto retry_if_out_of_memory(const auto& attempt) {
     try {
       return attempt();
     } catch (const Failure& failure) {

@@ -23,7 +23,7 @@ std::string text(cl_device_id id, cl_device_info name) {
 }
 
 /// Empty if the kernels can run there.
-std::string shortcoming(cl_device_id id) {
+std::string why_unsupported(cl_device_id id) {
   const std::string version = text(id, CL_DEVICE_OPENCL_C_VERSION);
   if (version.starts_with("OpenCL C 1.0") || version.starts_with("OpenCL C 1.1"))
     return "is older than OpenCL 1.2";
@@ -72,47 +72,47 @@ Hardware describe(cl_platform_id platform, cl_device_id id) {
 /// Asking for them is what loads and starts an implementation.
 template <class Handle>
 cl_int discover(std::vector<Handle>& handles, auto query, auto... subject) {
-  const KeepHwlocVariable kept;
+  const HwlocVariableGuard guard;
   renew_exit_handler();
-  const cl_int code = shielding_signals([&] { return query_list(handles, query, subject...); });
+  const cl_int code = with_signal_guards([&] { return query_list(handles, query, subject...); });
   renew_exit_handler();
   return code;
 }
 
 }  // namespace
 
-Survey survey_hardware() {
-  Survey survey;
-  const auto remark = [&](const std::string& next) {
-    survey.remarks += (survey.remarks.empty() ? "" : "; ") + next;
+DeviceList list_devices() {
+  DeviceList list;
+  const auto add_diagnostic = [&](const std::string& next) {
+    list.diagnostics += (list.diagnostics.empty() ? "" : "; ") + next;
   };
   std::vector<cl_platform_id> platforms;
   if (const cl_int code = discover(platforms, clGetPlatformIDs); platforms.empty())
-    remark(cat("no OpenCL platform is installed (", error_name(code), ")"));
+    add_diagnostic(cat("no OpenCL platform is installed (", error_name(code), ")"));
   for (cl_platform_id platform : platforms) {
     const std::string name = query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
     if (name == "Portable Computing Language" && !has_threads_for_pocl()) {
-      remark("the process may not start the threads that PoCL needs");
+      add_diagnostic("the process may not start the threads that PoCL needs");
       continue;
     }
     std::vector<cl_device_id> ids;
     if (const cl_int code = discover(ids, clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL);
         ids.empty())
-      remark(cat(name, " has no device (", error_name(code), ")"));
+      add_diagnostic(cat(name, " has no device (", error_name(code), ")"));
     for (cl_device_id id : ids) {
-      if (const std::string why = shortcoming(id); why.empty()) {
-        survey.devices.push_back(describe(platform, id));
+      if (const std::string why = why_unsupported(id); why.empty()) {
+        list.devices.push_back(describe(platform, id));
       } else {
-        remark(cat(text(id, CL_DEVICE_NAME), " ", why));
+        add_diagnostic(cat(text(id, CL_DEVICE_NAME), " ", why));
       }
     }
   }
   // GPUs first, and otherwise as found.
-  auto first_other = survey.devices.begin();
-  for (auto device = first_other; device != survey.devices.end(); ++device) {
+  auto first_other = list.devices.begin();
+  for (auto device = first_other; device != list.devices.end(); ++device) {
     if (device->is_gpu) std::rotate(first_other++, device, device + 1);
   }
-  return survey;
+  return list;
 }
 
 }  // namespace lt::opencl

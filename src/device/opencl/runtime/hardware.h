@@ -24,11 +24,11 @@ struct Hardware {
   int compute_units;
 };
 
-struct Survey {
+struct DeviceList {
   std::vector<Hardware> devices;  ///< GPUs first.
-  std::string remarks;            ///< Why there are no more.
+  std::string diagnostics;        ///< Why there are no more.
 };
 
-Survey survey_hardware();
+DeviceList list_devices();
 
 }  // namespace lt::opencl
