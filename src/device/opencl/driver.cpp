@@ -1,4 +1,5 @@
-// The table of functions. Exceptions end here.
+// The OpenCL plug-in's entry point: the `lt_driver` table of C functions. No exception may cross
+// that interface, so `guarded` turns each into a result and a message.
 
 #include <lt/driver.h>
 
@@ -84,7 +85,8 @@ lt_result allocate(lt_device* device, std::size_t bytes, lt_buffer** buffer, lt_
 }
 
 void release(lt_device* device, lt_buffer* buffer) {
-  // Destructors call this, and should not be paused for memory that the process is about to lose.
+  // Destructors call this during exit. `ExitGuard` would pause them, only to free memory that the
+  // process is about to lose.
   if (is_exiting()) return;
   const ExitGuard guard;
   device->release(buffer);

@@ -43,7 +43,8 @@ const char* function_name(int opcode) {
   }
 }
 
-/// From numbers to a number. Those that the opcode does not take are empty.
+/// Returns a floating-point expression on numbers, not bit patterns. Operands that the opcode does
+/// not take are empty.
 std::string on_reals(int opcode, const std::string& x, const std::string& y, const std::string& z) {
   switch (opcode) {
     case LT_OP_NEG: return cat("-", x);

@@ -1,12 +1,14 @@
 #pragma once
 
-// The opcodes as expressions from bits to bits. Operands are names, and may be repeated.
+// Source text for the opcodes of a loop program. Operands and results are bit patterns, as types.h
+// describes. An operand must be a name, since the text may repeat it.
 
 #include <string>
 
 namespace lt::opencl {
 
-/// For an opcode that neither touches memory nor reduces. `from` is the type of a.
+/// Returns the expression for an opcode that neither touches memory nor reduces. `from` is the type
+/// of `a`.
 std::string expression(int opcode, int type, int from, const std::string& a,
                        const std::string& b = {}, const std::string& c = {});
 

@@ -6,8 +6,8 @@
 
 namespace lt::opencl {
 
-/// What every kernel may use: the dialect, and functions that are written in it. The compiler
-/// defines GROUP_SIZE.
+/// Returns the source that precedes every kernel: the dialect's definitions, and helper functions
+/// written in it. `Compiler` defines GROUP_SIZE before that.
 std::string prelude(const Dialect& dialect, bool with_f64);
 
 }  // namespace lt::opencl

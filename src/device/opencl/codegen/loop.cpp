@@ -39,7 +39,7 @@ std::vector<int> Loop::work_of_pass(int level) const {
   std::vector<int> work;
   for (int id = 0; id < std::ssize(steps); ++id) {
     const Step& step = steps[id];
-    // A store may overwrite an input, so it waits for the last walk.
+    // A store may overwrite an input, so it waits for the last pass.
     const int due = step.opcode == LT_OP_STORE ? levels : step.level;
     if (is_reduction(step) ? due == level + 1 : is_effect(step) && step.varies && due == level)
       work.push_back(id);

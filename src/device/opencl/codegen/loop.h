@@ -15,15 +15,15 @@ inline bool is_effect(const lt_instruction& instruction) {
   return instruction.opcode == LT_OP_STORE || instruction.opcode == LT_OP_CHECK;
 }
 
-/// Its operands and its predicate, where present.
+/// Returns an instruction's operands and its predicate, where present.
 std::vector<int> inputs_of(const lt_instruction& instruction);
 
-/// A loop program, and when each of its instructions runs. A row is walked once for each level of
-/// reductions, and once more for what is stored along it.
+/// A loop program, and when each of its instructions runs. There is one pass over the row for each
+/// level of reductions, and one more for what is stored along the row.
 struct Loop {
   struct Step : lt_instruction {
-    bool varies = false;  ///< Along the row.
-    int level = 0;        ///< How many walks must come before it.
+    bool varies = false;  ///< Whether it differs along the row.
+    int level = 0;        ///< How many passes must come before it.
   };
 
   explicit Loop(const lt_loop_program& program);
@@ -36,9 +36,9 @@ struct Loop {
   }
   /// Whether the instruction's form may have a stride along the row.
   bool moves(const lt_instruction& instruction) const;
-  /// The reductions and effects of the walk that comes after `level` others.
+  /// Returns the reductions, stores and checks of pass `level`, counting from 0.
   std::vector<int> work_of_pass(int level) const;
-  /// The effects that do not vary.
+  /// Returns the stores and checks that happen once for each row.
   std::vector<int> work_per_row() const;
 
   bool has_row;

@@ -1,4 +1,5 @@
-// Instruction i becomes the variable vi. The value of its form at the start of the row is ai.
+// In the generated source, instruction 3 becomes the variable `v3`, and `a3` is the index that its
+// form gives at the start of the row.
 
 #include "device/opencl/codegen/loop_source.h"
 
@@ -15,7 +16,8 @@ namespace {
 
 /// Ranks are padded to a multiple of this with extents of 1, so that they share kernels.
 constexpr int kAxesAtOnce = 4;
-/// A lane totals this many elements apart from the rest, which keeps long sums accurate.
+/// A lane sums blocks of this many elements before it adds them to its total, which keeps long sums
+/// accurate.
 constexpr int kBlock = 64;
 /// A row's lanes are combined in two rounds, of at most this many each.
 constexpr int kFan = 16;
@@ -91,7 +93,8 @@ class LoopWriter {
     line("const i64 end = live ? LESSER(length, begin + span) : 0;");
   }
 
-  /// Accesses do not share forms, since which of them could depends on the shapes.
+  /// Each access computes its own index. Which accesses could share one depends on the shapes, and
+  /// the text must not.
   void write_forms() {
     std::vector<int> users;
     for (int id = 0; id < std::ssize(loop_->steps); ++id) {
@@ -201,7 +204,8 @@ class LoopWriter {
     return cat("partials[(", earlier, " * count + point) * parts + ", part, "]");
   }
 
-  /// What varies is computed again in each walk that needs it.
+  /// Writes one pass over the row. Values that vary along it are computed again in each pass that
+  /// needs them.
   void write_pass(const std::vector<int>& work, const std::vector<int>& reductions) {
     std::vector<bool> needed(loop_->steps.size());
     for (auto id = std::ssize(needed); id-- > 0;) {
@@ -224,7 +228,8 @@ class LoopWriter {
     line("}");
   }
 
-  /// Gives every lane the total of its row. PoCL is slow to compile a barrier inside a loop.
+  /// Reduces across a row's lanes in local memory, and gives each lane the total. It takes two
+  /// fixed rounds, because PoCL is slow to compile a barrier inside a loop.
   void write_group_reduction(int id) {
     const std::string shared = cat("shared_", bits(id));
     const std::string other = shared + "[first_lane + l * lane_step]";

@@ -1,5 +1,7 @@
 #pragma once
 
+// Generates the source of the kernels for a loop program.
+
 #include <string>
 #include <vector>
 
@@ -7,14 +9,17 @@
 
 namespace lt::opencl {
 
-/// Asks for the one kernel that runs a whole loop, with each row inside one group.
+/// The `stage` that asks for a single kernel for the whole loop, with each row inside one
+/// work-group.
 ///
-/// A row that several groups share takes a kernel for each stage instead. Stage s, up to `levels`,
-/// makes walk s over the group's part of the row, and leaves its totals in `partials` for the later
-/// stages. Stage `levels + 1` has one group for each row, and does the work per row.
+/// Work-groups cannot synchronise, so a row that several of them share takes a kernel for each
+/// stage instead. Stage s, up to `levels`, makes pass s over the group's part of the row, and
+/// leaves its totals in `partials` for the later stages. Stage `levels + 1` has one group for each
+/// row, and does the work per row.
 inline constexpr int kWholeLoop = -1;
 
-/// A kernel whose text has no extent, stride or constant in it. Its parameters are, in order:
+/// The source of one kernel. Extents, strides and constants are parameters, so that one compiled
+/// kernel serves all sizes. The parameters are, in order:
 ///
 ///   first_group, count            `count` is that of the points, or of the rows
 ///   length, lane_bits, across     if there is a row; see RowMapping

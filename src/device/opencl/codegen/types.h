@@ -16,7 +16,7 @@ namespace lt::opencl {
 
 struct TypeTraits {
   std::string_view name;
-  std::string_view bits;    ///< The type that holds it.
+  std::string_view bits;    ///< The unsigned type that holds its bits.
   std::string_view number;  ///< The type that get_T gives.
   int bytes;
 };

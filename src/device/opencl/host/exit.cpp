@@ -36,14 +36,14 @@ thread_local bool is_in_call = false;
 
 void drain() {
   State& s = state();
-  // A forked child has none of the threads that this waits for. Nor can a call end whose own
-  // thread is here, as when a signal's handler exits.
+  // A forked child has none of the threads that this waits for. Waiting would also deadlock if this
+  // thread is itself in a call, as when a signal handler calls `exit`.
   if (s.exiting || s.process != getpid() || is_in_call) return;
   std::unique_lock lock(s.mutex);
   s.exiting_thread = std::this_thread::get_id();
   s.idle.wait(lock, [&] { return s.active_calls == 0; });
-  // This thread's thread-local objects are gone already, and Oclgrind needs its own. The wait comes
-  // back to this thread only if no other can be started.
+  // Wait on a new thread, because this thread's thread-local objects are already destroyed and
+  // Oclgrind needs them. The wait runs on this thread only if no other can be started.
   std::async(std::launch::async | std::launch::deferred, [&] {
     for (cl_command_queue queue : s.queues) clFinish(queue);
   }).wait();

@@ -1,16 +1,18 @@
 #pragma once
 
-// `exit` runs the static destructors of LLVM and CLBlast while other threads go on, among them the
-// implementation's own, which compile what is queued. So a handler runs before those destructors,
-// waits for the calls and the queued work under way, and then holds other threads back.
+// Makes it safe for the host to exit while OpenCL is busy. `exit` runs the static destructors of
+// LLVM and CLBlast while other threads go on, among them the implementation's own, which compile
+// what is queued. So a handler runs before those destructors, waits for the calls and the queued
+// work in progress, and then holds other threads back.
 
 #include "device/opencl/runtime/api.h"
 
 namespace lt::opencl {
 
-/// Lasts for one call of the driver. Once the process is exiting, it pauses any thread but the
-/// exiting one for some seconds, which the process normally does not survive. If it does, a
-/// destructor of the host is probably waiting for the thread, so the call goes on.
+/// Marks one call of the driver, which the exit handler waits for. Once the process is exiting, it
+/// pauses any thread but the exiting one for some seconds, and the process normally ends meanwhile.
+/// If it does not, a destructor of the host is probably waiting for the thread, so the call goes
+/// on.
 class ExitGuard {
  public:
   ExitGuard();
@@ -19,7 +21,7 @@ class ExitGuard {
   ~ExitGuard();
 };
 
-/// The queue must never be released.
+/// Has the exit handler wait for this queue, which must therefore never be released.
 void finish_at_exit(cl_command_queue queue);
 
 /// Exit handlers run in the reverse order of their registration, and a compiler registers

@@ -1,6 +1,7 @@
 #pragma once
 
-// Which shared library a function lies in, and whose that library is.
+// Finds the shared library that a function is in, and whether that library belongs to OpenCL.
+// signals.h uses this to tell an implementation's signal handlers from the host's.
 
 #include <link.h>
 

@@ -1,13 +1,15 @@
 #pragma once
 
-// What PoCL does to the process when it is first asked for its devices, signals aside.
+// Guards against PoCL's side effects on the process when it is first asked for its devices. Its
+// signal handlers are dealt with in signals.h.
 
 #include <optional>
 #include <string>
 
 namespace lt::opencl {
 
-/// PoCL aborts if it cannot start its threads, or the linker that it runs for each new kernel.
+/// Whether the process can start as many threads as PoCL needs. PoCL aborts if it cannot start
+/// them, or the linker that it runs for each new kernel.
 bool has_threads_for_pocl();
 
 /// PoCL turns off hwloc's plug-ins through the environment, which the host's children would

@@ -10,9 +10,9 @@
 
 namespace lt::opencl {
 
-/// Goes around a call that may start or run an implementation's compiler, and then removes the
-/// handlers that the implementation has installed. What another thread of the host installs
-/// meanwhile stays.
+/// A scope guard for a call that may start or run an implementation's compiler. At its end, it
+/// removes the signal handlers that the implementation has installed. Handlers that another thread
+/// of the host installs meanwhile stay.
 class SignalHandlerGuard {
  public:
   SignalHandlerGuard();
@@ -28,8 +28,9 @@ class SignalHandlerGuard {
   std::vector<std::uintptr_t> libraries_;  ///< The addresses of those loaded before the call.
 };
 
-/// Makes the signals sent to this thread wait, so that they miss a foreign handler. Threads that
-/// the implementation starts meanwhile inherit the mask, and so never take the host's signals.
+/// Blocks signals on this thread for a scope, so that none reaches an implementation's handler.
+/// Threads that the implementation starts meanwhile inherit the mask, and so never take the host's
+/// signals.
 class SignalMaskGuard {
  public:
   SignalMaskGuard();

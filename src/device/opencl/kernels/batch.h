@@ -1,7 +1,7 @@
 #pragma once
 
-// The leading dimensions of one or two operands. A kernel walks a fixed number of axes, which is
-// nearly always all of them, and is launched once for each point of the others.
+// The batch dimensions of one or two operands. A kernel indexes a fixed number of batch axes, which
+// nearly always covers them all. If there are more, it is launched once for each index of the rest.
 
 #include <array>
 #include <cstdint>
@@ -20,15 +20,16 @@ struct BatchAxis {
 /// The first `rank` dimensions, without those of size 1, and merged where both operands allow.
 std::vector<BatchAxis> batch_axes(const Operand& a, const Operand& b, std::size_t rank);
 
-/// What one launch covers.
+/// The part of a batch that one launch covers.
 struct BatchSlice {
   std::vector<BatchAxis> axes;
-  std::int64_t count;                   ///< Of its points.
-  std::int64_t first;                   ///< How many points come before it.
-  std::array<std::int64_t, 2> offsets;  ///< Besides the operands' own.
+  std::int64_t count;                   ///< How many batch elements it has.
+  std::int64_t first;                   ///< How many batch elements come before it.
+  std::array<std::int64_t, 2> offsets;  ///< To add to the operands' own offsets.
 };
 
-/// Each slab has the last `rank` axes, with axes of size 1 in front if there are fewer.
+/// Visits the slices of a batch. Each has the last `rank` axes, with axes of size 1 in front if
+/// there are fewer.
 void for_each_batch_slice(std::vector<BatchAxis> axes, std::size_t rank,
                           const std::function<void(const BatchSlice&)>& visit);
 

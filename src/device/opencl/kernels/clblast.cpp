@@ -20,7 +20,8 @@ namespace lt::opencl {
 namespace {
 
 constexpr auto kRowMajor = clblast::Layout::kRowMajor;
-/// For the padded copies of the indirect kernel. A product that needs more is cut into blocks.
+/// The most scratch memory for the padded copies of CLBlast's indirect kernel. A product that needs
+/// more is cut into blocks.
 constexpr std::size_t kMostScratchBytes = std::size_t{256} << 20U;
 
 /// A matrix in the terms of BLAS.
@@ -60,7 +61,7 @@ std::optional<Matrix> as_blas(const Matrices& x, std::int64_t rows, std::int64_t
 
 void check_gemm(clblast::StatusCode code) { check(static_cast<cl_int>(code), "CLBlast's GEMM"); }
 
-/// Cuts the longest of the three sizes.
+/// Splits a product in two along the longest of its three sizes.
 std::array<Gemm, 2> halves_of(const Gemm& whole) {
   Gemm first = whole;
   Gemm second = whole;
@@ -119,14 +120,15 @@ bool multiply_with_clblast(Device& device, const Product& p, std::size_t most_gr
   const std::optional<Matrix> a = as_blas(p.a, p.m, p.k);
   const std::optional<Matrix> b = as_blas(p.b, p.k, p.n);
   if ((p.type != LT_F32 && p.type != LT_F64) || !a || !b || is_exiting()) return false;
-  // Its kernels index with 32 bits.
+  // CLBlast's kernels use 32-bit indices.
   const std::size_t bytes = std::max({p.a.buffer->bytes, p.b.buffer->bytes, p.result->bytes});
   if (bytes / traits(p.type).bytes > std::numeric_limits<std::int32_t>::max()) return false;
 
   // Threads would otherwise each compile its kernels, and race to put them in its cache.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  // CLBlast prints its errors, so what can be foreseen is not tried, and nothing is tried twice.
+  // CLBlast prints its errors, and lt must not print. So a call that is known to fail is not made,
+  // and a device and type that have failed once are not tried again.
   static auto& failed = *new std::set<std::pair<const Device*, int>>();  // It outlasts `exit`.
   if (failed.contains({&device, p.type})) return false;
   const ClblastTuning tuning = clblast_tuning(device.hardware().id, p.type);

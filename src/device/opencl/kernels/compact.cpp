@@ -34,7 +34,7 @@ KERNEL void run(i64 first_group, i64 length, GLOBAL const u8* mask, i64 offset, 
 }
 )";
 
-/// The kernel for a mask that is not empty.
+/// Runs the compaction kernel over the tiles of a mask, which must not be empty.
 class Tiles {
  public:
   Tiles(Device& device, const Operand& mask)
@@ -53,7 +53,7 @@ class Tiles {
         {product(mask_->sizes), mask_->buffer, mask_->offset, counts, rank, sizes, limit, result});
   }
 
-  /// For each tile, the true elements up to its end.
+  /// Returns, for each tile, the number of true elements up to its end.
   Scratch running_counts() const {
     const Scratch counts = device_->allocate(count() * 8);
     run(counts.get());

@@ -6,7 +6,8 @@ namespace {
 
 constexpr std::int64_t kPerGroup = 32 * kMostGroupSize;
 
-// Work-items would queue up at a few bins, so a group counts the first ones in its own memory.
+// Atomics on a few global bins would be heavily contended, so each work-group counts the first bins
+// in local memory.
 constexpr std::string_view kHistogram = R"(
 #define NEAR_BINS 2048
 

@@ -10,6 +10,7 @@
 
 namespace lt::opencl {
 
+/// Runs a loop program: as one kernel, or as several stages if work-groups must share a row.
 class LoopKernel final : public lt_kernel {
  public:
   LoopKernel(Device& device, const lt_loop_program& program);
@@ -22,7 +23,8 @@ class LoopKernel final : public lt_kernel {
     std::shared_ptr<Program> program;
   };
 
-  /// Compiles it on first use, since few loops ever meet a row that groups must share.
+  /// Returns a stage, which is compiled on first use, since few loops ever have a row that groups
+  /// must share.
   const Stage& stage(Device& device, int index) const;
   bool runs_across(const lt_launch& launch) const;
   /// The stages that have work to do when groups share a row.

@@ -1,3 +1,6 @@
+// Chooses among three ways to multiply: CLBlast for large products, a loop program for results that
+// would waste most of a tile, and otherwise the tiled kernel below.
+
 #include "device/opencl/kernels/matmul.h"
 
 #include <algorithm>
@@ -82,7 +85,8 @@ void multiply_in_tiles(Device& device, Program& tiled, const Product& p) {
   });
 }
 
-/// Loads from buffers 0 and 1, and stores their products' sum in 2, each by its own form.
+/// Returns a loop program's instructions for a dot product of buffers 0 and 1 into buffer 2. Each
+/// buffer uses the form with its own number.
 std::vector<lt_instruction> dot_product(int type) {
   std::vector<lt_instruction> code;
   const auto add = [&](int opcode, int result, int a, int b = LT_NONE, int buffer = LT_NONE) {
@@ -115,7 +119,8 @@ void multiply_as_loop(Device& device, const Product& p) {
   append(extents, p.k);
   for (const int side : {0, 1}) {
     for (const BatchAxis& axis : axes) append(forms, axis.strides[side]);
-    // As arguments, strides of 0 vary too, and so an empty row loads nothing.
+    // The stride along k is passed as an argument, so that the load counts as varying even if the
+    // stride is 0. An empty row then loads nothing.
     forms.push_back({0, side});
     append(forms, side == 0 ? p.a.offset : p.b.offset);
   }

@@ -4,6 +4,7 @@
 
 namespace lt::opencl {
 
+/// One operand of a product: the offset and strides of its matrices, in elements.
 struct Matrices {
   lt_buffer* buffer;
   std::int64_t offset;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The large primitives that the plug-in implements, each as a function that queues its kernels.
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -9,7 +11,7 @@
 
 namespace lt::opencl {
 
-/// An lt_operand at a launch.
+/// An `lt_operand` with its buffer and sizes resolved for one launch.
 struct Operand {
   lt_buffer* buffer;
   int type;
@@ -18,7 +20,7 @@ struct Operand {
   std::int64_t offset;
 };
 
-/// An lt_primitive at a launch. Its result is not empty.
+/// An `lt_primitive` with its operands and sizes resolved for one launch. Its result is not empty.
 struct PrimitiveArgs {
   int type;
   std::vector<Operand> operands;
@@ -39,7 +41,8 @@ void run_nonzero(Device& device, const PrimitiveArgs& args);
 void run_histogram(Device& device, const PrimitiveArgs& args);
 
 bool has_primitive(int kind);
-/// Which kernels it needs depends on the sizes, so they are compiled when it is launched.
+/// Compiles nothing yet: which kernels a primitive needs depends on the sizes, so they are compiled
+/// when it is launched.
 std::unique_ptr<lt_kernel> make_primitive(const lt_primitive& primitive);
 
 }  // namespace lt::opencl

@@ -7,12 +7,13 @@
 namespace lt::opencl {
 namespace {
 
-/// Fewer elements would not pay for combining the lanes.
+/// With fewer elements for each lane, combining the lanes would cost more than it saves.
 constexpr std::int64_t kElementsPerLane = 8;
-/// Neighbouring work-items that make one full memory transaction.
+/// This many neighbouring work-items make one fully coalesced memory transaction.
 constexpr std::int64_t kRowsAcross = 32;
 constexpr std::int64_t kGroupsPerUnit = 8;
-/// A lane's share of a part: enough to pay for the launches, and no more than it sums accurately.
+/// Bounds on a lane's elements in one part of a row: enough to pay for the extra launches, and no
+/// more than it can sum accurately.
 constexpr std::int64_t kLeastPerLane = 64;
 constexpr std::int64_t kMostPerLane = 16384;
 constexpr std::int64_t kMostParts = 1024;

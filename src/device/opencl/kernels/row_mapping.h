@@ -4,7 +4,8 @@
 
 namespace lt::opencl {
 
-/// How rows are dealt to work-items. Those of one row in one group are its lanes.
+/// How rows are assigned to work-items. The work-items of one group that share a row are called its
+/// *lanes*.
 struct RowMapping {
   std::int64_t lane_bits;  ///< The logarithm of the number of lanes.
   std::int64_t parts;      ///< How many groups share a row.

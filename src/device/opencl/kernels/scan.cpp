@@ -1,5 +1,5 @@
-// A row that one group cannot hold is cut into parts. Their totals are scanned in turn, and each
-// part then starts from the total of those before it.
+// Prefix sums and products. A row that one group cannot hold is cut into parts. Their totals are
+// scanned recursively, and each part then starts from the total of those before it.
 
 #include "device/opencl/kernels/scan.h"
 

@@ -1,5 +1,6 @@
-// The writes to each place are gathered first, and one work-item then makes them all. That needs
-// only 32-bit atomics, whatever the type.
+// Scatter without races. A first kernel links the writes to each position into a list, or keeps
+// only the last if they replace. One work-item then applies the whole list. That needs only 32-bit
+// atomics, whatever the type.
 
 #include <algorithm>
 

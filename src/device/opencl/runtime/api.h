@@ -15,7 +15,7 @@
 
 namespace lt::opencl {
 
-/// Becomes a result and a message where it would leave the driver.
+/// The plug-in's exception. driver.cpp turns it into an `lt_result` and a message.
 struct Failure : std::runtime_error {
   explicit Failure(const std::string& text, lt_result kind = LT_FAILED)
       : std::runtime_error(text), result(kind) {}

@@ -32,7 +32,8 @@ std::string digest(std::string_view bytes) {
   return text;
 }
 
-/// An entry, or the draft of one that a killed process has left. The folder may hold other files.
+/// Whether a file is an entry, or a temporary file that a killed process has left. The folder may
+/// hold other files, which must not be deleted.
 bool is_ours(const std::string& name) {
   const std::string ending = name.substr(std::min(name.size(), kDigestSize));
   return name.find_first_not_of("0123456789abcdef") == kDigestSize &&

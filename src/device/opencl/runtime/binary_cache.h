@@ -7,8 +7,8 @@
 
 namespace lt::opencl {
 
-/// A folder of compiled programs, which processes may share. No trouble with it is an error. Past
-/// 256 MiB, the oldest entries give way to a new one.
+/// A disk cache of compiled programs, which processes may share. A failure to read or write it is
+/// never an error. Past 256 MiB, the oldest entries are evicted.
 class BinaryCache {
  public:
   explicit BinaryCache(std::filesystem::path folder) : folder_(std::move(folder)) {}

@@ -29,7 +29,8 @@ BufferPool::Lease BufferPool::take(std::size_t bytes) {
     idle_bytes_ -= lease->bytes;
     return lease;
   }
-  // Many implementations promise any amount, and fail or swap only when it is first used.
+  // Enforce the device's size here. Many implementations overcommit, and fail or swap only when a
+  // buffer is first used.
   if (bytes > memory_bytes_ - total_bytes_) {
     throw Failure(cat(total_bytes_, " of the device's ", memory_bytes_, " bytes are in use"),
                   LT_OUT_OF_MEMORY);

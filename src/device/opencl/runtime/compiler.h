@@ -22,6 +22,7 @@ struct Program {
   bool has_run = false;
 };
 
+/// Compiles kernels for one device, and caches them by their source, in memory and on disk.
 class Compiler {
  public:
   Compiler(cl_context context, const Hardware& hardware, std::filesystem::path cache);

@@ -65,8 +65,8 @@ Scratch Device::table(std::span<const std::int64_t> numbers) {
 }
 
 void Device::upload(const lt_buffer* to, const void* from, std::size_t bytes) {
-  // `from` lasts only for the call. A blocking write would wait for all that is queued, so a small
-  // upload goes through a buffer of its own.
+  // `from` is valid only during the call. A blocking write would wait for all that is queued, so a
+  // small upload goes through a staging buffer.
   if (bytes > kMostStagedBytes) {
     return retry_if_out_of_memory([&] {
       check(clEnqueueWriteBuffer(queue(), to->memory.get(), CL_TRUE, 0, bytes, from, 0, nullptr,

@@ -30,7 +30,7 @@ class Device {
 
   Scratch allocate(std::size_t bytes);
   void release(lt_buffer* buffer) noexcept { pool_.give_back(buffer); }
-  /// A buffer that holds the numbers.
+  /// Uploads the numbers into a new buffer.
   Scratch table(std::span<const std::int64_t> numbers);
 
   void upload(const lt_buffer* to, const void* from, std::size_t bytes);
@@ -40,7 +40,7 @@ class Device {
   void fill(const lt_buffer* to, std::int64_t value, std::int64_t count);
 
   std::shared_ptr<Program> compile(const std::string& source) { return compiler_.compile(source); }
-  /// Whether the device has cut the kernel's groups below those that it allows in general.
+  /// Whether the device limits this kernel to smaller work-groups than it allows in general.
   bool has_limited(const Program& program) const {
     return program.group_size < compiler_.full_group_size();
   }
@@ -48,8 +48,8 @@ class Device {
   void run(Program& program, std::int64_t groups, const Arguments& arguments);
   void synchronize();
 
-  /// If the device is full, frees what can be freed and tries once more. Any command may find it
-  /// full, since implementations allocate a buffer when it is first used.
+  /// Runs `attempt`. If the device is out of memory, frees the pooled buffers and tries once more.
+  /// Any command may run out, since implementations allocate a buffer when it is first used.
   auto retry_if_out_of_memory(const auto& attempt) {
     try {
       return attempt();

@@ -11,7 +11,7 @@
 namespace lt::opencl {
 namespace {
 
-/// 0 if the device does not say.
+/// Returns a property of the device, or 0 if the query fails.
 template <class T>
 T property(cl_device_id id, cl_device_info name) {
   T value{};
@@ -22,7 +22,7 @@ std::string text(cl_device_id id, cl_device_info name) {
   return query_text(clGetDeviceInfo, id, name);
 }
 
-/// Empty if the kernels can run there.
+/// Returns why the plug-in cannot use a device, or an empty string if it can.
 std::string why_unsupported(cl_device_id id) {
   const std::string version = text(id, CL_DEVICE_OPENCL_C_VERSION);
   if (version.starts_with("OpenCL C 1.0") || version.starts_with("OpenCL C 1.1"))
@@ -69,7 +69,8 @@ Hardware describe(cl_platform_id platform, cl_device_id id) {
   };
 }
 
-/// Asking for them is what loads and starts an implementation.
+/// Lists platforms or devices. That is what loads and starts an implementation, so the process is
+/// guarded against its side effects.
 template <class Handle>
 cl_int discover(std::vector<Handle>& handles, auto query, auto... subject) {
   const HwlocVariableGuard guard;

@@ -4,6 +4,7 @@
 
 namespace lt::opencl {
 
+/// The plug-in's settings, from LT_OPENCL_F64 and LT_OPENCL_CACHE.
 struct Settings {
   bool allows_f64 = true;
   std::filesystem::path cache;  ///< Empty for none.
