@@ -16,6 +16,12 @@ inline std::filesystem::path model_folder(const std::string& model) {
   return std::filesystem::path(models) / model;
 }
 
+/// The end of `--model`'s help text, which says where `model_folder(model)` is.
+inline std::string default_model_help(const std::string& model) {
+  return "The default, which scripts/fetch-model downloads, is " + model +
+         "\nin $LT_MODEL_DIR if set, or else in " REPOSITORY_MODELS;
+}
+
 /// Returns `load()`. If a file is missing or damaged, the error also says how to get a model.
 template <class Load>
 auto with_download_hint(const std::string& example, Load load) {

@@ -12,8 +12,8 @@ inline void flush_output() {
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
 }
 
-/// All of a `main`: prints `usage()` if the options ask for help, and else returns `run(options)`.
-/// An exception is printed, and gives 2 if it is a `std::invalid_argument` and otherwise 1.
+/// The body of an example's `main`: prints `usage()` for `--help`, and else returns `run(options)`.
+/// Prints any exception, and returns the exit status 2 for `std::invalid_argument` or 1 for others.
 int run_program(const char* name, int argc, char** argv, auto parse, auto usage, auto run,
                 bool check_output = true) try {
   const auto options = parse(std::vector<std::string>(argv + 1, argv + argc));

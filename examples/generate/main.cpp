@@ -28,7 +28,8 @@ struct Model {
   generate::Decoder decoder;
 };
 
-/// The weights end here: while anyone else holds a matrix, the decoder cannot free it once packed.
+/// The loaded weights are local to this function, so that the decoder becomes their only owner and
+/// can free each matrix once it has prepacked it.
 Model load_model(const generate::Options& options) {
   const generate::Weights weights = generate::load_weights(options.model, options.weights);
   lt::release_memory();  // Nothing will reuse the blocks that loading left in the pool.
@@ -56,7 +57,7 @@ int run(const generate::Options& options) {
     print("\nA decode step: " + lt::explain(model.decoder.step_function()));
     return 0;
   }
-  // It goes out with the first token, so that a refused prompt prints nothing.
+  // The prompt is printed with the first generated token, so that a rejected one prints nothing.
   std::string prompt = prompt_of(options);
   const generate::Request request{.prompt = model.tokenizer.encode(prompt, "the prompt"),
                                   .max_tokens = options.tokens,

@@ -29,8 +29,8 @@ std::filesystem::path default_model_folder();
 /// `arguments` excludes the program's name. Throws `std::invalid_argument` for a wrong option.
 Options parse_options(std::span<const std::string> arguments);
 
-/// The lines of standard input, without what editors add unseen: a byte-order mark, carriage
-/// returns, blanks at the end of a line, and the last line's ending.
+/// Reads all of `in` as a prompt. Drops the invisible characters that editors add, which would
+/// change the tokens: a byte-order mark, carriage returns, trailing blanks and the final newline.
 std::string read_prompt(std::istream& in);
 
 std::string usage();

@@ -23,18 +23,19 @@
 namespace {
 
 void bound_freed_memory() {
-  // Enough for the temporaries of a full batch. Batches come in all sizes, and would fill any pool.
+  // 64 MiB holds the temporaries of a full batch. Batches come in all sizes, so their freed buffers
+  // would fill a memory pool of any size.
   lt::set_pool_limit(std::int64_t{64} << 20);
 #ifdef __GLIBC__
-  // Otherwise each of up to eight arenas per core keeps the most that its threads ever used.
+  // By default glibc makes up to eight malloc arenas per core, and each retains its peak size.
   mallopt(M_ARENA_MAX, 2);
-  // Left alone, this rises at the first large free. Tensors and bodies then share the heap with
-  // small blocks, and the holes between those creep up for minutes.
+  // Unless it is set, glibc raises the mmap threshold when a large block is freed. Tensors and
+  // request bodies then share the heap with small blocks, and fragmentation grows for minutes.
   mallopt(M_MMAP_THRESHOLD, 128 << 10);
 #endif
 }
 
-/// Threads inherit the mask, so this must come before the first of them.
+/// Threads inherit the signal mask, so call this before any thread starts.
 sigset_t block_stop_signals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -44,7 +45,7 @@ sigset_t block_stop_signals() {
   return signals;
 }
 
-/// Leaves the next signal to end the process at once.
+/// Waits for one of `signals`, then unblocks them, so that a second one ends the process at once.
 void await_signal(const sigset_t& signals) {
   int received = 0;
   sigwait(&signals, &received);
@@ -54,7 +55,7 @@ void await_signal(const sigset_t& signals) {
 int run(const serve::Settings& settings) {
   bound_freed_memory();
   const sigset_t signals = block_stop_signals();
-  // First, so that a port that is taken is reported without a wait for the model.
+  // Bind before loading the model, so that a port in use is reported without delay.
   serve::Listener listener(settings.host, static_cast<int>(settings.port));
   const std::string url = listener.url();
   serve::Counters counters;

@@ -9,7 +9,8 @@
 
 namespace serve {
 
-/// Together with `HttpLimits` these bound the server's memory. `usage` says what each means.
+/// Limits on requests and on the queue, which together with `HttpLimits` bound the server's memory.
+/// Each has a `--max-*` option, whose help text in settings.cpp says what it counts.
 struct Limits {
   std::size_t inputs = 256;
   std::size_t text_bytes = 1 << 16;

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "common/arguments.h"
+#include "common/number.h"
 
 namespace tokenizer {
 namespace {
@@ -54,7 +54,8 @@ TokenSettings::TokenSettings(const std::filesystem::path& folder, const ConfigFi
                              const ConfigFile& tokenizer, NamedTokens defaults)
     : named_(std::move(defaults)) {
   read_special_tokens(config);
-  // The list in tokenizer_config.json, where there is one, replaces the two older files.
+  // As in transformers, `added_tokens_decoder` in tokenizer_config.json supersedes the legacy files
+  // special_tokens_map.json and added_tokens.json.
   if (!config.has("added_tokens_decoder")) {
     read_special_tokens(ConfigFile::if_present(folder / "special_tokens_map.json"));
     const ConfigFile added = ConfigFile::if_present(folder / "added_tokens.json");
@@ -86,7 +87,8 @@ void TokenSettings::read_special_tokens(const ConfigFile& file) {
       tokens.push_back(read_special_token(value, file));
     }
   }
-  // The first mention of a token gives its options, and a later file overrides an earlier one.
+  // `added_to` takes the options of a token from its first entry. Inserting at the front therefore
+  // lets this file override those that were read before it.
   special_.insert(special_.begin(), tokens.begin(), tokens.end());
 }
 
