@@ -12,6 +12,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -149,17 +150,18 @@ std::vector<Tensor> results_of(F& body, Arguments&... arguments) {
   }
 }
 
-LT_API void check_arity(std::size_t parameters, std::size_t specs, Location where);
+LT_API void check_arity(std::string_view operation, std::size_t parameters, std::size_t given,
+                        Location where);
 
 /// It refers to `body`.
 template <class F>
-Function::Body general_form(F& body, Location where) {
+Function::Body general_form(F& body, std::string_view operation, Location where) {
   return [=, &body](const std::vector<Tensor>& arguments) {
     if constexpr (std::invocable<F&, const std::vector<Tensor>&>) {
       return results_of(body, arguments);
     } else {
       constexpr std::size_t count = arity<F>();
-      check_arity(count, arguments.size(), where);
+      check_arity(operation, count, arguments.size(), where);
       std::vector<Tensor> handles = arguments;
       return [&]<std::size_t... I>(std::index_sequence<I...>) {
         return results_of(body, handles[I]...);
@@ -179,14 +181,14 @@ LT_API Examination examine(const Function::Body& body, const std::vector<Spec>& 
 template <class F>
 Function compile(F body, const std::vector<Spec>& specs, const CompileOptions& options = {},
                  Location where = Location::current()) {
-  return Function(detail::general_form(body, where), specs, options, where);
+  return Function(detail::general_form(body, "compile", where), specs, options, where);
 }
 
 /// Traces `body` as `compile` does and plans it for the device, but compiles and runs nothing.
 template <class F>
 Examination examine(F body, const std::vector<Spec>& specs, const Device& device,
                     Location where = Location::current()) {
-  return detail::examine(detail::general_form(body, where), specs, device, where);
+  return detail::examine(detail::general_form(body, "compile", where), specs, device, where);
 }
 
 }  // namespace lt

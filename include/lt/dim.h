@@ -38,7 +38,9 @@ class LT_API Dim {
   template <Integer T>
   Dim(T value) : value_(detail::to_int64(value)) {}
 
-  /// A new symbol in [0, max]. The name appears in errors.
+  /// A new symbol that may be any size from 0 on. The name appears in errors.
+  static Dim any(std::string name = "n");
+  /// A new symbol in [0, max].
   static Dim up_to(std::int64_t max, std::string name = "n", Location where = Location::current());
   /// A new symbol in [min, max].
   static Dim between(std::int64_t min, std::int64_t max, std::string name = "n",

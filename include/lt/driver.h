@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-enum { LT_DRIVER_MAJOR = 1, LT_DRIVER_MINOR = 0 };
+enum { LT_DRIVER_MAJOR = 1, LT_DRIVER_MINOR = 1 };
 
 /* Unlike sizeof, this leaves out padding in which a later field could hide. */
 #define LT_STRUCT_SIZE(type, last_field) \
@@ -160,41 +160,69 @@ typedef struct lt_status {
   int64_t value;
 } lt_status;
 
-/* What is too large for a loop. Results are row-major. `type` is that of the result. */
+/* What is too large for a loop. Results are row-major. `type` is that of the result. Each comment
+ * ends with the names of the primitive's attributes. Those of version 1.0 also have them by
+ * position, in `settings`, `value` and `option`. */
 typedef enum lt_primitive_kind {
   /* Reals. ([batch..., m, k], [batch..., k, n]) -> [batch..., m, n] */
   LT_MATMUL,
   /* Reals. ([batch, channels, h, w], [filters, channels / groups, kh, kw]) -> [batch, filters, oh,
    * ow]. A cross-correlation with zero padding. `settings` has the stride, the padding and the
-   * dilation, each in height and width, and `value` is the number of groups. */
+   * dilation, each in height and width, and `value` is the number of groups.
+   * Attributes: stride, padding, dilation, groups. */
   LT_CONVOLUTION,
   /* Reals. (query [b, heads, q, d], key [b, kv, k, d], value [b, kv, k, e], and perhaps an additive
    * mask [b, heads, q, k]) -> [b, q, heads, e]. Head h reads h / (heads / kv). `value` has the bits
    * of the scale. If `option` is 1, query i sees keys 0 to i, and if it is 2, keys 0 to i + k - q.
-   * One that sees only -inf gives 0. */
+   * One that sees only -inf gives 0. Attributes: scale, causal. */
   LT_ATTENTION,
   /* Any type. (LT_I64 positions, source), both dense and of one shape. The result already has its
    * old contents. Each element of the source in turn is combined into it at its position, which is
-   * in range, as the lt_combine `option` says. Sums and products may take any order. */
+   * in range, as the lt_combine `option` says. Sums and products may take any order.
+   * Attribute: combine. */
   LT_SCATTER,
   /* The arithmetic types. (x) -> running sums along the last dimension, or products if `option` is
-   * 1, in any association. */
+   * 1, in any association. Attribute: multiply. */
   LT_SCAN,
   /* (x [..., n]) -> LT_I64 [..., k]: the positions of each row's first k elements in a stable
-   * order, descending if `option` is 1. NaN is the largest. */
+   * order, descending if `option` is 1. NaN is the largest. Attributes: count, descending. */
   LT_ARGSORT,
   /* (sorted [..., n], x [..., m]), both dense -> LT_I64 [..., m]. From low = 0 and high = n, while
    * low < high: with middle = (low + high) / 2, high = middle if x <= sorted[middle] (x < if
-   * `option` is 1), else low = middle + 1. The result is low. */
+   * `option` is 1), else low = middle + 1. The result is low. Attribute: right. */
   LT_SEARCH,
   /* (a dense LT_BOOL mask) -> LT_I64 []: how many elements are true. */
   LT_COUNT,
   /* (a dense LT_BOOL mask of rank r) -> LT_I64 [n, r]: the coordinates of its first n true elements
-   * in row-major order, and rows of `value` if there are fewer. */
+   * in row-major order, and rows of `value` if there are fewer. Attributes: rows, padding. */
   LT_NONZERO,
   /* (dense LT_I32 or LT_I64) -> LT_I64 [n]: how often each of 0 to n - 1 occurs. Other integers do
-   * not count. */
-  LT_HISTOGRAM
+   * not count. Attribute: bins. */
+  LT_HISTOGRAM,
+
+  /* Since 1.1. Only a driver with `takes_primitive` is offered these. */
+
+  /* The arithmetic types. (dense x, of n elements) -> four results: LT_I64 [], the number of
+   * distinct elements; [n], those in rising order, where each NaN is distinct and last; LT_I64 [n],
+   * how often each occurs; and LT_I64 in the shape of x, the position of each element among them.
+   * The two lists need to be set only up to that number. */
+  LT_UNIQUE,
+  /* Reals. (x [batch..., m, n]) -> three results, with k = min(m, n): u [batch..., m, k], s
+   * [batch..., k] in falling order, and vh [batch..., k, n]. With square_factors, u and vh are
+   * square. A matrix that is not finite gives NaN. Attribute: square_factors. */
+  LT_SVD,
+  /* Reals. (x [batch..., n, n], of which the lower triangle is read) -> two results: the
+   * eigenvalues [batch..., n] in rising order, and the eigenvectors as the columns of [batch..., n,
+   * n]. */
+  LT_EIGH,
+  /* The next four are composites: a driver that declines one gets it as loops. */
+  /* Reals. (x) -> along the last dimension. */
+  LT_SOFTMAX,
+  LT_LOG_SOFTMAX,
+  /* Reals. (x [..., n], then a weight [n] if has_weight, then a bias [n] if has_bias) -> along the
+   * last dimension. Attributes: eps, has_weight, has_bias. */
+  LT_LAYER_NORM,
+  LT_RMS_NORM
 } lt_primitive_kind;
 
 /* Narrow types combine in LT_I32 or LT_F32, and wrap or round each time. For booleans, a sum is
@@ -218,7 +246,23 @@ typedef struct lt_operand {
   lt_number offset;
 } lt_operand;
 
-/* Any size may be 0. The result's buffer is none of the operands'. */
+/* A setting of a primitive. A flag is 0 or 1, a real has the bits of the primitive's type, and a
+ * setting for both height and width has two values. */
+typedef struct lt_attribute {
+  const char* name;
+  int32_t count;
+  const lt_number* values;
+} lt_attribute;
+
+/* One result of a primitive. */
+typedef struct lt_output {
+  int32_t buffer; /* LT_NONE if nobody needs it. */
+  int32_t type;   /* lt_type */
+  int32_t rank;
+  const lt_number* sizes;
+} lt_output;
+
+/* Any size may be 0. A result's buffer is none of the operands'. */
 typedef struct lt_primitive {
   size_t struct_size;
   int32_t kind; /* lt_primitive_kind */
@@ -231,6 +275,29 @@ typedef struct lt_primitive {
   const lt_number* settings;
   lt_number value;
   int64_t option;
+
+  /* Since 1.1. */
+  int32_t attribute_count;
+  const lt_attribute* attributes;
+  /* All the results. `result`, `result_rank` and `result_sizes` repeat the first. */
+  int32_t output_count;
+  const lt_output* outputs;
+  /* NULL, or a loop to run over the one result, in the same launch and with the same buffers and
+   * arguments. It has no row. Its last axis is the result's last dimension, and the others count
+   * through the result's rows in order. Each point loads its own element from the result's buffer,
+   * which nothing else reads, so a driver may pass that on in a register instead. One of the loop's
+   * own results may be that same memory. */
+  const lt_loop_program* epilogue;
+  /* Bit i is set if operand i is constant: a buffer that is bound there keeps its contents, and is
+   * not released, while the kernel may still be launched. The kernel may keep what it has made of
+   * one, such as a packed copy. It may be launched with several, as for the layers of a model. */
+  uint32_t constant_operands;
+  int32_t
+      precision; /* 0 for full accuracy. From 1 on, errors may follow an element's neighbours. */
+  /* The most that each of the first arguments can be, or INT64_MAX. They are all that the fields
+   * above mention, except for the epilogue. */
+  int32_t bound_count;
+  const int64_t* argument_bounds;
 } lt_primitive;
 
 /* What a driver is asked whether it takes. All its types are among the device's.
@@ -254,7 +321,7 @@ typedef struct lt_abilities {
   /* Bit t is set if kernels take the lt_type t. LT_BOOL and the type of an index always count.
    * Other types can still be stored, and are computed on the CPU. */
   uint32_t types;
-  /* 32 or 64. With 32, no kernel meets a tensor that could have 2^31 elements or more. */
+  /* 32 or 64. With 32, no launch meets a tensor that has 2^31 elements or more. */
   int32_t index_bits;
   int32_t most_buffers;      /* Of one launch, at least 16. 0 for no limit. */
   int64_t most_buffer_bytes; /* Of one buffer. 0 for no limit. */
@@ -329,6 +396,17 @@ typedef struct lt_driver {
   /* Waits for all the work that has been queued. Even if it fails, no download writes afterwards.
    */
   lt_result (*synchronize)(lt_device* device, lt_message* why);
+
+  /* Since 1.1, and may be NULL. If it is there, it is asked about primitives instead of `takes`,
+   * and sees each as `compile_primitive` would. It may be offered two things more. If it declines
+   * either, it is asked again without.
+   *   - Operands of LT_F16 or LT_BF16 where the primitive computes in LT_F32, to be widened as they
+   *     are read.
+   *   - An epilogue, which at this point has no instructions. It will have only those that `takes`
+   *     allows.
+   * The answer must be the same for any buffers, strides and offsets and for any constant operands,
+   * which may all differ by the time that the primitive is compiled. */
+  bool (*takes_primitive)(lt_device* device, const lt_primitive* primitive, lt_message* why_not);
 } lt_driver;
 
 /* The one function that a driver's shared library exports. The table lasts for good. */

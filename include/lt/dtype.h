@@ -2,6 +2,7 @@
 
 #include <lt/export.h>
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -15,21 +16,46 @@ namespace lt {
 enum class DType : std::uint8_t { boolean, u8, i8, i16, i32, i64, f16, bf16, f32, f64 };
 using enum DType;
 
-constexpr bool is_floating(DType type) { return type >= f16; }
+namespace detail {
+
+enum class TypeKind : std::uint8_t { flag, integer, real };
+
+struct TypeTraits {
+  std::string_view name = "an unknown type";
+  TypeKind kind = TypeKind::integer;
+  std::size_t bytes = 1;
+  int digits = 0;  ///< Binary ones, without the sign. A real's are those of its significand.
+  double lowest = 0, highest = 0;  ///< Of its finite values.
+};
+
+/// In the order of `DType`. The last row stands for any number that is no `DType`.
+inline constexpr std::array<TypeTraits, 11> type_traits = {{
+    {"bool", TypeKind::flag, 1, 1, 0, 1},
+    {"u8", TypeKind::integer, 1, 8, 0, 255},
+    {"i8", TypeKind::integer, 1, 7, -128, 127},
+    {"i16", TypeKind::integer, 2, 15, -32768, 32767},
+    {"i32", TypeKind::integer, 4, 31, -0x1p31, 0x1p31 - 1},
+    {"i64", TypeKind::integer, 8, 63, -0x1p63, 0x1p63},
+    {"f16", TypeKind::real, 2, 11, -65504, 65504},
+    {"bf16", TypeKind::real, 2, 8, -0x1.FEp127, 0x1.FEp127},
+    {"f32", TypeKind::real, 4, 24, -0x1.FFFFFEp127, 0x1.FFFFFEp127},
+    {"f64", TypeKind::real, 8, 53, -0x1.FFFFFFFFFFFFFp1023, 0x1.FFFFFFFFFFFFFp1023},
+    {},
+}};
+
+constexpr const TypeTraits& traits_of(DType type) {
+  const auto row = static_cast<std::size_t>(type);
+  return type_traits[row < type_traits.size() ? row : type_traits.size() - 1];
+}
+
+}  // namespace detail
+
+constexpr bool is_floating(DType type) {
+  return detail::traits_of(type).kind == detail::TypeKind::real;
+}
 
 /// Bytes per element.
-constexpr std::size_t size_of(DType type) {
-  switch (type) {
-    case i16:
-    case f16:
-    case bf16: return 2;
-    case i32:
-    case f32: return 4;
-    case i64:
-    case f64: return 8;
-    default: return 1;
-  }
-}
+constexpr std::size_t size_of(DType type) { return detail::traits_of(type).bytes; }
 
 /// "f32", "bool" and so on.
 LT_API std::string_view to_string(DType type);

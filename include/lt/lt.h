@@ -3,6 +3,7 @@
 // The whole C++ API.
 
 #include <lt/compile.h>
+#include <lt/control_flow.h>
 #include <lt/device.h>
 #include <lt/exchange.h>
 #include <lt/explain.h>

@@ -19,7 +19,7 @@
 
 namespace lt {
 
-namespace runtime {
+namespace record {
 struct View;
 }
 class IndexItems;
@@ -190,13 +190,13 @@ class LT_API Tensor {
              Location where = Location::current()) const;
 
  private:
-  friend struct runtime::View;
+  friend struct record::View;
   std::size_t element_count(const char* operation, Location where) const;
   std::shared_ptr<const void> first_element(const char* operation, DType dtype,
                                             Location where) const;
   void read(const char* operation, DType dtype, std::span<std::byte> out, Location where) const;
 
-  std::shared_ptr<const runtime::View> view_;
+  std::shared_ptr<const record::View> view_;
 };
 
 /// An operator's first parameter: a tensor, which picks up the caller's line on the way in.

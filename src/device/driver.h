@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "device/region.h"
-#include "ir/abilities.h"
-#include "ir/device_id.h"
-#include "ir/kernel.h"
+#include "ir/graph/device_id.h"
+#include "ir/plan/abilities.h"
+#include "ir/plan/kernel.h"
 
 namespace lt::device {
 
@@ -67,6 +67,12 @@ class Executable : public Interface {
   virtual double working_bytes(std::span<const std::int64_t> arguments, int threads) const = 0;
 };
 
+/// One place where a compiled function reads one of its constants.
+struct ConstantUse {
+  const ir::Kernel* kernel = nullptr;  ///< Null where it is copied, or read on another device.
+  int buffer = 0;                      ///< Its position among the kernel's buffers.
+};
+
 /// One device. It does its work in the order of the calls, but perhaps not before `synchronize`.
 class Driver : public Interface {
  public:
@@ -85,6 +91,15 @@ class Driver : public Interface {
   virtual void gather(const Buffer& from, DType type, const Buffer& positions, std::int64_t count,
                       Buffer& to) const = 0;
   virtual void synchronize() const = 0;
+
+  /// What a function should keep, and bind to its kernels, in place of a constant of so many bytes
+  /// that has these uses and no others. It may hold the elements in any form.
+  virtual BufferRef prepare_constant(BufferRef constant, std::int64_t /*bytes*/,
+                                     std::span<const ConstantUse> /*uses*/) const {
+    return constant;
+  }
+  /// The elements of what `prepare_constant` has given, in an ordinary buffer.
+  virtual BufferRef restore_constant(BufferRef prepared) const { return prepared; }
 };
 
 }  // namespace lt::device

@@ -6,7 +6,7 @@
 #include <functional>
 #include <type_traits>
 
-#include "ir/half.h"
+#include "base/half.h"
 #include "kernels/system/memory.h"
 #include "kernels/system/run_context.h"
 
@@ -113,11 +113,9 @@ void scatter(DType dtype, Combine combine, std::span<const std::int64_t> positio
     case i16: scatter_as<std::int16_t>(combine, positions, source, target); break;
     case i32: scatter_as<std::int32_t>(combine, positions, source, target); break;
     case i64: scatter_as<std::int64_t>(combine, positions, source, target); break;
-    case f16:
-      scatter_halves<ir::f16_to_float, ir::float_to_f16>(combine, positions, source, target);
-      break;
+    case f16: scatter_halves<f16_to_float, float_to_f16>(combine, positions, source, target); break;
     case bf16:
-      scatter_halves<ir::bf16_to_float, ir::float_to_bf16>(combine, positions, source, target);
+      scatter_halves<bf16_to_float, float_to_bf16>(combine, positions, source, target);
       break;
     case f32: scatter_as<float>(combine, positions, source, target); break;
     case f64: scatter_as<double>(combine, positions, source, target); break;

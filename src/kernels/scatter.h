@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "ir/primitives.h"
+#include "ir/primitives/combine.h"
 
 namespace lt::kernels {
 

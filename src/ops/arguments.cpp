@@ -8,15 +8,13 @@
 #include <sstream>
 #include <string>
 
-#include "runtime/measure.h"
+#include "record/measure.h"
 
 namespace lt::ops {
 namespace {
 
 /// Flags, then integers, then reals.
-int kind_rank(DType type) {
-  return static_cast<int>(type != boolean) + static_cast<int>(is_floating(type));
-}
+int kind_rank(DType type) { return static_cast<int>(traits_of(type).kind); }
 
 const Shape& shape_of(const Operand& operand) {
   static const Shape& none = *new Shape();
@@ -24,17 +22,6 @@ const Shape& shape_of(const Operand& operand) {
 }
 
 }  // namespace
-
-double largest(DType type) {
-  switch (type) {
-    case f16: return 65504;
-    case bf16: return 0x1.FEp127;
-    case f32: return std::numeric_limits<float>::max();
-    case f64: return std::numeric_limits<double>::max();
-    case u8: return 255;
-    default: return std::ldexp(1, static_cast<int>((8 * size_of(type)) - 1)) - 1;
-  }
-}
 
 std::int64_t axis_of(Axis axis, std::int64_t rank) {
   const std::int64_t count = std::max<std::int64_t>(rank, 1);
@@ -65,11 +52,21 @@ std::vector<bool> axes_of(const Dims& dims, std::int64_t rank) {
   return named;
 }
 
+std::vector<Dim> reduced_axes(const Dims& dims, std::int64_t rank) {
+  const std::vector<bool> named = axes_of(dims, rank);
+  std::vector<Dim> axes;
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    if (named[axis] || dims.empty()) axes.emplace_back(axis);
+  }
+  return axes;
+}
+
 DType promote(DType a, DType b) {
-  const auto [low, high] = std::minmax(a, b);
-  if (low == u8 && high == i8) return i16;
-  if (low == f16 && high == bf16) return f32;
-  return high;
+  if (kind_rank(a) != kind_rank(b)) return kind_rank(a) > kind_rank(b) ? a : b;
+  if (holds_all(a, b)) return a;
+  if (holds_all(b, a)) return b;
+  // Those are the two types of one byte, or the two half types.
+  return is_floating(a) ? f32 : i16;
 }
 
 DType result_type(std::initializer_list<const Operand*> operands) {
@@ -109,7 +106,7 @@ void require_fit(const Scalar& value, DType type) {
   if (value.dtype() != f64 && largest(type) >= 0x1p62) return;
   // As in PyTorch, a negative integer may wrap into u8.
   const double lowest_u8 = value.dtype() == f64 ? 0 : -255;
-  const double lowest = type == u8 ? lowest_u8 : -largest(type) - (is_floating(type) ? 0 : 1);
+  const double lowest = type == u8 ? lowest_u8 : traits_of(type).lowest;
   if (const Dim& size = value.integer(); !size.is_constant()) {
     constexpr std::string_view kFit = "the value must fit the type";
     require({Relation::at_most, static_cast<std::int64_t>(lowest), size, kFit, ErrorKind::value});
@@ -137,13 +134,13 @@ void require_single(const Operand& value, DType type) {
 Dim kept_simple(const Dim& size) {
   constexpr std::int64_t kHeaviest = 32;
   if (ir::weight(size) <= kHeaviest) return size;
-  runtime::Trace* trace = runtime::innermost_trace();
+  record::Trace* trace = record::context().trace;
   if (trace == nullptr || !ir::is_open(size)) return ir::settled(size);
   for (const auto& [expression, symbol] : trace->abbreviations) {
     if (ir::same(expression, size)) return symbol;
   }
-  const Dim symbol = runtime::measure(Expr::literal(size, i64, {}).value(),
-                                      {std::max<std::int64_t>(size.min(), 0), size.max()});
+  const Dim symbol = record::measure(value_of(Expr::literal(size, i64, {})),
+                                     {std::max<std::int64_t>(size.min(), 0), size.max()});
   return trace->abbreviations.emplace_back(size, symbol).second;
 }
 
@@ -181,7 +178,7 @@ void require_broadcasts(const Shape& from, const Shape& to) {
 Expr operand_as(const Operand& operand, DType type, DType held_as, const Shape& shape) {
   if (const std::optional<Scalar>& number = operand.scalar())
     return Expr::argument(*number, type, shape).to(held_as);
-  return Expr::of(operand.tensor()).to(type).to(held_as).broadcast(shape);
+  return expr_of(operand.tensor()).to(type).to(held_as).broadcast(shape);
 }
 
 }  // namespace lt::ops

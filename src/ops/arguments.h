@@ -10,24 +10,31 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/expr.h"
-#include "runtime/view.h"
+#include "base/types.h"
+#include "ir/graph/expr.h"
+#include "record/recorder.h"
+#include "record/view.h"
 
 namespace lt::ops {
 
-using runtime::describe;
-using runtime::fail;
-using runtime::require;
-using runtime::View;
+using ir::Constant;
+using ir::Expr;
+using ir::Op;
+using record::describe;
+using record::fail;
+using record::require;
+using record::value_of;
+using record::View;
 using Relation = ir::SizeCheck::Relation;
 
 /// The first line of every operator: names the call, and its line, in errors and in the graph.
-class Call : runtime::SiteScope {
+class OpScope : record::SiteScope {
  public:
-  Call(std::string_view name, Location where) : SiteScope(name, where) {}
-  Call(std::string_view name, const Input& x) : SiteScope(name, x.where(), home_of(x)) {}
-  Call(std::string_view name, const Operand& x) : SiteScope(name, x.where(), home_of(x.tensor())) {}
-  Call(std::string_view name, const std::vector<Tensor>& tensors, Location where)
+  OpScope(std::string_view name, Location where) : SiteScope(name, where) {}
+  OpScope(std::string_view name, const Input& x) : SiteScope(name, x.where(), home_of(x)) {}
+  OpScope(std::string_view name, const Operand& x)
+      : SiteScope(name, x.where(), home_of(x.tensor())) {}
+  OpScope(std::string_view name, const std::vector<Tensor>& tensors, Location where)
       : SiteScope(name, where, tensors.empty() ? ir::kCpu : home_of(tensors.front())) {}
 
  private:
@@ -36,6 +43,22 @@ class Call : runtime::SiteScope {
   }
 };
 
+/// The tensor's elements as they are now.
+inline Expr expr_of(const Tensor& tensor) { return record::expr_of(View::of(tensor).read()); }
+/// Those, converted to the type that arithmetic on them is done in.
+inline Expr widened(const Tensor& tensor) {
+  const Expr elements = expr_of(tensor);
+  return elements.to(arithmetic_type(elements.dtype()));
+}
+/// A new tensor with these elements.
+inline Tensor to_tensor(const Expr& x) { return View::fresh(value_of(x)); }
+inline Tensor to_tensor(const Expr& x, DType type) { return to_tensor(x.to(type)); }
+
+/// A real-valued option of the caller's, for an attribute of an operation on `x`.
+inline Constant attribute_for(const Expr& x, Real option) {
+  return Constant::argument(option.value(), x.dtype());
+}
+
 /// From 0. A tensor of rank 0 counts as having one dimension.
 std::int64_t axis_of(Axis axis, std::int64_t rank);
 /// As `axis_of`, where rank 0 is an error.
@@ -43,14 +66,14 @@ std::int64_t existing_axis(Axis axis, const Tensor& tensor);
 /// For each dimension, whether `dims` names it. Naming one twice is an error.
 std::vector<bool> axes_of(const Dims& dims, std::int64_t rank);
 
+/// Those that it names, in rising order, or all if it is empty.
+std::vector<Dim> reduced_axes(const Dims& dims, std::int64_t rank);
+
 DType promote(DType a, DType b);
 /// Tensors with dimensions decide; those without, and then numbers, only raise the kind of type.
 DType result_type(std::initializer_list<const Operand*> operands);
 /// `f32` for a type that is not real.
 constexpr DType as_real(DType type) { return is_floating(type) ? type : f32; }
-
-/// The largest finite number of a type other than `boolean`.
-double largest(DType type);
 
 void require_real(const Tensor& tensor);
 void require_same_type(const Tensor& a, const Tensor& b);
@@ -74,12 +97,11 @@ template <class Formula>
 Tensor along(const Tensor& x, Axis dim, const Formula& formula) {
   require_real(x);
   const std::int64_t axis = axis_of(dim, x.rank());
-  const Expr elements = x.rank() == 0 ? Expr::widened(x).reshaped({1}) : Expr::widened(x);
+  const Expr elements = x.rank() == 0 ? widened(x).reshaped({1}) : widened(x);
   const std::int64_t last = elements.rank() - 1;
-  return formula(elements.transposed(axis, last))
-      .transposed(axis, last)
-      .reshaped(x.shape())
-      .tensor(x.dtype());
+  return to_tensor(
+      formula(elements.transposed(axis, last)).transposed(axis, last).reshaped(x.shape()),
+      x.dtype());
 }
 
 /// The operand rounded to `type`, held in `held_as`, at the shape that it broadcasts to.

@@ -5,15 +5,17 @@
 #include <string>
 
 #include "ops/data_sizes.h"
-#include "ops/indexing.h"
-#include "runtime/devices.h"
-#include "runtime/settings.h"
+#include "ops/indexing/indexing.h"
+#include "record/devices.h"
+#include "runtime/process/settings.h"
 
 namespace lt {
 
-using ops::Call;
 using ops::Expr;
+using ops::expr_of;
 using ops::fail;
+using ops::OpScope;
+using ops::to_tensor;
 
 namespace {
 
@@ -48,8 +50,8 @@ Dim measured_length(const Scalar& start, const Scalar& end, const Scalar& step) 
   const Expr steps = (real(end) - real(start)) / real(step);
   // Rounded away from 0, so that a step in the wrong direction gives a size that is refused.
   const Expr count =
-      select(steps < steps.like(0), apply(ops::Op::floor, steps), apply(ops::Op::ceil, steps));
-  return measured(count.to(i64), 0, static_cast<std::int64_t>(most < 0x1p62 ? most : 0x1p62));
+      select(steps < steps.like(0), apply(prim::floor, steps), apply(prim::ceil, steps));
+  return ops::measured(count.to(i64), 0, static_cast<std::int64_t>(most < 0x1p62 ? most : 0x1p62));
 }
 
 Dim real_length(const Scalar& start, const Scalar& end, const Scalar& step) {
@@ -69,8 +71,8 @@ Dim real_length(const Scalar& start, const Scalar& end, const Scalar& step) {
 
 Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
                   Location where) {
-  const Call call("tensor", where);
-  runtime::check_limits(dtype, shape);
+  const OpScope scope("tensor", where);
+  record::check_limits(dtype, shape);
   const ir::TensorType type{dtype, shape};
   const Dim count = ir::product(shape);
   const std::size_t given = bytes.size() / size_of(dtype);
@@ -82,7 +84,7 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
   }
   if (!std::ranges::all_of(shape, &Dim::is_constant)) {
     ops::require({ops::Relation::equal, count, given, "the shape must hold the elements given"});
-    return Expr::of(from_bytes(bytes, dtype, {given})).reshaped(shape).tensor();
+    return to_tensor(expr_of(from_bytes(bytes, dtype, {given})).reshaped(shape));
   }
   return filled_by([&](std::span<std::byte> to) { std::ranges::copy(bytes, to.begin()); }, dtype,
                    shape);
@@ -93,12 +95,12 @@ Tensor filled_by(const std::function<void(std::span<std::byte>)>& fill, DType dt
   ir::TensorType type;
   device::BufferRef buffer;
   {
-    const Call call("filled_by", where);
-    runtime::check_limits(dtype, shape);
+    const OpScope scope("filled_by", where);
+    record::check_limits(dtype, shape);
     type = {dtype, ir::settled(shape)};
-    if (!byte_count(type).is_constant()) runtime::fail_untraced(ir::product(shape));
-    runtime::current_site().blame(
-        [&] { buffer = runtime::driver_of(ir::kCpu).allocate(byte_count(type).value()); });
+    if (!byte_count(type).is_constant()) record::fail_untraced(ir::product(shape));
+    record::current_site().blame(
+        [&] { buffer = record::driver_of(ir::kCpu).allocate(byte_count(type).value()); });
   }
   // Outside the call, so that errors in `fill` have their own names.
   const std::span<std::byte> bytes(buffer->host_data(), byte_count(type).value());
@@ -106,68 +108,68 @@ Tensor filled_by(const std::function<void(std::span<std::byte>)>& fill, DType dt
   if (dtype == boolean) {  // Kernels rely on 0 and 1.
     for (std::byte& flag : bytes) flag = std::min(flag, std::byte{1});
   }
-  const Call call("filled_by", where);
-  return ops::View::fresh(std::make_shared<runtime::Value>(type, std::move(buffer)));
+  const OpScope scope("filled_by", where);
+  return ops::View::fresh(std::make_shared<record::Value>(type, std::move(buffer)));
 }
 
 Tensor full(const Shape& shape, const Scalar& value, std::optional<DType> dtype, Location where) {
-  const Call call("full", where);
+  const OpScope scope("full", where);
   const DType type = dtype.value_or(value.dtype() == f64 ? f32 : value.dtype());
-  runtime::check_limits(type, shape);
+  record::check_limits(type, shape);
   ops::require_fit(value, type);
-  return Expr::argument(value, type, shape).tensor();
+  return to_tensor(Expr::argument(value, type, shape));
 }
 
 Tensor zeros(const Shape& shape, std::optional<DType> dtype, Location where) {
-  const Call call("zeros", where);
+  const OpScope scope("zeros", where);
   return full(shape, 0, dtype.value_or(f32));
 }
 
 Tensor ones(const Shape& shape, std::optional<DType> dtype, Location where) {
-  const Call call("ones", where);
+  const OpScope scope("ones", where);
   return full(shape, 1, dtype.value_or(f32));
 }
 
 Tensor full_like(const Input& x, const Scalar& value) {
-  const Call call("full_like", x);
+  const OpScope scope("full_like", x);
   return full(x.shape(), value, x.dtype());
 }
 
 Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,
               std::optional<DType> dtype, Location where) {
-  const Call call("arange", where);
+  const OpScope scope("arange", where);
   const bool real = start.dtype() == f64 || end.dtype() == f64 || step.dtype() == f64;
   const DType type = dtype.value_or(real ? f32 : i64);
   ops::reject_boolean(type);
   const Shape shape = {real ? real_length(start, end, step)
                             : integer_length(start.integer(), end.integer(), step.integer())};
-  runtime::check_limits(type, shape);
+  record::check_limits(type, shape);
   const DType exact = real && is_floating(type) ? f64 : i64;
-  const Expr index = ops::iota(shape[0]).to(exact);
-  return (Expr::argument(start, exact, shape) + index * Expr::argument(step, exact, shape))
-      .tensor(type);
+  const Expr index = ir::iota(shape[0]).to(exact);
+  return to_tensor(Expr::argument(start, exact, shape) + index * Expr::argument(step, exact, shape),
+                   type);
 }
 
 Tensor linspace(Real start, Real end, const Dim& steps, std::optional<DType> dtype,
                 Location where) {
-  const Call call("linspace", where);
+  const OpScope scope("linspace", where);
   const DType type = dtype.value_or(f32);
-  runtime::check_limits(type, {steps});
+  record::check_limits(type, {steps});
   ops::reject_boolean(type);
-  const Expr i = ops::iota(steps).to(f64);
+  const Expr i = ir::iota(steps).to(f64);
   const Expr first = Expr::argument(start.value(), f64, {steps});
   const Expr last = Expr::argument(end.value(), f64, {steps});
   const Expr gaps = i.like(max(steps - 1, 1));
   const Expr step = (last - first) / gaps;
   // Each half counts from its own end, so that both ends are exact.
-  return select(i + i < gaps, first + step * i, last - step * (gaps - i)).tensor(type);
+  return to_tensor(select(i + i < gaps, first + step * i, last - step * (gaps - i)), type);
 }
 
 Tensor eye(const Dim& n, const std::optional<Dim>& m, std::optional<DType> dtype, Location where) {
-  const Call call("eye", where);
+  const OpScope scope("eye", where);
   const Shape shape = {n, m.value_or(n)};
-  runtime::check_limits(dtype.value_or(f32), shape);
-  return (ops::coordinate(shape, 0) == ops::coordinate(shape, 1)).tensor(dtype.value_or(f32));
+  record::check_limits(dtype.value_or(f32), shape);
+  return to_tensor(ir::coordinate(shape, 0) == ir::coordinate(shape, 1), dtype.value_or(f32));
 }
 
 }  // namespace lt

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <string>
 
-#include "ir/integer.h"
+#include "base/integer.h"
 #include "ops/arguments.h"
-#include "runtime/devices.h"
-#include "runtime/external.h"
+#include "record/devices.h"
+#include "record/external.h"
 
 namespace lt {
 
-using ops::Call;
 using ops::describe;
 using ops::fail;
+using ops::OpScope;
 using ops::View;
 
 namespace {
@@ -29,7 +29,7 @@ std::shared_ptr<std::byte> adopt(const void* data, std::function<void()> release
 
 ir::Layout layout_for(const Shape& shape, const std::vector<std::int64_t>& strides) {
   for (const Dim& size : shape) {
-    if (!size.is_constant()) runtime::fail_untraced(size);
+    if (!size.is_constant()) record::fail_untraced(size);
   }
   if (strides.empty()) return ir::row_major(shape);
   const auto got = [&] { return to_string(Shape(strides)) + " for the shape " + to_string(shape); };
@@ -46,8 +46,8 @@ std::int64_t extent_of(const ir::Layout& layout) {
   std::int64_t extent = 1;
   for (std::size_t i = 0; i < layout.sizes.size(); ++i) {
     const std::int64_t reach =
-        ir::saturating_multiply(layout.sizes[i].value() - 1, layout.strides[i].value());
-    extent += std::min(reach, ir::kHighest - extent);
+        saturating_multiply(layout.sizes[i].value() - 1, layout.strides[i].value());
+    extent += std::min(reach, kHighest - extent);
   }
   return extent;
 }
@@ -68,15 +68,15 @@ void check_booleans(const View& view) {
 Tensor over(const void* data, const Shape& shape, DType dtype, BlobOptions options, bool read_only,
             Location where) {
   std::shared_ptr<std::byte> memory = adopt(data, std::move(options.release));
-  const Call call("from_blob", where);
-  if (runtime::current_trace() != 0)
+  const OpScope scope("from_blob", where);
+  if (record::context().is_tracing())
     fail(ErrorKind::trace,
          "the tensor must be made outside lt::compile, and be an argument or captured");
-  runtime::check_limits(dtype, shape);
+  record::check_limits(dtype, shape);
   const ir::Layout layout = layout_for(ir::settled(shape), options.strides);
   const bool dense = is_contiguous(layout);
   const ir::TensorType stored{dtype, dense ? layout.sizes : Shape{extent_of(layout)}};
-  runtime::check_limits(dtype, stored.shape);
+  record::check_limits(dtype, stored.shape);
   if (data == nullptr && extent_of(layout) != 0) fail(ErrorKind::argument, "the pointer is null");
   if (reinterpret_cast<std::uintptr_t>(data) % size_of(dtype) != 0) {
     fail(ErrorKind::argument, "the memory of " + std::string(to_string(dtype)) +
@@ -84,8 +84,8 @@ Tensor over(const void* data, const Shape& shape, DType dtype, BlobOptions optio
                                   " bytes: from_bytes copies from anywhere");
   }
   const Tensor whole =
-      View::fresh(std::make_shared<runtime::Value>(stored, runtime::frozen_buffer(memory)));
-  runtime::Cell& cell = *View::of(whole).cell;
+      View::fresh(std::make_shared<record::Value>(stored, record::frozen_buffer(memory)));
+  record::Cell& cell = *View::of(whole).cell;
   cell.read_only = read_only || options.frozen;
   if (!options.frozen) make_external(cell, std::move(memory));
   const Tensor result = dense ? whole : View::of(whole).with(layout, /*irregular=*/true);
@@ -99,7 +99,7 @@ const View& evaluated_on_cpu(const Tensor& tensor) {
     fail(ErrorKind::device, "the tensor must be on the CPU, but is on " + tensor.device().name() +
                                 ": move it with to(lt::Device())");
   }
-  runtime::evaluate_views({tensor});
+  record::evaluate_views({tensor});
   return view;
 }
 
@@ -122,17 +122,17 @@ Tensor from_blob(const void* data, const Shape& shape, DType dtype, BlobOptions 
 }
 
 Blob share(const Input& tensor) {
-  const Call call("share", tensor);
+  const OpScope scope("share", tensor);
   const View& view = evaluated_on_cpu(tensor);
-  runtime::Cell& cell = *view.cell;
+  record::Cell& cell = *view.cell;
   if (!cell.is_external() && !cell.read_only) {
     device::BufferRef buffer = view.storage();
     // Until this call, a function that has only the packed form could take hold of the buffer.
     if (cell.value.use_count() == 1) buffer->prepare_overwrite();
     if (cell.value.use_count() != 1 || buffer.use_count() != 2 ||
         buffer->ownership() != device::Ownership::owned)
-      buffer = runtime::copy_to(
-          ir::kCpu, *buffer, device::Region::of_bytes(0, byte_count(cell.value->type()).value()));
+      buffer = record::copy_to(ir::kCpu, *buffer,
+                               device::Region::of_bytes(0, byte_count(cell.value->type()).value()));
     make_external(cell, {buffer, buffer->host_data()});
   }
   Blob blob{first_of(view), view.dtype, tensor.sizes(), {}, cell.read_only};
@@ -142,7 +142,7 @@ Blob share(const Input& tensor) {
 
 std::shared_ptr<const void> Tensor::first_element(const char* operation, DType dtype,
                                                   Location where) const {
-  const Call call(operation, where);
+  const OpScope scope(operation, where);
   if (View::of(*this).dtype != dtype) {
     fail(ErrorKind::type, "the tensor must be " + std::string(to_string(dtype)) + ", but got " +
                               describe(*this) + ": convert it with to()");

@@ -6,7 +6,7 @@
 
 namespace lt {
 
-using ops::Call;
+using ops::OpScope;
 using ops::View;
 
 namespace {
@@ -14,7 +14,7 @@ namespace {
 Tensor assign(const Tensor& x, const Operand& source) {
   const View& self = View::of(x);
   if (source.is_tensor()) ops::require_broadcasts(source.tensor().shape(), self.layout.sizes);
-  self.write(ops::operand_as(source, self.dtype, self.dtype, self.layout.sizes).value());
+  self.write(ops::value_of(ops::operand_as(source, self.dtype, self.dtype, self.layout.sizes)));
   return x;
 }
 
@@ -30,7 +30,7 @@ Tensor assign_result(const Tensor& x, const Tensor& result) {
 
 template <class Compute>
 Tensor update(std::string_view name, const Input& x, const Operand& y, const Compute& compute) {
-  const Call call(name, x);
+  const OpScope scope(name, x);
   // Expanding settles the shape, but would raise a 0-d tensor's say in the type.
   const bool shaped = y.is_tensor() && y.tensor().rank() > 0;
   return assign_result(x, compute(x, shaped ? Operand(expand(y.tensor(), x.shape())) : y));
@@ -47,24 +47,24 @@ Tensor div_(const Input& x, const Operand& y) {
 }
 
 Tensor copy_(const Input& x, const Tensor& y) {
-  const Call call("copy_", x);
+  const OpScope scope("copy_", x);
   return assign(x, View::of(x).cell->device == View::of(y).cell->device ? y : y.to(x.device()));
 }
 
 Tensor fill_(const Input& x, const Operand& value) {
-  const Call call("fill_", x);
+  const OpScope scope("fill_", x);
   ops::require_single(value, View::of(x).dtype);
   return assign(x, value);
 }
 
 Tensor clamp_(const Input& x, const std::optional<Operand>& min,
               const std::optional<Operand>& max) {
-  const Call call("clamp_", x);
+  const OpScope scope("clamp_", x);
   return assign_result(x, clamp(x, min, max));
 }
 
 Tensor masked_fill_(const Input& x, const Tensor& mask, const Operand& value) {
-  const Call call("masked_fill_", x);
+  const OpScope scope("masked_fill_", x);
   return assign(x, masked_fill(x, expand(mask, x.shape()), value));
 }
 

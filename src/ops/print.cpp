@@ -7,10 +7,10 @@
 #include <sstream>
 #include <string>
 
-#include "ir/half.h"
+#include "base/half.h"
 #include "ops/arguments.h"
-#include "runtime/devices.h"
-#include "runtime/settings.h"
+#include "record/devices.h"
+#include "runtime/process/settings.h"
 
 namespace lt {
 namespace {
@@ -26,7 +26,7 @@ T raw(const Tensor& element) {
   const ops::View& view = ops::View::of(element);
   T value{};
   const device::BufferRef storage = view.storage();
-  const device::Driver& driver = runtime::driver_of(storage->device());
+  const device::Driver& driver = record::driver_of(storage->device());
   driver.download(*storage, view.region(), std::as_writable_bytes(std::span(&value, 1)));
   driver.synchronize();
   return value;
@@ -44,8 +44,8 @@ std::vector<std::string> cells_of(const std::vector<Tensor>& elements) {
       case i16: cells.push_back(std::to_string(raw<std::int16_t>(element))); break;
       case i32: cells.push_back(std::to_string(raw<std::int32_t>(element))); break;
       case i64: cells.push_back(std::to_string(raw<std::int64_t>(element))); break;
-      case f16: reals.push_back(ir::f16_to_float(raw<std::uint16_t>(element))); break;
-      case bf16: reals.push_back(ir::bf16_to_float(raw<std::uint16_t>(element))); break;
+      case f16: reals.push_back(f16_to_float(raw<std::uint16_t>(element))); break;
+      case bf16: reals.push_back(bf16_to_float(raw<std::uint16_t>(element))); break;
       case f32: reals.push_back(raw<float>(element)); break;
       case f64: reals.push_back(raw<double>(element)); break;
     }
@@ -120,7 +120,7 @@ std::string filled_in(const std::string& outline, const std::vector<std::string>
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const Input& tensor) {
-  const ops::Call call("operator<<", tensor);
+  const ops::OpScope scope("operator<<", tensor);
   eval(tensor);
   ++runtime::counters().host_syncs;
   std::string text = "tensor(";

@@ -4,16 +4,16 @@
 #include <limits>
 #include <numbers>
 
-#include "ir/plan.h"
-#include "ops/indexing.h"
+#include "ops/indexing/indexing.h"
 
 namespace lt {
 
-using ops::Call;
 using ops::Expr;
+using ops::expr_of;
 using ops::fail;
-using ops::Op;
-using runtime::RandomStream;
+using ops::OpScope;
+using ops::to_tensor;
+using record::RandomStream;
 
 namespace {
 
@@ -27,19 +27,19 @@ const Generator& default_generator() {
 
 /// The highest `count` bits.
 Expr top_bits(const Expr& x, int count) {
-  return apply(Op::shr, x, x.like(64 - count)) & x.like(~std::uint64_t{0} >> (64 - count));
+  return apply(prim::shr, x, x.like(64 - count)) & x.like(~std::uint64_t{0} >> (64 - count));
 }
 
 /// The start of a range with `each` numbers for every element.
 Dim reserve(const Shape& shape, int each, const std::optional<Generator>& generator) {
-  runtime::check_limits(i64, shape);
-  return runtime::reserve(
-      {RandomStream::of(generator.value_or(default_generator())), ir::product(shape) * each});
+  record::check_limits(i64, shape);
+  return record::reserve(RandomStream::of(generator.value_or(default_generator())),
+                         ir::product(shape) * each);
 }
 
 /// The generator's counter for each element: number `which` of its `each`.
 Expr counters(const Shape& shape, const Dim& start, int which = 0, int each = 1) {
-  Expr z({Op::iota, {i64, shape}}, {});
+  Expr z({prim::iota, {}, {i64, shape}}, ir::Operands());
   if (each > 1) z = z * z.like(each) + z.like(which);
   return Expr::argument(start, i64, shape) +
          z * z.like(static_cast<std::int64_t>(RandomStream::kStep));
@@ -52,36 +52,32 @@ Expr random_bits(Expr z) {
   return z ^ top_bits(z, 33);
 }
 
-int significant_bits(DType real) {
-  return std::array{11, 8, 24, 53}[static_cast<int>(real) - static_cast<int>(f16)];
-}
-
 /// In [0, 1), with no more bits than `type` has, so that it never rounds up to 1.
 Expr uniform(const Expr& random, DType type) {
   if (!is_floating(type))
     fail(ErrorKind::type,
          "the type must be floating-point, but got " + std::string(to_string(type)));
-  const int bits = significant_bits(type);
+  const int bits = traits_of(type).digits;
   // Not every processor converts 64-bit integers in vectors.
-  const Expr whole = top_bits(random, bits).to(bits < 32 ? i32 : i64).to(ir::arithmetic_type(type));
+  const Expr whole = top_bits(random, bits).to(bits < 32 ? i32 : i64).to(arithmetic_type(type));
   return whole * whole.like(1.0 / static_cast<double>(std::uint64_t{1} << bits));
 }
 
 /// The cosine of a uniform angle, which is distributed as the sine of one within a quarter turn.
 Expr random_cosine(const Expr& u) {
-  if (u.dtype() == f64) return apply(Op::cos, u * u.like(2 * std::numbers::pi));
+  if (u.dtype() == f64) return apply(prim::cos, u * u.like(2 * std::numbers::pi));
   // Taylor's polynomial. Half a step makes the angles symmetric.
   const Expr angle = (u - u.like(0.5 - 0x1p-25)) * u.like(std::numbers::pi);
   const Expr square = angle * angle;
   Expr sum = u.like(-1.0 / 39916800);
   for (const double c : {1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1.0})
-    sum = apply(Op::fma, sum, square, u.like(c));
+    sum = apply(prim::fma, sum, square, u.like(c));
   return angle * sum;
 }
 
 /// The whole part of `range` times a random fraction of four 31-bit digits, from the last digit up.
 Expr fraction_of(const Expr& range, const Expr& counter) {
-  const auto high = [](const Expr& x) { return apply(Op::shr, x, x.like(31)); };
+  const auto high = [](const Expr& x) { return apply(prim::shr, x, x.like(31)); };
   const auto low = [](const Expr& x) { return x & x.like(0x7FFFFFFF); };
   // The second counter is half the generator's period away, where no other draw will come.
   const Expr opposite = counter ^ counter.like(std::numeric_limits<std::int64_t>::min());
@@ -98,9 +94,9 @@ Expr fraction_of(const Expr& range, const Expr& counter) {
 Expr below(const Dim& range, const Expr& counter) {
   constexpr std::int64_t kHarmless = std::int64_t{1} << 43;
   const Expr limit = Expr::argument(range, i64, counter.shape());
-  const Expr remainder = apply(Op::rem, top_bits(random_bits(counter), 63), limit);
+  Expr remainder = apply(prim::rem, top_bits(random_bits(counter), 63), limit);
   if (range.max() <= kHarmless) return remainder;
-  const Expr last = apply(Op::rem, limit.like(std::numeric_limits<std::int64_t>::max()), limit);
+  const Expr last = apply(prim::rem, limit.like(std::numeric_limits<std::int64_t>::max()), limit);
   const Expr is_even = (last < limit.like(kHarmless)) | (last == limit - limit.like(1));
   return select(is_even, remainder, fraction_of(limit, counter));
 }
@@ -125,54 +121,55 @@ void manual_seed(std::uint64_t seed) { default_generator().manual_seed(seed); }
 
 Tensor rand(const Shape& shape, std::optional<DType> given,
             const std::optional<Generator>& generator, Location where) {
-  const Call call("rand", where);
+  const OpScope scope("rand", where);
   const DType dtype = given.value_or(f32);
-  runtime::check_limits(dtype, shape);
-  return uniform(random_bits(counters(shape, reserve(shape, 1, generator))), dtype).tensor(dtype);
+  record::check_limits(dtype, shape);
+  return to_tensor(uniform(random_bits(counters(shape, reserve(shape, 1, generator))), dtype),
+                   dtype);
 }
 
 Tensor randn(const Shape& shape, std::optional<DType> given,
              const std::optional<Generator>& generator, Location where) {
-  const Call call("randn", where);
+  const OpScope scope("randn", where);
   const DType dtype = given.value_or(f32);
-  runtime::check_limits(dtype, shape);
+  record::check_limits(dtype, shape);
   // Box and Muller's transform.
-  const DType type = is_floating(dtype) ? ir::arithmetic_type(dtype) : dtype;
+  const DType type = is_floating(dtype) ? arithmetic_type(dtype) : dtype;
   // One number has the bits for two of f32.
   const int each = type == f64 ? 2 : 1;
   const Dim start = reserve(shape, each, generator);
   const Expr first = random_bits(counters(shape, start, 0, each));
   const Expr second = each == 2 ? random_bits(counters(shape, start, 1, each))
-                                : apply(Op::shl, first, first.like(32));
+                                : apply(prim::shl, first, first.like(32));
   const Expr u = uniform(first, type);
-  const Expr radius = apply(Op::sqrt, apply(Op::log, u.like(1) - u) * u.like(-2));
-  return (radius * random_cosine(uniform(second, type))).tensor(dtype);
+  const Expr radius = apply(prim::sqrt, apply(prim::log, u.like(1) - u) * u.like(-2));
+  return to_tensor(radius * random_cosine(uniform(second, type)), dtype);
 }
 
 Tensor randint(const Dim& low, const Dim& high, const Shape& shape, std::optional<DType> given,
                const std::optional<Generator>& generator, Location where) {
-  const Call call("randint", where);
+  const OpScope scope("randint", where);
   const DType dtype = given.value_or(i64);
-  runtime::check_limits(dtype, shape);
+  record::check_limits(dtype, shape);
   ops::require({ops::Relation::at_most, low + 1, high, "low must be below high", ErrorKind::value},
                [&] { return to_string(low) + " and " + to_string(high); });
   ops::require_fit(low, dtype);
   ops::require_fit(high - 1, dtype);
   if (is_floating(dtype)) {
     ops::require(
-        {ops::Relation::at_most, max(-low, high - 1), std::int64_t{1} << significant_bits(dtype),
+        {ops::Relation::at_most, max(-low, high - 1), std::int64_t{1} << traits_of(dtype).digits,
          "the type must hold every integer of the range", ErrorKind::value},
         [&] {
           return to_string(low) + " to " + to_string(high) + " in " + std::string(to_string(dtype));
         });
   }
   const Expr drawn = below(high - low, counters(shape, reserve(shape, 1, generator)));
-  return (drawn + Expr::argument(low, i64, shape)).tensor(dtype);
+  return to_tensor(drawn + Expr::argument(low, i64, shape), dtype);
 }
 
 Tensor multinomial(const Input& weights, const Dim& num_samples, Flag replacement,
                    const std::optional<Generator>& generator) {
-  const Call call("multinomial", weights);
+  const OpScope scope("multinomial", weights);
   ops::require_real(weights);
   if (weights.rank() != 1 && weights.rank() != 2)
     fail(ErrorKind::shape,
@@ -186,9 +183,8 @@ Tensor multinomial(const Input& weights, const Dim& num_samples, Flag replacemen
   const Tensor usable = all(isfinite(weights) & (weights >= 0), -1, /*keepdim=*/true) &
                         (sum(weights > 0, -1, /*keepdim=*/true) >= (replacement ? 1 : num_samples));
   const Tensor w =
-      Expr({.op = Op::expect, .option = static_cast<int>(ir::DataCheck::Kind::weights)},
-           {Expr::of(weights).to(f64), Expr::of(usable).broadcast(weights.shape())})
-          .tensor();
+      to_tensor(expect(expr_of(weights).to(f64), expr_of(usable).broadcast(weights.shape()),
+                       ir::DataCheck::Kind::weights));
   if (!replacement) {
     // The class whose exponential clock, at the rate of its weight, rings first.
     const Tensor times = log(-log(rand(w.shape(), f64, generator))) - log(w);

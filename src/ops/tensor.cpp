@@ -7,14 +7,14 @@
 
 #include "ops/arguments.h"
 #include "ops/data_sizes.h"
-#include "runtime/devices.h"
-#include "runtime/evaluate.h"
-#include "runtime/program.h"
-#include "runtime/settings.h"
+#include "record/devices.h"
+#include "record/evaluate.h"
 
 namespace lt {
 
-using ops::Call;
+using ops::expr_of;
+using ops::OpScope;
+using ops::to_tensor;
 using ops::View;
 
 namespace {
@@ -29,7 +29,7 @@ std::int64_t number_of(const Dim& size) {
 }
 
 const View& view_of(const Tensor& tensor, std::string_view method, Location where) {
-  const Call call(method, where);
+  const OpScope scope(method, where);
   return View::of(tensor);
 }
 
@@ -43,55 +43,55 @@ const Shape& Tensor::shape(Location where) const& {
   return view_of(*this, "shape", where).layout.sizes;
 }
 bool Tensor::is_contiguous(Location where) const {
-  const Call call("is_contiguous", where);
+  const OpScope scope("is_contiguous", where);
   const ir::Layout& layout = View::of(*this).layout;
   return ir::is_contiguous(layout) || ir::is_contiguous(ir::settled(layout));
 }
 
 Device Tensor::device(Location where) const {
-  return runtime::device_of(view_of(*this, "device", where).cell->device);
+  return record::device_of(view_of(*this, "device", where).cell->device);
 }
 
 Tensor Tensor::to(const Device& device, Location where) const {
-  const Call call("to", where);
-  const ir::DeviceId target = runtime::id_of(device);
+  const OpScope scope("to", where);
+  const ir::DeviceId target = record::id_of(device);
   // A compiled function has one device for everything.
-  if (View::of(*this).cell->device == target || runtime::current_trace() != 0) return *this;
-  return ops::Expr({.op = ir::Op::transfer, .option = target}, {ops::Expr::of(*this)}).tensor();
+  if (View::of(*this).cell->device == target || record::context().is_tracing()) return *this;
+  return to_tensor(ir::Expr({prim::transfer, ir::Destination{target}}, {expr_of(*this)}));
 }
 
 Dim Tensor::dim(Axis axis, Location where) const {
-  const Call call("dim", where);
+  const OpScope scope("dim", where);
   return shape()[ops::existing_axis(axis, *this)];
 }
 
 std::int64_t Tensor::size(Axis axis, Location where) const {
-  const Call call("size", where);
+  const OpScope scope("size", where);
   return number_of(dim(axis));
 }
 
 std::vector<std::int64_t> Tensor::sizes(Location where) const {
-  const Call call("sizes", where);
+  const OpScope scope("sizes", where);
   std::vector<std::int64_t> numbers(shape().size());
   std::ranges::transform(shape(), numbers.begin(), number_of);
   return numbers;
 }
 
 std::int64_t Tensor::numel(Location where) const {
-  const Call call("numel", where);
+  const OpScope scope("numel", where);
   return number_of(ir::product(shape()));
 }
 
 std::size_t Tensor::element_count(const char* operation, Location where) const {
-  const Call call(operation, where);
+  const OpScope scope(operation, where);
   View::of(*this).outside_trace();
-  if (View::of(*this).is_symbolic()) runtime::evaluate_views({*this});
+  if (View::of(*this).is_symbolic()) record::evaluate_views({*this});
   return numel();
 }
 
 void Tensor::read(const char* operation, DType dtype, std::span<std::byte> out,
                   Location where) const {
-  const Call call(operation, where);
+  const OpScope scope(operation, where);
   if (element_count(operation, where) * size_of(dtype) != out.size()) {
     ops::fail(ErrorKind::shape,
               "the tensor must have one element, but got " + ops::describe(*this));
@@ -99,30 +99,30 @@ void Tensor::read(const char* operation, DType dtype, std::span<std::byte> out,
   Tensor source = *this;
   if (const View& view = View::of(*this); view.cell->device != ir::kCpu && view.dtype != dtype) {
     // The conversion is the CPU's, so reading needs nothing of a device.
-    source = View::fresh(std::make_shared<runtime::Value>(
-        view.type(), runtime::copy_to(ir::kCpu, *view.storage(), view.region())));
+    source = View::fresh(std::make_shared<record::Value>(
+        view.type(), record::copy_to(ir::kCpu, *view.storage(), view.region())));
   }
   // The tensor is stored even if only its conversion is read, or the next read would compute it
   // again.
   const Tensor converted = source.to(dtype);
   if (converted.view_ != view_) eval(source, converted);
   const View& view = View::of(converted);
-  runtime::read_region(*view.storage(), view.region(), out);
+  record::read_region(*view.storage(), view.region(), out);
 }
 
 Dim Dim::from(const Tensor& tensor, std::int64_t max, Location where) {
-  const Call call("Dim::from", where);
+  const OpScope scope("Dim::from", where);
   constexpr std::string_view kOne = "the tensor must hold one integer";
   const auto got = [&] { return ops::describe(tensor); };
   ops::require({ops::Relation::equal, is_floating(tensor.dtype()) ? 0 : ir::product(tensor.shape()),
                 1, kOne, ErrorKind::type},
                got);
-  return ops::measured(ops::Expr::of(tensor).to(i64), 0, max);
+  return ops::measured(expr_of(tensor).to(i64), 0, max);
 }
 
 void eval(const std::vector<Tensor>& tensors, Location where) {
-  const Call call("eval", where);
-  runtime::evaluate_views(tensors);
+  const OpScope scope("eval", where);
+  record::evaluate_views(tensors);
 }
 
 }  // namespace lt

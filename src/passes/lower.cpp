@@ -11,28 +11,40 @@ constexpr bool kVerify = false;
 constexpr bool kVerify = true;
 #endif
 
+ir::Graph after(std::string_view pass, ir::Graph result, const Options& options) {
+  if (options.show_graph) options.show_graph(pass, result);
+  if (kVerify) verify(result);
+  return result;
+}
+
 }  // namespace
 
-ir::Plan lower(const ir::Graph& graph, const Options& options) {
-  ir::Graph current;
-  const auto after = [&](std::string_view pass, ir::Graph result) {
-    current = std::move(result);
-    if (options.show_graph) options.show_graph(pass, current);
-    if (kVerify) verify(current);
-  };
-  if (kVerify) verify(graph);
-  after("decompose", decompose(graph, options.devices));
-  after("functionalize", functionalize(current));
-  if (options.optimize) after("simplify", simplify(current));
-  after("remove_dead_code", remove_dead_code(current));
+ir::Plan lower_expanded(ir::Graph graph, const Options& options) {
+  graph = after("decompose", decompose(std::move(graph), options.devices), options);
+  graph = after("functionalize", functionalize(std::move(graph)), options);
+  if (options.optimize) graph = after("simplify", simplify(std::move(graph)), options);
+  graph = after("remove_dead_code", remove_dead_code(std::move(graph)), options);
   std::vector<ir::Fallback> fallbacks;
-  after("partition", partition(std::exchange(current, {}), options.devices, fallbacks));
-  ir::Plan plan = fuse(current, options.optimize, options.devices);
-  plan.fallbacks = std::move(fallbacks);
+  graph = after("partition", partition(std::move(graph), options.devices, fallbacks), options);
+
+  ir::Plan plan = fuse(graph, options);
+  plan.fallbacks.insert(plan.fallbacks.begin(), fallbacks.begin(), fallbacks.end());
   if (options.show_plan) options.show_plan("fuse", plan);
   plan = plan_memory(std::move(plan));
   if (options.show_plan) options.show_plan("plan_memory", plan);
   if (kVerify) verify(plan);
+  return plan;
+}
+
+ir::Plan lower(ir::Graph graph, const Options& options) {
+  if (kVerify) verify(graph);
+  auto [rest, setup] =
+      hoist(after("expand", expand(std::move(graph), options.devices), options), options);
+  ir::Plan plan = lower_expanded(after("hoist", std::move(rest), options), options);
+  if (setup) {
+    plan.setup = std::make_shared<ir::Plan>(
+        lower_expanded(std::move(*setup), {options.optimize, options.devices}));
+  }
   return plan;
 }
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <utility>
+#include "ir/graph/graph_builder.h"
+#include "ir/loop/opcodes.h"
 
 namespace lt::passes {
 namespace {
 
+using ir::Expr;
 using ir::NodeId;
-using ir::Op;
 
 constexpr int kMostNodes = 12;
 /// With fewer, the mask's own kernels cost more than is saved.
@@ -17,33 +19,46 @@ constexpr std::int64_t kSparsest = 8;
 
 /// It neither fails nor takes long, whatever the other columns hold.
 bool is_harmless(const ir::Node& node) {
-  if (node.op == Op::div) return is_floating(node.type.dtype);
-  return node.op >= Op::cast && node.op <= Op::bit_xor && node.op != Op::rem;
+  return node.kind() == ir::OpKind::elementwise && !node.may_fail() &&
+         (node.op == prim::div || !ir::is_slow(node.op->opcode));
 }
 
-/// The update's source again, over all of the old value.
-NodeId widened(ir::Graph& graph, const ir::Node& update, NodeId id, int& budget) {
-  const NodeId old = update.inputs[0];
-  ir::Node node = graph[id];
-  if (views_target(node, update)) return old;
-  if (--budget < 0 || (node.op != Op::fill && !is_harmless(node))) return ir::kNoNode;
-  for (NodeId& input : node.inputs) {
-    input = widened(graph, update, input, budget);
-    if (input == ir::kNoNode) return input;
+/// Writes the source of an update again, over all of the old value.
+class Widener {
+ public:
+  Widener(const ir::Graph& graph, const ir::GraphBuilder& builder, const ir::Node& update)
+      : graph_(&graph), update_(&update), old_(builder[update.inputs[0]]) {}
+
+  /// Nothing if the node is not cheap arithmetic on the elements that are replaced.
+  std::optional<Expr> widened(NodeId id) {
+    const ir::Node& node = (*graph_)[id];
+    if (views_target(node, *update_)) return old_;
+    if (--budget_ < 0 || (node.op != prim::fill && !is_harmless(node))) return std::nullopt;
+    std::vector<Expr> operands;
+    for (const NodeId input : node.inputs) {
+      const std::optional<Expr> operand = widened(input);
+      if (!operand) return std::nullopt;
+      operands.push_back(*operand);
+    }
+    return Expr({node.op, node.attributes, {node.type.dtype, old_.shape()}}, operands);
   }
-  node.type.shape = graph[old].type.shape;
-  return keep(graph, std::move(node));
-}
+
+ private:
+  const ir::Graph* graph_;
+  const ir::Node* update_;
+  Expr old_;
+  int budget_ = kMostNodes;
+};
 
 }  // namespace
 
 NodeId as_masked_arithmetic(ir::Graph& graph, const ir::Node& update) {
   const NodeId old = update.inputs[0];
   const Shape shape = graph[old].type.shape;
-  if (kind_of(graph[old].op) != ir::OpKind::elementwise || shape.size() < 2 ||
+  if (graph[old].kind() != ir::OpKind::elementwise || shape.size() < 2 ||
       !shape.back().is_constant())
     return ir::kNoNode;
-  ir::Layout part{graph[update.inputs[1]].type.shape, update.strides, update.value};
+  ir::Layout part = layout_of(update, graph[update.inputs[1]].type.shape);
   ir::Layout whole = ir::row_major(shape);
   const auto leading = [&](const std::vector<Dim>& all) {
     return std::span(all).first(shape.size() - 1);
@@ -57,21 +72,14 @@ NodeId as_masked_arithmetic(ir::Graph& graph, const ir::Node& update) {
       !ir::provably_lt(part.offset + reach(part), shape.back()))
     return ir::kNoNode;
 
-  const NodeId first = graph.size();
-  int budget = kMostNodes;
-  const NodeId changed = widened(graph, update, update.inputs[1], budget);
-  if (changed == ir::kNoNode) {
-    graph.nodes.resize(first);
-    return changed;
-  }
-  const auto add = [&](ir::Operation operation, std::vector<NodeId> inputs) {
-    return graph.add(std::move(operation), std::move(inputs), update.origin);
-  };
-  const NodeId none = add({Op::fill, {boolean, {shape.back()}}}, {});
-  const NodeId row = add({Op::update, {}, part.strides, part.offset},
-                         {none, add({Op::fill, {boolean, part.sizes}, {}, 1}, {})});
+  ir::GraphBuilder builder(graph, update);
+  const std::optional<Expr> changed = Widener(graph, builder, update).widened(update.inputs[1]);
+  if (!changed) return ir::kNoNode;
+  const Expr row(
+      {prim::update, ir::Strides{part.strides, part.offset}},
+      {Expr::literal(false, boolean, {shape.back()}), Expr::literal(true, boolean, part.sizes)});
   std::ranges::fill(std::span(whole.strides).first(shape.size() - 1), 0);
-  return add({Op::select}, {add(ir::view_operation(std::move(whole)), {row}), changed, old});
+  return builder.finish(select(row.viewed(std::move(whole)), *changed, builder[old]));
 }
 
 }  // namespace lt::passes

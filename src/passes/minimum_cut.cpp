@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/integer.h"
+#include "base/integer.h"
 
 namespace lt::passes {
 
@@ -24,8 +24,8 @@ void MinimumCut::add_set(std::span<const int> vertices, std::int64_t cost) {
   const int exit = add_vertex();
   add_edge(entrance, exit, cost);
   for (const int vertex : vertices) {
-    add_edge(vertex, entrance, ir::kHighest / 2);
-    add_edge(exit, vertex, ir::kHighest / 2);
+    add_edge(vertex, entrance, kHighest / 2);
+    add_edge(exit, vertex, kHighest / 2);
   }
 }
 
@@ -45,7 +45,7 @@ std::vector<bool> MinimumCut::solve() && {
       }
     }
     if (!reached[kSink]) return reached;
-    std::int64_t flow = ir::kHighest;
+    std::int64_t flow = kHighest;
     for (int at = kSink; at != kSource; at = edges_[arrival[at] ^ 1].to)
       flow = std::min(flow, edges_[arrival[at]].room);
     for (int at = kSink; at != kSource; at = edges_[arrival[at] ^ 1].to) {

@@ -3,6 +3,9 @@
 #include <map>
 #include <utility>
 
+#include <optional>
+#include "ir/primitives/structural.h"
+#include "passes/device_query.h"
 #include "passes/minimum_cut.h"
 #include "passes/passes.h"
 
@@ -12,20 +15,20 @@ namespace {
 using ir::DeviceId;
 using ir::kCpu;
 using ir::NodeId;
-using ir::Op;
 using ir::OpKind;
 
-constexpr int kNoCause = -1;
+/// For a node that leaves its device, the origin of the refused node that it goes along with.
+using Cause = std::optional<ir::Origin>;
 
 /// Whether each device can have its own, with no transfer.
 bool is_everywhere(const ir::Graph& graph, const ir::Node& node) {
-  return kind_of(node.op) == OpKind::generator ||
-         (node.op == Op::parameter && graph.parameters[node.option].constant);
+  return node.kind() == OpKind::generator ||
+         (node.op == prim::parameter && graph.parameters[parameter_index(node)].constant);
 }
 
 /// Whether computing it costs about as much as moving it, so that it may go to either side.
 bool is_light(const ir::Node& node) {
-  const OpKind kind = kind_of(node.op);
+  const OpKind kind = node.kind();
   return kind == OpKind::view || kind == OpKind::elementwise || kind == OpKind::gather ||
          kind == OpKind::reduction;
 }
@@ -48,10 +51,10 @@ std::vector<bool> choose_sides(const ir::Graph& graph, const std::vector<bool>& 
     const ir::Node& node = graph[id];
     const int wanted = refused[id] ? MinimumCut::kSource : home(id);
     vertices.push_back(wanted == MinimumCut::kSink && is_light(node) ? cut.add_vertex() : wanted);
-    if (node.op == Op::measure) continue;  // It reads its number from either side.
+    if (node.op == prim::measure) continue;  // It reads its number from either side.
     // The caller's own move starts where the caller has the tensor.
     for (const NodeId input : node.inputs)
-      users[input].push_back(node.op == Op::transfer ? home(input) : vertices[id]);
+      users[input].push_back(node.op == prim::transfer ? home(input) : vertices[id]);
   }
   for (const NodeId output : graph.outputs) users[output].push_back(home(output));
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -67,11 +70,11 @@ std::vector<bool> choose_sides(const ir::Graph& graph, const std::vector<bool>& 
   return leaves;
 }
 
-/// For each node that leaves its device, the origin of the nearest refused one.
-std::vector<int> find_causes(const ir::Graph& graph, const std::vector<bool>& refused,
-                             const std::vector<bool>& leaves) {
+/// The nearest refused node counts as the cause.
+std::vector<Cause> find_causes(const ir::Graph& graph, const std::vector<bool>& refused,
+                               const std::vector<bool>& leaves) {
   std::vector<std::vector<NodeId>> readers(graph.nodes.size());
-  std::vector<int> causes(graph.nodes.size(), kNoCause);
+  std::vector<Cause> causes(graph.nodes.size());
   std::vector<NodeId> queue;
   for (NodeId id = 0; id < graph.size(); ++id) {
     for (const NodeId input : graph[id].inputs) readers[input].push_back(id);
@@ -84,13 +87,13 @@ std::vector<int> find_causes(const ir::Graph& graph, const std::vector<bool>& re
     const NodeId id = queue[next];
     for (const auto* neighbours : {&graph[id].inputs, &std::as_const(readers[id])}) {
       for (const NodeId other : *neighbours) {
-        if (causes[other] != kNoCause) continue;
+        if (causes[other]) continue;
         causes[other] = causes[id];
         queue.push_back(other);
       }
     }
   }
-  for (NodeId id = 0; id < graph.size(); ++id) causes[id] = leaves[id] ? causes[id] : kNoCause;
+  for (NodeId id = 0; id < graph.size(); ++id) causes[id] = leaves[id] ? causes[id] : Cause();
   return causes;
 }
 
@@ -98,7 +101,7 @@ std::vector<int> find_causes(const ir::Graph& graph, const std::vector<bool>& re
 class Placer {
  public:
   /// A node with a cause goes to the CPU.
-  Placer(const ir::Graph& graph, const Devices& devices, std::vector<int> causes)
+  Placer(const ir::Graph& graph, const Devices& devices, std::vector<Cause> causes)
       : graph_(&graph),
         devices_(&devices),
         causes_(std::move(causes)),
@@ -109,7 +112,7 @@ class Placer {
     for (NodeId id = 0; id < graph_->size(); ++id) add(id);
     for (const NodeId id : graph_->outputs) {
       const ir::Node& node = (*graph_)[id];
-      result_.outputs.push_back(at(id, node.op == Op::measure ? kCpu : node.device, id));
+      result_.outputs.push_back(at(id, node.defines_symbol() ? kCpu : node.device, id));
     }
     for (const NodeId id : graph_->held) {
       const auto copy =
@@ -121,21 +124,21 @@ class Placer {
 
  private:
   DeviceId place_of(NodeId id) const {
-    return causes_[id] != kNoCause || (*graph_)[id].op == Op::measure ? kCpu : (*graph_)[id].device;
+    return causes_[id] || (*graph_)[id].defines_symbol() ? kCpu : (*graph_)[id].device;
   }
 
   void add(NodeId id) {
     ir::Node node = (*graph_)[id];
     // The caller's move is one more name for its operand, which is copied where it is read.
-    original_[id] = node.op == Op::transfer ? original_[node.inputs[0]] : id;
-    if (node.op == Op::transfer || is_everywhere(*graph_, node)) return;
+    original_[id] = node.op == prim::transfer ? original_[node.inputs[0]] : id;
+    if (node.op == prim::transfer || is_everywhere(*graph_, node)) return;
     node.device = place_of(id);
     for (NodeId& input : node.inputs) {
       const bool in_place =
-          node.op == Op::measure && !is_everywhere(*graph_, (*graph_)[original_[input]]);
+          node.op == prim::measure && !is_everywhere(*graph_, (*graph_)[original_[input]]);
       input = at(input, in_place ? place_of(original_[input]) : node.device, id);
     }
-    copies_[{id, place_of(id)}] = keep(result_, std::move(node));
+    copies_[{id, place_of(id)}] = result_.append(std::move(node));
   }
 
   /// The value `id` in the memory of `device`, for the node `reader`.
@@ -148,19 +151,21 @@ class Placer {
     if (!everywhere || (device != kCpu && !refusal(*graph_, node, (*devices_)(device)).empty())) {
       // Two devices have only the CPU in common.
       const NodeId from = at(id, device == kCpu ? place_of(source) : kCpu, reader);
-      const int cause = causes_[device == kCpu ? reader : source];
-      node = {{Op::transfer, node.type}, {from}, cause != kNoCause ? cause : (*graph_)[id].origin};
-    } else if (node.op == Op::parameter) {
-      result_.parameters.push_back({.constant = true, .copy_of = node.option});
-      node.option = std::ssize(result_.parameters) - 1;
+      const Cause cause = causes_[device == kCpu ? reader : source];
+      node = {{prim::transfer, ir::Destination{device}, node.type},
+              {from},
+              cause.value_or((*graph_)[id].origin)};
+    } else if (node.op == prim::parameter) {
+      result_.parameters.push_back({.constant = true, .copy_of = parameter_index(node)});
+      node.attributes = ir::ParameterIndex{std::ssize(result_.parameters) - 1};
     }
     node.device = device;
-    return copies_[{source, device}] = keep(result_, std::move(node));
+    return copies_[{source, device}] = result_.append(std::move(node));
   }
 
   const ir::Graph* graph_;
   const Devices* devices_;
-  std::vector<int> causes_;
+  std::vector<Cause> causes_;
   ir::Graph result_;
   std::vector<NodeId> original_;
   std::map<std::pair<NodeId, DeviceId>, NodeId> copies_;
@@ -170,19 +175,19 @@ class Placer {
 
 ir::Graph partition(ir::Graph graph, const Devices& devices, std::vector<ir::Fallback>& fallbacks) {
   const auto needs_placing = [](const ir::Node& node) {
-    return node.device != kCpu || node.op == Op::transfer;
+    return node.device != kCpu || node.op == prim::transfer;
   };
   if (std::ranges::none_of(graph.nodes, needs_placing)) return graph;
 
   std::vector<bool> refused;
   for (const ir::Node& node : graph.nodes) {
     std::string reason = node.device == kCpu ? "" : refusal(graph, node, devices(node.device));
-    refused.push_back(node.op == Op::result ? refused[node.inputs[0]] : !reason.empty());
+    refused.push_back(node.op == prim::result ? refused[node.inputs[0]] : !reason.empty());
     if (!reason.empty()) fallbacks.push_back({node.origin, std::move(reason)});
   }
-  std::vector<int> causes = fallbacks.empty()
-                                ? std::vector(graph.nodes.size(), kNoCause)
-                                : find_causes(graph, refused, choose_sides(graph, refused));
+  std::vector<Cause> causes = fallbacks.empty()
+                                  ? std::vector<Cause>(graph.nodes.size())
+                                  : find_causes(graph, refused, choose_sides(graph, refused));
   return Placer(graph, devices, std::move(causes)).run();
 }
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "ir/ensure.h"
+#include "base/ensure.h"
+#include "ir/primitives/control_flow.h"
+#include "ir/primitives/structural.h"
 #include "passes/passes.h"
 
 namespace lt::passes {
-
-using ir::ensure;
 
 void verify(const ir::Graph& graph) {
   const auto is_foreign = [](const ir::Factor& factor) {
@@ -19,10 +19,17 @@ void verify(const ir::Graph& graph) {
       types.push_back(&graph[input].type);
     }
     ensure(same(ir::infer_type(node, types), node.type), "a node's type breaks its shape rule");
-    ensure(node.op != ir::Op::parameter || node.option < std::ssize(graph.parameters),
+    ensure(node.op != prim::parameter || parameter_index(node) < std::ssize(graph.parameters),
            "a parameter is not listed");
-    for (const Dim& size : node.type.shape) {
+    for_each_symbolic(node, [&](const Dim& size) {
       ensure(!ir::any_factor(size, is_foreign), "a size has a symbol that is no slot");
+    });
+    for (const ir::NodeId input : node.inputs) {
+      ensure(graph[input].has_results() == (node.op == prim::result),
+             "a primitive with several results is read other than through them");
+    }
+    if (has_bodies(node)) {
+      for (const ir::BodyRef& body : node.as<ir::ControlFlow>().bodies) verify(body->graph);
     }
   }
   for (const ir::NodeId id : graph.outputs) {
@@ -45,8 +52,7 @@ void verify(const ir::Plan& plan) {
     }
     for (const ir::Access& access : step.accesses) {
       ensure(live[access.buffer], "a step writes a buffer that does not exist");
-      ensure(step.action != ir::Step::Action::launch ||
-                 plan.buffer_devices[access.buffer] == step.device,
+      ensure(step.action != ir::Action::launch || plan.buffer_devices[access.buffer] == step.device,
              "a kernel uses the memory of another device");
     }
     for (const ir::BufferId buffer : step.release) live[buffer] = false;

@@ -71,5 +71,26 @@ TEST(NarrowIndices, LeaveToTheCpuWhatCouldBeTooLarge) {
   EXPECT_THAT(values(y), ElementsAre(2, 2));
 }
 
+TEST(NarrowIndices, GoByTheRealSizeWhereThereIsNoBound) {
+  // It reduces n by n elements, which are never stored.
+  const auto body = [](const Tensor& x) { return amax(x.expand({x.dim(0), x.dim(0)})); };
+  const std::vector<Spec> specs = {{f32, {Dim::any()}}};
+  const Device device = sample_device();
+  EXPECT_THAT(examine(body, specs, device).fallbacks, IsEmpty());
+  const Function function = compile(body, specs, {.device = device});
+  const auto fallbacks = [&](std::int64_t size) {
+    const Tensor x = arange(0, size).to(f32);
+    return counted(&Metrics::fallbacks,
+                   [&] { EXPECT_EQ(function({x}).at(0).item<float>(), size - 1); });
+  };
+  constexpr std::int64_t kRootOfLimit = 46'341;
+  EXPECT_EQ(fallbacks(10), 0);
+  EXPECT_GT(fallbacks(kRootOfLimit), 0);
+
+  const Function strict = compile(body, specs, {.device = device, .strict = true});
+  EXPECT_EQ(strict({ones({10})}).at(0).item<float>(), 1);
+  EXPECT_THAT([&] { strict({ones({kRootOfLimit})}); }, throws(ErrorKind::device, "32-bit"));
+}
+
 }  // namespace
 }  // namespace lt::test

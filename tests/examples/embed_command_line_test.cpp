@@ -39,12 +39,43 @@ TEST(Options, MayStandAmongSentencesUntilTwoDashes) {
   EXPECT_TRUE(parse({"--help"}).help);
 }
 
+TEST(Options, LeaveSentencesAsTheyAre) {
+  const std::vector<std::string> sentences = {
+      "[a, b]",     "[]",         "[[CLS]]",          "a,b",  "{}", "%%", "++", "a=b", "\"quoted\"",
+      " - padded ", "two\nlines", "caf\u00E9 \u732B", "/full"};
+  EXPECT_EQ(parse(sentences).sentences, sentences);
+  EXPECT_THAT(parse({"--", "--model=", "-h", "[a,b]"}).sentences,
+              ElementsAre("--model=", "-h", "[a,b]"));
+}
+
+TEST(Options, TakeAnyValue) {
+  for (const std::string value :
+       {"-hm", "--full", "--device=", "--", "[a,b]", "{}", "a b", "'a'", "\u732B"}) {
+    EXPECT_EQ(parse({"--model", value}).model, value);
+    EXPECT_EQ(parse({"--model=" + value}).model, value);
+  }
+}
+
+TEST(Options, MayBeRepeated) {
+  const Options options = parse({"--device=a", "--full", "--device", "b", "--full"});
+  EXPECT_EQ(options.device, "b");
+  EXPECT_TRUE(options.full);
+}
+
 TEST(Options, RefusesMistakes) {
   EXPECT_THAT([] { parse({"--ful"}); }, ThrowsMessage<std::invalid_argument>(HasSubstr("--ful;")));
   EXPECT_THAT([] { parse({"--model"}); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("needs a folder")));
   EXPECT_THAT([] { parse({"--device"}); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("needs a name")));
+  EXPECT_THAT([] { parse({"--model", "--", "--device=", "a"}); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("--device needs a name")));
+  EXPECT_THAT([] { parse({"--full=no"}); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("--full takes no value")));
+  for (const std::string unknown : {"-", "-5", "-x", "--x=1", "---", "-hello", "- a"}) {
+    EXPECT_THAT([&] { parse({"--help", unknown}); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr("unknown option " + unknown + ";")));
+  }
 }
 
 TEST(Report, ShowsAllPairsOfAFewSentences) {

@@ -85,6 +85,26 @@ TEST(Options, MayStandAmongThePromptsWordsUntilTwoDashes) {
   EXPECT_EQ(parse({""}).prompt, "");
 }
 
+TEST(Options, TakeEffectFromLeftToRight) {
+  EXPECT_EQ(parse({"--greedy", "--temperature=2"}).sampling.temperature, 2);
+  EXPECT_EQ(parse({"--greedy", "--temperature=2", "--greedy"}).sampling.temperature, 0);
+  EXPECT_EQ(parse({"--weights=f16", "--weights=f32"}).weights, lt::f32);
+}
+
+TEST(Options, ReadNumbersAsDecimal) {
+  EXPECT_EQ(parse({"--seed=010"}).seed, 10);
+  EXPECT_EQ(parse({"--seed=18446744073709551615"}).seed, UINT64_MAX);
+  EXPECT_THAT([] { parse({"--tokens", "0x10"}); },
+              testing::ThrowsMessage<std::invalid_argument>(
+                  "--tokens needs a whole number from 1 up, but got '0x10'"));
+}
+
+TEST(Options, AreListedWithTheirDefaults) {
+  EXPECT_THAT(usage(), testing::StartsWith("Usage: generate [OPTION...] [--] [PROMPT...]\n"));
+  EXPECT_THAT(usage(), HasSubstr("--temperature T"));
+  EXPECT_THAT(usage(), HasSubstr("the default is 0.8\n"));
+}
+
 TEST(Options, NameAMistake) {
   for (const std::string mistake :
        {"--tokens", "--tokens=0", "--tokens=1.5", "--top-p=95", "--top-p=0,9", "--temperature=nan",

@@ -202,7 +202,8 @@ TEST(CommandLine, DefaultsToLoopbackAndTakesBothSpellings) {
 
 TEST(CommandLine, RefusesMistakes) {
   for (const char* argument :
-       {"--port", "--port=65536", "--port=-1", "--max-inputs=0", "--max-body-bytes=1M", "--prot"}) {
+       {"--port", "--port=65536", "--port=-1", "--max-inputs=0", "--max-body-bytes=1M", "--prot",
+        "--host=", "--truncate=0", "8080"}) {
     const std::string text = argument;
     EXPECT_THAT([&] { parse({text}); },
                 ThrowsMessage<std::invalid_argument>(HasSubstr(text.substr(0, text.find('=')))));

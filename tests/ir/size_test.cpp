@@ -1,7 +1,7 @@
-#include "ir/size.h"
+#include "ir/size/size.h"
 
-#include "ir/integer.h"
-#include "ir/layout.h"
+#include "base/integer.h"
+#include "ir/size/layout.h"
 #include "support/tensors.h"
 
 namespace lt::test {
@@ -22,8 +22,8 @@ Sample combined(Random& random, const Sample& a, const Sample& b) {
     case 2: return {a.size * b.size, a.value * b.value};
     case 3: return {min(a.size, b.size), std::min(a.value, b.value)};
     case 4: return {max(a.size, b.size), std::max(a.value, b.value)};
-    case 5: return {a.size % b.size, ir::floor_remainder(a.value, b.value)};
-    default: return {a.size / b.size, ir::floor_divide(a.value, b.value)};
+    case 5: return {a.size % b.size, floor_remainder(a.value, b.value)};
+    default: return {a.size / b.size, floor_divide(a.value, b.value)};
   }
 }
 
@@ -75,7 +75,7 @@ TEST(Size, NeverGuesses) {
   EXPECT_THAT(error_from(ErrorKind::trace, [&] { static_cast<void>(n == 5); }), HasSubstr("n<=10"));
   EXPECT_THAT(error_from(ErrorKind::trace, [&] { n.value(); }), HasSubstr("size_test.cpp:"));
   EXPECT_THAT(error_from(ErrorKind::bound, [] { Dim::between(3, 2); }), HasSubstr("3 and 2"));
-  EXPECT_THAT(error_from(ErrorKind::bound, [] { Dim(ir::kHighest) + 1; }), HasSubstr("64 bits"));
+  EXPECT_THAT(error_from(ErrorKind::bound, [] { Dim(kHighest) + 1; }), HasSubstr("64 bits"));
 }
 
 TEST(Layout, ComposesOverSymbolicSizesWithoutDividing) {

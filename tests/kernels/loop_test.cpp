@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ir/half.h"
+#include "base/half.h"
 #include "kernels/loop/loop_kernel.h"
 #include "support/targets.h"
 #include "support/tensors.h"
@@ -46,10 +46,10 @@ void expect_nearest_even(DType type, float (*widen)(std::uint16_t), int last_fin
 }
 
 TEST(LoopEngines, HalfTypesRoundToNearestEven) {
-  EXPECT_EQ(ir::f16_to_float(1), 0x1p-24F);
-  EXPECT_EQ(ir::f16_to_float(0x7BFF), 65504);
-  expect_nearest_even(f16, ir::f16_to_float, 0x7BFF);
-  expect_nearest_even(bf16, ir::bf16_to_float, 0x7F7F);
+  EXPECT_EQ(f16_to_float(1), 0x1p-24F);
+  EXPECT_EQ(f16_to_float(0x7BFF), 65504);
+  expect_nearest_even(f16, f16_to_float, 0x7BFF);
+  expect_nearest_even(bf16, bf16_to_float, 0x7F7F);
 }
 
 TEST(LoopEngines, EveryHighwayTargetGivesTheSameBits) {

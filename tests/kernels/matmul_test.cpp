@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "ir/half.h"
+#include "base/half.h"
 
 namespace lt::kernels {
 namespace {
@@ -40,7 +40,7 @@ struct Operand {
       *static_cast<float*>(to) = single;
     } else {
       *static_cast<std::uint16_t*>(to) =
-          dtype == f16 ? ir::float_to_f16(single) : ir::float_to_bf16(single);
+          dtype == f16 ? float_to_f16(single) : float_to_bf16(single);
     }
   }
 
@@ -49,7 +49,7 @@ struct Operand {
     if (dtype == f64) return *static_cast<const double*>(from);
     if (dtype == f32) return *static_cast<const float*>(from);
     const std::uint16_t half = *static_cast<const std::uint16_t*>(from);
-    return dtype == f16 ? ir::f16_to_float(half) : ir::bf16_to_float(half);
+    return dtype == f16 ? f16_to_float(half) : bf16_to_float(half);
   }
 
   Strided view() const { return {bytes.data(), dtype, strides}; }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "runtime/settings.h"
+#include "runtime/process/settings.h"
 #include "support/tensors.h"
 
 namespace lt::test {

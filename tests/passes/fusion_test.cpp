@@ -60,6 +60,11 @@ TEST(Fusion, BiasActivationAndResidualRideOnTheMatmul) {
                  [](const Tensors& t) { return gelu(linear(t[0], t[1], t[2])) + t[3]; });
 }
 
+TEST(Fusion, ALoopRidesOnARunningSumToo) {
+  expect_kernels(1, {{f32, {kRows, 40}}, {f32, {40}}},
+                 [](const Tensors& t) { return tanh(cumsum(t[0], 1) + t[1]); });
+}
+
 TEST(Fusion, AWideningCastRidesOnTheMatmul) {
   expect_kernels(1, {{f32, {kRows, 40}}, {bf16, {70, 40}}},
                  [](const Tensors& t) { return linear(t[0], t[1].to(f32)); });

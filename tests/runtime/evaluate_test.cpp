@@ -3,7 +3,8 @@
 #include <cfenv>
 #include <thread>
 
-#include "runtime/plan_cache.h"
+#include "ir/primitives/structural.h"
+#include "runtime/lazy/plan_cache.h"
 #include "support/tensors.h"
 
 namespace lt::test {
@@ -57,10 +58,8 @@ TEST(Evaluate, ThePlanCacheIsBounded) {
   runtime::PlanCache cache(2, 1000);
   const auto compiles_for = [&](int size) {
     ir::Graph graph;
-    graph.outputs = {graph.add({ir::Op::iota, {i64, {size}}}, {}, 0)};
-    const runtime::Sites sites = [](int) -> const runtime::Site& {
-      return runtime::current_site();
-    };
+    graph.outputs = {graph.append({{prim::iota, {}, {i64, {size}}}, {}})};
+    const record::Sites sites([](int) -> const record::Site& { return record::current_site(); });
     return counted(&Metrics::compiles,
                    [&] { cache.program_for(graph, runtime::current_target(), sites); });
   };

@@ -66,6 +66,7 @@ TEST_F(Limits, APackedCopyGivesWayWhileItsSourceLives) {
   const Tensor x = floats(std::vector<float>(1024, 1));
   for (const bool compiled : {false, true}) {
     const Tensor weight = ones({1024, 1024});
+    eval(weight);
     const auto body = [&](const Tensor& y) { return linear(y, weight); };
     const Function function = compile(body, {{f32, {1024}}});
     const auto product = [&] { return (compiled ? function({x})[0] : body(x)).amin().item<int>(); };

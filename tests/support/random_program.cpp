@@ -3,8 +3,8 @@
 #include <array>
 #include <sstream>
 
-#include "ir/size.h"
-#include "runtime/trace.h"
+#include "ir/size/size.h"
+#include "record/trace.h"
 
 namespace lt::test {
 namespace {
@@ -186,7 +186,9 @@ RandomProgram::RandomProgram(std::uint64_t seed, Kind kind) {
     specs_.push_back(spec);
   }
 
-  runtime::Trace trace;  // NOLINT(misc-const-correctness): operators add to its checks.
+  record::StreamTable streams;
+  record::Trace trace(record::Trace::Kind::function, ir::kCpu,
+                      streams);  // NOLINT(misc-const-correctness): operators add to its checks.
   std::vector<Tensor> pool;
   pool.reserve(specs_.size());
   for (const Spec& spec : specs_) pool.push_back(zeros(spec.shape, spec.dtype));

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "device/cpu/cpu_driver.h"
-#include "runtime/settings.h"
+#include "runtime/process/settings.h"
 
 namespace lt::test {
 

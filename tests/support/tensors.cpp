@@ -5,7 +5,7 @@
 #include <cstring>
 #include <span>
 
-#include "ir/primitives.h"
+#include "ir/loop/constant.h"
 #include "kernels/system/memory.h"
 
 namespace lt::test {

@@ -77,9 +77,6 @@ enum class Agreement : std::uint8_t {
   bits,
   /// For operators that choose their own algorithm or order of summation.
   tolerance,
-  /// Bits, except that a `Function` reserves the bound of a count that comes from data. There,
-  /// results after the first have other random numbers, and agree in type and shape.
-  first_draw,
 };
 
 struct Expression {
@@ -97,7 +94,6 @@ struct Expression {
   }
 #define SAME(...) LT_EXPRESSION(Agreement::bits, __VA_ARGS__)
 #define NEAR(...) LT_EXPRESSION(Agreement::tolerance, __VA_ARGS__)
-#define DRAWS(...) LT_EXPRESSION(Agreement::first_draw, __VA_ARGS__)
 
 struct Case {
   std::vector<Source> inputs;

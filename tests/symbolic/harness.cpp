@@ -111,22 +111,17 @@ Outcome outcome_of(const std::function<Tensors()>& action) {
 }
 
 /// Empty if there is none.
-std::string difference(const Case& test, const Mode& mode, const Outcome& got,
-                       const Outcome& want) {
+std::string difference(const Case& test, const Outcome& got, const Outcome& want) {
   if (got.error) return want.error && !got.fault ? "" : "throws " + *got.error;
   if (want.error) return "does not throw, but fixed sizes throw " + *want.error;
   if (got.tensors.size() != want.tensors.size()) return "gives another number of results";
   const Agreement agreement = test.expression.agreement;
-  const bool reserves_bound =
-      agreement == Agreement::first_draw && mode.compiled && mode.origin != Origin::declared;
   const std::size_t results = want.tensors.size() - test.inputs.size();
   for (std::size_t i = 0; i < want.tensors.size(); ++i) {
     const Tensor& a = got.tensors[i];
     const Tensor& b = want.tensors[i];
     const testing::AssertionResult same =
-        reserves_bound && i > 0 && i < results
-            ? matches(full_like(a, 0), full_like(b, 0))
-            : matches(a, b, agreement == Agreement::tolerance ? kTolerance : 0);
+        matches(a, b, agreement == Agreement::tolerance ? kTolerance : 0);
     if (same) continue;
     return (i < results ? "result " + std::to_string(i) : "input " + std::to_string(i - results)) +
            ": " + same.message();
@@ -154,7 +149,7 @@ void expect_outcomes(const Case& test, const Mode& mode, const std::vector<Sampl
     generator.manual_seed(kSeed);
     const Outcome got =
         outcome_of([&] { return run_symbolic(test, mode, function, samples[i], generator); });
-    const std::string problem = difference(test, mode, got, wanted[i]);
+    const std::string problem = difference(test, got, wanted[i]);
     EXPECT_TRUE(problem.empty()) << label(test, mode.name, samples[i]) << problem;
   }
 }

@@ -22,6 +22,7 @@ struct Mode {
 inline constexpr std::array kCompiledModes = {
     Mode{"compiled, Dim::up_to", true, Origin::declared},
     Mode{"compiled, Dim::up_to(2^40)", true, Origin::declared, std::int64_t{1} << 40U},
+    Mode{"compiled, Dim::any", true, Origin::declared, INT64_MAX},
     Mode{"compiled, Dim::from", true, Origin::count}, Mode{"compiled, mask", true, Origin::mask}};
 inline constexpr std::array kLazyModes = {
     Mode{"lazy, Dim::from", false, Origin::count},

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <span>
 
-#include "runtime/settings.h"
+#include "runtime/process/settings.h"
 
 namespace lt::test::symbolic {
 

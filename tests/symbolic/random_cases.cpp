@@ -10,7 +10,7 @@ void random_cases(Table& table) {
            SAME(randint(n, m, {n}, i64, generator)), SAME(randint(0, 10 * n, {5}, i8, generator))});
   table.on(
       {},
-      {DRAWS({rand({n}, f32, generator), rand({3}, f32, generator), randn({n}, f32, generator)})});
+      {SAME({rand({n}, f32, generator), rand({3}, f32, generator), randn({n}, f32, generator)})});
   table.on_each(
       {{reals(N, 4).in(1, 3)}, {reals(2, N).in(1, 3)}, {reals(kBound - 1).in(1, 3)}},
       {SAME(multinomial(x, 2, false, generator)), SAME(multinomial(x, 3, true, generator)),

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <random>
 
-#include "ir/primitives.h"
+#include "ir/loop/constant.h"
 #include "symbolic/poison.h"
 
 namespace lt::test::symbolic {

@@ -12,7 +12,7 @@
 
 namespace lt {
 
-namespace runtime {
+namespace record {
 class RandomStream;
 }
 
@@ -25,8 +25,8 @@ class LT_API Generator {
   void manual_seed(std::uint64_t seed) const;
 
  private:
-  friend class runtime::RandomStream;
-  std::shared_ptr<runtime::RandomStream> stream_;
+  friend class record::RandomStream;
+  std::shared_ptr<record::RandomStream> stream_;
 };
 
 /// Seeds the generator that is used where none is given. It starts with the seed 0.

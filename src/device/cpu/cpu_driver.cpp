@@ -5,6 +5,8 @@
 
 #include "device/cpu/cpu_kernel.h"
 #include "device/cpu/host_buffer.h"
+#include "device/cpu/kernel_table.h"
+#include "device/cpu/prepacking.h"
 #include "kernels/system/machine.h"
 
 namespace lt::device {
@@ -12,7 +14,10 @@ namespace {
 
 class CpuDriver final : public Driver {
  public:
-  explicit CpuDriver(EngineChoice engine) : engine_(engine) {}
+  explicit CpuDriver(EngineChoice engine) : engine_(engine) {
+    abilities_.has_kernel_for = [](ir::Op op) { return find_kernel(op) != nullptr; };
+    abilities_.objection_to_kernel = cpu_objection;
+  }
 
   const ir::Abilities& abilities() const override { return abilities_; }
 
@@ -39,6 +44,16 @@ class CpuDriver final : public Driver {
   }
 
   void synchronize() const override {}
+
+  BufferRef prepare_constant(BufferRef constant, std::int64_t bytes,
+                             std::span<const ConstantUse> uses) const override {
+    return prepacked_if_possible(std::move(constant), bytes, uses);
+  }
+
+  BufferRef restore_constant(BufferRef prepared) const override {
+    const BufferRef unpacked = on_host(*prepared).unpacked();
+    return unpacked ? unpacked : prepared;
+  }
 
  private:
   EngineChoice engine_;

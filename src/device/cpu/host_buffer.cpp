@@ -86,7 +86,7 @@ class EvictionQueue {
 
 HostBuffer::HostBuffer(const std::shared_ptr<HostBuffer>& weight)
     : data_(weight->data_),
-      stands_in_(true),
+      is_prepacked_(true),
       weight_(weight),
       original_(weight),
       original_overwrites_(weight->overwrites_) {}
@@ -97,14 +97,13 @@ HostBuffer::~HostBuffer() {
     block_.return_to_system();
 }
 
-BufferRef HostBuffer::stand_in_for(const std::shared_ptr<HostBuffer>& weight,
-                                   const MatrixKey& key) {
+BufferRef HostBuffer::prepacked_for(const std::shared_ptr<HostBuffer>& weight, const PackKey& key) {
   const std::scoped_lock lock(weight->mutex_);
   std::shared_ptr<HostBuffer> found =
-      weight->stand_in_key_ == key ? weight->stand_in_.lock() : nullptr;
+      weight->prepacked_key_ == key ? weight->prepacked_.lock() : nullptr;
   if (!found) {
-    weight->stand_in_ = found = std::make_shared<HostBuffer>(weight);
-    weight->stand_in_key_ = key;
+    weight->prepacked_ = found = std::make_shared<HostBuffer>(weight);
+    weight->prepacked_key_ = key;
   }
   return found;
 }
@@ -112,17 +111,17 @@ BufferRef HostBuffer::stand_in_for(const std::shared_ptr<HostBuffer>& weight,
 void HostBuffer::prepare_overwrite() {
   const std::scoped_lock lock(mutex_);
   ++overwrites_;
-  stand_in_.reset();
+  prepacked_.reset();
   packed_.clear();
   bytes_asked_for_ = 0;
 }
 
-HostBuffer::Packed* HostBuffer::find(const MatrixKey& key) {
-  const auto found = std::ranges::find(packed_, key, &std::pair<MatrixKey, Packed>::first);
+HostBuffer::Packed* HostBuffer::find(const PackKey& key) {
+  const auto found = std::ranges::find(packed_, key, &std::pair<PackKey, Packed>::first);
   return found != packed_.end() ? &found->second : nullptr;
 }
 
-HostBuffer::Packed HostBuffer::keep(const MatrixKey& key, Packed made) {
+HostBuffer::Packed HostBuffer::keep(const PackKey& key, Packed made) {
   const std::scoped_lock lock(mutex_);
   if (!is_evictable_) EvictionQueue::instance().add(weak_from_this());
   is_evictable_ = true;
@@ -132,7 +131,7 @@ HostBuffer::Packed HostBuffer::keep(const MatrixKey& key, Packed made) {
   return place;
 }
 
-HostBuffer::Packed HostBuffer::packed(const MatrixKey& key, Pack pack) {
+HostBuffer::Packed HostBuffer::packed(const PackKey& key, Pack pack) {
   {
     const std::scoped_lock lock(mutex_);
     if (const Packed* found = find(key); found != nullptr && *found) return *found;
@@ -140,7 +139,7 @@ HostBuffer::Packed HostBuffer::packed(const MatrixKey& key, Pack pack) {
   return keep(key, std::make_shared<const kernels::PackedMatrix>(pack()));
 }
 
-HostBuffer::Lease HostBuffer::packed_if_room(const MatrixKey& key, std::size_t bytes, Pack pack) {
+HostBuffer::Lease HostBuffer::packed_if_room(const PackKey& key, std::size_t bytes, Pack pack) {
   std::unique_lock lock(mutex_);
   if (const Packed* found = find(key); found != nullptr && *found) return {*found};
   const std::shared_ptr<HostBuffer> weight = weight_;
@@ -157,7 +156,7 @@ HostBuffer::Lease HostBuffer::packed_if_room(const MatrixKey& key, std::size_t b
   return {};
 }
 
-HostBuffer::Lease HostBuffer::packed_if_reused(const MatrixKey& key, std::size_t bytes, Pack pack) {
+HostBuffer::Lease HostBuffer::packed_if_reused(const PackKey& key, std::size_t bytes, Pack pack) {
   {
     const std::scoped_lock lock(mutex_);
     if (find(key) == nullptr) {
@@ -177,7 +176,7 @@ void HostBuffer::evict() {
   const std::shared_ptr<HostBuffer> original = original_.lock();
   const std::scoped_lock lock(mutex_);
   is_evictable_ = false;
-  if (stands_in_ && (!original || original->overwrites_ != original_overwrites_)) return;
+  if (is_prepacked_ && (!original || original->overwrites_ != original_overwrites_)) return;
   weight_ = original;
   for (const auto& [key, copy] : packed_) {
     if (copy.use_count() > 1) EvictionQueue::instance().note_evicted(copy);
@@ -186,15 +185,16 @@ void HostBuffer::evict() {
   bytes_asked_for_ = 0;
 }
 
-BufferRef HostBuffer::restored() {
+BufferRef HostBuffer::unpacked() {
   std::unique_lock lock(mutex_);
-  if (!stands_in_ || weight_) return weight_;
+  if (!is_prepacked_ || weight_) return weight_;
   const auto [key, matrix] = packed_.front();
   lock.unlock();  // The allocation may evict.
-  const std::int64_t k = key[1];
-  const std::int64_t n = key[2];
+  const std::int64_t k = key.sizes[0];
+  const std::int64_t n = key.sizes[1];
   auto buffer = std::make_shared<HostBuffer>(k * n * size_of(matrix->dtype));
-  kernels::unpack_matrix(*matrix, k, n, /*transposed=*/key[4] > key[3], buffer->data());
+  kernels::unpack_matrix(*matrix, k, n, /*transposed=*/key.strides[1] > key.strides[0],
+                         buffer->data());
   return buffer;
 }
 

@@ -14,32 +14,42 @@
 
 namespace lt::device {
 
+/// Tells apart the packed forms that are made from one buffer.
+struct PackKey {
+  enum class Format : std::uint8_t { matmul_panels, winograd_2x2, winograd_4x4 };
+  bool operator==(const PackKey&) const = default;
+
+  Format format = Format::matmul_panels;
+  std::int64_t offset = 0;  ///< In bytes.
+  /// Of the elements that are packed. A matrix has two of each.
+  std::array<std::int64_t, 4> sizes{}, strides{};
+};
+
 /// Host memory, with the packed forms of the matrices in it, which all kernels share. While the
 /// memory itself is there, those are only a cache, and are dropped when memory is short.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second base has no behaviour.
 class HostBuffer final : public Buffer, public std::enable_shared_from_this<HostBuffer> {
  public:
-  /// The offset, sizes and strides of a matrix, or whatever else tells one packed form from
-  /// another.
-  using MatrixKey = std::array<std::int64_t, 8>;
-  using Pack = kernels::FunctionRef<kernels::PackedMatrix()>;
+  using Pack = FunctionRef<kernels::PackedMatrix()>;
   using Packed = std::shared_ptr<const kernels::PackedMatrix>;
 
   /// What a kernel holds while it reads a matrix. If that is not packed, `data()` has it.
   struct Lease {
     Packed packed;
-    std::shared_ptr<HostBuffer> weight{};  ///< Keeps a stand-in's `data()` valid.
+    std::shared_ptr<HostBuffer> weight{};  ///< Keeps a prepacked weight's `data()` valid.
   };
 
   explicit HostBuffer(std::size_t bytes) : block_(bytes), data_(block_.data()) {}
   HostBuffer(std::shared_ptr<std::byte> memory, Ownership ownership)
       : borrowed_(std::move(memory)), data_(borrowed_.get()), ownership_(ownership) {}
-  /// A stand-in for a weight that is only ever read as one packed matrix, which is all of it. It
-  /// lets go of `weight` once it has that, so `data()` may be read only under a `Lease`.
+  /// A *prepacked weight*: it takes the place of a weight that is only ever read as one packed
+  /// matrix, which is all of it. It lets go of `weight` once it has that, so `data()` may be read
+  /// only under a `Lease`.
   explicit HostBuffer(const std::shared_ptr<HostBuffer>& weight);
   ~HostBuffer() override;
 
-  /// Functions share a stand-in, so that the first to run lets go of the weight for all.
-  static BufferRef stand_in_for(const std::shared_ptr<HostBuffer>& weight, const MatrixKey& key);
+  /// Functions share a prepacked weight, so that the first to run lets go of the weight for all.
+  static BufferRef prepacked_for(const std::shared_ptr<HostBuffer>& weight, const PackKey& key);
 
   std::byte* data() const { return data_; }
   ir::DeviceId device() const override { return ir::kCpu; }
@@ -48,23 +58,24 @@ class HostBuffer final : public Buffer, public std::enable_shared_from_this<Host
   void prepare_overwrite() override;
 
   /// For a form that the kernel cannot do without.
-  Packed packed(const MatrixKey& key, Pack pack);
+  Packed packed(const PackKey& key, Pack pack);
   /// Packs it, in about `bytes`, only if there is room.
-  Lease packed_if_room(const MatrixKey& key, std::size_t bytes, Pack pack);
+  Lease packed_if_room(const PackKey& key, std::size_t bytes, Pack pack);
   /// For memory that is not known to be a weight: packs it only if this matrix has been asked for
   /// before, too. All that is kept takes about the buffer's own size.
-  Lease packed_if_reused(const MatrixKey& key, std::size_t bytes, Pack pack);
+  Lease packed_if_reused(const PackKey& key, std::size_t bytes, Pack pack);
 
-  /// For a stand-in, a buffer with the weight's elements. Otherwise null.
-  BufferRef restored();
+  /// For a prepacked weight, a buffer with the weight's elements. Otherwise null.
+  BufferRef unpacked();
 
-  /// Drops the packed forms. A stand-in goes back to its weight instead, if that is as it was.
+  /// Drops the packed forms. A prepacked weight goes back to its weight instead, if that is as it
+  /// was.
   void evict();
 
  private:
-  Packed* find(const MatrixKey& key);
+  Packed* find(const PackKey& key);
   /// Returns the one that stays, since another thread may have been first.
-  Packed keep(const MatrixKey& key, Packed made);
+  Packed keep(const PackKey& key, Packed made);
 
   kernels::Block block_;
   std::shared_ptr<std::byte> borrowed_;
@@ -73,15 +84,15 @@ class HostBuffer final : public Buffer, public std::enable_shared_from_this<Host
 
   std::mutex mutex_;
   /// Null for a matrix that has been asked for once.
-  std::vector<std::pair<MatrixKey, Packed>> packed_;
+  std::vector<std::pair<PackKey, Packed>> packed_;
   std::size_t bytes_asked_for_ = 0;
   bool is_evictable_ = false;  ///< Whether it is in the queue for eviction.
   std::atomic<std::uint64_t> overwrites_{0};
-  std::weak_ptr<HostBuffer> stand_in_;  ///< The latest for this buffer.
-  MatrixKey stand_in_key_{};
+  std::weak_ptr<HostBuffer> prepacked_;  ///< The latest for this buffer.
+  PackKey prepacked_key_{};
 
-  // Of a stand-in.
-  bool stands_in_ = false;
+  // Of a prepacked weight.
+  bool is_prepacked_ = false;
   std::shared_ptr<HostBuffer> weight_;  ///< Null while it has the packed form.
   std::weak_ptr<HostBuffer> original_;
   std::uint64_t original_overwrites_ = 0;

@@ -7,8 +7,10 @@
 #include <array>
 #include <bit>
 
+#include <algorithm>
+#include <optional>
 #include "device/cpu/host_buffer.h"
-#include "ir/kernel.h"
+#include "ir/plan/kernel.h"
 #include "kernels/dense.h"
 #include "kernels/strided.h"
 
@@ -40,9 +42,12 @@ class Operand {
     for (const std::int64_t size : sizes()) count *= size;
     return {data_, dtype_, count};
   }
-  HostBuffer::MatrixKey key() const {
-    return {offset_ * static_cast<std::int64_t>(size_of(dtype_)), size(2), size(1),
-            strides_[rank_ - 2], strides_[rank_ - 1]};
+  /// For the form of its last `dimensions` dimensions. `base` is the offset of its binding.
+  PackKey key(PackKey::Format format, std::size_t base, std::size_t dimensions) const {
+    PackKey key{format, static_cast<std::int64_t>(base + (offset_ * size_of(dtype_)))};
+    std::copy_n(&sizes_[rank_ - dimensions], dimensions, key.sizes.begin());
+    std::copy_n(&strides_[rank_ - dimensions], dimensions, key.strides.begin());
+    return key;
   }
 
  private:
@@ -56,22 +61,28 @@ class Operand {
 
 struct LargeLaunch {
   Operand operand(std::size_t i) const { return {kernel->operands[i], arguments, pointers}; }
-  std::int64_t number(const lt_number& number) const { return ir::resolve(number, arguments); }
-  std::int64_t value() const { return number(kernel->value); }
-  double real_value() const { return std::bit_cast<double>(value()); }
-  std::int64_t result_size(std::size_t axis) const { return number(kernel->result_sizes[axis]); }
-
-  template <class T = std::byte>
-  T* result() const {
-    return reinterpret_cast<T*>(pointers[kernel->result]);
+  const Binding& binding_of(std::size_t operand) const {
+    return bindings[kernel->operands[operand].buffer];
   }
 
-  /// One of several results, or null if it is not needed.
-  template <class T = std::byte, class Which>
-  T* result(Which which) const {
-    const auto i = static_cast<std::size_t>(which);
-    const bool needed = i < kernel->results.size() && kernel->results[i] != LT_NONE;
-    return needed ? reinterpret_cast<T*>(pointers[kernel->results[i]]) : nullptr;
+  template <class Struct>
+  const Struct& attributes() const {
+    return kernel->attributes.as<Struct>();
+  }
+  /// The value of an attribute in this launch.
+  std::int64_t number(const Dim& size) const { return ir::evaluate(size, arguments); }
+  double real(const ir::Constant& constant) const {
+    return ir::real_of(number(constant.bits), constant.dtype);
+  }
+
+  /// Null for one of several results that is not needed.
+  template <class T = std::byte, class Which = int>
+  T* result(Which which = 0) const {
+    const int buffer = kernel->results[static_cast<std::size_t>(which)].buffer;
+    return buffer != LT_NONE ? reinterpret_cast<T*>(pointers[buffer]) : nullptr;
+  }
+  std::int64_t result_size(std::size_t axis) const {
+    return ir::resolve(kernel->results[0].sizes[axis], arguments);
   }
 
   const ir::Kernel* kernel;
@@ -79,6 +90,28 @@ struct LargeLaunch {
   std::span<std::byte* const> pointers;
   int threads;
   std::span<const Binding> bindings;
+  kernels::Epilogue epilogue{};
+  /// Where the kernel reports the position of data that it refuses.
+  std::optional<std::int64_t>* failure = nullptr;
+};
+
+/// The largest launch of a kernel.
+struct LargestLaunch {
+  /// The product of an operand's last sizes, each counted as 1 at least.
+  double elements(std::size_t operand, std::size_t dimensions = max_rank) const {
+    const std::span sizes(kernel->operands[operand].sizes);
+    double count = 1;
+    for (const lt_number& size : sizes.last(std::min(dimensions, sizes.size())))
+      count *= static_cast<double>(std::max<std::int64_t>(ir::resolve(size, arguments), 1));
+    return count;
+  }
+  double result_size(std::size_t result, std::size_t axis) const {
+    return static_cast<double>(ir::resolve(kernel->results[result].sizes[axis], arguments));
+  }
+
+  const ir::Kernel* kernel;
+  std::span<const std::int64_t> arguments;
+  int threads;
 };
 
 }  // namespace lt::device

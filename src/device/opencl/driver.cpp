@@ -145,6 +145,7 @@ constexpr lt_driver kTable = {
     .discard = discard,
     .launch = launch,
     .synchronize = synchronize,
+    .takes_primitive = nullptr,
 };
 
 }  // namespace

@@ -5,8 +5,11 @@
 #include <cstring>
 #include <limits>
 
+#include "device/cpu/kernel_table.h"
+#include "device/plugin/c_primitive.h"
 #include "device/plugin/plugin_kernel.h"
-#include "ir/loop_math.h"
+#include "ir/loop/loop_math.h"
+#include "ir/primitives/indexing.h"
 #include "kernels/system/memory.h"
 
 namespace lt::device {
@@ -19,6 +22,13 @@ constexpr std::array kExpandable = {LT_OP_EXP, LT_OP_LOG, LT_OP_TANH, LT_OP_ERF}
 lt_operation about(int primitive, int opcode, DType type, DType operand) {
   return {LT_STRUCT_SIZE(lt_operation, operand_type), primitive, opcode, static_cast<int>(type),
           static_cast<int>(operand)};
+}
+
+std::string declining(const PluginDevice& device, std::string_view what, DType type,
+                      const lt_message& why_not) {
+  const std::string remark = text_of(why_not);
+  return device.name + " does not take " + std::string(what) + " on " +
+         std::string(to_string(type)) + (remark.empty() ? "" : ": ") + remark;
 }
 
 DType integer_for(const Region& region) {
@@ -74,16 +84,21 @@ PluginDriver::PluginDriver(const lt_driver& table, int index, const std::string&
   description_.assign(stated.description, strnlen(stated.description, sizeof stated.description));
   most_buffer_bytes_ = stated.most_buffer_bytes;
   const DType index_type = stated.index_bits == 32 ? i32 : i64;
-  abilities_ = {.name = name,
-                .types = stated.types | (1U << LT_BOOL) | (1U << static_cast<unsigned>(index_type)),
-                .index_type = index_type,
-                .most_buffers = stated.most_buffers,
-                .fuses_matmul = false,
-                .defers_checks = true,
-                .rounds_each_scatter = true,
-                .objection = [this](Op op, DType type, DType operand) {
-                  return objection(op, type, operand);
-                }};
+  abilities_ = {
+      .name = name,
+      .types = stated.types | (1U << LT_BOOL) | (1U << static_cast<unsigned>(index_type)),
+      .index_type = index_type,
+      .most_buffers = stated.most_buffers,
+
+      .defers_checks = true,
+      .has_kernel_for =
+          [this](Op op) {
+            return device_.table->compile_primitive != nullptr &&
+                   CPrimitive::exists_for(op, takes_primitive() != nullptr ? 1 : 0);
+          },
+      .objection_to_kernel = [this](const ir::Kernel& kernel) { return objection(kernel); },
+      .objection_in_loop = [this](Op op, DType type,
+                                  DType operand) { return objection(op, type, operand); }};
   const auto is_native = [&](lt_opcode opcode) {
     return takes(about(LT_NONE, opcode, f32, f32), why);
   };
@@ -106,7 +121,8 @@ bool PluginDriver::takes_math_as_arithmetic() const {
   }
   program = ir::expand_math(program);
   return std::ranges::all_of(program.instructions, [&](const lt_instruction& step) {
-    if (step.opcode <= LT_OP_SELECT) return abilities_.has(ir::type_of(step));
+    if (ir::group_of(step.opcode) == ir::OpcodeGroup::basic)
+      return abilities_.has(ir::type_of(step));
     DType operand = f32;
     ir::for_each_input(
         step, [&](ir::ValueId input) { operand = ir::type_of(program.instructions[input]); });
@@ -116,34 +132,49 @@ bool PluginDriver::takes_math_as_arithmetic() const {
   });
 }
 
+decltype(lt_driver::takes_primitive) PluginDriver::takes_primitive() const {
+  const bool is_there = device_.table->struct_size >= LT_STRUCT_SIZE(lt_driver, takes_primitive);
+  return is_there ? device_.table->takes_primitive : nullptr;
+}
+
 std::string PluginDriver::objection(Op op, DType type, DType operand) const {
-  const ir::Primitive& primitive = ir::primitive(op);
-  lt_operation question = about(LT_NONE, primitive.opcode, type, operand);
-  std::string what(primitive.name);
-  if (primitive.kind == ir::OpKind::large) {
-    const std::optional<lt_primitive_kind> kind = primitive_kind(op);
-    if (!kind || device_.table->compile_primitive == nullptr)
-      return device_.name + " has no kernel for " + what;
-    question = about(*kind, LT_NONE, type, operand);
-  } else if (op == Op::gather || op == Op::pick) {
-    question.opcode = LT_OP_LOAD;
-    what = "gather";
-  } else if (primitive.opcode <= LT_OP_SELECT || primitive.opcode == LT_OP_CHECK ||
-             (expands_math_ && type == f32 &&
-              std::ranges::count(kExpandable, primitive.opcode) != 0)) {
-    return {};
-  }
+  const bool is_gather = op == prim::gather || op == prim::unchecked_gather;
+  const bool is_expanded =
+      expands_math_ && type == f32 && std::ranges::count(kExpandable, op->opcode) != 0;
+  if (is_expanded || (!is_gather && ir::group_of(op->opcode) == ir::OpcodeGroup::basic)) return {};
   lt_message why_not;
-  if (takes(question, why_not)) return {};
-  const std::string remark = text_of(why_not);
-  return device_.name + " does not take " + what + " on " +
-         std::string(to_string(primitive.kind == ir::OpKind::gather ? type : operand)) +
-         (remark.empty() ? "" : ": ") + remark;
+  if (takes(about(LT_NONE, is_gather ? LT_OP_LOAD : op->opcode, type, operand), why_not)) return {};
+  return is_gather ? declining(device_, "gather", type, why_not)
+                   : declining(device_, op->name, operand, why_not);
+}
+
+std::string PluginDriver::objection(const ir::Kernel& kernel) const {
+  if (kernel.primitive == prim::scatter &&
+      accumulates_wider(kernel.dtype, kernel.attributes.as<ir::Scatter>().combine))
+    return device_.name + " would round after each term of a scatter";
+  // Should a size turn out too large for the device, the CPU must run this same kernel.
+  const auto is_too_large = [](std::int64_t bound) { return !std::in_range<std::int32_t>(bound); };
+  if (abilities_.index_type == i32 && std::ranges::any_of(kernel.argument_bounds, is_too_large)) {
+    if (std::string reason = cpu_objection(kernel); !reason.empty()) return reason;
+  }
+  const CPrimitive primitive(kernel);
+  const DType operand = kernel.operands.back().dtype;
+  lt_message why_not;
+  why_not.text[0] = '\0';
+  require_own_drivers();
+  const bool is_plain =
+      !kernel.has_epilogue && std::ranges::none_of(kernel.operands, &ir::KernelOperand::is_widened);
+  const bool is_taken =
+      takes_primitive() != nullptr
+          ? takes_primitive()(device_.handle, primitive.get(), &why_not)
+          : is_plain &&
+                takes(about(primitive.get()->kind, LT_NONE, kernel.dtype, operand), why_not);
+  return is_taken ? "" : declining(device_, kernel.primitive->name, operand, why_not);
 }
 
 std::unique_ptr<Executable> PluginDriver::compile(const ir::Kernel& kernel) const {
-  if (!expands_math_ || kernel.large) return compile_for_plugin(device_, kernel);
-  ir::Kernel expanded;
+  if (!expands_math_ || kernel.loop.size() == 0) return compile_for_plugin(device_, kernel);
+  ir::Kernel expanded = kernel;
   expanded.loop = ir::expand_math(kernel.loop);
   return compile_for_plugin(device_, expanded);
 }
@@ -216,8 +247,9 @@ void PluginDriver::copy(const Buffer& from, const Region& region, Buffer& to) co
 }
 
 bool PluginDriver::can_gather(DType type) const {
-  return abilities_.has(type) && abilities_.has(i64) && objection(Op::gather, type, i64).empty() &&
-         (abilities_.index_type == i64 || objection(Op::cast, i32, i64).empty());
+  return abilities_.has(type) && abilities_.has(i64) &&
+         objection(prim::gather, type, i64).empty() &&
+         (abilities_.index_type == i64 || objection(prim::cast, i32, i64).empty());
 }
 
 void PluginDriver::gather(const Buffer& from, DType type, const Buffer& positions,

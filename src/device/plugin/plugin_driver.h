@@ -31,6 +31,9 @@ class PluginDriver final : public Driver {
   bool takes(lt_operation operation, lt_message& why_not) const;
   bool takes_math_as_arithmetic() const;
   std::string objection(ir::Op op, DType type, DType operand) const;
+  std::string objection(const ir::Kernel& kernel) const;
+  /// Null for a driver of version 1.0.
+  decltype(lt_driver::takes_primitive) takes_primitive() const;
   const Executable& strided_copy(DType type, int rank) const;
 
   PluginDevice device_;

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-#include "ir/loop_program.h"
+#include "ir/loop/loop_program.h"
 
 namespace lt::kernels {
 

@@ -4,7 +4,11 @@
 
 namespace lt::kernels {
 
-bool Assembler::has_i64_op(const lt_instruction& step) { return step.opcode <= LT_OP_XOR; }
+bool Assembler::has_i64_op(const lt_instruction& step) {
+  using enum ir::OpcodeGroup;
+  const ir::OpcodeGroup group = ir::group_of(step.opcode);
+  return group != shift && group != real && group != function && group != reduction;
+}
 
 void Assembler::i64_op(const lt_instruction& step, DType source,
                        const std::array<Xbyak::RegExp, 3>& in) {

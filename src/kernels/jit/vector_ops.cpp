@@ -1,6 +1,6 @@
 // Arithmetic and conversions on vectors. Those with 64-bit lanes are in wide_ops.cpp.
 
-#include "ir/ensure.h"
+#include "base/ensure.h"
 #include "kernels/jit/assembler.h"
 
 namespace lt::kernels {
@@ -34,7 +34,7 @@ Assembler::Assembler(bool avx512, bool wide)
 
 bool Assembler::has_vector_op(const lt_instruction& step, DType source, bool avx512) {
   if (step.opcode == LT_OP_DIV) return is_floating(source);
-  if (step.opcode == LT_OP_REM || (step.opcode > LT_OP_ROUND && !ir::is_reduction(step)))
+  if (step.opcode == LT_OP_REM || ir::group_of(step.opcode) == ir::OpcodeGroup::function)
     return false;
   // AVX2 does not convert between reals and i64.
   const DType type = ir::type_of(step);
@@ -124,7 +124,7 @@ void Assembler::arithmetic(int opcode, bool real, const Vector& out, const Vecto
     case LT_OP_XOR: return vxorps(out, a, b);
     case LT_OP_SHL: return vpsllvd(out, a, b);
     case LT_OP_SHR: return vpsravd(out, a, b);
-    default: ir::ensure(false, "the JIT was given an opcode that it lacks");
+    default: ensure(false, "the JIT was given an opcode that it lacks");
   }
 }
 

@@ -1,6 +1,6 @@
 // Arithmetic and conversions with 64-bit lanes.
 
-#include "ir/ensure.h"
+#include "base/ensure.h"
 #include "kernels/jit/assembler.h"
 
 namespace lt::kernels {
@@ -55,7 +55,7 @@ void Assembler::f64_arithmetic(int opcode, const Vector& out, const std::array<V
     case LT_OP_FLOOR: return round(1);
     case LT_OP_CEIL: return round(2);
     case LT_OP_TRUNC: return round(3);
-    default: ir::ensure(false, "the JIT was given an opcode that it lacks");
+    default: ensure(false, "the JIT was given an opcode that it lacks");
   }
 }
 
@@ -78,7 +78,7 @@ void Assembler::i64_arithmetic(int opcode, const Vector& out, const Vector& a, c
     case LT_OP_MIN: return vpminsq(out, a, b);
     case LT_OP_MAX: return vpmaxsq(out, a, b);
     case LT_OP_SHR: return vpsravq(out, a, b);
-    default: ir::ensure(false, "the JIT was given an opcode that it lacks");
+    default: ensure(false, "the JIT was given an opcode that it lacks");
   }
 }
 
@@ -110,7 +110,7 @@ void Assembler::i64_arithmetic_in_avx2(int opcode, const Vector& out, const Vect
       if (opcode == LT_OP_ABS) return vpsubq(out, second, first);
       vpsrlvq(second, second, b);
       return vpxor(out, second, first);
-    default: ir::ensure(false, "the JIT was given an opcode that it lacks");
+    default: ensure(false, "the JIT was given an opcode that it lacks");
   }
 }
 

@@ -92,7 +92,8 @@ class ExtendedJacobi {
     }
     for (std::int64_t j = 0; j < n_; ++j)
       values_[j] = problem_.symmetric ? a_[j][j] : std::sqrt(dot(a_[j], a_[j]));
-    std::stable_sort(order_.begin(), order_.begin() + n_, [&](std::int64_t p, std::int64_t q) {
+    std::sort(order_.begin(), order_.begin() + n_, [&](std::int64_t p, std::int64_t q) {
+      if (values_[p] == values_[q]) return p < q;
       return problem_.symmetric ? values_[p] < values_[q] : values_[p] > values_[q];
     });
     for (std::int64_t k = 0; k < problem_.left_columns; ++k) finish_left_vector(k);

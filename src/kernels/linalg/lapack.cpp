@@ -18,8 +18,8 @@
 #include <utility>
 #include <vector>
 
-#include "ir/ensure.h"
-#include "ir/environment.h"
+#include "base/ensure.h"
+#include "base/environment.h"
 #include "kernels/linalg/open_lapack.h"
 #include "kernels/system/foreign_call.h"
 #include "kernels/system/memory.h"
@@ -167,7 +167,7 @@ class Library {
 
 Library& library() {
   // Never destroyed: the host's static objects may use it.
-  static Library& instance = *new Library(ir::environment_number("LT_SET_BLAS_THREADS", 0, 1) != 0);
+  static Library& instance = *new Library(environment_number("LT_SET_BLAS_THREADS", 0, 1) != 0);
   return instance;
 }
 
@@ -251,7 +251,7 @@ int lapack_count(double count) {
 }
 
 void expect_success(int info) {
-  ir::ensure(info >= 0, "LAPACK has refused an argument");
+  ensure(info >= 0, "LAPACK has refused an argument");
   if (info > 0) throw Error(ErrorKind::value, "LAPACK's iteration did not converge");
 }
 

@@ -9,7 +9,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "kernels/function_ref.h"
+#include "base/function_ref.h"
 
 namespace lt::kernels {
 

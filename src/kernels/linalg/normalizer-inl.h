@@ -94,7 +94,8 @@ class Normalizer {
   static constexpr bool kIsSingleMatrix = !std::is_same_v<D, Wide>;
   /// What the largest magnitude is scaled to. LAPACK gets the largest that it would not scale down
   /// itself, which leaves the most range for small values.
-  static constexpr double kTarget = !kIsSingleMatrix ? kScale : (sizeof(T) == 4 ? 0x1p38 : 0x1p456);
+  static constexpr double kLapackTarget = sizeof(T) == 4 ? 0x1p38 : 0x1p456;
+  static constexpr double kTarget = kIsSingleMatrix ? kLapackTarget : kScale;
 
   static HWY_INLINE V constant(T value) { return hn::Set(Wide(), value); }
 

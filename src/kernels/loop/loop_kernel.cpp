@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/loop_math.h"
+#include "ir/loop/loop_math.h"
 #include "kernels/jit/jit.h"
 #include "kernels/loop/long_rows.h"
 #include "kernels/loop/short_rows.h"
@@ -78,7 +78,7 @@ LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std:
     if (step.opcode == LT_OP_CONSTANT) continue;
     if (step.buffer != LT_NONE && schedule_.is_streamed(v))
       bytes_per_point_ += static_cast<double>(size_of(ir::type_of(step)));
-    if (step.opcode >= LT_OP_EXP && step.opcode <= LT_OP_POW) nanoseconds_per_point_ += 10;
+    if (ir::group_of(step.opcode) == ir::OpcodeGroup::function) nanoseconds_per_point_ += 10;
     nanoseconds_per_point_ += (step.buffer == LT_NONE ? 0.02 : 0.08) * (jitted_ ? 1 : 3);
   }
 }

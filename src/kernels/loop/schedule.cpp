@@ -63,7 +63,7 @@ class PhaseBuilder {
   /// Whether the value is one cheap operation away from a cached one. Computing it again then costs
   /// less than storing it.
   bool is_near_a_cache(const lt_instruction& step) const {
-    if (step.opcode < LT_OP_ADD || step.opcode > LT_OP_MUL) return false;
+    if (ir::group_of(step.opcode) != ir::OpcodeGroup::linear) return false;
     return schedule_->cache[step.operands[0]] != LT_NONE && !in_loop_[step.operands[1]];
   }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/loop_program.h"
+#include "ir/loop/loop_program.h"
 
 namespace lt::kernels {
 

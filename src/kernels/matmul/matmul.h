@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <span>
 
-#include "kernels/function_ref.h"
 #include "kernels/strided.h"
 #include "kernels/system/memory.h"
+#include "kernels/tile.h"
 
 namespace lt::kernels {
 
@@ -37,11 +37,6 @@ void unpack_matrix(const PackedMatrix& packed, std::int64_t k, std::int64_t n, b
 /// The most that packing such a matrix takes, as `matmul` may if the caller has not.
 double packed_bytes(DType dtype, double k, double n);
 
-/// A finished part of a product. Rows count through the whole batch: matrix * m + row.
-struct Tile {
-  std::int64_t row_begin, row_end, column_begin, column_end;
-};
-
 /// c[batch..., m, n] = a[batch..., m, k] @ b[batch..., k, n], with `c` row-major.
 struct Matmul {
   DType dtype = f32;  ///< `f32`, whose operands may also be `f16` or `bf16`, or `f64`.
@@ -51,9 +46,7 @@ struct Matmul {
   /// If set, `b` is one matrix for the whole batch, and this is what `pack_matrix` made of it.
   const PackedMatrix* packed_b = nullptr;
   void* c = nullptr;
-  /// If set, is called once for each tile of a partition of `c`, while the tile is in cache, by the
-  /// thread that finished it. It may overwrite the tile.
-  FunctionRef<void(const Tile&)> epilogue;
+  Epilogue epilogue;
 };
 
 /// The order of each element's sum depends on `k` and `dtype` alone: not on the other sizes, the

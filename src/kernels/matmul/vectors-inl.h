@@ -13,7 +13,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ir/half.h"
+#include "base/half.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
@@ -41,7 +41,7 @@ HWY_INLINE T read_as(const From* from) {
   } else {
     std::uint16_t bits = 0;
     hwy::CopyBytes<sizeof(bits)>(from, &bits);
-    return std::is_same_v<From, F16> ? ir::f16_to_float(bits) : ir::bf16_to_float(bits);
+    return std::is_same_v<From, F16> ? f16_to_float(bits) : bf16_to_float(bits);
   }
 }
 

@@ -11,9 +11,9 @@
 #include <numbers>
 #include <type_traits>
 
-#include "ir/ensure.h"
-#include "ir/half.h"
-#include "ir/loop_program.h"
+#include "base/ensure.h"
+#include "base/half.h"
+#include "ir/loop/loop_program.h"
 #include "kernels/portable/library_ops.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -197,16 +197,16 @@ TileOp conversion(DType type, DType source) {
     case u8: return conversion_from<std::uint8_t>(type);
     case i8: return tile<convert<std::int32_t, std::int8_t>>;
     case i16: return tile<convert<std::int32_t, std::int16_t>>;
-    case f16: return tile<ir::f16_to_float>;
-    case bf16: return tile<ir::bf16_to_float>;
+    case f16: return tile<f16_to_float>;
+    case bf16: return tile<bf16_to_float>;
     default: break;
   }
   switch (type) {
     case u8:
     case i8: return tile<convert<std::uint8_t, std::int32_t>>;
     case i16: return tile<convert<std::int16_t, std::int32_t>>;
-    case f16: return tile<ir::float_to_f16>;
-    case bf16: return tile<ir::float_to_bf16>;
+    case f16: return tile<float_to_f16>;
+    case bf16: return tile<float_to_bf16>;
     default:
       return with_number(source, [&]<class From>(From) { return conversion_from<From>(type); });
   }
@@ -332,7 +332,7 @@ HWY_EXPORT(tile_reduction_for_target);
 
 TileOp find_tile_op(const lt_instruction& step, DType source) {
   const TileOp op = HWY_DYNAMIC_DISPATCH(tile_op_for_target)(step, source);
-  ir::ensure(op != nullptr, "an opcode does not exist for its type");
+  ensure(op != nullptr, "an opcode does not exist for its type");
   return op;
 }
 

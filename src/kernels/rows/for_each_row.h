@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <tuple>
 
+#include <utility>
 #include "kernels/rows/rows.h"
 #include "kernels/system/threads.h"
 
@@ -19,8 +20,10 @@ struct Row {
 /// Calls `visit` in parallel with `Together` rows at a time, each a `Row<T>` of the tensor's
 /// element type. If the count does not divide evenly, the last row is repeated.
 template <int Together = 1, class Visit>
-void for_each_row(const Rows& rows, double nanoseconds_per_element, int threads,
-                  const Visit& visit) {
+void for_each_row(const Rows& rows, double nanoseconds_per_element, int threads, const Visit& visit,
+                  Epilogue epilogue = {}) {
+  // Tiles of about this many elements fit the first-level cache, and repay a call.
+  constexpr std::int64_t kTileElements = 4096;
   const std::size_t outer = rows.sizes.size() - 1;
   std::int64_t count = 1;
   for (const std::int64_t size : rows.sizes.first(outer)) count *= size;
@@ -37,11 +40,16 @@ void for_each_row(const Rows& rows, double nanoseconds_per_element, int threads,
       return row;
     };
     parallel_for(tasks, threads, [&](std::int64_t task) {
-      for (std::int64_t g = groups * task / tasks; g < groups * (task + 1) / tasks; ++g) {
+      const std::int64_t end = groups * (task + 1) / tasks;
+      std::int64_t tile_begin = groups * task / tasks * Together;
+      for (std::int64_t g = groups * task / tasks; g < end; ++g) {
         std::array<Row<T>, Together> group;
         for (int i = 0; i < Together; ++i)
           group[i] = row_at(std::min((g * Together) + i, count - 1));
         std::apply(visit, group);
+        const std::int64_t done = std::min((g + 1) * Together, count);
+        if (epilogue && (g + 1 == end || (done - tile_begin) * rows.sizes.back() >= kTileElements))
+          epilogue({std::exchange(tile_begin, done), done, 0, rows.sizes.back()});
       }
     });
   };

@@ -8,6 +8,7 @@
 
 #include "kernels/dense.h"
 #include "kernels/strided.h"
+#include "kernels/tile.h"
 
 namespace lt::kernels {
 
@@ -17,7 +18,7 @@ struct Rows {
 };
 
 /// Running sums or products. Those of `f32` are kept in `f64`.
-void scan(const Rows& rows, bool multiply, void* out, int threads);
+void scan(const Rows& rows, bool multiply, void* out, int threads, Epilogue epilogue = {});
 
 /// The positions of each row's first `count` elements in a stable order. NaN is the largest.
 void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t* out, int threads);

@@ -10,30 +10,33 @@ namespace {
 /// Two rows at a time, since each step of one waits for the last. They may be one and the same,
 /// which is harmless because `out` is never the input.
 template <class Combine>
-void scan_with(const Rows& rows, int identity, void* out, int threads) {
+void scan_with(const Rows& rows, int identity, void* out, int threads, Epilogue epilogue) {
   const std::int64_t length = rows.sizes.back();
   const std::int64_t stride = rows.x.strides.back();
-  for_each_row<2>(rows, 1, threads, [=]<class T>(Row<T> a, Row<T> b) {
-    using Total = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
-    const auto advance = [=](const Row<T>& row, std::int64_t i, Total& total) {
-      total = Combine()(total, static_cast<Total>(row.first[i * stride]));
-      static_cast<T*>(out)[(row.number * length) + i] = static_cast<T>(total);
-    };
-    Total first = identity;
-    Total second = identity;
-    for (std::int64_t i = 0; i < length; ++i) {
-      poll_stop(i);
-      advance(a, i, first);
-      advance(b, i, second);
-    }
-  });
+  for_each_row<2>(
+      rows, 1, threads,
+      [=]<class T>(Row<T> a, Row<T> b) {
+        using Total = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
+        const auto advance = [=](const Row<T>& row, std::int64_t i, Total& total) {
+          total = Combine()(total, static_cast<Total>(row.first[i * stride]));
+          static_cast<T*>(out)[(row.number * length) + i] = static_cast<T>(total);
+        };
+        Total first = identity;
+        Total second = identity;
+        for (std::int64_t i = 0; i < length; ++i) {
+          poll_stop(i);
+          advance(a, i, first);
+          advance(b, i, second);
+        }
+      },
+      epilogue);
 }
 
 }  // namespace
 
-void scan(const Rows& rows, bool multiply, void* out, int threads) {
-  multiply ? scan_with<std::multiplies<>>(rows, 1, out, threads)
-           : scan_with<std::plus<>>(rows, 0, out, threads);
+void scan(const Rows& rows, bool multiply, void* out, int threads, Epilogue epilogue) {
+  multiply ? scan_with<std::multiplies<>>(rows, 1, out, threads, epilogue)
+           : scan_with<std::plus<>>(rows, 0, out, threads, epilogue);
 }
 
 }  // namespace lt::kernels

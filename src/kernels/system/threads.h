@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "kernels/function_ref.h"
+#include "base/function_ref.h"
 
 namespace lt::kernels {
 

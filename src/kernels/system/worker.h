@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <span>
 
-#include "kernels/function_ref.h"
+#include "base/function_ref.h"
 
 namespace lt::kernels {
 

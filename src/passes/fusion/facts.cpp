@@ -4,13 +4,13 @@
 #include <set>
 #include <utility>
 
+#include "ir/loop/opcodes.h"
 #include "passes/masked_update.h"
 
 namespace lt::passes {
 namespace {
 
 using ir::NodeId;
-using ir::Op;
 using ir::OpKind;
 
 /// The work behind one element of a node, down to values that are in memory anyway.
@@ -22,12 +22,8 @@ struct Cost {
 };
 constexpr Cost kExpensive{100, 100};
 
-bool is_slow(Op op) {
-  return op == Op::div || op == Op::rem || op == Op::sqrt || (op >= Op::exp && op <= Op::pow);
-}
-
 Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
-  switch (kind_of(node.op)) {
+  switch (node.kind()) {
     case OpKind::generator: return {};
     case OpKind::view: return costs[node.inputs[0]];
     case OpKind::gather: return kExpensive;
@@ -36,7 +32,7 @@ Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
       for (const NodeId input : node.inputs) {
         sum = {sum.instructions + costs[input].instructions, sum.loads + costs[input].loads};
       }
-      return sum.is_cheap() && !is_slow(node.op) ? sum : kExpensive;
+      return sum.is_cheap() && !ir::is_slow(node.op->opcode) ? sum : kExpensive;
     }
     default: return {0, 1};
   }
@@ -44,7 +40,7 @@ Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
 
 NodeId reduction_behind(const ir::Node& node, const std::vector<Facts>& facts) {
   NodeId latest = ir::kNoNode;
-  if (kind_of(node.op) != OpKind::elementwise) return latest;
+  if (node.kind() != OpKind::elementwise) return latest;
   for (const NodeId input : node.inputs) latest = std::max(latest, facts[input].reduction);
   return latest;
 }
@@ -55,19 +51,19 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
   const NodeId never = graph.size();
   std::vector<NodeId> first_update(graph.nodes.size(), never);
   for (NodeId id = graph.size(); id-- > 0;) {
-    if (edits_operand(graph[id].op)) first_update[graph[id].inputs[0]] = id;
+    if (graph[id].op->edits_operand) first_update[graph[id].inputs[0]] = id;
   }
   std::vector<Cost> costs;
   std::vector<Facts> facts;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const ir::Node& node = graph[id];
-    const OpKind kind = kind_of(node.op);
+    const OpKind kind = node.kind();
     costs.push_back(cost_of(node, costs));
     Facts next{kind == OpKind::view || kind == OpKind::generator ||
                    (kind == OpKind::elementwise && costs.back().is_cheap()),
                never};
     for (const NodeId input : node.inputs) {
-      if (kind == OpKind::update || kind == OpKind::large) break;
+      if (kind == OpKind::update || node.is_large()) break;
       // Setting a reader aside pays only if it is smaller than the copy that it saves.
       const bool smaller =
           first_update[input] != never &&
@@ -93,8 +89,8 @@ bool source_overlaps(const ir::Graph& graph, const ir::Node& update) {
     pending.pop_back();
     if (id == base || seen.size() > kMostVisits) return true;
     const ir::Node& node = graph[id];
-    const OpKind kind = kind_of(node.op);
-    if (id < base || kind == OpKind::update || kind == OpKind::large) continue;
+    const OpKind kind = node.kind();
+    if (id < base || kind == OpKind::update || node.is_large()) continue;
     if (!seen.emplace(id, aligned).second) continue;
     if (aligned && views_target(node, update)) continue;
     for (const NodeId input : node.inputs) {

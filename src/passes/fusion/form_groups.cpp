@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ir/primitives/indexing.h"
 #include "passes/fusion/facts.h"
 #include "passes/fusion/group.h"
 
@@ -14,9 +15,8 @@ namespace lt::passes {
 namespace {
 
 using ir::NodeId;
-using ir::Op;
 using ir::OpKind;
-using Reason = ir::Stop::Reason;
+using Reason = ir::FusionBoundary::Reason;
 
 /// Beyond this, a loop's code and live values outgrow what fusing saves.
 constexpr std::size_t kMostElements = 256;
@@ -46,8 +46,8 @@ bool covers(const Group& group, const Dim& index, const Dim& count) {
 /// No other layout has negative strides, so this one goes no further than an index.
 ir::Layout reversed_layout(const ir::Node& reverse) {
   ir::Layout layout = ir::row_major(reverse.type.shape);
-  for (std::size_t i = 0; i < layout.sizes.size(); ++i) {
-    if (((reverse.option >> i) & 1) == 0) continue;
+  for (const Dim& axis : reverse.as<ir::Reverse>().axes) {
+    const std::int64_t i = axis.value();
     layout.offset = layout.offset + (layout.sizes[i] - 1) * layout.strides[i];
     layout.strides[i] = -layout.strides[i];
   }
@@ -67,11 +67,12 @@ class GroupFormer {
   std::vector<Group> run() && {
     for (const NodeId output : graph_->outputs) require_buffer(output, graph_->size());
     for (NodeId id = graph_->size(); id-- > 0;) {
-      if (needs_[id].empty() && buffer_due_[id] == kNever) continue;
-      switch (kind_of(node(id).op)) {
+      if (needs_[id].empty() && buffer_due_[id] == kNever && !node(id).must_run()) continue;
+      switch (node(id).kind()) {
         case OpKind::parameter: break;
         case OpKind::update: place_update(id); break;
-        case OpKind::large: place_large(id); break;
+        case OpKind::large:
+        case OpKind::composite: place_large(id); break;
         default: place_in_loops(id);
       }
     }
@@ -91,7 +92,7 @@ class GroupFormer {
   Dim count(NodeId id) const { return ir::product(node(id).type.shape); }
   const ir::Abilities& device_of(NodeId id) const { return (*devices_)(node(id).device); }
   Element& element(const Need& need) { return groups_[need.group].elements[need.element]; }
-  bool is_update(const Group& group) const { return node(group.root).op == Op::update; }
+  bool is_update(const Group& group) const { return node(group.root).op == prim::update; }
 
   void require_buffer(NodeId id, NodeId reader) {
     buffer_due_[id] = std::min(buffer_due_[id], reader);
@@ -100,7 +101,7 @@ class GroupFormer {
   /// Asks for an element of a node, which is loaded unless `compute` is called for it later.
   int ask(int group, NodeId id, const Dim& index, int guard) {
     // A constant is the same everywhere, and touches no memory.
-    const bool uniform = node(id).op == Op::fill;
+    const bool uniform = node(id).op == prim::fill;
     const Element wanted{id, uniform ? Dim(0) : index, uniform ? kNone : guard};
     // A loop's elements are few, where a constant may be needed by every loop of the graph.
     std::vector<Element>& elements = groups_[group].elements;
@@ -118,13 +119,13 @@ class GroupFormer {
     const Element self = element(need);
     const ir::Node& n = node(self.node);
     std::vector<int> operands;
-    if (n.op == Op::gather || n.op == Op::pick) {
+    if (n.op == prim::gather || n.op == prim::unchecked_gather) {
       operands = gather_operands(need.group, self);
     } else {
       Dim index = self.index;
-      if (n.op == Op::view) index = locate(layout_of(n), index);
-      if (n.op == Op::reverse) index = locate(reversed_layout(n), index);
-      if (kind_of(n.op) == OpKind::reduction) index = enter_row(need);
+      if (n.op == prim::view) index = locate(layout_of(n), index);
+      if (n.op == prim::reverse) index = locate(reversed_layout(n), index);
+      if (n.kind() == OpKind::reduction) index = enter_row(need);
       for (const NodeId input : n.inputs)
         operands.push_back(ask(need.group, input, index, self.guard));
     }
@@ -134,6 +135,7 @@ class GroupFormer {
 
   std::vector<int> gather_operands(int group, const Element& self) {
     const ir::Node& n = node(self.node);
+    const std::int64_t axis = n.as<ir::AlongAxis>().axis;
     const int position = ask(group, n.inputs[1], self.index, self.guard);
     std::vector<Element>& elements = groups_[group].elements;
     const auto lookup = static_cast<int>(elements.size());
@@ -142,8 +144,8 @@ class GroupFormer {
     const Shape& source = node(n.inputs[0]).type.shape;
     ir::Layout others = ir::row_major(source);
     others.sizes = n.type.shape;
-    others.offset = std::exchange(others.strides[n.option], 0) *
-                    ir::index_symbol(ir::Factor::Kind::looked_up, lookup, source[n.option]);
+    others.offset = std::exchange(others.strides[axis], 0) *
+                    ir::index_symbol(ir::Factor::Kind::looked_up, lookup, source[axis]);
     return {lookup, ask(group, n.inputs[0], locate(others, self.index), lookup)};
   }
 
@@ -181,7 +183,8 @@ class GroupFormer {
     // A loop has no more buffers than elements, and the last node adds up to three of those.
     const int most_buffers = device_of(group.root).most_buffers;
     return group.elements.size() > kMostElements ||
-           (most_buffers != 0 && std::ssize(group.elements) + 4 > most_buffers);
+           (most_buffers != 0 &&
+            std::cmp_greater(group.elements.size() + group.placements.size() + 4, most_buffers));
   }
 
   /// Why computing a needed element on the spot would do more work than storing its node.
@@ -190,7 +193,7 @@ class GroupFormer {
     const Element& self = element(need);
     if (group.root > facts_[self.node].deadline) return Reason::before_write;
     if (ir::weight(self.index) > kHeaviestIndex) return Reason::full;
-    const OpKind kind = kind_of(node(self.node).op);
+    const OpKind kind = node(self.node).kind();
     if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return {};
     if (!merge_ || is_full(group)) return Reason::full;
     if (facts_[self.node].reduction != ir::kNoNode && row_for(need) != kNone) return {};
@@ -205,34 +208,35 @@ class GroupFormer {
   }
 
   /// Of the node that reads the element, or else of its kernel.
-  int reader_of(const Need& need) const {
+  ir::Origin reader_of(const Need& need) const {
     const Group& group = groups_[need.group];
     for (int e = need.element, reader = e; reader-- > 0;) {
       if (std::ranges::count(group.elements[reader].operands, e) == 0) continue;
       const ir::Node& n = node(group.elements[reader].node);
-      if (n.op != Op::view) return n.origin;
+      if (n.op != prim::view) return n.origin;
       e = reader;
     }
     return node(group.root).origin;
   }
 
   /// If something other than a loop needs the node's buffer.
-  std::optional<ir::Stop> demand_for(NodeId id) const {
+  std::optional<ir::FusionBoundary> demand_for(NodeId id) const {
     const NodeId reader = buffer_due_[id];
     if (reader == kNever) return {};
-    return reader == graph_->size() ? ir::Stop{} : ir::Stop{Reason::whole, node(reader).origin};
+    return reader == graph_->size() ? ir::FusionBoundary{}
+                                    : ir::FusionBoundary{Reason::whole, node(reader).origin};
   }
 
   /// Nothing if the node can be computed wherever it is needed.
-  std::optional<ir::Stop> reason_to_store(NodeId id) {
-    if (const std::optional<ir::Stop> demand = demand_for(id)) return demand;
+  std::optional<ir::FusionBoundary> reason_to_store(NodeId id) {
+    if (const std::optional<ir::FusionBoundary> demand = demand_for(id)) return demand;
     const std::vector<Need>& needs = needs_[id];
-    const std::size_t most = kind_of(node(id).op) == OpKind::reduction ? 1 : kMostCopies;
+    const std::size_t most = node(id).kind() == OpKind::reduction ? 1 : kMostCopies;
     const bool one_loop = needs.size() <= most && needs.front().group == needs.back().group;
-    if (!one_loop && !facts_[id].cheap) return ir::Stop{Reason::shared};
+    if (!one_loop && !facts_[id].cheap) return ir::FusionBoundary{Reason::shared};
     for (const Need& need : needs) {
       if (const std::optional<Reason> obstacle = obstacle_to(need))
-        return ir::Stop{*obstacle, reader_of(need)};
+        return ir::FusionBoundary{*obstacle, reader_of(need)};
     }
     return {};
   }
@@ -255,97 +259,76 @@ class GroupFormer {
   }
 
   /// A new loop over the elements of `source`, which it stores at `target` in the buffer of `root`.
-  Need open_loop(NodeId root, NodeId source, const ir::Layout& target, ir::Stop stop) {
+  Need open_loop(NodeId root, NodeId source, const ir::Layout& target,
+                 ir::FusionBoundary boundary) {
     const auto number = static_cast<int>(groups_.size());
     Group& group = groups_.emplace_back(Group{root, target.sizes, ir::axes_over(target.sizes)});
-    group.stop = stop;
+    group.boundary = boundary;
     const Dim index = position(ir::row_major(target.sizes), group.axes);
     group.stores.push_back({root, position(target, group.axes), ask(number, source, index, kNone)});
     return {number, group.stores.back().element};
   }
 
   void place_in_loops(NodeId id) {
-    const bool generated = kind_of(node(id).op) == OpKind::generator;
-    const std::optional<ir::Stop> stop = generated ? demand_for(id) : reason_to_store(id);
-    if (generated || !stop) {
+    const bool generated = node(id).kind() == OpKind::generator;
+    const std::optional<ir::FusionBoundary> boundary =
+        generated ? demand_for(id) : reason_to_store(id);
+    if (generated || !boundary) {
       for (const Need& need : needs_[id]) compute(need);
     }
-    if (stop && (generated || !store_from_first_reader(id)))
-      compute(open_loop(id, id, ir::row_major(node(id).type.shape), *stop));
+    if (boundary && (generated || !store_from_first_reader(id)))
+      compute(open_loop(id, id, ir::row_major(node(id).type.shape), *boundary));
   }
 
   void place_update(NodeId id) {
     const ir::Node& update = node(id);
     const NodeId source = update.inputs[1];
-    if (!is_blank(node(update.inputs[0]))) require_buffer(update.inputs[0], id);
+    if (node(update.inputs[0]).op != prim::uninitialized) require_buffer(update.inputs[0], id);
     if (source_overlaps(*graph_, update)) require_buffer(source, id);
-    ir::Layout target{node(source).type.shape, update.strides, update.value};
+    ir::Layout target = layout_of(update, node(source).type.shape);
     // Only a size of 0 or 1 can have a stride of 0 here. Without one, the store would run for both.
     std::ranges::replace_if(
         target.strides, [](const Dim& stride) { return ir::same(stride, 0); }, Dim(1));
     open_loop(id, source, target, {Reason::write});
   }
 
-  /// Looks through the views, and for a matmul the widening, between an operand and a buffer.
-  Placement place_operand(NodeId id, bool may_widen) const {
-    Placement placement{id, ir::row_major(node(id).type.shape)};
-    while (true) {
-      const ir::Node& n = node(placement.node);
-      if (n.op == Op::view) {
-        std::optional<ir::Layout> direct = compose(placement.layout, layout_of(n));
-        if (!direct) return placement;
-        placement.layout = std::move(*direct);
-      } else {
-        if (!may_widen || n.op != Op::cast || n.type.dtype != f32) return placement;
-        const DType stored = node(n.inputs[0]).type.dtype;
-        if (stored != f16 && stored != bf16) return placement;
-      }
-      placement.node = n.inputs[0];
-    }
-  }
-
-  /// Nothing if it is a matmul, and the one loop that reads it can run on each of its tiles.
-  std::optional<ir::Stop> reason_for_no_epilogue(NodeId id) {
-    if (buffer_due_[id] == graph_->size()) return ir::Stop{};
-    if (!merge_ || node(id).op != Op::matmul || !device_of(id).fuses_matmul)
-      return ir::Stop{Reason::own_kernel};
-    if (const std::optional<ir::Stop> demand = demand_for(id)) return demand;
-    if (needs_[id].size() != 1) return ir::Stop{Reason::shared};
+  /// Nothing if the one loop that reads a large primitive can run on each of its tiles.
+  std::optional<ir::FusionBoundary> reason_for_no_epilogue(NodeId id,
+                                                           std::span<const Placement> placements) {
+    if (buffer_due_[id] == graph_->size()) return ir::FusionBoundary{};
+    if (!merge_ || !takes_epilogue(*graph_, node(id), placements, device_of(id)))
+      return ir::FusionBoundary{Reason::own_kernel};
+    if (const std::optional<ir::FusionBoundary> demand = demand_for(id)) return demand;
+    if (needs_[id].size() != 1) return ir::FusionBoundary{Reason::shared};
     const Need& need = needs_[id].front();
     const Group& group = groups_[need.group];
-    const int reader = node(group.root).origin;
-    if (group.large != ir::kNoNode) return ir::Stop{Reason::full, reader};
-    if (group.row != kNone) return ir::Stop{Reason::rows, reader};
+    const ir::Origin reader = node(group.root).origin;
+    const int most_buffers = device_of(id).most_buffers;
+    const bool has_room =
+        most_buffers == 0 ||
+        std::cmp_less_equal(group.elements.size() + placements.size() + 1, most_buffers);
+    if (group.large != ir::kNoNode || !has_room) return ir::FusionBoundary{Reason::full, reader};
+    if (group.row != kNone) return ir::FusionBoundary{Reason::rows, reader};
     const bool in_order = !is_update(group) && !group.extents.empty() &&
                           ir::same(group.extents.back(), node(id).type.shape.back()) &&
                           covers(group, element(need).index, count(id));
-    return in_order ? std::nullopt : std::optional(ir::Stop{Reason::reordered, reader});
-  }
-
-  Placement place_operand_of(Op reader, NodeId id) const {
-    Placement whole{id, ir::row_major(node(id).type.shape)};
-    // Whole buffers keep a scatter's operands apart from what it changes.
-    if (reader == Op::scatter || reader == Op::measure || reader == Op::transfer) return whole;
-    const Placement in_place =
-        place_operand(id, reader == Op::matmul && device_of(id).fuses_matmul);
-    return !reads_dense(reader) || is_contiguous(in_place.layout) ? in_place : whole;
+    return in_order ? std::nullopt : std::optional(ir::FusionBoundary{Reason::reordered, reader});
   }
 
   void place_large(NodeId id) {
-    if (node(id).op == Op::result) {
+    if (node(id).op == prim::result) {
       results_[node(id).inputs[0]].push_back(id);
       require_buffer(node(id).inputs[0], id);
       return;
     }
-    const std::optional<ir::Stop> stop = reason_for_no_epilogue(id);
-    Group& group = stop ? groups_.emplace_back(Group{.root = id, .stop = *stop})
-                        : groups_[needs_[id].front().group];
+    std::vector<Placement> placements = place_operands(*graph_, node(id), device_of(id));
+    const std::optional<ir::FusionBoundary> boundary = reason_for_no_epilogue(id, placements);
+    Group& group = boundary ? groups_.emplace_back(Group{.root = id, .boundary = *boundary})
+                            : groups_[needs_[id].front().group];
     group.large = id;
-    if (has_results(node(id).op)) group.results = results_.at(id);
-    for (const NodeId input : node(id).inputs) {
-      group.placements.push_back(place_operand_of(node(id).op, input));
-      require_buffer(group.placements.back().node, id);
-    }
+    if (node(id).has_results()) group.results = results_[id];
+    for (const Placement& placement : placements) require_buffer(placement.node, id);
+    group.placements = std::move(placements);
   }
 
   const ir::Graph* graph_;

@@ -4,8 +4,10 @@
 
 #include <vector>
 
-#include "ir/graph.h"
-#include "ir/plan.h"
+#include "ir/graph/graph.h"
+#include "ir/plan/plan.h"
+#include "ir/primitives/structural.h"
+#include "passes/device_query.h"
 #include "passes/passes.h"
 
 namespace lt::passes {
@@ -34,13 +36,7 @@ struct Store {
   int element = kNone;
 };
 
-/// An operand of a large primitive, as it lies in a buffer.
-struct Placement {
-  ir::NodeId node = ir::kNoNode;
-  ir::Layout layout;
-};
-
-/// The work of one kernel: a loop, a large primitive, or a matmul with a loop as its epilogue.
+/// The work of one kernel: a loop, a large primitive, or one of those with a loop as its epilogue.
 struct Group {
   ir::NodeId root = ir::kNoNode;  ///< The last of its nodes, in whose place it runs.
 
@@ -54,17 +50,14 @@ struct Group {
   std::vector<Placement> placements{};
   std::vector<ir::NodeId> results{};  ///< The `result` nodes of `large` that are needed.
 
-  ir::Stop stop{};
+  ir::FusionBoundary boundary{};
 };
-
-/// Whether an update of this node needs nothing of it.
-inline bool is_blank(const ir::Node& node) { return node.op == ir::Op::fill && node.option == 1; }
 
 /// In the order that they must run.
 std::vector<Group> form_groups(const ir::Graph& graph, bool merge, const Devices& devices);
 
 /// `buffers` gives the buffer of each node that has one.
 ir::Step write_step(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers,
-                    const ir::Abilities& device);
+                    const Devices& devices);
 
 }  // namespace lt::passes

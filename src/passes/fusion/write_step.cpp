@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/ensure.h"
+#include <limits>
+#include "base/ensure.h"
+#include "ir/primitives/indexing.h"
 #include "passes/fusion/group.h"
 #include "passes/fusion/loop_space.h"
 
@@ -11,7 +13,6 @@ namespace lt::passes {
 namespace {
 
 using ir::NodeId;
-using ir::Op;
 using ir::ValueId;
 
 /// For each element, whether no store needs it except along the row or through a reduction.
@@ -25,7 +26,7 @@ std::vector<bool> needed_only_in_row(const ir::Graph& graph, const Group& group)
     const int id = pending.back();
     pending.pop_back();
     const Element& element = group.elements[id];
-    if (only[id] && kind_of(graph[element.node].op) != ir::OpKind::reduction) {
+    if (only[id] && graph[element.node].kind() != ir::OpKind::reduction) {
       pending.insert(pending.end(), element.operands.begin(), element.operands.end());
     }
     only[id] = false;
@@ -44,28 +45,15 @@ class StepWriter {
     step_.device = node(group_.root).device;
     if (group_.large != ir::kNoNode) write_large();
     if (!group_.stores.empty()) write_loop();
+    step_.arguments = std::move(arguments_.sizes);
+    step_.kernel = std::make_shared<const ir::Kernel>(std::move(kernel_));
     return std::move(step_);
   }
 
  private:
   const ir::Node& node(NodeId id) const { return (*graph_)[id]; }
 
-  lt_number number(const Dim& size) {
-    if (size.is_constant()) return ir::known(size.value());
-    std::vector<Dim>& arguments = step_.arguments;
-    const auto found =
-        std::ranges::find_if(arguments, [&](const Dim& a) { return ir::same(a, size); });
-    const std::int64_t position = found - arguments.begin();
-    if (found == arguments.end()) arguments.push_back(size);
-    return {0, position};
-  }
-
-  std::vector<lt_number> numbers(const std::vector<Dim>& sizes) {
-    std::vector<lt_number> result;
-    result.reserve(sizes.size());
-    for (const Dim& size : sizes) result.push_back(number(size));
-    return result;
-  }
+  lt_number number(const Dim& size) { return arguments_.number(size); }
 
   int buffer(NodeId id, bool written = false) {
     std::vector<ir::Access>& accesses = step_.accesses;
@@ -77,45 +65,30 @@ class StepWriter {
 
   void write_large() {
     const ir::Node& large = node(group_.large);
-    ir::Kernel& kernel = step_.kernel;
-    kernel.large = large.op;
-    kernel.result_sizes = numbers(large.type.shape);
-    kernel.strides = numbers(large.strides);
-    kernel.dtype = large.type.dtype;
-    if (large.op == Op::transfer) step_.action = ir::Step::Action::transfer;
-    if (large.op == Op::measure) {
-      step_.action = ir::Step::Action::measure;
-      step_.measured = large.value;
-    } else {
-      kernel.value = number(large.value);
-    }
-    kernel.option = large.option;
-    kernel.precision = graph_->precision;
-    if (large.op == Op::solve)
-      step_.checks.push_back({ir::DataCheck::Kind::singular, 0, large.origin});
-    if (large.op == Op::cholesky)
-      step_.checks.push_back({ir::DataCheck::Kind::indefinite, 0, large.origin});
-    if (group_.results.empty()) kernel.result = buffer(group_.large, /*written=*/true);
+    kernel_ = describe_kernel(*graph_, large, group_.placements, arguments_);
+    kernel_.has_epilogue = !group_.stores.empty();
+    step_.action = large.op->action;
+    if (large.defines_symbol()) step_.defined_slot = large.defined_symbol();
+    if (const auto& failure = large.op->failure)
+      step_.checks.push_back({*failure, 0, large.origin});
+
+    for (ir::KernelResult& result : kernel_.results) result.buffer = LT_NONE;
+    if (!large.has_results()) kernel_.results[0].buffer = buffer(group_.large, /*written=*/true);
     for (const NodeId result : group_.results) {
-      const auto position = static_cast<std::size_t>(node(result).option);
-      kernel.results.resize(std::max(kernel.results.size(), position + 1), LT_NONE);
-      kernel.results[position] = buffer(result, /*written=*/true);
+      const auto position = static_cast<std::size_t>(node(result).as<ir::Result>().index);
+      kernel_.results.resize(std::max(kernel_.results.size(), position + 1));
+      kernel_.results[position].buffer = buffer(result, /*written=*/true);
     }
-    if (large.op == Op::scatter) {
-      ir::Access& target = step_.accesses[kernel.result];
+    if (large.op->edits_operand) {
+      ir::Access& target = step_.accesses[kernel_.results[0].buffer];
       target.starts_as = (*buffers_)[large.inputs[0]];
       group_.placements.erase(group_.placements.begin());
       if (std::ranges::count(large.inputs, large.inputs[0]) == 1)
         target.may_replace = {target.starts_as};
       step_.footprint = {large.type.dtype, group_.placements[0].layout, buffer(large.inputs[1])};
     }
-    for (const auto& [id, layout] : group_.placements) {
-      const bool constant =
-          node(id).op == Op::parameter && graph_->parameters[node(id).option].constant;
-      kernel.operands.push_back({buffer(id), node(id).type.dtype, constant, numbers(layout.sizes),
-                                 numbers(layout.strides), number(layout.offset),
-                                 node(id).op == Op::parameter});
-    }
+    for (std::size_t i = 0; i < kernel_.operands.size(); ++i)
+      kernel_.operands[i].buffer = buffer(group_.placements[i].node);
   }
 
   void write_loop() {
@@ -132,12 +105,12 @@ class StepWriter {
       note_reuse(store, step_.accesses[next.buffer]);
     }
     merge_axes(group_.extents, forms_, group_.row != kNone || group_.large != ir::kNoNode);
-    ir::LoopProgram& loop = step_.kernel.loop;
+    ir::LoopProgram& loop = kernel_.loop;
     loop = without_dead_code(std::move(loop));
     loop.has_row = group_.row != kNone;
-    loop.extents = numbers(group_.extents);
+    loop.extents = arguments_.numbers(group_.extents);
     for (const ir::Affine& form : forms_) {
-      std::ranges::copy(numbers(form.strides), std::back_inserter(loop.forms));
+      std::ranges::copy(arguments_.numbers(form.strides), std::back_inserter(loop.forms));
       loop.forms.push_back(number(form.offset));
     }
   }
@@ -152,11 +125,10 @@ class StepWriter {
                       ir::same(e.index, store.index);
              });
     };
-    if (stored.op == Op::update) {
-      if (is_blank(node(stored.inputs[0]))) return;
+    if (stored.op == prim::update) {
+      if (node(stored.inputs[0]).op == prim::uninitialized) return;
       target.starts_as = (*buffers_)[stored.inputs[0]];
-      step_.footprint = {stored.type.dtype,
-                         {node(stored.inputs[1]).type.shape, stored.strides, stored.value}};
+      step_.footprint = {stored.type.dtype, layout_of(stored, node(stored.inputs[1]).type.shape)};
       if (only_read_in_step(stored.inputs[0])) target.may_replace = {target.starts_as};
       return;
     }
@@ -168,7 +140,7 @@ class StepWriter {
           !only_read_in_step(e.node)) {
         continue;
       }
-      // The product's tile is the one that is in cache.
+      // The large primitive's tile is the one that is in cache.
       std::vector<ir::BufferId>& list = target.may_replace;
       list.insert(e.node == group_.large ? list.begin() : list.end(), (*buffers_)[e.node]);
     }
@@ -200,7 +172,7 @@ class StepWriter {
       return true;
     for (int guard = self.guard; guard != kNone; guard = group_.elements[guard].guard) {
       const ir::Node& gather = node(group_.elements[guard].node);
-      if (node(gather.inputs[0]).type.shape[gather.option].min() < 1) return true;
+      if (node(gather.inputs[0]).type.shape[gather.as<ir::AlongAxis>().axis].min() < 1) return true;
     }
     return false;
   }
@@ -228,41 +200,55 @@ class StepWriter {
     std::array<ValueId, 3> in = {LT_NONE, LT_NONE, LT_NONE};
     std::ranges::transform(self.operands, in.begin(), [&](int e) { return values_[e]; });
     if (self.source == Element::Source::lookup) {
-      const Dim& limit = node(n.inputs[0]).type.shape[n.option];
+      const Dim& limit = node(n.inputs[0]).type.shape[n.as<ir::AlongAxis>().axis];
       const auto bound = [&](const Dim& size) { return code_.constant(i64, number(size)); };
       const ValueId above = code_.apply(LT_OP_LE, bound(0), in[0]);
       const ValueId inside =
           code_.apply(LT_OP_AND, above, code_.apply(LT_OP_LT, in[0], bound(limit)));
-      if (n.op == Op::gather)
+      if (n.op == prim::gather)
         check({ir::DataCheck::Kind::index, limit, n.origin}, inside, in[0], guard);
       guards_[id] = guard == LT_NONE ? inside : code_.apply(LT_OP_AND, guard, inside);
       return code_.cast(in[0], device_->index_type);
     }
-    switch (n.op) {
-      case Op::fill: return code_.constant(n.type.dtype, number(n.value));
-      case Op::iota: return code_.cast(index_value(self.index), i64);
-      case Op::view:
-      case Op::reverse: return in[0];
-      case Op::gather:
-      case Op::pick:
-        // A position for a scatter must be in range even if the check has failed.
-        return device_->defers_checks && n.type.dtype == i64
-                   ? code_.apply(LT_OP_SELECT, guards_[self.operands[0]], in[1],
-                                 code_.constant(i64, ir::known(0)))
-                   : in[1];
-      case Op::expect:
-        check({static_cast<ir::DataCheck::Kind>(n.option), 0, n.origin}, in[1],
-              n.type.dtype == i64 ? in[0] : size_value(0), guard);
-        return in[0];
-      case Op::cast: return code_.cast(in[0], n.type.dtype);
-      default: break;
+    return computed(self, in, guard);
+  }
+
+  ValueId constant_of(const ir::Node& fill) {
+    const auto& [dtype, bits, range] = fill.as<ir::Fill>().value;
+    if (dtype == fill.type.dtype) return code_.constant(dtype, number(bits));
+    // It is a size, and a device may have no i64.
+    const bool is_small =
+        std::in_range<std::int32_t>(bits.min()) && std::in_range<std::int32_t>(bits.max());
+    return code_.cast(code_.constant(is_small ? i32 : device_->index_type, number(bits)),
+                      fill.type.dtype);
+  }
+
+  /// `in` has the values of the element's operands.
+  ValueId computed(const Element& self, const std::array<ValueId, 3>& in, ValueId guard) {
+    const ir::Node& n = node(self.node);
+    if (n.op == prim::fill) return constant_of(n);
+    if (n.op == prim::uninitialized) return code_.constant(n.type.dtype, ir::known(0));
+    if (n.op == prim::iota) return code_.cast(index_value(self.index), i64);
+    if (n.op == prim::view || n.op == prim::reverse) return in[0];
+    if (n.op == prim::cast) return code_.cast(in[0], n.type.dtype);
+    if (n.kind() == ir::OpKind::gather) {
+      // A position for a scatter must be in range even if the check has failed.
+      return device_->defers_checks && n.type.dtype == i64
+                 ? code_.apply(LT_OP_SELECT, guards_[self.operands[0]], in[1],
+                               code_.constant(i64, ir::known(0)))
+                 : in[1];
     }
-    if ((n.op == Op::div || n.op == Op::rem) && !is_floating(n.type.dtype)) {
+    if (n.op == prim::expect) {
+      check({n.as<ir::Expectation>().failure, 0, n.origin}, in[1],
+            n.type.dtype == i64 ? in[0] : size_value(0), guard);
+      return in[0];
+    }
+    if ((n.op == prim::div || n.op == prim::rem) && !is_floating(n.type.dtype)) {
       const ValueId usable =
           code_.apply(LT_OP_NE, in[1], code_.constant(n.type.dtype, ir::known(0)));
       check({ir::DataCheck::Kind::divisor, 0, n.origin}, usable, size_value(0), guard);
     }
-    return code_.apply(primitive(n.op).opcode, in[0], in[1], in[2]);
+    return code_.apply(n.op->opcode, in[0], in[1], in[2]);
   }
 
   void check(ir::DataCheck meaning, ValueId condition, ValueId value, ValueId guard) {
@@ -319,8 +305,8 @@ class StepWriter {
     if (factor->kind == Kind::looked_up) return values_[factor->id];
     const Dim whole = ir::to_dim(ir::Term{1, {factor}});
     if (ir::same(ir::split_affine(whole, group_.axes).rest, 0)) return index_value(whole);
-    ir::ensure(factor->kind == Kind::quotient || factor->kind == Kind::remainder,
-               "an index applies something other than a division to an axis");
+    ensure(factor->kind == Kind::quotient || factor->kind == Kind::remainder,
+           "an index applies something other than a division to an axis");
     const ValueId a = index_value(factor->a);
     const ValueId b = index_value(factor->b);
     const bool quotient = factor->kind == Kind::quotient;
@@ -340,18 +326,56 @@ class StepWriter {
   const ir::Abilities* device_;
   Group group_;
   ir::Step step_;
-  ir::LoopWriter code_{step_.kernel.loop.instructions};
+  ir::Kernel kernel_;
+  Arguments arguments_;
+  ir::LoopWriter code_{kernel_.loop.instructions};
   std::vector<ir::Affine> forms_;
   std::vector<bool> in_row_;     ///< Of each element, if the row may be empty.
   std::vector<ValueId> values_;  ///< Of each element.
   std::vector<ValueId> guards_;  ///< Of each lookup: whether it and all before it succeeded.
 };
 
+/// The sizes of the group that might not fit a 32-bit index, although its device has taken it.
+std::vector<Dim> sizes_in_doubt(const ir::Graph& graph, const Group& group) {
+  std::vector<Dim> sizes;
+  const auto add = [&](const Dim& size) {
+    const auto is_listed = [&](const Dim& other) { return ir::same(other, size); };
+    if (size.max() > std::numeric_limits<std::int32_t>::max() &&
+        std::ranges::none_of(sizes, is_listed))
+      sizes.push_back(size);
+  };
+  const auto add_node = [&](NodeId id) {
+    const ir::Node& node = graph[id];
+    add(ir::product(node.type.shape));
+    if (node.op != prim::fill || node.as<ir::Fill>().value.dtype == node.type.dtype) return;
+    add(node.as<ir::Fill>().value.bits);
+    add(-node.as<ir::Fill>().value.bits);
+  };
+  add_node(group.root);
+  std::ranges::for_each(group.elements, add_node, &Element::node);
+  std::ranges::for_each(group.placements, add_node, &Placement::node);
+  std::ranges::for_each(group.results, add_node);
+  for (const Placement& placement : group.placements) add(ir::product(placement.layout.sizes));
+  return sizes;
+}
+
 }  // namespace
 
 ir::Step write_step(const ir::Graph& graph, Group group, const std::vector<ir::BufferId>& buffers,
-                    const ir::Abilities& device) {
-  return StepWriter(graph, std::move(group), buffers, device).run();
+                    const Devices& devices) {
+  const ir::Node& root = graph[group.root];
+  const ir::Abilities& device = devices(root.device);
+  std::shared_ptr<const ir::OversizeFallback> oversize;
+  if (device.index_type == i32 && root.op->action == ir::Action::launch) {
+    if (std::vector<Dim> sizes = sizes_in_doubt(graph, group); !sizes.empty()) {
+      ir::Step on_cpu = StepWriter(graph, group, buffers, devices(ir::kCpu)).run();
+      oversize = std::make_shared<const ir::OversizeFallback>(
+          ir::OversizeFallback{std::move(sizes), *on_cpu.kernel, std::move(on_cpu.arguments)});
+    }
+  }
+  ir::Step step = StepWriter(graph, std::move(group), buffers, device).run();
+  step.oversize = std::move(oversize);
+  return step;
 }
 
 }  // namespace lt::passes

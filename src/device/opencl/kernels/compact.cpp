@@ -80,7 +80,7 @@ void run_count(Device& device, const PrimitiveArgs& args) {
 
 void run_nonzero(Device& device, const PrimitiveArgs& args) {
   const Operand& mask = args.operands[0];
-  device.fill(args.result, args.value, product(args.result_sizes));
+  device.fill(args.result, args.attributes.at("padding"), product(args.result_sizes));
   if (product(mask.sizes) == 0) return;
   const Tiles tiles(device, mask);
   const Scratch counts = tiles.count() > 1 ? tiles.running_counts() : Scratch();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <string>
 
 #include "device/opencl/text.h"
 
@@ -37,9 +38,9 @@ class PrimitiveKernel final : public lt_kernel {
       : runner_(runner_of(primitive.kind)),
         type_(primitive.type),
         result_(primitive.result),
-        result_sizes_(primitive.result_sizes, primitive.result_sizes + primitive.result_rank),
-        value_(primitive.value),
-        option_(primitive.option) {
+        result_sizes_(primitive.result_sizes, primitive.result_sizes + primitive.result_rank) {
+    for (const lt_attribute& attribute : std::span(primitive.attributes, primitive.attribute_count))
+      attributes_.emplace(attribute.name, attribute.values[0]);
     for (const lt_operand& x : std::span(primitive.operands, primitive.operand_count)) {
       operands_.push_back({x.buffer, x.type, std::vector(x.sizes, x.sizes + x.rank),
                            std::vector(x.strides, x.strides + x.rank), x.offset});
@@ -47,12 +48,8 @@ class PrimitiveKernel final : public lt_kernel {
   }
 
   void launch(Device& device, const lt_launch& launch) const override {
-    PrimitiveArgs args{type_,
-                       {},
-                       launch.buffers[result_],
-                       resolve_all(result_sizes_, launch),
-                       resolve(value_, launch),
-                       option_};
+    PrimitiveArgs args{type_, {}, launch.buffers[result_], resolve_all(result_sizes_, launch), {}};
+    for (const auto& [name, value] : attributes_) args.attributes[name] = resolve(value, launch);
     if (product(args.result_sizes) == 0) return;
     for (const Layout& x : operands_) {
       args.operands.push_back({launch.buffers[x.buffer], x.type, resolve_all(x.sizes, launch),
@@ -75,8 +72,7 @@ class PrimitiveKernel final : public lt_kernel {
   std::vector<Layout> operands_;
   int result_;
   std::vector<lt_number> result_sizes_;
-  lt_number value_;
-  std::int64_t option_;
+  std::map<std::string, lt_number> attributes_;
 };
 
 }  // namespace
@@ -91,6 +87,8 @@ bool has_primitive(int kind) { return runner_of(kind) != nullptr; }
 
 std::unique_ptr<lt_kernel> make_primitive(const lt_primitive& primitive) {
   if (!has_primitive(primitive.kind)) throw Failure(cat("there is no primitive ", primitive.kind));
+  if (primitive.struct_size < LT_STRUCT_SIZE(lt_primitive, bound_count))
+    throw Failure("this plug-in needs a later version of lt");
   return std::make_unique<PrimitiveKernel>(primitive);
 }
 

@@ -3,8 +3,10 @@
 // The large primitives that the plug-in implements, each as a function that queues its kernels.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "device/opencl/kernels/kernel.h"
@@ -26,8 +28,8 @@ struct PrimitiveArgs {
   std::vector<Operand> operands;
   lt_buffer* result;
   std::vector<std::int64_t> result_sizes;
-  std::int64_t value;
-  std::int64_t option;
+  /// The first value of each attribute, by the names that lt/driver.h gives.
+  std::map<std::string_view, std::int64_t> attributes;
 };
 
 std::int64_t product(std::span<const std::int64_t> sizes);

@@ -89,8 +89,8 @@ void scan(Device& device, int reduction, const Operand& x, const lt_buffer* resu
 }
 
 void run_scan(Device& device, const PrimitiveArgs& args) {
-  scan(device, args.option == 1 ? LT_OP_REDUCE_PROD : LT_OP_REDUCE_SUM, args.operands[0],
-       args.result);
+  scan(device, args.attributes.at("multiply") != 0 ? LT_OP_REDUCE_PROD : LT_OP_REDUCE_SUM,
+       args.operands[0], args.result);
 }
 
 }  // namespace lt::opencl

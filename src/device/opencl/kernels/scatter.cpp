@@ -67,13 +67,14 @@ void run_scatter(Device& device, const PrimitiveArgs& args) {
   const Operand& source = args.operands[1];
   const std::int64_t total = product(positions.sizes);
   if (total == 0) return;
-  const bool replaces = args.option == LT_REPLACE;
+  const std::int64_t combine = args.attributes.at("combine");
+  const bool replaces = combine == LT_REPLACE;
   const std::string gather = cat("#define CLEAR ", int{kClear}, "\n#define KEEP_LAST ",
                                  int{kKeepLast}, "\n#define LINK ", int{kLink}, kGather);
   std::string apply = cat("#define BITS ", traits(args.type).bits);
   if (!replaces) {
     apply +=
-        cat("\n#define COMBINED ", combined(reduction_of(args.option), args.type, "total", "next"));
+        cat("\n#define COMBINED ", combined(reduction_of(combine), args.type, "total", "next"));
   }
   apply += kApply;
 

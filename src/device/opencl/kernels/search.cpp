@@ -33,8 +33,8 @@ void run_search(Device& device, const PrimitiveArgs& args) {
   const Operand& x = args.operands[1];
   const std::int64_t count = product(x.sizes);
   run_items(device, cat(element_macros(x.type), kSearch), count,
-            {count, x.sizes.back(), sorted.sizes.back(), args.option, sorted.buffer, sorted.offset,
-             x.buffer, x.offset, args.result});
+            {count, x.sizes.back(), sorted.sizes.back(), args.attributes.at("right"), sorted.buffer,
+             sorted.offset, x.buffer, x.offset, args.result});
 }
 
 }  // namespace lt::opencl

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <memory>
+#include "ir/graph/data_check.h"
+#include "ir/graph/device_id.h"
+#include "ir/graph/parameter.h"
+#include "ir/graph/size_check.h"
+#include "ir/plan/kernel.h"
+
+namespace lt::ir {
+
+using BufferId = std::int32_t;
+inline constexpr BufferId kNoBuffer = -1;
+
+/// One of a launch's buffers.
+struct Access {
+  BufferId buffer = kNoBuffer;
+  bool written = false;
+  /// For a written buffer: another whose contents it must begin with.
+  BufferId starts_as = kNoBuffer;
+  /// For a written buffer: those whose memory it could take, since each of their elements is read
+  /// only just before the same element of this one is written.
+  std::vector<BufferId> may_replace{};
+};
+
+/// Why a kernel's result goes to memory, and its reader is another kernel.
+struct FusionBoundary {
+  enum class Reason : std::uint8_t {
+    result,        ///< The caller wants it.
+    whole,         ///< The reader is no loop, and needs all of it.
+    shared,        ///< Several kernels read it, or one at several places.
+    repeated,      ///< The reader would compute each element many times.
+    other_row,     ///< It is a reduction, and the reader does not run along that row.
+    rows,          ///< It is finished in tiles, and the reader needs whole rows.
+    reordered,     ///< It is finished in tiles, and the reader takes it in another order.
+    own_kernel,    ///< It is a large primitive, and its device gives it no epilogue.
+    full,          ///< The reader is as large as a loop may be.
+    before_write,  ///< It reads what is overwritten before the reader runs.
+    write,         ///< It changes part of a tensor.
+  };
+
+  Reason reason = Reason::result;
+  Origin reader{};
+};
+
+/// What `explain`, dumps and profiles say about a step.
+struct DebugInfo {
+  std::vector<Origin> origins;  ///< Of the nodes that it computes, in order.
+  TensorType result;
+  FusionBoundary boundary;
+};
+
+/// The elements that an update or a scatter changes in the buffer of its first access that is
+/// written.
+struct Footprint {
+  DType dtype = f32;
+  /// For a scatter, only the number of elements counts.
+  Layout layout;
+  /// For a scatter, the access that has the positions.
+  std::optional<int> positions{};
+};
+
+/// For a step on a device with 32-bit indices whose sizes have no bound: what it runs on the CPU
+/// instead, when one of them is too large. That kernel has the step's accesses and checks.
+struct OversizeFallback {
+  std::vector<Dim> sizes;  ///< The step's own kernel can run if each of these fits 32 bits.
+  Kernel kernel;
+  std::vector<Dim> arguments;
+};
+
+struct Plan;
+
+struct Step {
+  Action action = Action::launch;
+  DeviceId device = kCpu;
+  /// What is launched. For any other action it only describes the operands, results and attributes.
+  /// Steps with equal kernels may share one.
+  std::shared_ptr<const Kernel> kernel;
+  std::vector<Access> accesses;
+  std::vector<Dim> arguments;
+  std::vector<DataCheck> checks;
+  Origin origin{};
+  DebugInfo debug_info;
+
+  /// The slot that the step fills, if it is not a constant.
+  Dim defined_slot = 0;
+  /// The plan of each body. See `passes::plan_bodies` for their parameters and outputs.
+  std::vector<std::shared_ptr<Plan>> bodies{};
+  std::shared_ptr<const OversizeFallback> oversize{};
+  /// After memory planning, only a step that overwrites a parameter has one.
+  std::optional<Footprint> footprint{};
+
+  // Set by memory planning.
+  std::vector<BufferId> allocate{};  ///< Before the launch.
+  std::vector<BufferId> release{};   ///< After it.
+};
+
+/// A node that its device has left to the CPU.
+struct Fallback {
+  Origin origin{};
+  std::string reason;
+};
+
+struct Transfer {
+  TensorType type;
+  DeviceId from = kCpu, to = kCpu;
+  Origin origin{};  ///< Of the fallback that it serves, or of the caller's own move.
+};
+
+/// A graph, ready to run. The first buffers are its parameters, in order.
+struct Plan {
+  std::vector<SizeCheck> checks;
+  std::vector<Parameter> parameters;
+  std::vector<Dim> buffer_bytes;
+  std::vector<DeviceId> buffer_devices;  ///< `kAnyDevice` for a parameter that is not read.
+  std::vector<Step> steps;
+  std::vector<BufferId> outputs;
+  std::vector<BufferId> held;         ///< For each of `Graph::held`, or `kNoBuffer`.
+  std::vector<BufferId> overwritten;  ///< The parameters that the plan destroys.
+  std::vector<Fallback> fallbacks;    ///< With those of its bodies, like the transfers.
+  std::vector<Transfer> transfers;
+  /// If set, this runs once, on the CPU, before the plan's first run. It takes the graph's
+  /// parameters, and its outputs are the constant parameters that follow those.
+  std::shared_ptr<Plan> setup{};
+};
+
+}  // namespace lt::ir

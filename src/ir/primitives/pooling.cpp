@@ -1,0 +1,172 @@
+#include "ir/primitives/pooling.h"
+
+#include <algorithm>
+
+#include "ir/primitives/activation.h"
+#include "ir/primitives/indexing.h"
+#include "ir/primitives/rearrangement.h"
+#include "ir/primitives/rules.h"
+
+namespace lt::ir {
+namespace {
+
+/// Up to this many taps are combined as whole shifted tensors, which beats a short row for each.
+constexpr std::int64_t kMostUnrolledTaps = 8;
+
+template <class Struct, bool (*Takes)(DType)>
+TensorType with_output(const Operation& operation, OperandTypes operands) {
+  const std::vector<Dim>& output = operation.as<Struct>().output;
+  TensorType type = uniform<1, Takes>(operation, operands);
+  ensure(output.size() <= type.shape.size(), "a tensor has too few dimensions to be pooled");
+  std::ranges::copy_backward(output, type.shape.end());
+  return type;
+}
+
+/// The axis of `x` that entry `i` of a list for its last dimensions is about.
+std::int64_t axis_for(const Expr& x, const std::vector<Dim>& list, std::size_t i) {
+  return x.rank() - static_cast<std::int64_t>(list.size() - i);
+}
+
+Scalar lowest_of(DType type) {
+  if (is_floating(type)) return -std::numeric_limits<double>::infinity();
+  return static_cast<std::int64_t>(traits_of(type).lowest);
+}
+
+/// The maximum or the sum of each window along the `i`th pooled dimension.
+Expr pooled(const Expr& x, const Pool& pool, std::size_t i, bool maximum) {
+  const std::int64_t axis = axis_for(x, pool.output, i);
+  const Dim length =
+      ((pool.output[i] - 1) * pool.stride[i]) + (pool.dilation[i] * (pool.window[i] - 1)) + 1;
+  const Expr source = padded(x, axis, pool.padding[i], length, maximum ? lowest_of(x.dtype()) : 0);
+  Layout taps = row_major(source.shape());
+  const Dim gap = taps.strides[axis] * pool.dilation[i];
+  taps.sizes[axis] = pool.output[i];
+  taps.strides[axis] = taps.strides[axis] * pool.stride[i];
+  Expr result = source.viewed(taps);
+  if (pool.window[i].value() > kMostUnrolledTaps) {
+    taps.sizes.push_back(pool.window[i]);
+    taps.strides.push_back(gap);
+    return source.viewed(taps)
+        .reduced(maximum ? prim::reduce_max : prim::reduce_sum)
+        .reshaped(result.shape());
+  }
+  for (std::int64_t tap = 1; tap < pool.window[i].value(); ++tap) {
+    taps.offset = gap * tap;
+    result = apply(maximum ? prim::maximum : prim::add, result, source.viewed(taps));
+  }
+  return result;
+}
+
+std::optional<Expr> max_pool(const Operation& operation, Operands in) {
+  const auto& pool = operation.as<Pool>();
+  Expr result = in[0];
+  for (std::size_t i = 0; i < pool.output.size(); ++i)
+    result = pooled(result, pool, i, /*maximum=*/true);
+  return result;
+}
+
+std::optional<Expr> average_pool(const Operation& operation, Operands in) {
+  const auto& pool = operation.as<Pool>();
+  Expr sums = in[0];
+  Expr counts = Expr::literal(1, i64, pool.output);
+  for (std::size_t i = 0; i < pool.output.size(); ++i) {
+    sums = pooled(sums, pool, i, /*maximum=*/false);
+    const Expr position = iota(pool.output[i]);
+    const Expr start = position * position.like(pool.stride[i]) - position.like(pool.padding[i]);
+    const Dim margin = pool.count_padding ? pool.padding[i] : 0;
+    const Dim& size = in[0].shape()[axis_for(in[0], pool.output, i)];
+    const Expr end =
+        apply(prim::min, start + start.like(pool.window[i]), start.like(size + margin));
+    counts = counts * spread(end - apply(prim::max, start, start.like(-margin)), pool.output,
+                             static_cast<std::int64_t>(i));
+  }
+  return sums / counts.to(sums.dtype()).broadcast(sums.shape());
+}
+
+/// Along the last dimension. Window i covers [floor(i * length / count), ceil((i + 1) * length /
+/// count)).
+Expr adaptive_mean(const Expr& rows, const Dim& count) {
+  const Dim& length = rows.shape().back();
+  Shape result = rows.shape();
+  result.back() = count;
+  if (same(count, 0)) return Expr::literal(0, rows.dtype(), result);
+  const bool even = same(length % count, 0);
+  Shape windows = result;
+  windows.push_back((length / count) + (even ? 0 : 2));
+  if (even) {
+    const Expr sums = rows.reshaped(windows).reduced(prim::reduce_sum).reshaped(result);
+    return sums / sums.like(windows.back());
+  }
+  const Expr i = iota(count);
+  const Expr start = i * i.like(length) / i.like(count);
+  const Expr size = ((i * i.like(length) + i.like(length + count - 1)) / i.like(count)) - start;
+  const Shape grid = {count, windows.back()};
+  const Expr tap = coordinate(grid, 1);
+  const Expr taken =
+      entries(prim::unchecked_gather, rows, rows.rank() - 1, flat(spread(start, grid, 0) + tap))
+          .reshaped(windows);
+  const Expr sums = select((tap < spread(size, grid, 0)).broadcast(windows), taken, taken.like(0))
+                        .reduced(prim::reduce_sum);
+  return sums.reshaped(result) / size.to(rows.dtype()).broadcast(result);
+}
+
+Expr adaptive_mean_along(const Expr& x, std::int64_t axis, const Dim& count,
+                         bool /*align_corners*/) {
+  const std::int64_t last = x.rank() - 1;
+  return adaptive_mean(x.transposed(axis, last), count).transposed(axis, last);
+}
+
+Expr nearest_along(const Expr& x, std::int64_t axis, const Dim& count, bool /*align_corners*/) {
+  const Expr i = iota(count).to(f32);
+  const Expr source = (i * (i.like(x.shape()[axis]) / i.like(count))).to(i64);
+  return entries(prim::unchecked_gather, x, axis,
+                 apply(prim::min, source, source.like(x.shape()[axis] - 1)));
+}
+
+Expr linear_along(const Expr& x, std::int64_t axis, const Dim& count, bool align_corners) {
+  const Dim& length = x.shape()[axis];
+  const Expr i = iota(count).to(x.dtype());
+  const Expr source =
+      align_corners
+          ? i * (i.like(length - 1) / i.like(max(count - 1, 1)))
+          : apply(prim::max, (i + i.like(0.5)) * (i.like(length) / i.like(count)) - i.like(0.5),
+                  i.like(0));
+  const Expr last = Expr::literal(length - 1, i64, {count});
+  const Expr below = apply(prim::min, source.to(i64), last);
+  const Expr share = source - below.to(x.dtype());
+  const Expr first = entries(prim::unchecked_gather, x, axis, below);
+  const Expr second =
+      entries(prim::unchecked_gather, x, axis, apply(prim::min, below + below.like(1), last));
+  return first * spread(share.like(1) - share, first.shape(), axis) +
+         second * spread(share, first.shape(), axis);
+}
+
+/// Applies `Along` to each resized dimension, the last first.
+template <Expr (*Along)(const Expr&, std::int64_t, const Dim&, bool)>
+std::optional<Expr> resized(const Operation& operation, Operands in) {
+  const auto& [output, align_corners] = operation.as<Resize>();
+  Expr result = in[0];
+  for (std::size_t i = output.size(); i-- > 0;)
+    result = Along(result, axis_for(result, output, i), output[i], align_corners);
+  return result;
+}
+
+}  // namespace
+}  // namespace lt::ir
+
+namespace lt::prim {
+
+using namespace ir;
+
+constinit const Primitive max_pool =
+    composite("max_pool", with_output<Pool, is_number>, ir::max_pool);
+constinit const Primitive average_pool =
+    composite("average_pool", with_output<Pool, is_number>, ir::average_pool);
+constinit const Primitive adaptive_average_pool =
+    composite("adaptive_average_pool", with_output<Resize, is_real>, resized<adaptive_mean_along>);
+constinit const Primitive resize_nearest =
+    composite("resize_nearest", with_output<Resize, is_any>, resized<nearest_along>);
+constinit const Primitive resize_linear =
+    composite("resize_linear", with_output<Resize, is_real>, resized<linear_along>);
+
+}  // namespace lt::prim

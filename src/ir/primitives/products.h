@@ -1,0 +1,58 @@
+#pragma once
+
+// Matrix products, and the primitives that are built on them.
+
+#include <array>
+
+#include "ir/graph/expr.h"
+
+namespace lt::ir {
+
+struct Convolution {
+  std::vector<Dim> stride, padding, dilation;  ///< Each in height and width.
+  Dim groups = 1;
+  auto fields() {
+    return ir::fields(
+        {{"stride", &stride}, {"padding", &padding}, {"dilation", &dilation}, {"groups", &groups}});
+  }
+};
+
+/// Which keys query i of q sees, of k.
+enum class Causality : std::uint8_t {
+  none,          ///< All.
+  top_left,      ///< Keys 0 to i.
+  bottom_right,  ///< Keys 0 to i + k - q.
+};
+
+inline std::string_view name_of(Causality causality) {
+  constexpr std::array<std::string_view, 3> kNames = {"none", "top_left", "bottom_right"};
+  return kNames[static_cast<std::size_t>(causality)];
+}
+
+struct Attention {
+  Constant scale;
+  Causality causal = Causality::none;
+  auto fields() { return ir::fields({{"scale", &scale}, {"causal", &causal}}); }
+};
+
+/// How many windows of `size` taps, `dilation` apart, fit into `length` at this stride.
+inline Dim window_count(const Dim& length, const Dim& size, const Dim& stride,
+                        const Dim& dilation) {
+  return ((length - dilation * (size - 1) - 1) / stride) + 1;
+}
+
+/// A matmul of any arithmetic type, as a sum over products.
+Expr matmul_by_reduction(const Expr& a, const Expr& b);
+
+}  // namespace lt::ir
+
+namespace lt::prim {
+
+/// ([batch..., m, k], [batch..., k, n]): [batch..., m, n].
+extern const ir::Primitive matmul;
+/// (input, weight) with `Convolution`, as LT_CONVOLUTION.
+extern const ir::Primitive convolution;
+/// (query, key, value[, mask]) with `Attention`, as LT_ATTENTION.
+extern const ir::Primitive attention;
+
+}  // namespace lt::prim

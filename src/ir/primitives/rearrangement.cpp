@@ -1,0 +1,149 @@
+#include "ir/primitives/rearrangement.h"
+
+#include <array>
+
+#include "ir/primitives/indexing.h"
+#include "ir/primitives/rules.h"
+
+namespace lt::ir {
+namespace {
+
+/// Up to this many parts, a concatenation is a choice per element, which fuses. With more, that
+/// choice would cost more than writing each part to its place.
+constexpr std::size_t kMostFusedParts = 4;
+
+/// Whether a gather along this axis would have an index for each lane of a vector, in a tensor so
+/// large that writing whole runs to their places is faster.
+bool is_better_written(const Shape& shape, std::int64_t axis) {
+  constexpr std::int64_t kLarge = 1 << 14;
+  return same(product(std::span(shape).subspan(axis + 1)), 1) && shape[axis].max() >= 8 &&
+         product(shape).max() >= kLarge;
+}
+
+Expr uninitialized(const TensorType& type) { return {{prim::uninitialized, {}, type}, Operands()}; }
+
+Expr taken(const Expr& x, std::int64_t axis, const Expr& index) {
+  return entries(prim::unchecked_gather, x, axis, index);
+}
+
+TensorType concatenate_rule(const Operation& operation, OperandTypes operands) {
+  const auto& [axis, length] = operation.as<Concatenate>();
+  ensure(!operands.empty(), "a concatenation has no parts");
+  TensorType type = *operands[0];
+  for (const TensorType* part : operands) {
+    type.shape[axis] = part->shape.at(axis);
+    ensure(same(type, *part), "the parts of a concatenation do not fit");
+  }
+  type.shape[axis] = length;
+  return type;
+}
+
+std::optional<Expr> concatenate(const Operation& operation, Operands parts) {
+  const auto& [axis, length] = operation.as<Concatenate>();
+  const Shape& shape = operation.type.shape;
+  const bool is_written = parts.size() > kMostFusedParts || is_better_written(shape, axis);
+  Expr result = uninitialized(operation.type);
+  Dim start = 0;
+  for (const Expr& part : parts) {
+    if (is_written) {
+      result = with_part(result, axis, start, part);
+    } else {
+      const Expr source = iota(length) - Expr::literal(start, i64, {length});
+      const Expr moved = taken(part, axis, source);
+      result = &part == parts.data()
+                   ? moved
+                   : select(spread(source < source.like(0), shape, axis), result, moved);
+    }
+    start = start + part.shape()[axis];
+  }
+  return result;
+}
+
+TensorType pad_rule(const Operation& operation, OperandTypes operands) {
+  TensorType type = uniform<1, is_any>(operation, operands);
+  type.shape.at(operation.as<Pad>().axis) = operation.as<Pad>().length;
+  return type;
+}
+
+Expr padded_with_constant(const Operation& operation, const Expr& x) {
+  const auto& [axis, start, length, mode, value] = operation.as<Pad>();
+  const Dim& before = start.bits;
+  const Dim& size = x.shape()[axis];
+  const Shape& shape = operation.type.shape;
+  // An argument of lazy code may be any number, and arithmetic on its bounds could overflow.
+  const bool is_bounded = before.min() > std::numeric_limits<std::int64_t>::min();
+  if (is_bounded && provably_le(before, 0) && provably_le(length - before, size))
+    return narrowed(x, axis, -before, length);
+  const Expr around = Expr::filled(value, x.dtype(), shape);
+  if (is_bounded && is_better_written(shape, axis) && provably_le(0, before) &&
+      provably_le(before + size, length))
+    return with_part(around, axis, before, x);
+  const Expr position = iota(length);
+  const Expr first = position.like(start);
+  const Expr inside = (first <= position) & (position < position.like(before + size));
+  return select(spread(inside, shape, axis), taken(x, axis, position - first), around);
+}
+
+std::optional<Expr> pad(const Operation& operation, Operands in) {
+  const auto& [axis, before, length, mode, value] = operation.as<Pad>();
+  const Expr& x = in[0];
+  if (mode == PadMode::constant) return padded_with_constant(operation, x);
+  const Dim& size = x.shape()[axis];
+  const Expr i = iota(length) - Expr::filled(before, i64, {length});
+  const Expr last = i.like(size - 1);
+  if (mode == PadMode::replicate)
+    return taken(x, axis, apply(prim::min, apply(prim::max, i, i.like(0)), last));
+  if (mode == PadMode::reflect)
+    return taken(x, axis, last - apply(prim::abs, last - apply(prim::abs, i)));
+  return taken(x, axis,
+               select(i < i.like(0), i + i.like(size), select(last < i, i - i.like(size), i)));
+}
+
+std::optional<Expr> roll(const Operation& operation, Operands in) {
+  const auto& [axis, shift] = operation.as<Roll>();
+  const Expr& x = in[0];
+  const Dim& size = x.shape()[axis];
+  // An argument of lazy code has no bounds, and so cannot be the size of a part.
+  if (const Dim& moved = shift.bits; moved.min() >= 0 && is_better_written(x.shape(), axis)) {
+    const Expr wrapped =
+        with_part(uninitialized(x.type()), axis, 0, narrowed(x, axis, size - moved, moved));
+    return with_part(wrapped, axis, moved, narrowed(x, axis, 0, size - moved));
+  }
+  const Expr source = iota(size) - Expr::filled(shift, i64, {size});
+  return taken(x, axis, select(source < source.like(0), source + source.like(size), source));
+}
+
+}  // namespace
+
+std::string_view name_of(PadMode mode) {
+  constexpr std::array<std::string_view, 4> kNames = {"constant", "replicate", "reflect",
+                                                      "circular"};
+  return kNames[static_cast<std::size_t>(mode)];
+}
+
+Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length,
+            const Scalar& value) {
+  // The definition is cheaper where `x` covers the result or lies inside it. Such an offset may
+  // vary only as far as that stays so.
+  Constant start = Constant::argument(before, i64);
+  const Dim room = length - x.shape()[axis];
+  if (provably_le(min(room, 0), before) && provably_le(before, max(room, 0))) {
+    start.argument_range.reset();
+    if (room.is_constant()) start.argument_range = {min(room, 0).value(), max(room, 0).value()};
+  }
+  return {{prim::pad,
+           Pad{axis, start, length, PadMode::constant, Constant::argument(value, x.dtype())}},
+          {x}};
+}
+
+}  // namespace lt::ir
+
+namespace lt::prim {
+
+using namespace ir;
+
+constinit const Primitive concatenate = composite("concatenate", concatenate_rule, ir::concatenate);
+constinit const Primitive pad = composite("pad", pad_rule, ir::pad);
+constinit const Primitive roll = composite("roll", uniform<1, is_any>, ir::roll);
+
+}  // namespace lt::prim

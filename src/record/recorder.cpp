@@ -1,0 +1,33 @@
+#include "record/recorder.h"
+
+#include "record/trace.h"
+
+namespace lt::record {
+namespace {
+
+class Recorder final : public ir::Builder {
+ public:
+  ir::Expr add(ir::Operation operation, ir::Operands operands) override {
+    std::vector<ValueRef> inputs;
+    inputs.reserve(operands.size());
+    for (const ir::Expr& operand : operands) inputs.push_back(value_of(operand));
+    return expr_of(record_node(std::move(operation), std::move(inputs)));
+  }
+};
+
+constinit Recorder the_recorder;
+
+}  // namespace
+
+ValueRef record_node(ir::Operation operation, std::vector<ValueRef> inputs, Provenance provenance) {
+  Value* const producer = operation.op == prim::result ? inputs[0].get() : nullptr;
+  auto value = std::make_shared<Value>(std::move(operation), std::move(inputs), provenance);
+  if (producer != nullptr) producer->note_derived(value);
+  if (Trace* trace = context().trace; trace != nullptr && value->operation().must_run())
+    trace->log.must_run.push_back(value);
+  return value;
+}
+
+ir::Builder& recorder() { return the_recorder; }
+
+}  // namespace lt::record

@@ -1,0 +1,77 @@
+#include "runtime/lazy/plan_cache.h"
+
+#include <iterator>
+#include <utility>
+
+#include "runtime/diagnostics/findings.h"
+
+namespace lt::runtime {
+
+std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Target& target,
+                                                      const record::Sites& sites) {
+  const std::uint64_t key = hash(graph);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (auto program = find(key, graph, target)) {
+      ++counters().cache_hits;
+      return program;
+    }
+  }
+  const Clock::time_point start = Clock::now();
+  auto program = std::make_shared<const Program>(plan_for(graph, target, sites), target, sites);
+  note_compile(graph, sites, start);
+  const std::scoped_lock lock(mutex_);
+  if (auto faster = find(key, graph, target)) return faster;
+  // In this order, a failed allocation leaves the cache as it was.
+  std::list<Entry> fresh;
+  fresh.push_front({key, std::move(graph), target, program});
+  by_hash_.emplace(key, fresh.begin());
+  nodes_ += fresh.front().graph.nodes.size();
+  entries_.splice(entries_.begin(), fresh);
+  trim(most_plans_);
+  return program;
+}
+
+void PlanCache::limit_plans(std::size_t most) {
+  const std::scoped_lock lock(mutex_);
+  most_plans_ = most;
+  trim(most);
+}
+
+void PlanCache::clear() {
+  const std::scoped_lock lock(mutex_);
+  trim(0);
+}
+
+void PlanCache::trim(std::size_t most_plans) {
+  while (entries_.size() > most_plans || (entries_.size() > 1 && nodes_ > most_nodes_))
+    drop_oldest();
+}
+
+std::shared_ptr<const Program> PlanCache::find(std::uint64_t hash, const ir::Graph& graph,
+                                               const Target& target) {
+  for (auto [candidate, end] = by_hash_.equal_range(hash); candidate != end; ++candidate) {
+    const auto entry = candidate->second;
+    if (entry->target != target || !same(entry->graph, graph)) continue;
+    entries_.splice(entries_.begin(), entries_, entry);
+    return entry->program;
+  }
+  return nullptr;
+}
+
+void PlanCache::drop_oldest() {
+  const auto oldest = std::prev(entries_.end());
+  auto indexed = by_hash_.equal_range(oldest->hash).first;
+  while (indexed->second != oldest) ++indexed;
+  by_hash_.erase(indexed);
+  nodes_ -= oldest->graph.nodes.size();
+  entries_.erase(oldest);
+}
+
+PlanCache& plan_cache() {
+  // Never destroyed: a static object of the host may evaluate a tensor while the process exits.
+  static PlanCache& cache = *new PlanCache(/*most_plans=*/1024, /*most_nodes=*/100'000);
+  return cache;
+}
+
+}  // namespace lt::runtime
