@@ -23,7 +23,8 @@ std::int64_t number_of(const Dim& size) {
   const Dim number = ir::settled(size);
   if (!number.is_constant()) {
     ops::fail(ErrorKind::trace,
-              to_string(size) + " has no number while lt::compile traces: use dim() or shape()");
+              to_string(size) +
+                  " has no number while lt::compile or a body is traced: use dim() or shape()");
   }
   return number.value();
 }
@@ -57,7 +58,7 @@ Tensor Tensor::to(const Device& device, Location where) const {
   const ir::DeviceId target = record::id_of(device);
   // A compiled function has one device for everything.
   if (View::of(*this).cell->device == target || record::context().is_tracing()) return *this;
-  return to_tensor(ir::Expr({prim::transfer, ir::Destination{target}}, {expr_of(*this)}));
+  return to_tensor(ir::Expr({prim::transfer, ir::TransferTarget{target}}, {expr_of(*this)}));
 }
 
 Dim Tensor::dim(Axis axis, Location where) const {

@@ -148,7 +148,8 @@ std::string refusal(const ir::Graph& graph, const ir::Node& node, const ir::Abil
 
 bool takes_epilogue(const ir::Graph& graph, const ir::Node& node,
                     std::span<const Placement> placements, const ir::Abilities& device) {
-  // An epilogue moves the primitive to the place of the loop.
+  // An epilogue delays the primitive until its reader runs, so one that must keep its place has
+  // none.
   return node.op->action == ir::Action::launch && !node.has_results() && !node.must_run() &&
          !node.op->edits_operand && !node.type.shape.empty() &&
          objection(graph, node, placements, /*has_epilogue=*/true, device).empty();

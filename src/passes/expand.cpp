@@ -23,7 +23,7 @@ NodeId append_definition(ir::Graph& graph, const ir::Node& node,
   return result ? builder.finish(*result, place) : ir::kNoNode;
 }
 
-/// Makes the bodies of a node part of its graph, and expands them.
+/// Gives the nodes of the bodies this node's device, precision and origin, and expands them.
 void expand_bodies(const ir::Graph& graph, ir::Node& node, const Devices& devices) {
   ir::ControlFlow flow = node.as<ir::ControlFlow>();
   for (ir::BodyRef& body : flow.bodies) {

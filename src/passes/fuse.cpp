@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <ranges>
 #include "ir/primitives/control_flow.h"
 #include "ir/primitives/structural.h"
 #include "passes/fusion/group.h"
@@ -10,7 +11,11 @@ namespace lt::passes {
 namespace {
 
 ir::DebugInfo debug_info_of(const ir::Graph& graph, const Group& group) {
-  const ir::NodeId result = group.results.empty() ? group.root : group.results.back();
+  // Of several results, the one with the most dimensions says the most.
+  const auto rank = [&](ir::NodeId id) { return graph[id].type.shape.size(); };
+  const ir::NodeId result = group.results.empty()
+                                ? group.root
+                                : std::ranges::max(group.results | std::views::reverse, {}, rank);
   ir::DebugInfo info{{graph[group.root].origin}, graph[result].type, group.boundary};
   if (graph[result].op == prim::update) info.result = graph[graph[result].inputs[1]].type;
   if (group.large != ir::kNoNode) info.origins.push_back(graph[group.large].origin);
@@ -74,8 +79,7 @@ ir::Plan fuse(const ir::Graph& graph, const Options& options) {
     plan.steps.push_back(write_step(graph, std::move(group), buffers, options.devices));
     plan.steps.back().debug_info = std::move(info);
     if (has_bodies(root)) add_bodies(graph, root, options, plan);
-    // What an epilogue reads is the kernel's own business, and is not kept even if somebody holds
-    // it.
+    // An epilogue may overwrite the primitive's own result, so no tensor gets to keep that.
     if (has_epilogue) buffers[large] = ir::kNoBuffer;
   }
   for (const ir::NodeId id : graph.outputs) plan.outputs.push_back(buffers[id]);

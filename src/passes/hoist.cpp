@@ -18,9 +18,36 @@ struct Mobility {
   std::vector<bool> parameters;
   /// Which slots it may mention.
   std::vector<bool> slots{};
-  /// Whether the graph might never run, so that the node must not raise an error in its place.
+  /// Whether the graph might never run, so that the node must not raise an error in its place, or
+  /// take much more memory than is in use already.
   bool is_speculative = false;
 };
+
+/// Whether a large primitive's result could be far larger than its operands, like an outer product.
+bool may_dwarf_operands(const ir::Graph& graph, const ir::Node& node) {
+  constexpr std::int64_t kMostGrowth = 16;
+  return node.is_large() && std::ranges::none_of(node.inputs, [&](NodeId input) {
+           return ir::provably_le(ir::product(node.type.shape),
+                                  ir::product(graph[input].type.shape) * kMostGrowth);
+         });
+}
+
+/// For each node, whether it follows from its index and from values that a broadcast repeats. Such
+/// a node may have far more elements than all that it is computed from.
+std::vector<bool> find_expanded(const ir::Graph& graph) {
+  std::vector<bool> expanded(graph.nodes.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const ir::Node& node = graph[id];
+    if (node.is_large() || node.kind() == OpKind::parameter || node.kind() == OpKind::reduction)
+      continue;
+    expanded[id] = std::ranges::all_of(node.inputs, [&](NodeId input) { return expanded[input]; });
+    if (node.op != prim::view) continue;
+    const ir::Layout layout = layout_of(node);
+    for (std::size_t i = 0; i < layout.sizes.size(); ++i)
+      expanded[id] = expanded[id] || (ir::same(layout.strides[i], 0) && layout.sizes[i].max() > 1);
+  }
+  return expanded;
+}
 
 std::vector<bool> find_invariant(const ir::Graph& graph, const Mobility& mobility) {
   const auto ties_down = [&](const ir::Factor& factor) {
@@ -33,9 +60,8 @@ std::vector<bool> find_invariant(const ir::Graph& graph, const Mobility& mobilit
     bool may_move = node.op == prim::parameter
                         ? mobility.parameters[parameter_index(node)]
                         : std::ranges::all_of(node.inputs, [&](NodeId i) { return invariant[i]; });
-    if (!may_move || node.op->action != ir::Action::launch ||
-        (mobility.is_speculative && node.may_fail()))
-      continue;
+    if (!may_move || node.op->action != ir::Action::launch || node.must_run()) continue;
+    if (mobility.is_speculative && (node.may_fail() || may_dwarf_operands(graph, node))) continue;
     for_each_symbolic(
         node, [&](const Dim& size) { may_move = may_move && !ir::any_factor(size, ties_down); });
     invariant[id] = may_move;
@@ -68,6 +94,7 @@ bool costs_nothing(const ir::Graph& graph, const ir::Node& node, Demand demand,
 std::vector<NodeId> choose_hoisted(const ir::Graph& graph, const Mobility& mobility,
                                    const Devices& devices) {
   const std::vector<bool> invariant = find_invariant(graph, mobility);
+  const std::vector<bool> expanded = find_expanded(graph);
   std::vector<Demand> demands(graph.nodes.size());
   for (const NodeId output : graph.outputs) demands[output] = Demand::in_loop;
   std::vector<NodeId> hoisted;
@@ -75,11 +102,13 @@ std::vector<NodeId> choose_hoisted(const ir::Graph& graph, const Mobility& mobil
     const ir::Node& node = graph[id];
     if (demands[id] == Demand::none && !node.must_run()) continue;
     const ir::Abilities& device = devices(node.device);
-    if (invariant[id] && !costs_nothing(graph, node, demands[id], device)) {
+    const bool is_better_fused =
+        expanded[id] && (demands[id] != Demand::in_buffer || mobility.is_speculative);
+    if (invariant[id] && !is_better_fused && !costs_nothing(graph, node, demands[id], device)) {
       hoisted.push_back(id);
       continue;
     }
-    // Only a conversion behind an operand makes it matter whether the kernel widens.
+    // Asking the device is slow, and matters only if an operand is an invariant cast.
     const auto is_converted = [&](NodeId input) {
       while (graph[input].op == prim::view) input = graph[input].inputs[0];
       return invariant[input] && graph[input].op == prim::cast;
@@ -155,7 +184,8 @@ Mobility mobility_in(const ir::Graph& body, const ir::Node& node, const ir::Cont
   for (const ir::Node& part : body.nodes) {
     if (part.defines_symbol()) forbid(part.defined_symbol());
   }
-  // A size that the body checks may be one that its nodes cannot take.
+  // A node must not run before a size check that protects it, so one that mentions a checked
+  // symbol stays in the body.
   for (const ir::SizeCheck& check : body.checks) for_each_size(check, forbid);
   return mobility;
 }

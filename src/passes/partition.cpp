@@ -152,7 +152,7 @@ class Placer {
       // Two devices have only the CPU in common.
       const NodeId from = at(id, device == kCpu ? place_of(source) : kCpu, reader);
       const Cause cause = causes_[device == kCpu ? reader : source];
-      node = {{prim::transfer, ir::Destination{device}, node.type},
+      node = {{prim::transfer, ir::TransferTarget{device}, node.type},
               {from},
               cause.value_or((*graph_)[id].origin)};
     } else if (node.op == prim::parameter) {

@@ -34,7 +34,8 @@ ir::Graph simplify(ir::Graph graph) {
       if (const NodeId masked = as_masked_arithmetic(result, node); masked != ir::kNoNode)
         return masked;
     }
-    // The results of two equal loops have sizes with different symbols.
+    // Nodes with bodies are not merged, since each has its own symbols for the sizes of its
+    // results.
     if (node.must_run() || has_bodies(node)) return result.append(std::move(node));
     std::uint64_t key = hash(node);
     for (const NodeId input : node.inputs) key = ir::mix(key, input);

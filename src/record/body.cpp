@@ -12,11 +12,17 @@
 namespace lt::record {
 namespace {
 
-/// A check that fails whatever the slots hold.
+/// Turns a check that has failed during tracing into one that fails whenever the body runs.
 RecordedCheck certain_to_fail(RecordedCheck unmet) {
   ir::SizeCheck& check = unmet.check;
-  if (!check.a.is_constant() || !check.b.is_constant())
-    check = {ir::SizeCheck::Relation::at_most, 1, 0, check.expectation, check.kind};
+  check = {ir::SizeCheck::Relation::at_most,
+           1,
+           0,
+           check.expectation,
+           check.kind,
+           {},
+           {},
+           check.offenders()};
   return unmet;
 }
 
@@ -120,7 +126,7 @@ ValueRef as_operand(ValueRef value, ir::DeviceId device) {
   if (value->is_external())
     value = value_of(expr_of(value).viewed(ir::row_major(value->type().shape)));
   if (value->device() == device || value->device() == ir::kAnyDevice) return value;
-  return record_node({prim::transfer, ir::Destination{device}}, {value});
+  return record_node({prim::transfer, ir::TransferTarget{device}}, {value});
 }
 
 }  // namespace
@@ -187,12 +193,16 @@ std::vector<Tensor> BodyRecorder::finish(ir::Op op, ir::ControlFlow flow,
                                          std::span<const TracedBody> bodies,
                                          std::span<const VaryingSize> varying,
                                          std::vector<ir::TensorType> types) {
-  const SiteScope scope(call_, device_);
+  const SiteScope scope(call_);
   flow.tensors = std::ssize(types);
   flow.varying_sizes = std::ssize(varying);
   std::vector<Site> sites = Closure(operands, bodies, varying, streams_).close(flow);
   const bool is_lazy = !context().is_tracing();
   if (is_lazy) {
+    // A flag or a counter on the CPU does not keep the work from the device of the other tensors.
+    for (const ValueRef& operand : operands) {
+      if (device_ == ir::kCpu && operand->device() != ir::kAnyDevice) device_ = operand->device();
+    }
     for (ValueRef& operand : operands) operand = as_operand(std::move(operand), device_);
   }
   const ValueRef node = record_node({op, std::move(flow)}, std::move(operands));
@@ -218,9 +228,11 @@ std::vector<Tensor> BodyRecorder::finish(ir::Op op, ir::ControlFlow flow,
     for (Dim& size : type.shape) size = ir::substitute(size, outside);
     values.push_back(result(values.size(), std::move(type)));
   }
-  // Lazy code may compute a value late, twice or never, and none of that will do for an effect.
+  // A node with an effect must run exactly once and in order, so lazy code evaluates it now. It
+  // does that through a result, for which an empty one will do.
   if (is_lazy && node->operation().has_effect())
-    evaluate(values, Caching::cached, streams_.streams);
+    evaluate(values.empty() ? std::vector{result(0, {boolean, {0}})} : values, Caching::cached,
+             streams_.streams);
 
   std::vector<Tensor> tensors;
   tensors.reserve(values.size());

@@ -23,7 +23,7 @@ struct TracedBody {
   std::vector<ValueRef> outputs;
   /// For each varying size of the node, what this body gives. Whoever has traced it fills this in.
   std::vector<Dim> sizes;
-  /// Set if a range check has failed for certain. The body then has no outputs, and raises that
+  /// Set if a size check has failed for certain. The body then has no outputs, and raises that
   /// error if it ever runs.
   std::exception_ptr failure;
 
@@ -40,7 +40,7 @@ struct VaryingSize {
 /// One node with bodies, while it is being recorded.
 class BodyRecorder {
  public:
-  /// `call` is the user's. Nothing else names the calls that a body makes.
+  /// `call` is the user's branch or loop. Operators inside a body keep their own names and lines.
   BodyRecorder(Site call, ir::DeviceId device) : call_(std::move(call)), device_(device) {}
 
   /// Calls `body` with a tensor of each type, and then a copy of each of `outer`.
@@ -58,7 +58,8 @@ class BodyRecorder {
  private:
   Site call_;
   ir::DeviceId device_;
-  StreamTable streams_;  ///< Unless another trace is around this.
+  /// The generators that the bodies draw from. Inside another trace, that one's table is used.
+  StreamTable streams_;
 };
 
 }  // namespace lt::record

@@ -12,13 +12,6 @@ namespace {
 
 std::atomic<TraceId> traces{kLazy};
 
-/// Whether a branch could be there to guard against its failure, as one that takes the maximum of a
-/// tensor only if that is not empty. Sizes that do not match are a mistake in any branch.
-bool is_range_check(const ir::SizeCheck& check) {
-  using Relation = ir::SizeCheck::Relation;
-  return check.relation == Relation::at_most || check.relation == Relation::unequal;
-}
-
 }  // namespace
 
 Trace::Trace(Kind kind, ir::DeviceId device, StreamTable& streams)
@@ -63,9 +56,9 @@ void require(const ir::SizeCheck& check, const std::function<std::string()>& got
   }
   if (verdict == true) return;
   if (verdict == false) {
-    if (trace != nullptr && is_range_check(open)) trace->log.unmet = {open, recording_site()};
-    fail(open.kind,
-         std::string(open.expectation) + ", but got " + (got ? got() : open.offenders()));
+    if (got) open.got = got();
+    if (trace != nullptr) trace->log.unmet = {open, recording_site()};
+    fail(open.kind, std::string(open.expectation) + ", but got " + open.offenders());
   }
   if (trace == nullptr) {
     for_each_size(open, [](const Dim& size) {
@@ -90,7 +83,8 @@ void require_divisors(const Dim& size) {
 }
 
 void fail_untraced(const Dim& size) {
-  fail(ErrorKind::trace, "the size " + to_string(size) + " has a value only inside lt::compile");
+  fail(ErrorKind::trace, "the size " + to_string(size) +
+                             " has a value only inside lt::compile or the body that has made it");
 }
 
 }  // namespace lt::record

@@ -24,7 +24,7 @@ struct RecordedCheck {
 struct TraceLog {
   std::vector<RecordedCheck> checks;  ///< Each run must make them.
   std::vector<ValueRef> must_run;     ///< As for `Operation::must_run`.
-  /// In a body: the range check that has last failed, and ended the trace with an error.
+  /// In a body: the size check that has last failed, and ended the trace with an error.
   std::optional<RecordedCheck> unmet{};
 };
 

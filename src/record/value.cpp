@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <array>
+#include "ir/primitives/control_flow.h"
 #include "ir/primitives/structural.h"
 #include "record/devices.h"
 #include "record/measure.h"
@@ -52,8 +53,9 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
       site_(recording_site()),
       provenance_(provenance),
       trace_(current_trace()),
-      nodes_{operation_.kind() == ir::OpKind::composite ? kNodesPerComposite : 1,
-             context().node_clock},
+      nodes_{
+          operation_.kind() == ir::OpKind::composite ? kNodesPerComposite : node_count(operation_),
+          context().node_clock},
       bytes_{0, context().byte_clock},
       state_(State::pending),
       inputs_(std::move(inputs)) {
@@ -76,7 +78,7 @@ Value::Value(ir::Operation operation, std::vector<ValueRef> inputs, Provenance p
   }
 
   if (operation_.op == prim::transfer)
-    device_ = static_cast<ir::DeviceId>(operation_.as<ir::Destination>().device);
+    device_ = static_cast<ir::DeviceId>(operation_.as<ir::TransferTarget>().device);
   operation_.type =
       ir::infer_type(operation_, types.first(types.size() - (has_extra_input() ? 1 : 0)));
   // A write that can be dropped fails for good only if its old value does.

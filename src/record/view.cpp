@@ -157,7 +157,7 @@ const ValueRef& View::outside_trace() const {
     fail(ErrorKind::trace,
          std::string("a tensor has no elements while ") +
              (trace->kind() == Trace::Kind::body ? "a body is traced" : "lt::compile traces") +
-             ": use lt::cond or lt::while_loop to branch on data");
+             ": read it beforehand, or use lt::cond or lt::while_loop to branch on data");
   }
   check_owner(*cell);
   if (cell->lost) fail_lost();

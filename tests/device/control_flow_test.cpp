@@ -104,6 +104,22 @@ TEST_P(ControlFlow, ABranchNotTakenChecksNoSize) {
               testing::ThrowsMessage<Error>(testing::HasSubstr("amax")));
 }
 
+TEST_P(ControlFlow, ABranchWhoseSizesDoNotFitFailsIfAndOnlyIfItIsTaken) {
+  const auto body = [](const Tensor& flag) {
+    const Tensor x = ones({6});
+    const Tensor more =
+        cond(flag == 1, [&] { return x.narrow(0, 7, 1); }, [] { return zeros({0}); })[0];
+    cond(flag == 2, [&] { matmul(x, ones({8})); }, [] {});
+    return cat({x, more});
+  };
+  const Function::Body append = prepared(body, {integer(0)});
+  EXPECT_EQ(append({integer(0)}).at(0).numel(), 6);
+  EXPECT_THAT([&] { append({integer(1)}); },
+              throws(ErrorKind::index, "narrow", "1 from 7 in dimension 0 of f32[6]"));
+  EXPECT_THAT([&] { append({integer(2)}); },
+              throws(ErrorKind::shape, "matmul", "f32[6] and f32[8]"));
+}
+
 TEST_P(ControlFlow, BranchesMayDifferInSize) {
   const auto body = [](const Tensor& x, const Tensor& flag) {
     const Tensor y = cond(flag, [&] { return cat({x, x}); }, [&] { return index(x, {x > 1}); })[0];
@@ -191,8 +207,8 @@ TEST_P(ControlFlow, BodiesNest) {
   // How many of Collatz's steps take each number to 1.
   const auto steps_to_one = [](const Tensor& start) {
     const auto step = [](const Tensor& n, const Tensor& count) {
-      const Tensor next =
-          cond(n % 2 == 0, [&] { return div(n, 2, Rounding::floor); }, [&] { return (n * 3) + 1; })[0];
+      const Tensor next = cond(
+          n % 2 == 0, [&] { return div(n, 2, Rounding::floor); }, [&] { return (n * 3) + 1; })[0];
       return Tensors{next, count + 1};
     };
     return while_loop([](const Tensor& n, const Tensor&) { return n != 1; }, step,
@@ -231,8 +247,9 @@ TEST_P(ControlFlow, EachTurnDrawsWhatAPlainLoopWould) {
 
 TEST_P(ControlFlow, AFailedTurnEndsTheLoopAndLosesNothing) {
   const auto body = [](const Tensor& x, const Tensor& divisors) {
-    return scan([](const Tensor& y, const Tensor& d) { return Tensors{div(y, d, Rounding::floor)}; }, {x},
-                {divisors});
+    return scan(
+        [](const Tensor& y, const Tensor& d) { return Tensors{div(y, d, Rounding::floor)}; }, {x},
+        {divisors});
   };
   const Tensor x = on(device(), integer(100) + 20);
   const Tensor good = tensor(std::vector<std::int32_t>{2, 3, 4});
@@ -240,6 +257,12 @@ TEST_P(ControlFlow, AFailedTurnEndsTheLoopAndLosesNothing) {
   EXPECT_THAT([&] { divide({x, good - 3}); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("div")));
   EXPECT_EQ(divide({x, good}).at(0).item<int>(), 5);
+}
+
+TEST(LazyBody, RunsOnTheDeviceOfItsTensorsWhereverItsFlagIs) {
+  const Tensor x = on(sample_device(), floats({1, 2}));
+  const Tensor y = cond(integer(1), [&] { return x * 2; }, [&] { return x + 0; })[0];
+  EXPECT_THAT(values(y + x), ElementsAre(3, 6));
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -240,7 +240,9 @@ TEST_F(DriverPrimitives, IncludeCompositesWithTheirAttributes) {
                                            Pair("has_bias", 0), Pair("has_weight", 0)));
   EXPECT_TRUE(matches(function({x}).at(0).to(Device()), norm(x), 1e-6));
   // In lazy code the number comes with the launch.
+  last = {};
   EXPECT_TRUE(matches(norm(on(device(), x)).to(Device()), norm(x), 1e-6));
+  EXPECT_EQ(last.kind, LT_RMS_NORM);
 
   last = {};
   EXPECT_TRUE(matches(softmax(on(device(), x), 1).to(Device()), softmax(x, 1), 1e-6));

@@ -123,6 +123,48 @@ TEST(Loop, ComputesOnceWhatNoTurnChanges) {
   EXPECT_EQ(launches(20, /*is_inside=*/true), launches(20, /*is_inside=*/false));
 }
 
+TEST(Loop, StoresNoLargeValueBeforeItsTurns) {
+  const Tensor v = floats(std::vector<float>(1024, 1)).view({1024, 1});
+  const auto differences = [&](const Tensor& y) { return sum(abs(v - v.transpose(0, 1)) * y); };
+  const auto products = [&](const Tensor& y) { return sum(matmul(v, v.transpose(0, 1)) * y); };
+  EXPECT_LT(extra_bytes([&] { eval(repeated(2, ones({}), differences)); }), 1 << 20);
+  EXPECT_LT(extra_bytes([&] { eval(repeated(0, ones({}), products)); }), 1 << 20);
+
+  const std::int64_t before = metrics().live_bytes;
+  const Function clamped =
+      compile([](const Tensor& x) { return clamp(x, 0, 6); }, {{f32, {1024, 1024}}});
+  EXPECT_EQ(metrics().live_bytes, before);
+}
+
+TEST(Loop, LeavesNoPackedCopyOfWhatIsOverwrittenLater) {
+  const Tensor one = floats(std::vector<float>(4096, 1)).view({64, 64});
+  const Tensor h = one[0].view({1, 64});
+  const Tensor w = one * 2;
+  const Tensor y = repeated(3, h, [&](const Tensor& x) { return matmul(x, w); })[1];
+  w += 1;
+  eval(y, w);
+  EXPECT_THAT(values(matmul(h, w)), testing::Each(192));
+}
+
+TEST(Loop, CountsStateThatNobodyReadsInMaxBytes) {
+  const auto body = [](const Tensor& x) {
+    return repeated(3, x, [](const Tensor& y) { return flip(y, 0) + 1; })[0];
+  };
+  const Function count = compile(body, {{f32, {1 << 18}}});
+  const Tensor x = floats(std::vector<float>(1 << 18));
+  EXPECT_LE(extra_bytes([&] { count({x}); }), count.max_bytes() + 4096);
+}
+
+TEST(Loop, ThatAFunctionCapturesRunsOnce) {
+  const Tensor grown =
+      repeated(5, ones({1}), [](const Tensor& y) { return cat({y, ones({1})}); })[1];
+  const Function add = compile([&](const Tensor& x) { return x + sum(grown); }, {{f32, {1}}});
+  const Tensor x = floats({1});
+  EXPECT_EQ(
+      counted(&Metrics::kernel_launches, [&] { EXPECT_THAT(values(add({x})[0]), ElementsAre(7)); }),
+      1);
+}
+
 TEST(Loop, InLazyCodeIsCompiledOnceForAnyScalars) {
   const auto total = [](std::int64_t turns, double amount) {
     return values(repeated(turns, floats({0}), [&](const Tensor& y) { return y + amount; })[1]);
@@ -185,6 +227,14 @@ TEST(Body, ThatDoesNotFitItsOperatorIsAnErrorAtTheCall) {
   const auto ragged = [](const Tensor& row) { return Tensors{index(row, {row > 1})}; };
   EXPECT_THAT([&] { scan(ragged, {}, {x.view({1, 2})}); },
               throws(ErrorKind::shape, "scan", "same shape in each turn"));
+}
+
+TEST(Draws, InABranchWithoutResultsCount) {
+  const Generator generator(3);
+  const Generator plain(3);
+  cond(ones({}, boolean), [&] { rand({3}, f32, generator); }, [] {});
+  rand({3}, f32, plain);
+  EXPECT_TRUE(matches(rand({2}, f32, generator), rand({2}, f32, plain)));
 }
 
 TEST(Draws, AfterACountFromDataAreThoseOfFixedSizes) {

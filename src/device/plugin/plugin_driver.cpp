@@ -31,6 +31,22 @@ std::string declining(const PluginDevice& device, std::string_view what, DType t
          std::string(to_string(type)) + (remark.empty() ? "" : ": ") + remark;
 }
 
+bool may_outgrow_32_bits(const ir::Kernel& kernel) {
+  // Other arguments, such as the bits of a real number, are no sizes.
+  const auto may_be_large = [&](const lt_number& size) {
+    return size.argument != LT_NONE &&
+           !std::in_range<std::int32_t>(kernel.argument_bounds[size.argument]);
+  };
+  const auto has_large_size = [&](const auto& tensor) {
+    return std::ranges::any_of(tensor.sizes, may_be_large);
+  };
+  return std::ranges::any_of(kernel.operands, has_large_size) ||
+         std::ranges::any_of(kernel.results, has_large_size) ||
+         std::ranges::any_of(kernel.operands, [&](const ir::KernelOperand& x) {
+           return may_be_large(x.offset) || std::ranges::any_of(x.strides, may_be_large);
+         });
+}
+
 DType integer_for(const Region& region) {
   constexpr std::array kIntegers = {u8, i16, i32, i64};
   return *std::ranges::find(kIntegers, region.element_bytes, size_of);
@@ -153,8 +169,7 @@ std::string PluginDriver::objection(const ir::Kernel& kernel) const {
       accumulates_wider(kernel.dtype, kernel.attributes.as<ir::Scatter>().combine))
     return device_.name + " would round after each term of a scatter";
   // Should a size turn out too large for the device, the CPU must run this same kernel.
-  const auto is_too_large = [](std::int64_t bound) { return !std::in_range<std::int32_t>(bound); };
-  if (abilities_.index_type == i32 && std::ranges::any_of(kernel.argument_bounds, is_too_large)) {
+  if (abilities_.index_type == i32 && may_outgrow_32_bits(kernel)) {
     if (std::string reason = cpu_objection(kernel); !reason.empty()) return reason;
   }
   const CPrimitive primitive(kernel);

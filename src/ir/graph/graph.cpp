@@ -28,7 +28,7 @@ bool same(const Graph& a, const Graph& b) {
     return x.inputs == y.inputs && x.origin == y.origin && x.device == y.device && same(x, y);
   };
   const auto same_check = [](const SizeCheck& x, const SizeCheck& y) {
-    return same(x, y) && x.expectation == y.expectation && x.origin == y.origin;
+    return same(x, y) && x.expectation == y.expectation && x.got == y.got && x.origin == y.origin;
   };
   return a.outputs == b.outputs && a.held == b.held && a.parameters == b.parameters &&
          a.precision == b.precision && std::ranges::equal(a.nodes, b.nodes, same_node) &&

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "ir/graph/origin.h"
@@ -40,6 +41,7 @@ struct SizeCheck {
 
   /// The sizes that an error should name.
   std::string offenders() const {
+    if (!got.empty()) return got;
     if (relation == Relation::distinct)
       return to_string(layout.sizes) + " with strides " + to_string(Shape(layout.strides));
     // Such a limit is part of the expectation's wording.
@@ -54,6 +56,7 @@ struct SizeCheck {
   ErrorKind kind = ErrorKind::shape;
   Origin origin{};
   Layout layout{};
+  std::string got{};  ///< If set, what the error says in place of the sizes.
 
  private:
   static std::optional<bool> decide(bool always, bool never) {

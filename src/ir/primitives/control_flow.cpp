@@ -4,6 +4,15 @@
 
 #include "ir/primitives/rules.h"
 
+std::int64_t lt::ir::node_count(const Operation& operation) {
+  std::int64_t count = 1;
+  if (!has_bodies(operation)) return count;
+  for (const BodyRef& body : operation.as<ControlFlow>().bodies) {
+    for (const Node& node : body->graph.nodes) count += node_count(node);
+  }
+  return count;
+}
+
 namespace lt::prim {
 
 using namespace ir;
@@ -24,9 +33,10 @@ std::vector<TensorType> known_at_run_time(const Operation& /*operation*/,
   return {};
 }
 
+/// A size check counts as one, since nothing may drop it.
 bool any_body_has_effect(const Operation& operation) {
   return std::ranges::any_of(operation.as<ControlFlow>().bodies, [](const BodyRef& body) {
-    return std::ranges::any_of(body->graph.nodes, &Node::has_effect);
+    return !body->graph.checks.empty() || std::ranges::any_of(body->graph.nodes, &Node::has_effect);
   });
 }
 

@@ -36,6 +36,9 @@ inline bool has_bodies(Action action) {
 }
 inline bool has_bodies(const Operation& operation) { return has_bodies(operation.op->action); }
 
+/// The node itself, and those of its bodies.
+std::int64_t node_count(const Operation& operation);
+
 }  // namespace lt::ir
 
 namespace lt::prim {

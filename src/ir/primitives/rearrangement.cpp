@@ -103,7 +103,7 @@ std::optional<Expr> roll(const Operation& operation, Operands in) {
   const auto& [axis, shift] = operation.as<Roll>();
   const Expr& x = in[0];
   const Dim& size = x.shape()[axis];
-  // An argument of lazy code has no bounds, and so cannot be the size of a part.
+  // In lazy code the shift is a run-time number without bounds, which cannot be the size of a part.
   if (const Dim& moved = shift.bits; moved.min() >= 0 && is_better_written(x.shape(), axis)) {
     const Expr wrapped =
         with_part(uninitialized(x.type()), axis, 0, narrowed(x, axis, size - moved, moved));

@@ -47,7 +47,7 @@ struct Reserve {
   }
 };
 
-struct Destination {
+struct TransferTarget {
   std::int64_t device = kCpu;
   auto fields() { return ir::fields({{"device", &device}}); }
 };
@@ -75,11 +75,11 @@ extern const ir::Primitive write;
 /// (producer) with `Result`: one result of a primitive that has several. Only those that are still
 /// in the graph when it is planned get computed.
 extern const ir::Primitive result;
-/// (x) with `Measure`: the 0-d i64 x, which from here on is also the value of the symbol.
+/// (x) with `Measure`: gives the symbol the value of the 0-d i64 x. Nothing reads the node itself.
 extern const ir::Primitive measure;
 /// () with `Reserve`: takes a range of a generator's counter, and gives the symbol its start.
 extern const ir::Primitive reserve;
-/// (x) with `Destination`: x, in the memory of that device.
+/// (x) with `TransferTarget`: x, in the memory of that device.
 extern const ir::Primitive transfer;
 
 }  // namespace lt::prim

@@ -143,7 +143,8 @@ Outline::Outline(const ir::Plan& plan, const record::Sites& sites,
   const auto largest = [&](const Dim& size) {
     const Dim open = known(size);
     ir::any_factor(open, [&](const ir::Factor& factor) {
-      if (factor.is_symbol() && !factor.name.empty()) bounds.insert(to_string(ir::to_dim(factor)));
+      if (factor.is_symbol() && !factor.name.empty() && !ir::is_unbounded(ir::to_dim(factor)))
+        bounds.insert(to_string(ir::to_dim(factor)));
       return false;
     });
     return open.max();
@@ -158,7 +159,7 @@ Outline::Outline(const ir::Plan& plan, const record::Sites& sites,
     for (const std::shared_ptr<ir::Plan>& body : step.bodies)
       line.bodies.emplace_back(*body, sites);
     lines.push_back(std::move(line));
-    if (step.action == ir::Action::launch) ++kernels;
+    if (step.action == ir::Action::launch || !step.bodies.empty()) ++kernels;
   }
   heading = heading_for(lines, kernels, bounds);
   runs = RepeatFinder(lines).runs();

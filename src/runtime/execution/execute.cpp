@@ -69,7 +69,7 @@ class Execution {
  private:
   void note_cause(ErrorKind kind) {
     if (kind == ErrorKind::cancelled || kind == ErrorKind::device || step_ == nullptr) return;
-    // A body has said for itself what has failed.
+    // For a memory error in a body, the body's own run has noted the cause.
     if (kind == ErrorKind::memory && !step_->bodies.empty()) return;
     if (kind == ErrorKind::memory) {
       double needed = 0;
@@ -104,9 +104,22 @@ class Execution {
       case ir::Action::reserve: return define(s, reserve(step));
       case ir::Action::cond:
       case ir::Action::while_loop:
-      case ir::Action::scan:
-        wait_for_all();  // A body must not run on what a failed check has left.
-        return run_control_flow(*program_, s, *run_);
+      case ir::Action::scan: return run_bodies(s);
+    }
+  }
+
+  void run_bodies(std::size_t s) {
+    const ir::Step& step = plan_->steps[s];
+    wait_for_all();  // A body must not run on what a failed check has left.
+    run_control_flow(*program_, s, *run_);
+    if (step.device != ir::kCpu) accelerator(step.device).busy = true;
+    // To a body every operand is a parameter, of which a driver may keep a packed copy. That must
+    // not outlive the elements, if this plan goes on to overwrite them.
+    for (const ir::Access& access : step.accesses) {
+      const ir::BufferId id = access.buffer;
+      const bool may_change =
+          id >= std::ssize(plan_->parameters) || std::ranges::count(plan_->overwritten, id) != 0;
+      if (may_change && !access.written) run_->storage[id].buffer->prepare_overwrite();
     }
   }
 

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "device/registry.h"
+#include "ir/primitives/control_flow.h"
 #include "ir/primitives/indexing.h"
 #include "ir/primitives/products.h"
 #include "passes/passes.h"
@@ -33,6 +34,19 @@ std::size_t find_first_infallible_step(const ir::Plan& plan) {
     if (!is_light || !step.checks.empty()) first = s + 1;
   }
   return first;
+}
+
+/// Of the part of a loop's state for which the step has no result, since nobody reads it.
+double unread_state_bytes(const ir::Step& step) {
+  if (step.bodies.empty()) return 0;
+  const ir::Plan& body = *step.bodies.back();
+  const std::vector<ir::KernelResult>& results = step.kernel->results;
+  double bytes = 0;
+  for (std::int64_t i = 0; i < step.kernel->attributes.as<ir::ControlFlow>().state; ++i) {
+    if (i >= std::ssize(results) || results[i].buffer == LT_NONE)
+      bytes += static_cast<double>(body.buffer_bytes[body.outputs[i]].max());
+  }
+  return bytes;
 }
 
 std::shared_ptr<const ir::Kernel> with_name(ir::Kernel kernel, std::string name) {
@@ -172,7 +186,7 @@ double Program::most_bytes(int threads) const {
     // The step's results stand for a loop's old state, while its body makes the new one.
     for (const Program& body : steps_[s].bodies)
       working = std::max(working, body.most_bytes(threads));
-    most = std::max(most, live + working);
+    most = std::max(most, live + working + unread_state_bytes(step));
     for (const ir::BufferId id : step.release) live -= bytes(id);
   }
   return most;

@@ -20,8 +20,11 @@ std::vector<bool> find_varying(const std::vector<Entry>& entries) {
   for (const Entry& entry : entries) {
     const ir::Operation& operation = entry.value->operation();
     bool varies = !entry.buffer && operation.op == prim::parameter;
-    // The sizes that such a node gives are symbols of the trace.
-    if (has_bodies(operation)) varies = operation.as<ir::ControlFlow>().varying_sizes > 0;
+    if (entry.value->trace() != record::kLazy) {
+      // Each call has the effect anew, and only a call defines the symbols of varying sizes.
+      varies = varies || operation.must_run() ||
+               (has_bodies(operation) && operation.as<ir::ControlFlow>().varying_sizes > 0);
+    }
     for_each_symbolic(operation, [&](const Dim& size) { varies = varies || ir::is_open(size); });
     varying.push_back(varies ||
                       std::ranges::any_of(entry.inputs, [&](int i) { return varying[i]; }));

@@ -3,9 +3,19 @@
 #include <iterator>
 #include <utility>
 
+#include "ir/primitives/control_flow.h"
 #include "runtime/diagnostics/findings.h"
 
 namespace lt::runtime {
+namespace {
+
+std::size_t nodes_of(const ir::Graph& graph) {
+  std::size_t count = 0;
+  for (const ir::Node& node : graph.nodes) count += node_count(node);
+  return count;
+}
+
+}  // namespace
 
 std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Target& target,
                                                       const record::Sites& sites) {
@@ -26,7 +36,7 @@ std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Tar
   std::list<Entry> fresh;
   fresh.push_front({key, std::move(graph), target, program});
   by_hash_.emplace(key, fresh.begin());
-  nodes_ += fresh.front().graph.nodes.size();
+  nodes_ += nodes_of(fresh.front().graph);
   entries_.splice(entries_.begin(), fresh);
   trim(most_plans_);
   return program;
@@ -64,7 +74,7 @@ void PlanCache::drop_oldest() {
   auto indexed = by_hash_.equal_range(oldest->hash).first;
   while (indexed->second != oldest) ++indexed;
   by_hash_.erase(indexed);
-  nodes_ -= oldest->graph.nodes.size();
+  nodes_ -= nodes_of(oldest->graph);
   entries_.erase(oldest);
 }
 
