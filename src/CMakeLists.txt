@@ -9,7 +9,8 @@ add_library(lt_objects OBJECT ${sources})
 set_target_properties(lt_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(lt_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(lt_objects SYSTEM PUBLIC ${LT_XBYAK_INCLUDE_DIR})
+target_include_directories(lt_objects SYSTEM PUBLIC
+  ${LT_XBYAK_INCLUDE_DIR} ${LT_KISSFFT_INCLUDE_DIR} ${LT_PROTOZERO_INCLUDE_DIR})
 target_link_libraries(lt_objects PUBLIC ${lt_link_libraries} PRIVATE nlohmann_json::nlohmann_json)
 # Results must not depend on what the compiler chooses to fuse. The other two change no result,
 # and let loops with square roots and comparisons vectorise.

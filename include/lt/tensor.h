@@ -172,6 +172,28 @@ class LT_API Tensor {
   Tensor index_put_(const IndexItems& items, const Operand& value,
                     Location where = Location::current()) const;
 
+  Tensor t(Location where = Location::current()) const;
+  Tensor abs(Location where = Location::current()) const;
+  Tensor exp(Location where = Location::current()) const;
+  Tensor log(Location where = Location::current()) const;
+  Tensor sqrt(Location where = Location::current()) const;
+  Tensor tanh(Location where = Location::current()) const;
+  Tensor sigmoid(Location where = Location::current()) const;
+  Tensor relu(Location where = Location::current()) const;
+  Tensor pow(const Operand& y, Location where = Location::current()) const;
+  Tensor matmul(const Tensor& y, Location where = Location::current()) const;
+  Tensor softmax(Axis dim, Location where = Location::current()) const;
+  Tensor log_softmax(Axis dim, Location where = Location::current()) const;
+  Tensor cumsum(Axis dim, Location where = Location::current()) const;
+  Tensor gather(Axis dim, const Tensor& index, Location where = Location::current()) const;
+  Tensor index_select(Axis dim, const Tensor& index, Location where = Location::current()) const;
+  Tensor masked_fill(const Tensor& mask, const Operand& value,
+                     Location where = Location::current()) const;
+  Tensor repeat(const Shape& repeats, Location where = Location::current()) const;
+  Tensor flip(const Dims& dims, Location where = Location::current()) const;
+  Tensor clamp(const std::optional<Operand>& min, const std::optional<Operand>& max,
+               Location where = Location::current()) const;
+
   Tensor argmax(std::optional<Axis> dim = {}, Flag keepdim = false,
                 Location where = Location::current()) const;
   Tensor argmin(std::optional<Axis> dim = {}, Flag keepdim = false,

@@ -6,7 +6,7 @@ check=$(dirname "$0")/../check-includes
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
 
-mkdir -p "$tree"/{include/lt/ops,examples,bench,src/{io,ops,record,passes,kernels,base,new}} \
+mkdir -p "$tree"/{include/lt/ops,cli,examples,bench,src/{io,onnx,ops,record,passes,kernels,base,new}} \
   "$tree"/src/{runtime/process,device/opencl,ir/{size,loop,graph,plan}}
 touch "$tree"/include/lt/{lt,tensor,dtype,driver,ops/nn}.h "$tree"/src/{ir/graph/graph,base/half}.h \
   "$tree"/src/{ops,record,runtime,runtime/process,passes,device,kernels,ir/{size,loop}}/any.h
@@ -36,6 +36,8 @@ reject include/lt/a.h <unistd.h>
 reject include/lt/a.h "base/half.h"
 accept src/io/a.cpp <lt/ops/nn.h>
 reject src/io/a.cpp "base/half.h"
+reject src/onnx/a.cpp "record/any.h"
+reject cli/a.cpp "base/half.h"
 accept src/ops/a.cpp "runtime/any.h"
 reject src/ops/a.cpp "kernels/any.h"
 reject src/ops/a.cpp "passes/any.h"

@@ -130,9 +130,19 @@ Tensor ones(const Shape& shape, std::optional<DType> dtype, Location where) {
   return full(shape, 1, dtype.value_or(f32));
 }
 
-Tensor full_like(const Input& x, const Scalar& value) {
+Tensor full_like(const Input& x, const Scalar& value, std::optional<DType> dtype) {
   const OpScope scope("full_like", x);
-  return full(x.shape(), value, x.dtype());
+  return full(x.shape(), value, dtype.value_or(x.dtype()));
+}
+
+Tensor zeros_like(const Input& x, std::optional<DType> dtype) {
+  const OpScope scope("zeros_like", x);
+  return full_like(x, 0, dtype);
+}
+
+Tensor ones_like(const Input& x, std::optional<DType> dtype) {
+  const OpScope scope("ones_like", x);
+  return full_like(x, 1, dtype);
 }
 
 Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,

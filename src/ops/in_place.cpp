@@ -46,6 +46,18 @@ Tensor div_(const Input& x, const Operand& y) {
   return update("div_", x, y, [](const Operand& a, const Operand& b) { return div(a, b); });
 }
 
+Tensor bitwise_and_(const Input& x, const Operand& y) {
+  return update("bitwise_and_", x, y, bitwise_and);
+}
+
+Tensor bitwise_or_(const Input& x, const Operand& y) {
+  return update("bitwise_or_", x, y, bitwise_or);
+}
+
+Tensor bitwise_xor_(const Input& x, const Operand& y) {
+  return update("bitwise_xor_", x, y, bitwise_xor);
+}
+
 Tensor copy_(const Input& x, const Tensor& y) {
   const OpScope scope("copy_", x);
   return assign(x, View::of(x).cell->device == View::of(y).cell->device ? y : y.to(x.device()));

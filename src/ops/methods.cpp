@@ -182,4 +182,59 @@ Tensor Tensor::argmin(std::optional<Axis> dim, Flag keepdim, Location where) con
   return lt::argmin({*this, where}, dim, keepdim);
 }
 
+Tensor Tensor::t(Location where) const { return lt::t({*this, where}); }
+
+Tensor Tensor::abs(Location where) const { return lt::abs({*this, where}); }
+
+Tensor Tensor::exp(Location where) const { return lt::exp({*this, where}); }
+
+Tensor Tensor::log(Location where) const { return lt::log({*this, where}); }
+
+Tensor Tensor::sqrt(Location where) const { return lt::sqrt({*this, where}); }
+
+Tensor Tensor::tanh(Location where) const { return lt::tanh({*this, where}); }
+
+Tensor Tensor::sigmoid(Location where) const { return lt::sigmoid({*this, where}); }
+
+Tensor Tensor::relu(Location where) const { return lt::relu({*this, where}); }
+
+Tensor Tensor::pow(const Operand& y, Location where) const { return lt::pow({*this, where}, y); }
+
+Tensor Tensor::matmul(const Tensor& y, Location where) const {
+  return lt::matmul({*this, where}, y);
+}
+
+Tensor Tensor::softmax(Axis dim, Location where) const { return lt::softmax({*this, where}, dim); }
+
+Tensor Tensor::log_softmax(Axis dim, Location where) const {
+  return lt::log_softmax({*this, where}, dim);
+}
+
+Tensor Tensor::cumsum(Axis dim, Location where) const { return lt::cumsum({*this, where}, dim); }
+
+Tensor Tensor::gather(Axis dim, const Tensor& index, Location where) const {
+  return lt::gather({*this, where}, dim, index);
+}
+
+Tensor Tensor::index_select(Axis dim, const Tensor& index, Location where) const {
+  return lt::index_select({*this, where}, dim, index);
+}
+
+Tensor Tensor::masked_fill(const Tensor& mask, const Operand& value, Location where) const {
+  return lt::masked_fill({*this, where}, mask, value);
+}
+
+Tensor Tensor::repeat(const Shape& repeats, Location where) const {
+  return lt::repeat({*this, where}, repeats);
+}
+
+Tensor Tensor::flip(const Dims& dims, Location where) const {
+  return lt::flip({*this, where}, dims);
+}
+
+Tensor Tensor::clamp(const std::optional<Operand>& min, const std::optional<Operand>& max,
+                     Location where) const {
+  return lt::clamp({*this, where}, min, max);
+}
+
 }  // namespace lt

@@ -199,4 +199,25 @@ Tensor multinomial(const Input& weights, const Dim& num_samples, Flag replacemen
                       /*right=*/true);
 }
 
+Tensor rand_like(const Input& x, std::optional<DType> dtype,
+                 const std::optional<Generator>& generator) {
+  const OpScope scope("rand_like", x);
+  return rand(x.shape(), dtype.value_or(x.dtype()), generator);
+}
+
+Tensor randn_like(const Input& x, std::optional<DType> dtype,
+                  const std::optional<Generator>& generator) {
+  const OpScope scope("randn_like", x);
+  return randn(x.shape(), dtype.value_or(x.dtype()), generator);
+}
+
+Tensor randperm(const Dim& n, std::optional<DType> dtype, const std::optional<Generator>& generator,
+                Location where) {
+  const OpScope scope("randperm", where);
+  ops::require_fit(max(n - 1, 0), dtype.value_or(i64));
+  // Different counters have different bits, so there are no ties to favour the first order.
+  return argsort(to_tensor(random_bits(counters({n}, reserve({n}, 1, generator)))))
+      .to(dtype.value_or(i64));
+}
+
 }  // namespace lt

@@ -1,3 +1,4 @@
+#include <lt/ops/elementwise.h>
 #include <lt/ops/reduce.h>
 
 #include <algorithm>
@@ -166,6 +167,33 @@ Tensor softmax(const Input& x, Axis dim) {
 Tensor log_softmax(const Input& x, Axis dim) {
   const OpScope scope("log_softmax", x);
   return ops::along(x, dim, [](const Expr& rows) { return apply(prim::log_softmax, rows); });
+}
+
+Tensor logcumsumexp(const Input& x, Axis dim) {
+  const OpScope scope("logcumsumexp", x);
+  return ops::along(x, dim, [](const Expr& rows) { return apply(prim::running_logsumexp, rows); });
+}
+
+Tensor trace(const Input& x) {
+  const OpScope scope("trace", x);
+  if (x.rank() != 2)
+    ops::fail(ErrorKind::shape, "the tensor must be a matrix, but got " + ops::describe(x));
+  return sum(x.diagonal());
+}
+
+Tensor diff(const Input& x, const Dim& n, Axis dim) {
+  const OpScope scope("diff", x);
+  const Dim& size = x.shape()[ops::existing_axis(dim, x)];
+  if (n.value() < 0)
+    ops::fail(ErrorKind::value, "the order must not be negative, but got " + to_string(n));
+  Tensor result = x.clone();
+  for (std::int64_t order = 1; order <= std::min(n.value(), size.max()); ++order) {
+    const Dim length = max(size - order, 0);
+    const Tensor earlier = result.narrow(dim, 0, length);
+    const Tensor later = result.narrow(dim, result.dim(dim) - length, length);
+    result = x.dtype() == boolean ? later ^ earlier : later - earlier;
+  }
+  return result;
 }
 
 }  // namespace lt

@@ -16,7 +16,8 @@ std::uint64_t new_serial() {
 }
 
 void Site::fail(ErrorKind kind, std::string_view problem) const {
-  throw Error(kind, std::string(operation) + (scope ? " in " + *scope : ""), problem, where);
+  throw Error(kind, std::string(operation) + (scope ? " in " + *scope : ""),
+              std::string(problem) + (source ? " (" + *source + ")" : ""), where);
 }
 
 // NOLINTNEXTLINE(modernize-pass-by-value): callers keep theirs.
@@ -43,7 +44,7 @@ const Site& current_site() {
 
 Site recording_site() {
   const Site& call = current_site();
-  Site site{call.operation, call.where, call.serial};
+  Site site{call.operation, call.where, call.serial, {}, {}, call.source};
   if (context().scope_names != nullptr) site.scope = *context().scope_names;
   return site;
 }

@@ -26,6 +26,10 @@ struct Site {
   std::shared_ptr<const std::string> scope{};
   /// For a node with bodies: the calls behind their nodes, by `Origin::inside`.
   std::shared_ptr<const std::vector<Site>> nested{};
+  /// If set, it is shown in place of `where`, which then has line 0: a node of an imported graph.
+  std::shared_ptr<const std::string> source{};
+
+  std::string_view file() const { return source ? std::string_view(*source) : where.file_name(); }
 
   bool is_same_call(const Site& other) const {
     return serial == other.serial && where.line() == other.where.line() &&

@@ -41,7 +41,7 @@ inline Real convert(As<Real> /*type*/, const Argument& a, const Names& /*names*/
   return a.number.real();
 }
 inline Flag convert(As<Flag> /*type*/, const Argument& a, const Names& /*names*/) {
-  return a.number.real() != 0;
+  return !a.absent() && a.number.real() != 0;
 }
 inline Dim convert(As<Dim> /*type*/, const Argument& a, const Names& /*names*/) {
   return a.number.integer();
@@ -100,11 +100,24 @@ inline Padding convert(As<Padding> /*type*/, const Argument& a, const Names& /*n
   return spelt<Padding>(a, {"constant", "reflect", "replicate", "circular"});
 }
 inline Reduce convert(As<Reduce> /*type*/, const Argument& a, const Names& /*names*/) {
-  return spelt<Reduce>(a, {"sum", "prod", "mean", "amax", "amin"});
+  return a.text == "max" ? Reduce::amax : spelt<Reduce>(a, {"sum", "prod", "mean", "amax", "amin"});
 }
 inline Interpolation convert(As<Interpolation> /*type*/, const Argument& a,
                              const Names& /*names*/) {
-  return spelt<Interpolation>(a, {"nearest", "bilinear"});
+  return spelt<Interpolation>(
+      a, {"nearest", "bilinear", "linear", "trilinear", "bicubic", "nearest-exact", "area"});
+}
+inline GridPadding convert(As<GridPadding> /*type*/, const Argument& a, const Names& /*names*/) {
+  return spelt<GridPadding>(a, {"zeros", "border", "reflection"});
+}
+inline Reduction convert(As<Reduction> /*type*/, const Argument& a, const Names& /*names*/) {
+  return spelt<Reduction>(a, {"none", "mean", "sum"});
+}
+inline Reals convert(As<Reals> /*type*/, const Argument& a, const Names& /*names*/) {
+  if (a.kind == Argument::Kind::number) return a.number.real();
+  Reals numbers;
+  for (const Argument& item : a.items) numbers.push_back(item.number.real());
+  return numbers;
 }
 
 inline linalg::Triangle convert(As<linalg::Triangle> /*type*/, const Argument& a,

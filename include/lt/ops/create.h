@@ -37,6 +37,18 @@ Tensor tensor(const std::vector<T>& values, detail::Here here = detail::Here(Loc
   return tensor(values, Shape{values.size()}, here.where);
 }
 
+/// `tensor({1.F, 2.F})`.
+template <Element T>
+Tensor tensor(std::initializer_list<T> values,
+              detail::Here here = detail::Here(Location::current())) {
+  return tensor(std::vector<T>(values), here);
+}
+template <Element T>
+Tensor tensor(std::initializer_list<T> values, const Shape& shape,
+              Location where = Location::current()) {
+  return tensor(std::vector<T>(values), shape, where);
+}
+
 /// Without a type, these two are `f32`.
 LT_API Tensor zeros(const Shape& shape, std::optional<DType> dtype = {},
                     Location where = Location::current());
@@ -45,7 +57,10 @@ LT_API Tensor ones(const Shape& shape, std::optional<DType> dtype = {},
 /// Without a type, the result is `boolean`, `i64` or `f32`, after the kind of `value`.
 LT_API Tensor full(const Shape& shape, const Scalar& value, std::optional<DType> dtype = {},
                    Location where = Location::current());
-LT_API Tensor full_like(const Input& x, const Scalar& value);
+/// With the shape and the device of `x`, and its type unless one is given.
+LT_API Tensor full_like(const Input& x, const Scalar& value, std::optional<DType> dtype = {});
+LT_API Tensor zeros_like(const Input& x, std::optional<DType> dtype = {});
+LT_API Tensor ones_like(const Input& x, std::optional<DType> dtype = {});
 /// `start`, `start + step`, ... up to but without `end`. `i64` if all are integers, else `f32`.
 LT_API Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step = 1,
                      std::optional<DType> dtype = {}, Location where = Location::current());

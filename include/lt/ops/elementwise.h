@@ -34,7 +34,14 @@ LT_API Tensor acos(const Input& x);
 LT_API Tensor atan(const Input& x);
 LT_API Tensor sinh(const Input& x);
 LT_API Tensor cosh(const Input& x);
+LT_API Tensor asinh(const Input& x);
+LT_API Tensor acosh(const Input& x);
+LT_API Tensor atanh(const Input& x);
 LT_API Tensor erfc(const Input& x);
+LT_API Tensor erfinv(const Input& x);
+LT_API Tensor lgamma(const Input& x);
+/// With `eps`, of `x` clamped to [eps, 1 - eps].
+LT_API Tensor logit(const Input& x, std::optional<Real> eps = {});
 LT_API Tensor tanh(const Input& x);
 LT_API Tensor erf(const Input& x);
 LT_API Tensor sigmoid(const Input& x);
@@ -54,6 +61,14 @@ LT_API Tensor hardswish(const Input& x);
 LT_API Tensor hardsigmoid(const Input& x);
 LT_API Tensor leaky_relu(const Input& x, Real negative_slope = 0.01);
 LT_API Tensor elu(const Input& x, Real alpha = 1.0);
+LT_API Tensor celu(const Input& x, Real alpha = 1.0);
+LT_API Tensor selu(const Input& x);
+LT_API Tensor logsigmoid(const Input& x);
+LT_API Tensor hardtanh(const Input& x, Real min_val = -1.0, Real max_val = 1.0);
+/// `weight` is one slope for the negative side, or one for each channel, which is dimension 1.
+LT_API Tensor prelu(const Input& x, const Tensor& weight);
+/// The first half along `dim`, times the sigmoid of the second.
+LT_API Tensor glu(const Input& x, Axis dim = -1);
 LT_API Tensor softplus(const Input& x, Real beta = 1.0, Real threshold = 20.0);
 LT_API Tensor gelu(const Input& x, Approximate approximate = Approximate::none);
 
@@ -64,6 +79,9 @@ LT_API Tensor remainder(const Operand& x, const Operand& y);
 LT_API Tensor fmod(const Operand& x, const Operand& y);
 LT_API Tensor pow(const Operand& x, const Operand& y);
 LT_API Tensor atan2(const Operand& x, const Operand& y);
+LT_API Tensor hypot(const Operand& x, const Operand& y);
+LT_API Tensor logaddexp(const Operand& x, const Operand& y);
+LT_API Tensor copysign(const Operand& x, const Operand& y);
 LT_API Tensor maximum(const Operand& x, const Operand& y);
 LT_API Tensor minimum(const Operand& x, const Operand& y);
 LT_API Tensor eq(const Operand& x, const Operand& y);
@@ -85,6 +103,8 @@ LT_API Tensor div(const Operand& x, const Operand& y, std::optional<Rounding> ro
 
 LT_API Tensor clamp(const Input& x, const std::optional<Operand>& min = {},
                     const std::optional<Operand>& max = {});
+/// `x + weight * (end - x)`, exact at both ends.
+LT_API Tensor lerp(const Input& x, const Tensor& end, const Operand& weight);
 LT_API Tensor where(const Input& condition, const Operand& x, const Operand& y);
 LT_API Tensor masked_fill(const Input& x, const Tensor& mask, const Operand& value);
 /// Without a replacement, an infinity becomes the type's largest or lowest number.

@@ -10,6 +10,9 @@ LT_API Tensor add_(const Input& x, const Operand& y);
 LT_API Tensor sub_(const Input& x, const Operand& y);
 LT_API Tensor mul_(const Input& x, const Operand& y);
 LT_API Tensor div_(const Input& x, const Operand& y);
+LT_API Tensor bitwise_and_(const Input& x, const Operand& y);
+LT_API Tensor bitwise_or_(const Input& x, const Operand& y);
+LT_API Tensor bitwise_xor_(const Input& x, const Operand& y);
 /// Broadcasts `y` to the shape of `x` and converts it to the type of `x`.
 LT_API Tensor copy_(const Input& x, const Tensor& y);
 /// `value` is a number or a 0-d tensor.
@@ -25,5 +28,8 @@ inline Tensor operator+=(const Input& x, const Operand& y) { return add_(x, y); 
 inline Tensor operator-=(const Input& x, const Operand& y) { return sub_(x, y); }
 inline Tensor operator*=(const Input& x, const Operand& y) { return mul_(x, y); }
 inline Tensor operator/=(const Input& x, const Operand& y) { return div_(x, y); }
+inline Tensor operator&=(const Input& x, const Operand& y) { return bitwise_and_(x, y); }
+inline Tensor operator|=(const Input& x, const Operand& y) { return bitwise_or_(x, y); }
+inline Tensor operator^=(const Input& x, const Operand& y) { return bitwise_xor_(x, y); }
 
 }  // namespace lt

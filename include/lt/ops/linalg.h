@@ -76,6 +76,10 @@ LT_API Tensor pinv(const Input& x, std::optional<Real> atol = {}, std::optional<
 LT_API Tensor matrix_rank(const Input& x, std::optional<Real> atol = {},
                           std::optional<Real> rtol = {});
 
+/// The z of least norm that minimises `|x @ z - y|`. `y` is as for `solve`.
+LT_API Tensor lstsq(const Input& x, const Tensor& y);
+LT_API Tensor matrix_exp(const Input& x);
+
 /// Over `dims`, or else all elements, of any real type.
 LT_API Tensor vector_norm(const Input& x, Real ord = 2, const Dims& dims = {},
                           Flag keepdim = false);

@@ -11,6 +11,15 @@
 namespace lt {
 
 LT_API Tensor matmul(const Input& x, const Tensor& y);
+/// [batch, m, k] by [batch, k, n].
+LT_API Tensor bmm(const Input& x, const Tensor& y);
+LT_API Tensor dot(const Input& x, const Tensor& y);
+/// Along `dim`, whose size is 3.
+LT_API Tensor cross(const Input& x, const Tensor& y, Axis dim = -1);
+/// The `p`-norm distance from each row of `x` to each row of `y`.
+LT_API Tensor cdist(const Input& x, const Tensor& y, Real p = 2.0);
+/// Each norm counts as at least `eps`.
+LT_API Tensor cosine_similarity(const Input& x, const Tensor& y, Axis dim = 1, Real eps = 1e-8);
 LT_API Tensor outer(const Input& x, const Tensor& y);
 /// As in `einsum({a, b}, "bij,bjk->bik")`. The tensors are contracted from left to right.
 LT_API Tensor einsum(const std::vector<Tensor>& tensors, std::string_view equation,
@@ -25,6 +34,9 @@ LT_API Tensor rms_norm(const Input& x, const Shape& normalized_shape,
 LT_API Tensor group_norm(const Input& x, const Dim& num_groups,
                          const std::optional<Tensor>& weight = {},
                          const std::optional<Tensor>& bias = {}, Real eps = 1e-5);
+/// Normalises each channel of each example of [batch, channels, ...] by its own statistics.
+LT_API Tensor instance_norm(const Input& x, const std::optional<Tensor>& weight = {},
+                            const std::optional<Tensor>& bias = {}, Real eps = 1e-5);
 /// For inference: with the statistics given.
 LT_API Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& running_var,
                          const std::optional<Tensor>& weight = {},

@@ -49,4 +49,14 @@ LT_API Tensor randint(const Dim& low, const Dim& high, const Shape& shape,
 LT_API Tensor multinomial(const Input& weights, const Dim& num_samples, Flag replacement = false,
                           const std::optional<Generator>& generator = {});
 
+/// With the shape and the device of `x`, and its type unless one is given.
+LT_API Tensor rand_like(const Input& x, std::optional<DType> dtype = {},
+                        const std::optional<Generator>& generator = {});
+LT_API Tensor randn_like(const Input& x, std::optional<DType> dtype = {},
+                         const std::optional<Generator>& generator = {});
+/// The integers below `n` in a random order. Without a type, `i64`.
+LT_API Tensor randperm(const Dim& n, std::optional<DType> dtype = {},
+                       const std::optional<Generator>& generator = {},
+                       Location where = Location::current());
+
 }  // namespace lt

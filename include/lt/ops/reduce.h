@@ -28,4 +28,10 @@ LT_API Tensor cumprod(const Input& x, Axis dim);
 LT_API Tensor softmax(const Input& x, Axis dim);
 LT_API Tensor log_softmax(const Input& x, Axis dim);
 
+LT_API Tensor logcumsumexp(const Input& x, Axis dim);
+/// The sum of a matrix's diagonal.
+LT_API Tensor trace(const Input& x);
+/// Each entry along `dim` less the one before it, `n` times over.
+LT_API Tensor diff(const Input& x, const Dim& n = 1, Axis dim = -1);
+
 }  // namespace lt

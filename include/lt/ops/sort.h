@@ -26,4 +26,15 @@ LT_API ValuesAndIndices topk(const Input& x, const Dim& k, Axis dim = -1, Flag l
 /// Where each value would go in the last dimension of `sorted`: before its equals, or after them.
 LT_API Tensor searchsorted(const Input& sorted, const Operand& values, Flag right = false);
 
+/// For each element of `x`, whether `y` has it.
+LT_API Tensor isin(const Input& x, const Tensor& y);
+
+/// The `k`th smallest, counted from 1.
+LT_API ValuesAndIndices kthvalue(const Input& x, const Dim& k, Axis dim = -1, Flag keepdim = false);
+/// The lower of the two in the middle, or the first NaN.
+LT_API ValuesAndIndices median(const Input& x, Axis dim, Flag keepdim = false);
+/// The extreme so far, and where it has last occurred. A NaN stays.
+LT_API ValuesAndIndices cummax(const Input& x, Axis dim);
+LT_API ValuesAndIndices cummin(const Input& x, Axis dim);
+
 }  // namespace lt

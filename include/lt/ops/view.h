@@ -20,6 +20,8 @@ LT_API Tensor squeeze(const Input& x, const Dims& dim = {});
 LT_API Tensor unsqueeze(const Input& x, Axis dim);
 LT_API Tensor permute(const Input& x, const Dims& dims);
 LT_API Tensor transpose(const Input& x, Axis dim0, Axis dim1);
+/// The transposition of a tensor of at most two dimensions.
+LT_API Tensor t(const Input& x);
 /// A size of -1 keeps the dimension as it is.
 LT_API Tensor expand(const Input& x, const Shape& shape);
 LT_API Tensor narrow(const Input& x, Axis dim, const Dim& start, const Dim& length);

@@ -1,10 +1,12 @@
-// The CPU's rows for ir/primitives/linalg.h.
+// The CPU's rows for ir/primitives/linalg.h and fourier.h.
 
 #include <algorithm>
 #include <array>
 
 #include "device/cpu/kernel_table.h"
+#include "ir/primitives/fourier.h"
 #include "ir/primitives/linalg.h"
+#include "kernels/fourier/fourier.h"
 #include "kernels/linalg/linalg.h"
 
 namespace lt::device {
@@ -86,7 +88,18 @@ double factorization_bytes(const LargestLaunch& launch) {
   return bytes_with(launch, side * side);
 }
 
+void fourier(const LargeLaunch& launch) {
+  const Operand x = launch.operand(0);
+  kernels::fourier(x.dense(), x.size(2), launch.attributes<ir::Fourier>().inverse, launch.result(),
+                   launch.threads);
+}
+
+double fourier_bytes(const LargestLaunch& launch) {
+  return launch.threads * kernels::fourier_working_bytes(launch.elements(0, 2) / 2);
+}
+
 constexpr std::array kEntries = {
+    KernelEntry{&prim::fourier, fourier, fourier_bytes},
     KernelEntry{&prim::svd, svd, factorization_bytes},
     KernelEntry{&prim::eigh, eigh, plain_bytes},
     KernelEntry{&prim::qr, qr, factorization_bytes},

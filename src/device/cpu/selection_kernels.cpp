@@ -34,6 +34,18 @@ void cumulative(const LargeLaunch& launch) {
                 launch.result(), launch.threads, launch.epilogue);
 }
 
+void running_extreme(const LargeLaunch& launch) {
+  const Operand x = launch.operand(0);
+  kernels::running_extreme({x.strided(), x.sizes()},
+                           launch.attributes<ir::RunningExtreme>().maximum,
+                           launch.result<Integer>(), launch.threads);
+}
+
+void running_logsumexp(const LargeLaunch& launch) {
+  const Operand x = launch.operand(0);
+  kernels::running_logsumexp({x.strided(), x.sizes()}, launch.result(), launch.threads);
+}
+
 void argsort(const LargeLaunch& launch) {
   const auto& [count, descending] = launch.attributes<ir::Argsort>();
   const Operand x = launch.operand(0);
@@ -92,6 +104,8 @@ double by_size(const LargestLaunch& launch) {
 constexpr std::array kEntries = {
     KernelEntry{&prim::scatter, scatter, scatter_bytes},
     KernelEntry{.primitive = &prim::cumulative, .run = cumulative, .takes_epilogue = true},
+    KernelEntry{&prim::running_extreme, running_extreme},
+    KernelEntry{&prim::running_logsumexp, running_logsumexp},
     KernelEntry{&prim::argsort, argsort, argsort_bytes},
     KernelEntry{&prim::search, search},
     KernelEntry{&prim::count, count},

@@ -74,6 +74,8 @@ std::string_view describe(std::string_view start) {
   switch (format_of(start)) {
     case Format::safetensors: return "is a safetensors file; read it with lt::load";
     case Format::npy: return "is a NumPy array file; read it with lt::load_npy";
+    case Format::onnx:
+      return "is an ONNX model; open it with lt::OnnxModel, whose weights() are its tensors";
     case Format::json: return {};
     case Format::zip:
       return start.find(".pkl") != std::string_view::npos
@@ -98,6 +100,11 @@ Format format_of(std::string_view start) {
   if (trimmed(start).starts_with('{') && start.substr(0, 8).find('\0') == std::string_view::npos) {
     return Format::json;
   }
+  // A model starts with its field ir_version, a small number, and goes on with a later field.
+  constexpr std::string_view later_fields = "\x12\x1a\x22\x28\x32\x3a\x42";
+  if (start.size() > 2 && start[0] == '\x08' && start[1] > 0 && start[1] < ' ' &&
+      later_fields.find(start[2]) != std::string_view::npos)
+    return Format::onnx;
   return brace && !is_text(start) ? Format::safetensors : Format::other;
 }
 

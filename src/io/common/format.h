@@ -13,7 +13,11 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::string_view torch_checkpoint =
     "is a PyTorch checkpoint, a zip archive around a Python pickle; convert it to safetensors";
 
-enum class Format : std::uint8_t { safetensors, json, zip, npy, other };
+inline constexpr std::string_view torch_program =
+    "is a program that torch.export or torch.jit has saved; export the model with "
+    "torch.onnx.export, and open that with lt::OnnxModel";
+
+enum class Format : std::uint8_t { safetensors, json, zip, npy, onnx, other };
 
 Format format_of(std::string_view start);
 

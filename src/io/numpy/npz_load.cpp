@@ -24,10 +24,14 @@ bool is_archiver_metadata(const std::string& name) {
 void check_directory(const InputFile& file, const ZipArchive& archive, std::uint64_t count) {
   bool has_array = false;
   bool has_pickle = false;
+  bool is_program = false;
   std::uint64_t unclaimed = file.size();
   for (std::uint64_t index = 0; index < count; ++index) {
     const ZipMember member(file, archive, index);
     has_array |= member.name().ends_with(extension);
+    is_program |= member.name().ends_with("/archive_format") ||
+                  member.name().ends_with("/constants.pkl") ||
+                  member.name() == "serialized_exported_program.json";
     has_pickle |= member.name() == "data.pkl" || member.name().ends_with("/data.pkl");
     if (member.stored_size() > unclaimed) {
       file.fail_damaged("its members claim more than its " + std::to_string(file.size()) +
@@ -36,6 +40,7 @@ void check_directory(const InputFile& file, const ZipArchive& archive, std::uint
     unclaimed -= member.stored_size();
   }
   if (has_array || count == 0) return;
+  if (is_program) file.fail(ErrorKind::format, torch_program);
   if (has_pickle) file.fail(ErrorKind::format, torch_checkpoint);
   file.fail(ErrorKind::format, "is a zip archive without .npy files; unpack it first: it holds " +
                                    quote(ZipMember(file, archive, 0).name()));

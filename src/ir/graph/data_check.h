@@ -19,6 +19,7 @@ struct DataCheck {
     count,
     singular,
     indefinite,
+    uncovered,
     made_nan,
     given_nan
   };
@@ -29,8 +30,9 @@ struct DataCheck {
 };
 
 inline std::string_view name_of(DataCheck::Kind kind) {
-  constexpr std::array<std::string_view, 8> kNames = {
-      "index", "divisor", "weights", "count", "singular", "indefinite", "made_nan", "given_nan"};
+  constexpr std::array<std::string_view, 9> kNames = {"index",     "divisor",  "weights",
+                                                      "count",     "singular", "indefinite",
+                                                      "uncovered", "made_nan", "given_nan"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 

@@ -95,11 +95,6 @@ std::optional<Expr> clamp(const Operation& operation, Operands in) {
   return has_max ? extreme(prim::min, in.back(), raised) : raised;
 }
 
-template <Expr (*Formula)(const Expr&)>
-std::optional<Expr> unary(const Operation& /*operation*/, Operands in) {
-  return Formula(in[0]);
-}
-
 constexpr auto kOneReal = uniform<1, is_real>;
 
 }  // namespace

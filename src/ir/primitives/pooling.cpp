@@ -13,15 +13,6 @@ namespace {
 /// Up to this many taps are combined as whole shifted tensors, which beats a short row for each.
 constexpr std::int64_t kMostUnrolledTaps = 8;
 
-template <class Struct, bool (*Takes)(DType)>
-TensorType with_output(const Operation& operation, OperandTypes operands) {
-  const std::vector<Dim>& output = operation.as<Struct>().output;
-  TensorType type = uniform<1, Takes>(operation, operands);
-  ensure(output.size() <= type.shape.size(), "a tensor has too few dimensions to be pooled");
-  std::ranges::copy_backward(output, type.shape.end());
-  return type;
-}
-
 /// The axis of `x` that entry `i` of a list for its last dimensions is about.
 std::int64_t axis_for(const Expr& x, const std::vector<Dim>& list, std::size_t i) {
   return x.rank() - static_cast<std::int64_t>(list.size() - i);
@@ -85,7 +76,8 @@ std::optional<Expr> average_pool(const Operation& operation, Operands in) {
 
 /// Along the last dimension. Window i covers [floor(i * length / count), ceil((i + 1) * length /
 /// count)).
-Expr adaptive_mean(const Expr& rows, const Dim& count) {
+Expr adaptively_pooled(const Expr& rows, const Dim& count, bool maximum) {
+  const Op reduction = maximum ? prim::reduce_max : prim::reduce_sum;
   const Dim& length = rows.shape().back();
   Shape result = rows.shape();
   result.back() = count;
@@ -94,8 +86,8 @@ Expr adaptive_mean(const Expr& rows, const Dim& count) {
   Shape windows = result;
   windows.push_back((length / count) + (even ? 0 : 2));
   if (even) {
-    const Expr sums = rows.reshaped(windows).reduced(prim::reduce_sum).reshaped(result);
-    return sums / sums.like(windows.back());
+    const Expr totals = rows.reshaped(windows).reduced(reduction).reshaped(result);
+    return maximum ? totals : totals / totals.like(windows.back());
   }
   const Expr i = iota(count);
   const Expr start = i * i.like(length) / i.like(count);
@@ -105,49 +97,23 @@ Expr adaptive_mean(const Expr& rows, const Dim& count) {
   const Expr taken =
       entries(prim::unchecked_gather, rows, rows.rank() - 1, flat(spread(start, grid, 0) + tap))
           .reshaped(windows);
-  const Expr sums = select((tap < spread(size, grid, 0)).broadcast(windows), taken, taken.like(0))
-                        .reduced(prim::reduce_sum);
-  return sums.reshaped(result) / size.to(rows.dtype()).broadcast(result);
+  const Expr totals = select((tap < spread(size, grid, 0)).broadcast(windows), taken,
+                             taken.like(maximum ? lowest_of(rows.dtype()) : 0))
+                          .reduced(reduction)
+                          .reshaped(result);
+  return maximum ? totals : totals / size.to(rows.dtype()).broadcast(result);
 }
 
-Expr adaptive_mean_along(const Expr& x, std::int64_t axis, const Dim& count,
-                         bool /*align_corners*/) {
-  const std::int64_t last = x.rank() - 1;
-  return adaptive_mean(x.transposed(axis, last), count).transposed(axis, last);
-}
-
-Expr nearest_along(const Expr& x, std::int64_t axis, const Dim& count, bool /*align_corners*/) {
-  const Expr i = iota(count).to(f32);
-  const Expr source = (i * (i.like(x.shape()[axis]) / i.like(count))).to(i64);
-  return entries(prim::unchecked_gather, x, axis,
-                 apply(prim::min, source, source.like(x.shape()[axis] - 1)));
-}
-
-Expr linear_along(const Expr& x, std::int64_t axis, const Dim& count, bool align_corners) {
-  const Dim& length = x.shape()[axis];
-  const Expr i = iota(count).to(x.dtype());
-  const Expr source =
-      align_corners
-          ? i * (i.like(length - 1) / i.like(max(count - 1, 1)))
-          : apply(prim::max, (i + i.like(0.5)) * (i.like(length) / i.like(count)) - i.like(0.5),
-                  i.like(0));
-  const Expr last = Expr::literal(length - 1, i64, {count});
-  const Expr below = apply(prim::min, source.to(i64), last);
-  const Expr share = source - below.to(x.dtype());
-  const Expr first = entries(prim::unchecked_gather, x, axis, below);
-  const Expr second =
-      entries(prim::unchecked_gather, x, axis, apply(prim::min, below + below.like(1), last));
-  return first * spread(share.like(1) - share, first.shape(), axis) +
-         second * spread(share, first.shape(), axis);
-}
-
-/// Applies `Along` to each resized dimension, the last first.
-template <Expr (*Along)(const Expr&, std::int64_t, const Dim&, bool)>
-std::optional<Expr> resized(const Operation& operation, Operands in) {
-  const auto& [output, align_corners] = operation.as<Resize>();
+template <bool Maximum>
+std::optional<Expr> adaptive_pool(const Operation& operation, Operands in) {
+  const std::vector<Dim>& output = operation.as<AdaptivePool>().output;
   Expr result = in[0];
-  for (std::size_t i = output.size(); i-- > 0;)
-    result = Along(result, axis_for(result, output, i), output[i], align_corners);
+  const std::int64_t last = result.rank() - 1;
+  for (std::size_t i = output.size(); i-- > 0;) {
+    const std::int64_t axis = axis_for(result, output, i);
+    result =
+        adaptively_pooled(result.transposed(axis, last), output[i], Maximum).transposed(axis, last);
+  }
   return result;
 }
 
@@ -163,10 +129,8 @@ constinit const Primitive max_pool =
 constinit const Primitive average_pool =
     composite("average_pool", with_output<Pool, is_number>, ir::average_pool);
 constinit const Primitive adaptive_average_pool =
-    composite("adaptive_average_pool", with_output<Resize, is_real>, resized<adaptive_mean_along>);
-constinit const Primitive resize_nearest =
-    composite("resize_nearest", with_output<Resize, is_any>, resized<nearest_along>);
-constinit const Primitive resize_linear =
-    composite("resize_linear", with_output<Resize, is_real>, resized<linear_along>);
+    composite("adaptive_average_pool", with_output<AdaptivePool, is_real>, adaptive_pool<false>);
+constinit const Primitive adaptive_max_pool =
+    composite("adaptive_max_pool", with_output<AdaptivePool, is_real>, adaptive_pool<true>);
 
 }  // namespace lt::prim

@@ -1,6 +1,6 @@
 #pragma once
 
-// Composites that pool or resize the last dimensions of a tensor. Their definitions take one
+// Composites that pool the last dimensions of a tensor. Their definitions take one
 // dimension at a time.
 
 #include "ir/graph/operation.h"
@@ -22,10 +22,9 @@ struct Pool {
   }
 };
 
-struct Resize {
-  std::vector<Dim> output;     ///< The new sizes of the last dimensions.
-  bool align_corners = false;  ///< For linear interpolation.
-  auto fields() { return ir::fields({{"output", &output}, {"align_corners", &align_corners}}); }
+struct AdaptivePool {
+  std::vector<Dim> output;  ///< The new sizes of the last dimensions.
+  auto fields() { return ir::fields({{"output", &output}}); }
 };
 
 }  // namespace lt::ir
@@ -34,7 +33,7 @@ namespace lt::prim {
 
 /// (x) with `Pool`.
 extern const ir::Primitive max_pool, average_pool;
-/// (x) with `Resize`.
-extern const ir::Primitive adaptive_average_pool, resize_nearest, resize_linear;
+/// (x) with `AdaptivePool`.
+extern const ir::Primitive adaptive_average_pool, adaptive_max_pool;
 
 }  // namespace lt::prim

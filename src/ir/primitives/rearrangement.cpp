@@ -123,6 +123,7 @@ std::string_view name_of(PadMode mode) {
 
 Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length,
             const Scalar& value) {
+  if (same(before, 0) && same(length, x.shape()[axis])) return x;
   // The definition is cheaper where `x` covers the result or lies inside it. Such an offset may
   // vary only as far as that stays so.
   Constant start = Constant::argument(before, i64);
@@ -134,6 +135,30 @@ Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& leng
   return {{prim::pad,
            Pad{axis, start, length, PadMode::constant, Constant::argument(value, x.dtype())}},
           {x}};
+}
+
+Expr overlap_added(const Expr& x, const Dim& stride, std::int64_t dilation, const Dim& crop,
+                   const Dim& length) {
+  const std::int64_t axis = x.rank() - 2;
+  const Dim taps = x.shape()[axis];
+  const Dim positions = x.shape().back();
+  const auto ending_in = [&](std::initializer_list<Dim> last) {
+    Shape shape = std::vector<Dim>(x.shape().begin(), x.shape().begin() + axis);
+    shape.insert(shape.end(), last);
+    return shape;
+  };
+  const Expr dilated = padded(x.reshaped(ending_in({taps, 1, positions})), axis + 1, 0, dilation, 0)
+                           .reshaped(ending_in({taps * dilation, positions}));
+  // Each block of `stride` taps lands one position further on than the block before it.
+  const std::int64_t blocks = (((taps - 1) * dilation / stride) + 1).value();
+  const Dim reach = positions + (blocks - 1);
+  const auto block = [&](std::int64_t i) {
+    return padded(padded(dilated, axis, -stride * i, stride, 0), axis + 1, i, reach, 0);
+  };
+  Expr sums = block(0);
+  for (std::int64_t i = 1; i < blocks; ++i) sums = sums + block(i);
+  return padded(sums.matrix_transposed().reshaped(ending_in({reach * stride})), axis, -crop, length,
+                0);
 }
 
 }  // namespace lt::ir

@@ -2,9 +2,11 @@
 
 // Parts that the shape rules of several families are made of.
 
+#include <algorithm>
+
 #include "base/ensure.h"
 #include "base/types.h"
-#include "ir/graph/operation.h"
+#include "ir/graph/expr.h"
 
 namespace lt::ir {
 
@@ -32,6 +34,26 @@ TensorType rows(const Operation& operation, OperandTypes operands) {
   TensorType type = uniform<1, Takes>(operation, operands);
   ensure(!type.shape.empty(), "a primitive on rows needs a dimension");
   return type;
+}
+
+/// One operand, whose last sizes become the attribute `output`.
+template <class Struct, bool (*Takes)(DType)>
+TensorType with_output(const Operation& operation, OperandTypes operands) {
+  const std::vector<Dim>& output = operation.as<Struct>().output;
+  TensorType type = uniform<1, Takes>(operation, operands);
+  ensure(output.size() <= type.shape.size(), "a tensor has too few dimensions for a primitive");
+  std::ranges::copy_backward(output, type.shape.end());
+  return type;
+}
+
+/// The definition of a primitive without attributes, from a formula.
+template <Expr (*Formula)(const Expr&)>
+std::optional<Expr> unary(const Operation& /*operation*/, Operands in) {
+  return Formula(in[0]);
+}
+template <Expr (*Formula)(const Expr&, const Expr&)>
+std::optional<Expr> binary(const Operation& /*operation*/, Operands in) {
+  return Formula(in[0], in[1]);
 }
 
 /// An operator that is kept whole until `expand`. See `OpKind::composite`.

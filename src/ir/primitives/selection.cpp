@@ -70,6 +70,10 @@ TensorType argsort_rule(const Operation& operation, OperandTypes operands) {
   return {i64, std::move(shape)};
 }
 
+TensorType positions_rule(const Operation& operation, OperandTypes operands) {
+  return {i64, rows<is_number>(operation, operands).shape};
+}
+
 constexpr Primitive on_dense(std::string_view name, decltype(Primitive::shape_rule) shape_rule,
                              decltype(Primitive::definition) definition = nullptr) {
   return {.name = name,
@@ -92,6 +96,8 @@ constinit const Primitive unique{.name = "unique",
                                  .result_types = unique_results,
                                  .operand_layout = OperandLayout::dense};
 constinit const Primitive cumulative{"cumulative", OpKind::large, rows<is_number>};
+constinit const Primitive running_extreme{"running_extreme", OpKind::large, positions_rule};
+constinit const Primitive running_logsumexp{"running_logsumexp", OpKind::large, rows<is_real>};
 constinit const Primitive argsort{"argsort", OpKind::large, argsort_rule};
 
 }  // namespace lt::prim

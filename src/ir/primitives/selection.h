@@ -35,6 +35,11 @@ struct Cumulative {
   auto fields() { return ir::fields({{"multiply", &multiply}}); }
 };
 
+struct RunningExtreme {
+  bool maximum = false;
+  auto fields() { return ir::fields({{"maximum", &maximum}}); }
+};
+
 struct Argsort {
   Dim count;
   bool descending = false;
@@ -63,6 +68,11 @@ extern const ir::Primitive suppress;
 extern const ir::Primitive search;
 /// (x) with `Cumulative`: running sums or products along the last dimension.
 extern const ir::Primitive cumulative;
+/// (x) with `RunningExtreme`: along the last dimension, the i64 position where the extreme so far
+/// has last occurred. NaN is beyond any number.
+extern const ir::Primitive running_extreme;
+/// (x): the logarithms of the running sums of e^x along the last dimension.
+extern const ir::Primitive running_logsumexp;
 /// (x) with `Argsort`: the i64 positions of each row's first elements in a stable order. NaN is the
 /// largest.
 extern const ir::Primitive argsort;

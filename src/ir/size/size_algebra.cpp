@@ -196,8 +196,12 @@ Dim broadcast_size(const Dim& a, const Dim& b) {
   // Broadcasting against one of its own operands leaves a broadcast size as it is.
   for (const auto& [whole, part] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     const Factor* factor = as_factor(*whole);
-    if (factor == nullptr || factor->kind != Kind::broadcast) continue;
-    if (same(factor->a, *part) || same(factor->b, *part)) return *whole;
+    if (factor == nullptr || factor->is_symbol()) continue;
+    const bool has_part = same(factor->a, *part) || same(factor->b, *part);
+    if (has_part && factor->kind == Kind::broadcast) return *whole;
+    // min(n, 512) is n, or 1, or does not broadcast with n.
+    const Dim& limit = same(factor->a, *part) ? factor->b : factor->a;
+    if (has_part && factor->kind == Kind::minimum && limit.min() >= 1) return *part;
   }
   return symmetric(Kind::broadcast, a, b, {std::min(a.min(), b.min()), std::max(a.max(), b.max())});
 }

@@ -20,6 +20,11 @@ struct Rows {
 /// Running sums or products. Those of `f32` are kept in `f64`.
 void scan(const Rows& rows, bool multiply, void* out, int threads, Epilogue epilogue = {});
 
+/// Where the maximum or the minimum so far has last occurred. NaN is beyond any number.
+void running_extreme(const Rows& rows, bool maximum, std::int64_t* out, int threads);
+/// The logarithms of the running sums of e^x, for real types.
+void running_logsumexp(const Rows& rows, void* out, int threads);
+
 /// The positions of each row's first `count` elements in a stable order. NaN is the largest.
 void argsort(const Rows& rows, std::int64_t count, bool descending, std::int64_t* out, int threads);
 /// For each row that is being sorted.

@@ -1,4 +1,6 @@
+#include <cmath>
 #include <functional>
+#include <limits>
 #include <type_traits>
 
 #include "kernels/rows/for_each_row.h"
@@ -37,6 +39,36 @@ void scan_with(const Rows& rows, int identity, void* out, int threads, Epilogue 
 void scan(const Rows& rows, bool multiply, void* out, int threads, Epilogue epilogue) {
   multiply ? scan_with<std::multiplies<>>(rows, 1, out, threads, epilogue)
            : scan_with<std::plus<>>(rows, 0, out, threads, epilogue);
+}
+
+void running_extreme(const Rows& rows, bool maximum, std::int64_t* out, int threads) {
+  const std::int64_t length = rows.sizes.back();
+  const std::int64_t stride = rows.x.strides.back();
+  for_each_row(rows, 1, threads, [=]<class T>(Row<T> row) {
+    for (std::int64_t i = 0, best = 0; i < length; ++i) {
+      poll_stop(i);
+      const T next = row.first[i * stride];
+      const T extreme = row.first[best * stride];
+      if (std::isnan(next) || (maximum ? next >= extreme : next <= extreme)) best = i;
+      out[(row.number * length) + i] = best;
+    }
+  });
+}
+
+void running_logsumexp(const Rows& rows, void* out, int threads) {
+  const std::int64_t length = rows.sizes.back();
+  const std::int64_t stride = rows.x.strides.back();
+  for_each_row(rows, 20, threads, [=]<class T>(Row<T> row) {
+    double total = -std::numeric_limits<double>::infinity();
+    for (std::int64_t i = 0; i < length; ++i) {
+      poll_stop(i);
+      const auto next = static_cast<double>(row.first[i * stride]);
+      // Equal infinities have no difference.
+      const double gap = next == total ? 0 : std::abs(next - total);
+      total = std::max(total, next) + std::log1p(std::exp(-gap));
+      static_cast<T*>(out)[(row.number * length) + i] = static_cast<T>(total);
+    }
+  });
 }
 
 }  // namespace lt::kernels

@@ -3,6 +3,7 @@
 #include <lt/ops/elementwise.h>
 
 #include "ir/primitives/activation.h"
+#include "ir/primitives/special.h"
 #include "ops/arguments.h"
 
 namespace lt {
@@ -39,6 +40,13 @@ Tensor compare(std::string_view name, Op op, const Operand& x, const Operand& y,
   const OpScope scope(name, x);
   const Pair in = paired(x, y);
   return to_tensor(swapped ? apply(op, in.y, in.x) : apply(op, in.x, in.y));
+}
+
+/// An operator whose result is real: integers give `f32`.
+Tensor real(Op op, const Operand& x, const Operand& y) {
+  const OpScope scope(op->name, x);
+  const Pair in = paired(x, y, ops::as_real(ops::result_type({&x, &y})));
+  return to_tensor(apply(op, in.x, in.y), in.type);
 }
 
 Tensor on_bits(Op op, const Operand& x, const Operand& y, DType type) {
@@ -179,10 +187,25 @@ Tensor pow(const Operand& x, const Operand& y) {
   return to_tensor(apply(prim::pow, in.x, in.y), in.type);
 }
 
-Tensor atan2(const Operand& x, const Operand& y) {
-  const OpScope scope("atan2", x);
-  const Pair in = paired(x, y, ops::as_real(ops::result_type({&x, &y})));
-  return to_tensor(apply(prim::atan2, in.x, in.y), in.type);
+Tensor atan2(const Operand& x, const Operand& y) { return real(prim::atan2, x, y); }
+Tensor hypot(const Operand& x, const Operand& y) { return real(prim::hypot, x, y); }
+Tensor logaddexp(const Operand& x, const Operand& y) { return real(prim::logaddexp, x, y); }
+Tensor copysign(const Operand& x, const Operand& y) { return real(prim::copysign, x, y); }
+
+Tensor lerp(const Input& x, const Tensor& end, const Operand& weight) {
+  const OpScope scope("lerp", x);
+  ops::require_real(x);
+  ops::require_same_type(x, end);
+  const Operand first = x;
+  const Operand last = end;
+  const Shape shape = ops::broadcast_shape({&first, &last, &weight});
+  const DType type = arithmetic_type(x.dtype());
+  const Expr a = ops::operand_as(first, type, type, shape);
+  const Expr b = ops::operand_as(last, type, type, shape);
+  const Expr share = ops::operand_as(weight, type, type, shape);
+  return to_tensor(select(apply(prim::abs, share) < share.like(0.5), a + share * (b - a),
+                          b - (share.like(1) - share) * (b - a)),
+                   x.dtype());
 }
 
 Tensor bitwise_left_shift(const Operand& x, const Operand& y) {

@@ -3,6 +3,7 @@
 #include <lt/ops/elementwise.h>
 
 #include "ir/primitives/activation.h"
+#include "ir/primitives/special.h"
 #include "ops/arguments.h"
 
 namespace lt {
@@ -69,6 +70,25 @@ Tensor expm1(const Input& x) { return real("expm1", x, just(prim::expm1)); }
 Tensor log1p(const Input& x) { return real("log1p", x, just(prim::log1p)); }
 Tensor tanh(const Input& x) { return real("tanh", x, just(prim::tanh)); }
 Tensor erf(const Input& x) { return real("erf", x, just(prim::erf)); }
+
+Tensor asinh(const Input& x) { return real("asinh", x, just(prim::asinh)); }
+Tensor acosh(const Input& x) { return real("acosh", x, just(prim::acosh)); }
+Tensor atanh(const Input& x) { return real("atanh", x, just(prim::atanh)); }
+Tensor erfinv(const Input& x) { return real("erfinv", x, just(prim::erfinv)); }
+
+Tensor lgamma(const Input& x) {
+  return real("lgamma", x, [](const Expr& v) { return apply(prim::lgamma, v.to(f64)); });
+}
+
+Tensor logit(const Input& x, std::optional<Real> eps) {
+  return real("logit", x, [&](Expr v) {
+    if (eps) {
+      const Expr low = Expr::argument(eps->value(), v.dtype(), v.shape());
+      v = select(v < low, low, apply(prim::min, v.like(1) - low, v));
+    }
+    return apply(prim::log, v / (v.like(1) - v));
+  });
+}
 
 Tensor relu(const Input& x) { return numeric("relu", x, just(prim::relu)); }
 

@@ -1,7 +1,9 @@
 // Operators that read where a tensor of indices says.
 
+#include <lt/ops/create.h>
 #include <lt/ops/elementwise.h>
 #include <lt/ops/move.h>
+#include <lt/ops/sort.h>
 
 #include "base/integer.h"
 #include "ops/data_sizes.h"
@@ -58,6 +60,51 @@ Tensor dynamic_slice(const Input& x, Axis dim, const Tensor& start, const Dim& l
   const OpScope scope("dynamic_slice", x);
   return to_tensor(entries(prim::gather, expr_of(x), ops::existing_axis(dim, x),
                            ops::range_from(start, length)));
+}
+
+Tensor take_along_dim(const Input& x, const Tensor& indices, std::optional<Axis> dim) {
+  const OpScope scope("take_along_dim", x);
+  if (!dim) return take_along_dim(x.flatten(), indices.flatten(), 0);
+  if (x.rank() != indices.rank())
+    fail(ErrorKind::shape, "the tensor and the indices must have one rank, but got " + describe(x) +
+                               " and " + describe(indices));
+  const std::int64_t axis = ops::existing_axis(*dim, x);
+  const auto with_size = [&](Shape shape, const Dim& size) {
+    shape[axis] = size;
+    return shape;
+  };
+  const Shape others = ops::broadcast_shape(with_size(x.shape(), 1), with_size(indices.shape(), 1));
+  const Tensor from_start = where(indices < 0, indices + x.dim(axis), indices);
+  return gather(x.expand(with_size(others, x.dim(axis))), axis,
+                from_start.expand(with_size(others, indices.dim(axis))));
+}
+
+Tensor embedding_bag(const Input& weight, const Tensor& indices,
+                     const std::optional<Tensor>& offsets, Reduce mode,
+                     const std::optional<Tensor>& per_sample_weights) {
+  const OpScope scope("embedding_bag", weight);
+  ops::require_real(weight);
+  if (indices.rank() != (offsets ? 1 : 2) || (offsets && offsets->rank() != 1))
+    fail(ErrorKind::shape,
+         "the indices must have two dimensions, or one and offsets, but got " + describe(indices));
+  Tensor rows = embedding(weight, indices).to(arithmetic_type(weight.dtype()));
+  if (per_sample_weights) {
+    if (mode != Reduce::sum) fail(ErrorKind::argument, "only a sum takes per_sample_weights");
+    ops::require_same_type(weight, *per_sample_weights);
+    rows = rows * per_sample_weights->expand(indices.shape()).unsqueeze(-1);
+  }
+  if (!offsets && indices.dim(1).min() > 0) {
+    if (mode == Reduce::sum) return rows.sum(1).to(weight.dtype());
+    if (mode == Reduce::mean) return rows.mean(1).to(weight.dtype());
+    if (mode == Reduce::amax) return rows.amax(1).to(weight.dtype());
+  }
+  const Tensor starts =
+      offsets ? to_tensor(ops::indices_of(*offsets)) : arange(indices.dim(0)) * indices.dim(1);
+  rows = rows.flatten(0, -2);
+  const Tensor bags = searchsorted(starts, arange(rows.dim(0)), /*right=*/true) - 1;
+  return scatter_reduce(zeros({starts.dim(0), rows.dim(1)}, rows.dtype()), 0,
+                        bags.unsqueeze(1).expand(rows.shape()), rows, mode, /*include_self=*/false)
+      .to(weight.dtype());
 }
 
 }  // namespace lt

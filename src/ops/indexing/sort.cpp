@@ -1,3 +1,6 @@
+#include <lt/ops/create.h>
+#include <lt/ops/elementwise.h>
+#include <lt/ops/move.h>
 #include <lt/ops/sort.h>
 #include <lt/ops/view.h>
 
@@ -67,6 +70,25 @@ ValuesAndIndices first_in_order(const Tensor& x, Axis dim, const std::optional<D
           to_tensor(order.reshaped(shape))};
 }
 
+/// The entries at `indices`, of which there is one along `dim`.
+ValuesAndIndices chosen(const Tensor& x, Axis dim, const Tensor& indices, bool keepdim) {
+  const Tensor values = gather(x, dim, indices);
+  if (keepdim || x.rank() == 0) return {values, indices.clone()};
+  return {values.select(dim, 0), indices.select(dim, 0).clone()};
+}
+
+ValuesAndIndices running_extreme(const Tensor& x, Axis dim, bool maximum) {
+  const std::int64_t axis = ops::axis_of(dim, x.rank());
+  const Expr elements = ops::at_least_1d(widened(x));
+  const std::int64_t last = elements.rank() - 1;
+  const Expr where =
+      Expr({prim::running_extreme, ir::RunningExtreme{maximum}}, {elements.transposed(axis, last)})
+          .transposed(axis, last);
+  return {to_tensor(looked_up(prim::unchecked_gather, elements, axis, where).reshaped(x.shape()),
+                    x.dtype()),
+          to_tensor(where.reshaped(x.shape()))};
+}
+
 }  // namespace
 
 Tensor argmax(const Input& x, std::optional<Axis> dim, Flag keepdim) {
@@ -126,6 +148,51 @@ Tensor searchsorted(const Input& sorted, const Operand& values, Flag right) {
   const Expr known = ops::operand_as(table, type, arithmetic_type(type), sorted.shape());
   const Expr wanted = ops::operand_as(values, type, known.dtype(), shape).reshaped(rows);
   return to_tensor(Expr({prim::search, ir::Search{right}}, {known, wanted}).reshaped(shape));
+}
+
+Tensor isin(const Input& x, const Tensor& y) {
+  const OpScope scope("isin", x);
+  const DType type = ops::promote(x.dtype(), y.dtype());
+  ops::reject_boolean(type);
+  // A NaN would mislead the search, so another element, if there is one, stands in for it.
+  const Expr given = flat(expr_of(y).to(type).to(arithmetic_type(type)));
+  const Expr sorted = expr_of(sort(to_tensor(given)).values);
+  const Expr smallest =
+      entries(prim::unchecked_gather, sorted, 0, Expr::literal(0, i64, sorted.shape()));
+  const Expr largest = select(sorted == sorted, sorted, smallest).reduced(prim::reduce_max);
+  const Expr table = select(sorted == sorted, sorted, largest.broadcast(sorted.shape()));
+  const Expr wanted = flat(expr_of(x).to(type).to(table.dtype()));
+  const Expr place({prim::search, ir::Search{}}, {table, wanted});
+  const Expr found = (place < place.like(table.shape()[0])) &
+                     (entries(prim::unchecked_gather, table, 0, place) == wanted);
+  return to_tensor(found.reshaped(x.shape()));
+}
+
+ValuesAndIndices kthvalue(const Input& x, const Dim& k, Axis dim, Flag keepdim) {
+  const OpScope scope("kthvalue", x);
+  ops::require({Relation::at_most, 1, k, "k counts from 1", ErrorKind::index});
+  const Tensor order = topk(x, k, dim, /*largest=*/false).indices;
+  return chosen(x, dim, x.rank() == 0 ? order : order.narrow(dim, k - 1, 1), keepdim);
+}
+
+ValuesAndIndices median(const Input& x, Axis dim, Flag keepdim) {
+  const OpScope scope("median", x);
+  const auto [largest, first_largest] = max(x, dim, /*keepdim=*/true);
+  const Dim middle = x.rank() == 0 ? 1 : (x.dim(dim) + 1) / 2;
+  return chosen(
+      x, dim,
+      where(isnan(largest), first_largest, kthvalue(x, middle, dim, /*keepdim=*/true).indices),
+      keepdim);
+}
+
+ValuesAndIndices cummax(const Input& x, Axis dim) {
+  const OpScope scope("cummax", x);
+  return running_extreme(x, dim, /*maximum=*/true);
+}
+
+ValuesAndIndices cummin(const Input& x, Axis dim) {
+  const OpScope scope("cummin", x);
+  return running_extreme(x, dim, /*maximum=*/false);
 }
 
 }  // namespace lt

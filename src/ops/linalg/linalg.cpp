@@ -1,3 +1,4 @@
+#include <lt/control_flow.h>
 #include <lt/ops/create.h>
 #include <lt/ops/elementwise.h>
 #include <lt/ops/linalg.h>
@@ -235,6 +236,31 @@ Tensor pinv(const Input& x, std::optional<Real> atol, std::optional<Real> rtol) 
 Tensor matrix_rank(const Input& x, std::optional<Real> atol, std::optional<Real> rtol) {
   const OpScope scope("linalg::matrix_rank", x);
   return significant(x, svdvals(x), atol, rtol).sum(-1);
+}
+
+Tensor lstsq(const Input& x, const Tensor& y) {
+  const OpScope scope("linalg::lstsq", x);
+  ops::require_same_type(x, y);
+  const Tensor inverse = pinv(x);
+  return holds_vectors(x, y) ? matmul(inverse, y.unsqueeze(-1)).select(-1, 0) : matmul(inverse, y);
+}
+
+Tensor matrix_exp(const Input& x) {
+  // Scaling and squaring. Below a norm of 1, these terms of the series leave less than 1e-17.
+  constexpr int kTerms = 18;
+  const OpScope scope("linalg::matrix_exp", x);
+  const Tensor a = to_tensor(square_matrices(x).all, f64);
+  const Tensor norm = vector_norm(a, 2, {-2, -1}, /*keepdim=*/true);
+  const Tensor halvings = where(isfinite(norm), clamp(ceil(log2(norm)), 0), 0);
+  const Tensor small = a * exp2(-halvings);
+  const Tensor identity = eye(a.dim(-1), {}, f64);
+  Tensor series = identity + small / kTerms;
+  for (int k = kTerms - 1; k > 0; --k) series = identity + matmul(small, series) / k;
+  const auto square = [](const Tensor& power, const Tensor& left) {
+    return std::vector{where(left > 0, matmul(power, power), power), left - 1};
+  };
+  const auto goes_on = [](const Tensor& /*power*/, const Tensor& left) { return (left > 0).any(); };
+  return while_loop(goes_on, square, {series, halvings})[0].to(x.dtype());
 }
 
 }  // namespace lt::linalg

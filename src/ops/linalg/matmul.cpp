@@ -1,7 +1,11 @@
-// Matrix products.
+// Products and distances of vectors and matrices.
 
 #include <lt/ops/elementwise.h>
+#include <lt/ops/linalg.h>
+#include <lt/ops/move.h>
 #include <lt/ops/nn.h>
+
+#include <cmath>
 
 #include "ir/primitives/products.h"
 #include "ops/arguments.h"
@@ -58,6 +62,17 @@ Expr product(const Tensor& first, const Tensor& second, const Expr& y) {
   return result.reshaped(shape);
 }
 
+void require_rank(const Tensor& x, const Tensor& y, std::int64_t rank) {
+  if (x.rank() == rank && y.rank() == rank) return;
+  ops::fail(ErrorKind::shape, "both tensors must have rank " + std::to_string(rank) + ", but got " +
+                                  describe(x) + " and " + describe(y));
+}
+
+void require_one_size(const Tensor& x, const Tensor& y, Axis dim, std::string_view expectation) {
+  ops::require({ops::Relation::equal, x.dim(dim), y.dim(dim), expectation},
+               [&] { return describe(x) + " and " + describe(y); });
+}
+
 }  // namespace
 
 Tensor matmul(const Input& x, const Tensor& y) {
@@ -84,6 +99,59 @@ Tensor outer(const Input& x, const Tensor& y) {
     ops::fail(ErrorKind::shape, "both tensors must have one dimension, but got " + describe(x) +
                                     " and " + describe(y));
   return x.unsqueeze(1) * y;
+}
+
+Tensor bmm(const Input& x, const Tensor& y) {
+  const OpScope scope("bmm", x);
+  require_rank(x, y, 3);
+  require_one_size(x, y, 0, "the batches must match");
+  return matmul(x, y.reshape({x.dim(0), y.dim(1), y.dim(2)}));
+}
+
+Tensor dot(const Input& x, const Tensor& y) {
+  const OpScope scope("dot", x);
+  require_rank(x, y, 1);
+  return matmul(x, y);
+}
+
+Tensor cross(const Input& x, const Tensor& y, Axis dim) {
+  const OpScope scope("cross", x);
+  require_rank(x, y, x.rank());
+  ops::require_same_type(x, y);
+  ops::reject_boolean(x.dtype());
+  for (const Tensor* vectors : std::initializer_list<const Tensor*>{&x, &y})
+    ops::require({ops::Relation::equal, vectors->dim(dim), 3, "the dimension's size must be 3"},
+                 [&] { return describe(*vectors); });
+  const auto turned = [&](const Tensor& v, int by) { return roll(to_tensor(widened(v)), by, dim); };
+  return (turned(x, 2) * turned(y, 1) - turned(x, 1) * turned(y, 2)).to(x.dtype());
+}
+
+Tensor cdist(const Input& x, const Tensor& y, Real p) {
+  const OpScope scope("cdist", x);
+  ops::require_real(x);
+  ops::require_same_type(x, y);
+  if (x.rank() < 2 || y.rank() < 2)
+    ops::fail(ErrorKind::shape, "both tensors must have two dimensions or more, but got " +
+                                    describe(x) + " and " + describe(y));
+  if (p.value() < 0) ops::fail(ErrorKind::value, "p must not be negative");
+  require_one_size(x, y, -1, "the rows must have one length");
+  const Tensor differences =
+      to_tensor(widened(x)).unsqueeze(-2) - to_tensor(widened(y)).unsqueeze(-3);
+  // No elements have no largest, and the distance between them is 0 in any norm.
+  return linalg::vector_norm(
+             std::isinf(p.value()) && x.dim(-1).min() == 0 ? pad(differences, {0, 1}) : differences,
+             p, -1)
+      .to(x.dtype());
+}
+
+Tensor cosine_similarity(const Input& x, const Tensor& y, Axis dim, Real eps) {
+  const OpScope scope("cosine_similarity", x);
+  const DType type = ops::promote(x.dtype(), y.dtype());
+  const Shape shape = ops::broadcast_shape(x.shape(), y.shape());
+  const auto unit = [&](const Tensor& v) {
+    return normalize(v.to(arithmetic_type(type)).expand(shape), 2, dim, eps);
+  };
+  return (unit(x) * unit(y)).sum(dim).to(type);
 }
 
 }  // namespace lt

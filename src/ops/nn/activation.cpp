@@ -1,6 +1,9 @@
 #include <lt/ops/elementwise.h>
 
+#include <algorithm>
+
 #include "ir/primitives/activation.h"
+#include "ir/primitives/special.h"
 #include "ops/arguments.h"
 
 namespace lt {
@@ -55,6 +58,59 @@ Tensor softplus(const Input& x, Real beta, Real threshold) {
   return activation(prim::softplus, x, [&](const Expr& v) {
     return ir::Softplus{ops::attribute_for(v, beta), ops::attribute_for(v, threshold)};
   });
+}
+
+Tensor logsigmoid(const Input& x) { return activation(prim::logsigmoid, x); }
+
+Tensor selu(const Input& x) {
+  const ops::OpScope scope("selu", x);
+  ops::require_real(x);
+  return (elu(x.to(arithmetic_type(x.dtype())), 1.6732632423543772) * 1.0507009873554805)
+      .to(x.dtype());
+}
+
+Tensor celu(const Input& x, Real alpha) {
+  const ops::OpScope scope("celu", x);
+  ops::require_real(x);
+  if (alpha.value() == 0) ops::fail(ErrorKind::value, "alpha must not be 0");
+  const Tensor v = x.to(arithmetic_type(x.dtype()));
+  return where(v > 0, v, expm1(v / alpha.value()) * alpha.value()).to(x.dtype());
+}
+
+Tensor hardtanh(const Input& x, Real min_val, Real max_val) {
+  const ops::OpScope scope("hardtanh", x);
+  ops::reject_boolean(x.dtype());
+  if (min_val.value() > max_val.value())
+    ops::fail(ErrorKind::value, "min_val must not exceed max_val");
+  const auto limit = [&](Real value) {
+    if (is_floating(x.dtype())) return Operand(value.value());
+    ops::require_fit(value.value(), x.dtype());
+    return Operand(static_cast<std::int64_t>(std::clamp(value.value(), -0x1p62, 0x1p62)));
+  };
+  return clamp(x, limit(min_val), limit(max_val));
+}
+
+Tensor prelu(const Input& x, const Tensor& weight) {
+  const ops::OpScope scope("prelu", x);
+  ops::require_real(x);
+  ops::require_same_type(x, weight);
+  if (weight.rank() > 1)
+    ops::fail(ErrorKind::shape,
+              "the weight must have at most one dimension, but got " + ops::describe(weight));
+  Shape channels = std::vector<Dim>(std::max<std::int64_t>(x.rank() - 1, 0), 1);
+  if (!channels.empty()) channels[0] = ir::product(weight.shape());
+  const Tensor slopes = weight.reshape(channels).expand(x.shape());
+  return where(x > 0, x, x * slopes);
+}
+
+Tensor glu(const Input& x, Axis dim) {
+  const ops::OpScope scope("glu", x);
+  ops::require_real(x);
+  const Dim size = x.dim(ops::existing_axis(dim, x));
+  ops::require({ops::Relation::equal, size % 2, 0, "the dimension's size must be even"},
+               [&] { return ops::describe(x); });
+  const Tensor v = x.to(arithmetic_type(x.dtype()));
+  return (v.narrow(dim, 0, size / 2) * sigmoid(v.narrow(dim, size / 2, size / 2))).to(x.dtype());
 }
 
 }  // namespace lt

@@ -130,6 +130,16 @@ Tensor group_norm(const Input& x, const Dim& num_groups, const std::optional<Ten
   return channel_affine(x, standardized.reshaped(x.shape()), weight, bias);
 }
 
+Tensor instance_norm(const Input& x, const std::optional<Tensor>& weight,
+                     const std::optional<Tensor>& bias, Real eps) {
+  const OpScope scope("instance_norm", x);
+  const Expr values = with_channels(x);
+  const Expr standardized(
+      {prim::layer_norm, ir::RowNorm{ops::attribute_for(values, eps)}},
+      {values.reshaped({x.dim(0), x.dim(1), ir::product(std::span(x.shape()).subspan(2))})});
+  return channel_affine(x, standardized.reshaped(x.shape()), weight, bias);
+}
+
 Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& running_var,
                   const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
                   Real eps) {

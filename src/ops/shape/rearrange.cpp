@@ -75,6 +75,22 @@ Shape joined_shape(const std::vector<Tensor>& parts, std::int64_t axis) {
   return shape;
 }
 
+void require_image(const Tensor& x, const Dim& factor) {
+  if (x.rank() < 3)
+    fail(ErrorKind::shape,
+         "the tensor must be [..., channels, height, width], but got " + describe(x));
+  require({Relation::at_most, 1, factor, "the factor must be positive", ErrorKind::value});
+}
+
+/// Splits the last three dimensions into `parts`, reorders those, and merges them into `image`. In
+/// `order`, 0 stands for all the leading dimensions.
+Tensor regrouped(const Tensor& x, Shape parts, const Dims& order, const Shape& image) {
+  Shape shape = std::vector(x.shape().begin(), x.shape().end() - 3);
+  parts.insert(parts.begin(), ir::product(shape));
+  shape.insert(shape.end(), image.begin(), image.end());
+  return clone(x.reshape(parts).permute(order).reshape(shape));
+}
+
 }  // namespace
 
 Tensor clone(const Input& x) {
@@ -211,6 +227,44 @@ Tensor diag_embed(const Input& x, const Dim& offset, Axis dim1, Axis dim2) {
   Tensor result = zeros(shape, x.dtype());
   result.diagonal(offset, a, b).copy_(x);
   return result;
+}
+
+Tensor tile(const Input& x, const Shape& dims) {
+  const OpScope scope("tile", x);
+  Shape repeats = dims;
+  repeats.insert(repeats.begin(), std::max<std::int64_t>(x.rank() - std::ssize(dims), 0), 1);
+  return repeat(x, repeats);
+}
+
+Tensor diag(const Input& x, const Dim& diagonal) {
+  const OpScope scope("diag", x);
+  if (x.rank() != 1 && x.rank() != 2)
+    fail(ErrorKind::shape, "the tensor must be a vector or a matrix, but got " + describe(x));
+  return x.rank() == 1 ? diag_embed(x, diagonal) : clone(x.diagonal(diagonal));
+}
+
+Tensor pixel_shuffle(const Input& x, const Dim& upscale_factor) {
+  const OpScope scope("pixel_shuffle", x);
+  const Dim& r = upscale_factor;
+  require_image(x, r);
+  require({Relation::equal, x.dim(-3) % (r * r), 0, "the factor's square must divide the channels"},
+          [&] { return to_string(r) + " for " + describe(x); });
+  const Dim channels = x.dim(-3) / (r * r);
+  return regrouped(x, {channels, r, r, x.dim(-2), x.dim(-1)}, {0, 1, 4, 2, 5, 3},
+                   {channels, x.dim(-2) * r, x.dim(-1) * r});
+}
+
+Tensor pixel_unshuffle(const Input& x, const Dim& downscale_factor) {
+  const OpScope scope("pixel_unshuffle", x);
+  const Dim& r = downscale_factor;
+  require_image(x, r);
+  require({Relation::equal, x.dim(-2) % r + x.dim(-1) % r, 0,
+           "the factor must divide the height and the width"},
+          [&] { return to_string(r) + " for " + describe(x); });
+  const Dim height = x.dim(-2) / r;
+  const Dim width = x.dim(-1) / r;
+  return regrouped(x, {x.dim(-3), height, r, width, r}, {0, 1, 3, 5, 2, 4},
+                   {x.dim(-3) * r * r, height, width});
 }
 
 }  // namespace lt

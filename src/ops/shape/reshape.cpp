@@ -159,6 +159,14 @@ Tensor transpose(const Input& x, Axis dim0, Axis dim1) {
   return a == b ? Tensor(x) : self.with(transposed(self.layout, a, b));
 }
 
+Tensor t(const Input& x) {
+  const OpScope scope("t", x);
+  if (x.rank() > 2)
+    fail(ErrorKind::shape,
+         "the tensor must have at most two dimensions, but got " + ops::describe(x));
+  return transpose(x, 0, -1);
+}
+
 Tensor expand(const Input& x, const Shape& shape) {
   const OpScope scope("expand", x);
   const View& self = View::of(x);

@@ -36,7 +36,14 @@ std::string operators_of(const std::vector<const record::Site*>& calls) {
 
 std::string source_of(const std::vector<const record::Site*>& calls) {
   std::map<std::string_view, std::set<std::uint32_t>> lines;
-  for (const record::Site* call : calls) lines[call->where.file_name()].insert(call->where.line());
+  std::vector<const record::Site*> imported;
+  for (const record::Site* call : calls) {
+    if (call->source) {
+      imported.push_back(call);
+    } else {
+      lines[call->file()].insert(call->where.line());
+    }
+  }
   std::vector<std::string> files;
   for (const auto& [file, numbers] : lines) {
     std::vector<std::string> items;
@@ -44,6 +51,9 @@ std::string source_of(const std::vector<const record::Site*>& calls) {
       items.push_back(items.empty() ? place_text(file, line) : std::to_string(line));
     files.push_back(joined(items, ","));
   }
+  // The names of imported nodes are long, so a run of them is given by its ends.
+  if (!imported.empty()) files.push_back(place_text(*imported.front()));
+  if (imported.size() > 1) files.back() += " to " + place_text(*imported.back());
   return joined(files, " ");
 }
 

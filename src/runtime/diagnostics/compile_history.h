@@ -17,7 +17,7 @@ namespace lt::runtime {
 /// A call's operator and line, copied: the library that they are in may be unloaded.
 struct Place {
   explicit Place(const record::Site& site)
-      : line(site.where.line()), operation(site.operation), file(site.where.file_name()) {}
+      : line(site.where.line()), operation(site.operation), file(site.file()) {}
   auto operator<=>(const Place&) const = default;
 
   std::uint32_t line;

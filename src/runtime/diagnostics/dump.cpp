@@ -29,8 +29,7 @@ std::string annotated(const ir::Graph& graph, const record::Sites& sites) {
     if (graph[id].op != prim::parameter && (last == nullptr || !last->is_same_call(site))) {
       last = &site;
       text += "# " + std::string(site.operation) +
-              (site.scope ? " in " + printable(*site.scope) : "") + " (" + place_text(site.where) +
-              ")\n";
+              (site.scope ? " in " + printable(*site.scope) : "") + " (" + place_text(site) + ")\n";
     }
     // A node with bodies has several lines, and a symbol's name may hold anything.
     const std::string lines = text_of(graph, id);

@@ -73,8 +73,8 @@ class PlanDrawing {
              (is_kernel ? "aliceblue" : "mistyrose") + "\n";
     for (std::size_t c = 0; c < caption.calls.size(); ++c) {
       const record::Site& call = *caption.calls[c];
-      const std::string text = (is_kernel ? std::string(call.operation) : caption.operators) +
-                               "  " + place_text(call.where);
+      const std::string text =
+          (is_kernel ? std::string(call.operation) : caption.operators) + "  " + place_text(call);
       text_ += "    " + node(s, c) + " [" + label({text}) + "]\n";
       // The order of the calls, which is not always a flow of data.
       if (c > 0)
@@ -142,7 +142,7 @@ std::string to_graphviz(const ir::Graph& graph, const record::Sites& sites) {
       open = &site;
       text += "  subgraph cluster_" + name('c', id) + " {\n    " +
               label({site.scope ? *site.scope : "",
-                     std::string(site.operation) + "  " + place_text(site.where)}) +
+                     std::string(site.operation) + "  " + place_text(site)}) +
               "\n";
     }
     text += "    " + name('n', id) + " [" +

@@ -104,7 +104,7 @@ void profile_step(const Caption& caption, const ir::Work& work, Clock::time_poin
 void profile_compile(const record::Site& site, Clock::time_point start, Clock::time_point end) {
   const std::scoped_lock lock(mutex);
   for (Profile* profile : running())
-    profile->add_event({"compile", "", "", place_text(site.where)}, {}, start, end);
+    profile->add_event({"compile", "", "", place_text(site)}, {}, start, end);
 }
 
 }  // namespace runtime

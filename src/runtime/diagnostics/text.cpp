@@ -67,7 +67,8 @@ std::string counted(std::int64_t count, std::string_view noun) {
 std::string_view base_name(std::string_view file) { return file.substr(file.rfind('/') + 1); }
 
 std::string place_text(std::string_view file, std::int64_t line) {
-  return line == 0 ? "an unknown line" : printable(base_name(file)) + ":" + std::to_string(line);
+  if (line == 0) return file.empty() ? "an unknown line" : printable(file);
+  return printable(base_name(file)) + ":" + std::to_string(line);
 }
 
 std::string printable(std::string_view text) {

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "record/site.h"
+
 namespace lt::runtime {
 
 /// With this many digits after the point.
@@ -22,8 +24,8 @@ std::string counted(std::int64_t count, std::string_view noun);
 std::string_view base_name(std::string_view file);
 /// "model.cpp:41".
 std::string place_text(std::string_view file, std::int64_t line);
-inline std::string place_text(Location where) {
-  return place_text(where.file_name(), where.line());
+inline std::string place_text(const record::Site& site) {
+  return place_text(site.file(), site.where.line());
 }
 
 /// Valid UTF-8 on one line: control characters and stray bytes are spelt out, as in \x0a.

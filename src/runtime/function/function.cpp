@@ -109,7 +109,7 @@ Examination detail::examine(const Function::Body& body, const std::vector<Spec>&
   for (const ir::Fallback* call : calls) {
     const record::Site& site = sites(call->origin);
     result.fallbacks.push_back(
-        {std::string(site.operation), site.where.file_name(), site.where.line(), call->reason});
+        {std::string(site.operation), std::string(site.file()), site.where.line(), call->reason});
   }
   for (const ir::Transfer& transfer : plan.transfers) {
     const auto served =
@@ -128,8 +128,7 @@ std::string to_string(const Examination& examination) {
   for (std::size_t i = 0; i < examination.fallbacks.size(); ++i) {
     const Fallback& fallback = examination.fallbacks[i];
     text += fallback.operation + " runs on the CPU: " + fallback.reason + " (" +
-            std::string(runtime::base_name(fallback.file)) + ":" + std::to_string(fallback.line) +
-            ")\n";
+            runtime::place_text(fallback.file, fallback.line) + ")\n";
     for (const Transfer& transfer : examination.transfers) {
       if (transfer.fallback != i) continue;
       text += "  " + transfer.from.name() + " -> " + transfer.to.name() + ": " + transfer.type +

@@ -1,0 +1,75 @@
+#include "session.h"
+
+#include <algorithm>
+#include <charconv>
+#include <stdexcept>
+
+namespace cli {
+
+lt::OnnxOptions onnx_options(const Options& options) {
+  lt::OnnxOptions result;
+  for (const std::string& given : options.sizes) {
+    const std::size_t sign = given.rfind('=');
+    const char* end = given.data() + given.size();
+    std::int64_t size = -1;
+    if (sign == std::string::npos ||
+        std::from_chars(given.data() + sign + 1, end, size).ptr != end || size < 0)
+      throw std::invalid_argument(
+          "--size needs a name and a whole number, as in batch=8, but got '" + given + "'");
+    result.sizes[given.substr(0, sign)] = size;
+  }
+  return result;
+}
+
+lt::CompileOptions compile_options(const Options& options) {
+  return {.device = lt::Device(options.device), .precision = options.precision};
+}
+
+Session::Session(const std::filesystem::path& path, const Options& options)
+    : model_(path, onnx_options(options)), device_(options.device) {
+  try {
+    function_ = model_.compile(compile_options(options));
+  } catch (const lt::Error& error) {
+    if (error.kind() != lt::ErrorKind::trace) throw;
+  }
+}
+
+std::vector<lt::Tensor> Session::run_lazily(std::vector<lt::Tensor> inputs) const {
+  for (lt::Tensor& input : inputs) input = input.to(device_);
+  const std::vector<lt::Tensor> results = model_(inputs);
+  lt::eval(results);
+  return results;
+}
+
+std::vector<lt::Tensor> load_inputs(const std::vector<std::string>& files,
+                                    const std::vector<lt::Spec>& specs) {
+  std::vector<lt::Tensor> inputs(specs.size());
+  const auto set = [&](const std::string& name, const lt::Tensor& tensor,
+                       const std::string& source) {
+    const auto spec = std::ranges::find(specs, name, &lt::Spec::name);
+    if (spec == specs.end())
+      throw std::invalid_argument("the model has no input called '" + name + "', which " + source +
+                                  " gives; `lt inspect` lists them");
+    lt::Tensor& input = inputs[spec - specs.begin()];
+    if (input.defined()) throw std::invalid_argument("the input '" + name + "' is given twice");
+    input = tensor;
+  };
+  for (const std::string& file : files) {
+    const std::size_t sign = file.find('=');
+    if (sign != std::string::npos && !std::filesystem::exists(file)) {
+      set(file.substr(0, sign), lt::load_npy(file.substr(sign + 1)), file);
+    } else if (file.ends_with(".npy")) {
+      const auto next =
+          std::ranges::find(inputs, false, [](const lt::Tensor& input) { return input.defined(); });
+      if (next == inputs.end())
+        throw std::invalid_argument("the model has no input left for " + file);
+      *next = lt::load_npy(file);
+    } else {
+      const lt::NamedTensors named = lt::load(file);
+      for (const auto& [name, tensor] : named) set(name, named.at(name), file);
+    }
+  }
+  return inputs;
+}
+
+}  // namespace cli
