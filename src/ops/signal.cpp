@@ -136,8 +136,10 @@ Tensor istft(const Input& x, const Dim& n_fft, const Dim& hop_length, const Tens
   };
   const Expr sums = added_up(irfft(x.to(weights.dtype()), n_fft, -2) * weights);
   const Expr coverage = added_up(square(weights).expand({n_fft, x.dim(-2)}));
-  const Expr checked =
-      expect(coverage, coverage.like(kLeastCoverage) < coverage, ir::DataCheck::Kind::uncovered);
+  // An empty batch has no sample that could lack a window.
+  const Expr is_empty = coverage.like(ir::product(sums.shape())) == coverage.like(0);
+  const Expr checked = expect(coverage, (coverage.like(kLeastCoverage) < coverage) | is_empty,
+                              ir::DataCheck::Kind::uncovered);
   return to_tensor(sums / checked.broadcast(sums.shape()), x.dtype());
 }
 

@@ -160,9 +160,9 @@ TEST(Loop, ThatAFunctionCapturesRunsOnce) {
       repeated(5, ones({1}), [](const Tensor& y) { return cat({y, ones({1})}); })[1];
   const Function add = compile([&](const Tensor& x) { return x + sum(grown); }, {{f32, {1}}});
   const Tensor x = floats({1});
-  EXPECT_EQ(
-      counted(&Metrics::kernel_launches, [&] { EXPECT_THAT(values(add({x})[0]), ElementsAre(7)); }),
-      1);
+  Tensor result;
+  EXPECT_EQ(counted(&Metrics::kernel_launches, [&] { result = add({x})[0]; }), 1);
+  EXPECT_THAT(values(result), ElementsAre(7));
 }
 
 TEST(Loop, InLazyCodeIsCompiledOnceForAnyScalars) {

@@ -62,6 +62,8 @@ struct Results {
   Results(std::initializer_list<Tensor> several) : tensors(several) {}
   Results(std::vector<Tensor> several) : tensors(std::move(several)) {}
   Results(const ValuesAndIndices& pair) : tensors{pair.values, pair.indices} {}
+  Results(const LstmResult& all) : tensors{all.output, all.hidden, all.cell} {}
+  Results(const GruResult& pair) : tensors{pair.output, pair.hidden} {}
   Results(const Unique& all) : tensors{all.values, all.inverse, all.counts} {}
   Results(const linalg::Svd& all) : tensors{all.u, all.s, all.vh} {}
   Results(const linalg::Eigh& pair) : tensors{pair.eigenvalues, pair.eigenvectors} {}
@@ -119,10 +121,13 @@ void dynamic_cases(Table& table);
 void elementwise_cases(Table& table);
 void index_cases(Table& table);
 void linalg_cases(Table& table);
+void loss_cases(Table& table);
 void move_cases(Table& table);
 void nn_cases(Table& table);
 void random_cases(Table& table);
+void recurrent_cases(Table& table);
 void reduce_cases(Table& table);
+void signal_cases(Table& table);
 void sort_cases(Table& table);
 void spatial_cases(Table& table);
 void view_cases(Table& table);

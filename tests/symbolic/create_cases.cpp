@@ -13,8 +13,9 @@ void create_cases(Table& table) {
   table.on({}, {SAME(linspace(-1, 2, n)), SAME(linspace(0, 100, n, i64)),
                 SAME(linspace(3, 1, n + 1, f64)), SAME(eye(n)), SAME(eye(n, 3)),
                 SAME(eye(3, n, i32)), SAME(eye(n, m))});
-  table.on({reals(N, 2)}, {SAME(full_like(x, 3)), SAME(full_like(x, n)),
-                           SAME(x + from_bytes(std::vector(2, std::byte{3}), u8, {2}))});
+  table.on({reals(N, 2)},
+           {SAME(full_like(x, 3)), SAME(full_like(x, n)), SAME({zeros_like(x), ones_like(x, i32)}),
+            SAME(x + from_bytes(std::vector(2, std::byte{3}), u8, {2}))});
   table.on({}, {SAME(from_bytes(std::vector(kBound, std::byte{3}), u8, {n}))});
 
   // Arithmetic on sizes must round and fail as that on numbers does.

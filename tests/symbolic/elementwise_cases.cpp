@@ -9,6 +9,8 @@ void elementwise_cases(Table& table) {
        SAME({exp(x), exp2(x), expm1(x)}), SAME({log(x), log2(x), log10(x), log1p(x)}),
        SAME({sin(x), cos(x), tan(x)}), SAME({asin(x), acos(x), atan(x)}),
        SAME({sinh(x), cosh(x), tanh(x)}), SAME({erf(x), erfc(x), sigmoid(x)}),
+       SAME({asinh(x), acosh(x), atanh(x)}), SAME({erfinv(x), lgamma(x)}),
+       SAME({logit(x), logit(x, 0.1)}), SAME({celu(x, 0.5), selu(x), logsigmoid(x), hardtanh(x)}),
        SAME({floor(x), ceil(x), round(x), trunc(x)}),
        SAME({isnan(log(x)), isinf(1 / trunc(x)), isfinite(log(x))}),
        SAME(nan_to_num(log(trunc(x)))),
@@ -24,7 +26,8 @@ void elementwise_cases(Table& table) {
       {SAME({add(x, y), sub(x, y), mul(x, y), div(x, y)}),
        SAME({remainder(x, y), fmod(x, y), div(x, y, Rounding::floor), div(x, y, Rounding::trunc)}),
        SAME({pow(x, y), atan2(x, y)}), SAME({maximum(x, y), minimum(x, y)}),
-       SAME(isclose(x, y, 0.5, 0.5))});
+       SAME({hypot(x, y), logaddexp(x, y), copysign(x, y)}),
+       SAME({lerp(x, y, 0.25), lerp(x, y, x), lerp(x, y, n)}), SAME(isclose(x, y, 0.5, 0.5))});
   table.on(
       {integers(2, N), integers(M)},
       {SAME({eq(x, y), ne(x, y), less(x, y), less_equal(x, y), greater(x, y), greater_equal(x, y)}),
@@ -59,6 +62,10 @@ void elementwise_cases(Table& table) {
       {SAME({x + n, n - x, x * n, x / n, x < n}), SAME(x % n), SAME(div(x, n, Rounding::floor)),
        SAME({clamp(x, n - 1), clamp(x, -n, n)}), NEAR({pow(x, n), pow(n, abs(x))})});
   table.on({integers(N).as(u8)}, {SAME({x + 20 * n, x << n, x & n, x == 16 * n})});
+
+  table.on_each({{reals(N, 3, 2), reals(3)}, {reals(2, N), reals(M)}, {reals(N), reals()}},
+                {SAME(prelu(x, y))});
+  table.on_each({{reals(N, 4)}, {reals(2, N)}, {reals(M, 2 * N)}}, {SAME(glu(x))});
 }
 
 }  // namespace lt::test::symbolic

@@ -35,7 +35,7 @@ void square_cases(Table& table) {
       {SAME(eigh(x)), SAME(eigh(x, Triangle::upper)),
        SAME({eigvalsh(x), eigvalsh(x, Triangle::upper)}),
        SAME({cholesky(definite(x)), cholesky(definite(x), true)}), SAME(inv(x)), SAME(det(x)),
-       SAME(slogdet(x)), SAME(cholesky_ex(x)), SAME(inv_ex(sparse(x)))});
+       SAME(slogdet(x)), SAME(cholesky_ex(x)), SAME(inv_ex(sparse(x))), NEAR(matrix_exp(x))});
   table.on({reals(N, 2, 2)}, {SAME(cholesky(x)), SAME(inv(sparse(x))), SAME(slogdet(sparse(x)))});
 }
 
@@ -59,6 +59,11 @@ void system_cases(Table& table) {
                  {reals(M, N, N), reals(M, N)},
                  {reals(N, 3, 3), reals(3, 2)}},
                 {SAME(solve(x, y)), SAME(solve_ex(sparse(x), y))});
+  table.on_each({{reals(N, 4, 2), reals(N, 4, 3)},
+                 {reals(N, 3), reals(N)},
+                 {reals(N, M), reals(N, 2)},
+                 {reals(N, 3), reals(M, 2)}},
+                {SAME(lstsq(x, y))});
 }
 
 void norm_cases(Table& table) {

@@ -57,6 +57,21 @@ void move_cases(Table& table) {
                  {reals(20, N), integers().in(4, 5), reals(N, N)}},
                 {SAME(dynamic_slice(x, 0, y, 1)), SAME(dynamic_slice(x, 0, y, z.dim(0))),
                  SAME(dynamic_update_slice(x, 0, y, z))});
+
+  table.on_each(
+      {{reals(N)}, {reals(N, 3)}, {reals(N, M)}},
+      {SAME({tile(x, {2}), tile(x, {2, n, 1})}), SAME({diag(x), diag(x, -1), diag(x, n - 2)})});
+  table.on_each({{reals(N, 4, 2, 4)}, {reals(N, 2, 2)}, {reals(4, N, M)}},
+                {SAME(pixel_shuffle(x, 2)), SAME(pixel_unshuffle(x, 2))});
+  table.on({reals(1, kBound - 1, kBound - 1)},
+           {SAME(pixel_shuffle(x, n)), SAME(pixel_unshuffle(x, n))});
+  table.on_each({{reals(N, 3), integers(M, 2).in(-3, 3)}, {reals(2, N), integers(1, M).below(N)}},
+                {SAME(take_along_dim(x, y, 1)), SAME(take_along_dim(x, y))});
+  table.on_each({{reals(5, 3), integers(N, M).below(5)}, {reals(N, M), integers(2, 3).below(N)}},
+                {NEAR(embedding_bag(x, y)), SAME(embedding_bag(x, y, {}, Reduce::amax)),
+                 NEAR(embedding_bag(x, y, {}, Reduce::sum, y / 3))});
+  table.on({reals(5, 3), integers(N).below(5)},
+           {NEAR(embedding_bag(x, y, div(arange(0, m) * n, kBound, Rounding::floor)))});
 }
 
 }  // namespace lt::test::symbolic

@@ -25,7 +25,14 @@ void nn_cases(Table& table) {
                 {SAME(matmul(x, y))});
   table.on({reals(N, 4), reals(M, 4)},
            {SAME(matmul(x, transpose(y, 0, 1))), SAME(matmul(transpose(x, 0, 1), x))});
-  table.on({reals(N), reals(M)}, {SAME(outer(x, y))});
+  table.on({reals(N), reals(M)}, {SAME(outer(x, y)), SAME(dot(x, y))});
+  table.on_each({{reals(N, 2, 3), reals(M, 3, 2)}, {reals(2, N, M), reals(2, M, 3)}},
+                {SAME(bmm(x, y))});
+  table.on({reals(N, 3), reals(M, 3)}, {SAME(cross(x, y))});
+  table.on_each(
+      {{reals(N, 3), reals(M, 3)}, {reals(2, N), reals(2, M)}, {reals(N, 2, 3), reals(1, 3)}},
+      {NEAR({cdist(x, y), cdist(x, y, 1)}), SAME(cdist(x, y, INFINITY)),
+       NEAR(cosine_similarity(x, y))});
   table.on_each({{reals(2, N, 5), reals(3, 5), reals(3)},
                  {reals(3, N), reals(4, N), reals(4)},
                  {reals(3, 5), reals(N, 5), reals(M)}},
@@ -42,12 +49,12 @@ void nn_cases(Table& table) {
                  {reals(3, N), reals(M), reals(M)},
                  {reals(2, N, 3), reals(N, 3), reals(N, 3)}},
                 {NEAR(layer_norm(x, y.shape(), y, z)), NEAR(rms_norm(x, y.shape(), y))});
-  table.on_each(
-      {{reals(N, 4, 3), reals(4), reals(4).in(1, 2)},
-       {reals(2, 4, N), reals(4), reals(4).in(1, 2)},
-       {reals(2, 2 * N, 3), reals(2 * N), reals(2 * N).in(1, 2)}},
-      {NEAR(group_norm(x, 2, y, z)), NEAR(group_norm(x, n)), SAME(batch_norm(x, y, z, z, y)),
-       NEAR({normalize(x), normalize(x, 1, -1), normalize(x, 3, 0)})});
+  table.on_each({{reals(N, 4, 3), reals(4), reals(4).in(1, 2)},
+                 {reals(2, 4, N), reals(4), reals(4).in(1, 2)},
+                 {reals(2, 2 * N, 3), reals(2 * N), reals(2 * N).in(1, 2)}},
+                {NEAR(group_norm(x, 2, y, z)), NEAR(group_norm(x, n)), NEAR(instance_norm(x, y, z)),
+                 SAME(batch_norm(x, y, z, z, y)),
+                 NEAR({normalize(x), normalize(x, 1, -1), normalize(x, 3, 0)})});
   table.on({reals(2, N)}, {NEAR(normalize(x, INFINITY))});
 
   table.on_each({{reals(N, 2, 3, 4), reals(N, 2, 5, 4), reals(N, 2, 5, 4)},

@@ -17,8 +17,9 @@ namespace {
 std::vector<Case> operator_cases() {
   Table table;
   for (const auto add_cases :
-       {create_cases, dynamic_cases, elementwise_cases, index_cases, linalg_cases, move_cases,
-        nn_cases, random_cases, reduce_cases, sort_cases, spatial_cases, view_cases, write_cases})
+       {create_cases, dynamic_cases, elementwise_cases, index_cases, linalg_cases, loss_cases,
+        move_cases, nn_cases, random_cases, recurrent_cases, reduce_cases, signal_cases, sort_cases,
+        spatial_cases, view_cases, write_cases})
     add_cases(table);
   return table.cases;
 }

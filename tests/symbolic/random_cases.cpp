@@ -15,6 +15,8 @@ void random_cases(Table& table) {
       {{reals(N, 4).in(1, 3)}, {reals(2, N).in(1, 3)}, {reals(kBound - 1).in(1, 3)}},
       {SAME(multinomial(x, 2, false, generator)), SAME(multinomial(x, 3, true, generator)),
        SAME(multinomial(x, n, false, generator)), SAME(multinomial(x, n, true, generator))});
+  table.on({reals(N, 3)}, {SAME({rand_like(x, {}, generator), randn_like(x, f64, generator)})});
+  table.on({}, {SAME(randperm(n, {}, generator)), SAME(randperm(10 * n, i8, generator))});
 }
 
 }  // namespace lt::test::symbolic

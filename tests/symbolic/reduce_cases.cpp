@@ -27,6 +27,9 @@ void reduce_cases(Table& table) {
   table.on({reals(300 * N).below(1)}, {NEAR({sum(x), mean(x), cumsum(x, 0)}), SAME(amax(x))});
   table.on({reals(3, kBound)}, {NEAR({sum(narrow(x, 1, 0, n)), softmax(narrow(x, 1, 0, n), 1),
                                       cumsum(narrow(x, 1, 0, n), 1)})});
+  table.on_each({{reals(N, 3)}, {reals(3, N)}, {reals(N, M)}},
+                {NEAR({logcumsumexp(x, 0), logcumsumexp(x, 1)}), NEAR(trace(x)),
+                 SAME({diff(x), diff(x, 2, 0), diff(x > 0)})});
 }
 
 }  // namespace lt::test::symbolic

@@ -17,7 +17,7 @@ void rank_cases(Table& table) {
   table.on({reals(N, M)}, {SAME(squeeze(x, {0, 1}))});
   // `y` is a vector for each matrix if the batch is as long as it, and else one matrix for all.
   table.on_each({{reals(N, 3, 3), reals(3, 3)}, {reals(N, kBound, kBound), reals(kBound, kBound)}},
-                {SAME(linalg::solve(x, y))});
+                {SAME(linalg::solve(x, y)), SAME(linalg::lstsq(x, y))});
 }
 
 void count_cases(Table& table) {

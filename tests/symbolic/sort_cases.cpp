@@ -18,6 +18,12 @@ void sort_cases(Table& table) {
   table.on({integers(N).below(20)}, {SAME(searchsorted(sort(x).values, n))});
   table.on({reals(3, kBound)}, {SAME(sort(narrow(x, 1, 0, n))), SAME(argmax(narrow(x, 1, 0, n)))});
   table.on({integers(100 * N)}, {SAME(sort(x)), SAME(topk(x, n))});
+  table.on_each({{reals(N, 3)}, {reals(3, N)}, {integers(N, M).below(4)}},
+                {SAME(kthvalue(x, 2)), SAME(kthvalue(x, n, 0, true)), SAME(median(x, 1)),
+                 SAME(cummax(x, 1)), SAME(cummin(x, 0))});
+  table.on({reals(2, N)}, {SAME(median(log(x), 1)), SAME(cummax(log(x), 1))});
+  table.on_each({{integers(N, 2), integers(M)}, {integers(5), integers(2, N)}},
+                {SAME(isin(x, y)), SAME(isin(log(x), log(y)))});
 }
 
 }  // namespace lt::test::symbolic

@@ -53,6 +53,7 @@ void view_cases(Table& table) {
            {SAME(as_strided(x, {4, n}, {1, 4})), SAME(as_strided(x, {n, 2}, {2, 1}, n)),
             SAME(as_strided(x, {3, 2}, {n, 1})), SAME(as_strided(x, {n, m}, {1, 3})),
             SAME(as_strided(x, {66}, {1})), SAME(as_strided(slice(x, 0, 1), {n}, {2}))});
+  table.on_each({{reals(N)}, {reals(N, M)}}, {SAME(t(x)), SAME(t(x).add_(1))});
 }
 
 }  // namespace lt::test::symbolic

@@ -8,6 +8,8 @@ void write_cases(Table& table) {
                  SAME(clamp_(x, y, n)), SAME(masked_fill_(x, y > 0, n))});
   table.on({integers(N, 2), integers()},
            {SAME(fill_(x, n)), SAME(fill_(x, y)), SAME(x += n), SAME(add_(y, sum(x)))});
+  table.on({integers(2, N), integers(M)},
+           {SAME(bitwise_and_(x, y)), SAME(bitwise_or_(x, y)), SAME(bitwise_xor_(x, n))});
   table.on_each({{reals(N, 3), integers(M).below(N), reals(M, 3)},
                  {reals(5, N), integers(2).below(5), reals(2, N)}},
                 {SAME(index_copy_(x, 0, y, z)),

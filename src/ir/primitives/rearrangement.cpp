@@ -150,15 +150,29 @@ Expr overlap_added(const Expr& x, const Dim& stride, std::int64_t dilation, cons
   const Expr dilated = padded(x.reshaped(ending_in({taps, 1, positions})), axis + 1, 0, dilation, 0)
                            .reshaped(ending_in({taps * dilation, positions}));
   // Each block of `stride` taps lands one position further on than the block before it.
-  const std::int64_t blocks = (((taps - 1) * dilation / stride) + 1).value();
+  const Dim blocks = max(((taps - 1) * dilation / stride) + 1, 1);
   const Dim reach = positions + (blocks - 1);
-  const auto block = [&](std::int64_t i) {
-    return padded(padded(dilated, axis, -stride * i, stride, 0), axis + 1, i, reach, 0);
+  const auto unrolled = [&] {
+    const auto block = [&](std::int64_t i) {
+      return padded(padded(dilated, axis, -stride * i, stride, 0), axis + 1, i, reach, 0);
+    };
+    Expr sums = block(0);
+    for (std::int64_t i = 1; i < blocks.value(); ++i) sums = sums + block(i);
+    return sums.matrix_transposed();
   };
-  Expr sums = block(0);
-  for (std::int64_t i = 1; i < blocks; ++i) sums = sums + block(i);
-  return padded(sums.matrix_transposed().reshaped(ending_in({reach * stride})), axis, -crop, length,
-                0);
+  // A symbolic number of blocks becomes a last dimension to sum over.
+  const auto reduced = [&] {
+    const Expr stacked = padded(dilated, axis, 0, blocks * stride, 0)
+                             .reshaped(ending_in({blocks, stride, positions}))
+                             .transposed(axis, axis + 2);
+    const Shape shape = ending_in({reach, stride, blocks});
+    const Expr source = coordinate(shape, axis) - coordinate(shape, axis + 2);
+    const Expr terms = looked_up(prim::unchecked_gather, stacked, axis, source);
+    const Expr inside = (source.like(0) <= source) & (source < source.like(positions));
+    return select(inside, terms, terms.like(0)).reduced(prim::reduce_sum);
+  };
+  const Expr sums = blocks.is_constant() ? unrolled() : reduced();
+  return padded(sums.reshaped(ending_in({reach * stride})), axis, -crop, length, 0);
 }
 
 }  // namespace lt::ir
