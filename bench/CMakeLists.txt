@@ -35,4 +35,9 @@ if(TARGET generate_support)
   target_link_libraries(lt_decode PRIVATE bench_bandwidth generate_support)
 endif()
 
+if(TARGET embed_support)
+  add_executable(lt_imported imported.cpp)
+  target_link_libraries(lt_imported PRIVATE embed_support)
+endif()
+
 add_subdirectory(baselines)

@@ -46,8 +46,9 @@ int bench(const Options& options) {
   const auto call = [&] { session.run(inputs); };
   const double first = milliseconds_of(call);
   std::vector<double> times;
-  for (double total = 0; times.empty() || total < options.seconds * 1000; total += times.back())
-    times.push_back(milliseconds_of(call));
+  double total = 0;
+  while (times.empty() || total < options.seconds * 1000)
+    total += times.emplace_back(milliseconds_of(call));
   std::ranges::sort(times);
   std::cout << std::fixed << std::setprecision(3)
             << (session.function() != nullptr ? "Open and compile: " : "Open, to run lazily: ")

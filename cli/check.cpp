@@ -68,9 +68,8 @@ std::string difference(const lt::Tensor& got, const lt::Tensor& want, Tolerance 
       is_floating(dtype) ? lt::isclose(here.to(lt::f64), want.to(lt::f64), tolerance.relative,
                                        tolerance.absolute, /*equal_nan=*/true)
                          : here == want;
-  const std::vector<bool> flags = agrees.to_vector<bool>();
-  const auto first = std::find(flags.begin(), flags.end(), false) - flags.begin();
-  if (first == std::ssize(flags)) return {};
+  if (agrees.all().item<bool>()) return {};
+  const auto first = agrees.flatten().to(lt::u8).argmin().item<std::int64_t>();
   std::ostringstream text;
   text.precision(9);
   text << "has " << here.flatten()[first].item<double>() << " at element " << first << ", not "

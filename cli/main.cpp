@@ -102,6 +102,10 @@ class CommandLine {
 int main(int count, char** arguments) try {
   return CommandLine().run(count, arguments);
 } catch (const std::exception& error) {
-  std::cerr << "lt: " << error.what() << '\n';
+  // The library names the line that called it, which is of no use to the command's user.
+  const std::string_view message = error.what();
+  const std::size_t place = message.rfind(" (");
+  const bool has_line = message.find(".cpp:", place) != std::string_view::npos;
+  std::cerr << "lt: " << (has_line ? message.substr(0, place) : message) << '\n';
   return 1;
 }

@@ -1,4 +1,5 @@
-# `cpack` makes a Debian package of the library and its headers, and another of the OpenCL plug-in.
+# `cpack` makes a Debian package of the library and its headers, one of the command and one of the
+# OpenCL plug-in.
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The lt project" CACHE STRING "The maintainer of the Debian packages")
@@ -16,6 +17,17 @@ set(CPACK_DEBIAN_LT_PACKAGE_RECOMMENDS "liblapacke, libopenblas0")
 set(CPACK_DEBIAN_LT_PACKAGE_SUGGESTS "libeigen3-dev, libdlpack-dev, lt-driver-opencl")
 if(NOT BUILD_SHARED_LIBS)
   set(CPACK_DEBIAN_LT_PACKAGE_DEPENDS "libhwy-dev, libtbb-dev, libhwloc-dev, libzip-dev, pkg-config")
+endif()
+
+if(TARGET lt_cli)
+  list(APPEND CPACK_COMPONENTS_ALL cli)
+  set(CPACK_DEBIAN_CLI_PACKAGE_NAME lt-cli)
+  set(CPACK_DEBIAN_CLI_PACKAGE_SECTION utils)
+  set(CPACK_DEBIAN_CLI_DESCRIPTION "This package has the command lt, which runs ONNX models.")
+  if(BUILD_SHARED_LIBS)
+    set(CPACK_DEBIAN_CLI_PACKAGE_DEPENDS "liblt-dev (= ${PROJECT_VERSION})")
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/src)
+  endif()
 endif()
 
 # The plug-in does not depend on the library, which a program may have linked statically.

@@ -102,8 +102,8 @@ def calibrate_batch_norms(model: nn.Module) -> None:
 
 @architecture
 def resnet50() -> Architecture:
-    """The optimizer of onnxscript 0.5 spoils its Dynamo export: a valid model, but another one."""
-    return Architecture(torchvision.models.resnet50(), IMAGES, IMAGE_SIZES)
+    """The optimizer of onnxscript 0.5 gives two convolutions of one input the same bias."""
+    return Architecture(torchvision.models.resnet50(), IMAGES, IMAGE_SIZES, optimize=False)
 
 
 @architecture

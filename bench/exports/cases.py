@@ -4,10 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
-
-# isort: split
 import onnx
+import onnxruntime
 
 Array = np.ndarray[Any, Any]
 Feed = dict[str, Array]

@@ -45,6 +45,8 @@ class Architecture:
     adjust: Callable[[torch.nn.Module], None] = lambda module: None
     # Axes that Dynamo cannot keep dynamic. In its export they keep their first size.
     static_in_dynamo: tuple[str, ...] = ()
+    # Whether onnxscript's optimizer runs on Dynamo's export.
+    optimize: bool = True
 
 
 class Wrapper(torch.nn.Module):
@@ -104,6 +106,7 @@ def export(build: Callable[[], Architecture], exporter: str, folder: Path) -> st
         opset_version=OPSETS[exporter],
         dynamo=dynamo,
         external_data=False,
+        optimize=architecture.optimize,
         verbose=False,
         **({"dynamic_shapes": (tuple(axes.values()),)} if dynamo else {"dynamic_axes": axes}),
     )

@@ -21,6 +21,10 @@ namespace {
 
 std::string_view Call::producer() const { return recording_->model().summary.producer; }
 
+frontend::NamedCall Call::renamed(std::string_view operation) const {
+  return {operation, node_->name, recording_->device()};
+}
+
 bool Call::wants(std::size_t output) const {
   return output < output_count() && node_->outputs[output] != kAbsent &&
          recording_->readers(node_->outputs[output]) > 0;

@@ -24,6 +24,8 @@ class Call {
   std::int64_t version() const { return node_->version; }
   /// The name and version of the program that wrote the model.
   std::string_view producer() const;
+  /// While that lives, errors and profiles name this node as `operation`, which must be a literal.
+  frontend::NamedCall renamed(std::string_view operation) const;
   std::size_t output_count() const { return node_->outputs.size(); }
   /// Whether anything reads that output.
   bool wants(std::size_t output) const;

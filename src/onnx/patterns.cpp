@@ -174,6 +174,7 @@ Tensor mask_for(const Scores& scores) {
 }
 
 void complete_attention(const Scores& scores, const Call& call, Value& result) {
+  const frontend::NamedCall named = call.renamed("Attention");
   const Shape& shape = scores.shape;
   const Dim width = scores.query.dim(-1);
   Tensor values = call[1];

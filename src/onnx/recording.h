@@ -18,6 +18,7 @@ class Recording {
   Values run(const Graph& graph, const Values& arguments);
 
   const Model& model() const { return *model_; }
+  const Device& device() const { return device_; }
   std::int32_t readers(ValueId id) const { return model_->readers[id]; }
   Tensor placed(const Tensor& tensor) const {
     return device_ == Device() ? tensor : tensor.to(device_);

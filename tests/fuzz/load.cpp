@@ -1,7 +1,10 @@
 // lt::load goes by a file's contents, so the seeds decide which format this explores.
 
 #include "fuzz/target.h"
+#include "io/contents.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  return lt::test_files::fuzz(data, size, /*as_npy=*/false);
+  return lt::test_files::fuzz(data, size, [](const std::filesystem::path& path) {
+    lt::test_files::loads_consistently(path, /*as_npy=*/false);
+  });
 }

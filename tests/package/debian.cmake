@@ -38,4 +38,11 @@ if(HAS_OPENCL)
   endif()
 endif()
 
+if(HAS_COMMAND)
+  unpack(lt-cli)
+  if(NOT contents MATCHES "usr/bin/lt\n")
+    message(FATAL_ERROR "the command's package must have it, but has: ${contents}")
+  endif()
+endif()
+
 use_installation(${WORK}/root/usr ${SAMPLE_DRIVER})

@@ -59,7 +59,7 @@ Values branch(const Call& call) {
     return [&, name] {
       Tensors results = packed(call, kinds = call.run(call.graph(name), {}));
       Integers own;
-      std::ranges::transform(results, std::back_inserter(own), &Tensor::rank);
+      for (const Tensor& result : results) own.push_back(result.rank());
       if (!ranks.empty() && own != ranks)
         fail(ErrorKind::trace,
              "its branches give tensors of different ranks, so inside "
@@ -83,6 +83,25 @@ class Loop {
 
   Values record() {
     if (!frontend::is_tracing()) return on_host();
+    if (!can_unroll()) return as_body();
+    try {
+      return Loop(*this).as_body();
+    } catch (const Error& error) {
+      // The body may need the turn's number as a constant, as when ranks grow from turn to turn.
+      if (error.kind() == ErrorKind::memory) throw;
+      return on_host();
+    }
+  }
+
+ private:
+  bool can_unroll() const {
+    constexpr std::int64_t kMostUnrolled = 256;
+    if (!call_->has(0) || truth_of(call_->inputs()[1]) != true) return false;
+    const Numbers turns = call_->numbers(0);
+    return turns.size() == 1 && turns[0].is_constant() && turns[0].value() <= kMostUnrolled;
+  }
+
+  Values as_body() {
     const auto is_empty_list = [](const Value& value) {
       return value.sequence && !value.sequence->stacked.defined() && value.sequence->items.empty();
     };
@@ -91,9 +110,8 @@ class Loop {
     const Values sample = sample_turn();
     if (call_->has(0) && truth_of(call_->inputs()[1]) == true && truth_of(sample[0]) == true) {
       // A list's tensors may differ in shape, which only an unrolled loop allows.
-      constexpr std::int64_t kMostUnrolled = 256;
+      if (has_empty_list && can_unroll()) return on_host();
       const Dim turns = max(call_->size(0), 0);
-      if (has_empty_list && turns.is_constant() && turns <= kMostUnrolled) return on_host();
       if (std::optional<Values> results = has_empty_list ? std::nullopt : as_scan(turns))
         return *results;
     }
@@ -107,7 +125,6 @@ class Loop {
     return as_while_loop(stacks);
   }
 
- private:
   /// The condition, the next state, and what is to be stacked.
   Values turn(const Value& number, const Values& state) const {
     Values arguments = {number, known(true)};

@@ -14,9 +14,9 @@ using Wire = protozero::pbf_wire_type;
 /// One field of a message. protozero itself only asserts that a field is of the type asked for.
 class Field {
  public:
-  explicit Field(protozero::pbf_reader& reader) : reader_(&reader) {}
+  explicit Field(protozero::pbf_reader& reader) : reader_(&reader), number_(reader.tag()) {}
 
-  std::uint32_t number() const { return reader_->tag(); }
+  std::uint32_t number() const { return number_; }
   void skip() const { reader_->skip(); }
   std::string_view bytes() const {
     const protozero::data_view view = of(Wire::length_delimited).get_view();
@@ -46,6 +46,7 @@ class Field {
   }
 
   protozero::pbf_reader* reader_;
+  std::uint32_t number_;  ///< The reader may forget it once the field is consumed.
 };
 
 /// Builds a message by calling `read`, which must consume the field, for each one.
