@@ -42,7 +42,7 @@ Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& leng
             const Scalar& value);
 
 /// From [..., taps, positions] to [..., length]: the sums of what lands in each place, where tap j
-/// of position i lands at i * stride + j * dilation - crop. The number of taps must be no symbol.
+/// of position i lands at i * stride + j * dilation - crop.
 Expr overlap_added(const Expr& x, const Dim& stride, std::int64_t dilation, const Dim& crop,
                    const Dim& length);
 
