@@ -95,8 +95,9 @@ Verdict check_data_set(const Session& session, const fs::path& folder, Tolerance
   for (lt::Tensor& result : lazy) result = result.to(lt::Device());
   std::string problem = difference(lazy, wanted, tolerance);
   if (problem.empty()) {
-    problem =
-        session.function() != nullptr ? difference(session.run(inputs), wanted, tolerance) : "";
+    problem = session.function() != nullptr
+                  ? difference((*session.function())(inputs), wanted, tolerance)
+                  : "";
     if (problem.empty()) return {};
     problem = "compiled, " + problem;
   }

@@ -31,14 +31,15 @@ int inspect(const Options& options) {
     return 1;
   }
   std::cout << "\nAll of them are supported.\n";
-  const lt::CompileOptions target = compile_options(options);
-  if (!options.explain && target.device == lt::Device() && options.sizes.empty()) return 0;
-
-  const lt::OnnxModel model(options.model, onnx_options(options));
-  const auto body = [&](const std::vector<lt::Tensor>& inputs) { return model(inputs); };
-  if (target.device != lt::Device())
-    std::cout << '\n' << lt::examine(body, model.inputs(), target.device);
-  if (options.explain) std::cout << '\n' << lt::explain(model.compile(target));
+  const Session session(options.model, options);
+  if (session.function() == nullptr) {
+    std::cout << "It runs only lazily. " << session.obstacle() << '\n';
+    return 0;
+  }
+  const auto body = [&](const std::vector<lt::Tensor>& inputs) { return session.model()(inputs); };
+  if (const lt::Device device(options.device); device != lt::Device())
+    std::cout << '\n' << lt::examine(body, session.model().inputs(), device);
+  if (options.explain) std::cout << '\n' << lt::explain(*session.function());
   return 0;
 }
 

@@ -86,9 +86,9 @@ class CommandLine {
   }
 
   void add_inputs(CLI::App& app) {
-    app.add_option(
-        "inputs", options_.inputs,
-        "A .safetensors or .npz file with inputs by name, NAME=FILE.npy, or .npy files in order");
+    app.add_option("inputs", options_.inputs,
+                   "A .safetensors or .npz file with inputs by name, NAME=FILE.npy, or .npy or .pb "
+                   "files in order");
   }
 
   CLI::App app_{"Runs ONNX models.", "lt"};

@@ -31,6 +31,7 @@ Session::Session(const std::filesystem::path& path, const Options& options)
     function_ = model_.compile(compile_options(options));
   } catch (const lt::Error& error) {
     if (error.kind() != lt::ErrorKind::trace) throw;
+    obstacle_ = error.what();
   }
 }
 
@@ -39,6 +40,15 @@ std::vector<lt::Tensor> Session::run_lazily(std::vector<lt::Tensor> inputs) cons
   const std::vector<lt::Tensor> results = model_(inputs);
   lt::eval(results);
   return results;
+}
+
+std::vector<lt::Tensor> Session::run(const std::vector<lt::Tensor>& inputs) const {
+  try {
+    if (function_) return (*function_)(inputs);
+  } catch (const lt::Error& error) {
+    if (error.kind() != lt::ErrorKind::shape) throw;
+  }
+  return run_lazily(inputs);
 }
 
 std::vector<lt::Tensor> load_inputs(const std::vector<std::string>& files,
@@ -54,16 +64,19 @@ std::vector<lt::Tensor> load_inputs(const std::vector<std::string>& files,
     if (input.defined()) throw std::invalid_argument("the input '" + name + "' is given twice");
     input = tensor;
   };
+  const auto load_one = [](const std::string& file) {
+    return file.ends_with(".pb") ? lt::load_onnx_tensor(file) : lt::load_npy(file);
+  };
   for (const std::string& file : files) {
     const std::size_t sign = file.find('=');
     if (sign != std::string::npos && !std::filesystem::exists(file)) {
-      set(file.substr(0, sign), lt::load_npy(file.substr(sign + 1)), file);
-    } else if (file.ends_with(".npy")) {
+      set(file.substr(0, sign), load_one(file.substr(sign + 1)), file);
+    } else if (file.ends_with(".npy") || file.ends_with(".pb")) {
       const auto next =
           std::ranges::find(inputs, false, [](const lt::Tensor& input) { return input.defined(); });
       if (next == inputs.end())
         throw std::invalid_argument("the model has no input left for " + file);
-      *next = lt::load_npy(file);
+      *next = load_one(file);
     } else {
       const lt::NamedTensors named = lt::load(file);
       for (const auto& [name, tensor] : named) set(name, named.at(name), file);

@@ -20,15 +20,18 @@ class Session {
   /// Null if an input decides the structure of the graph, as the axes of a reduction may.
   const lt::Function* function() const { return function_ ? &*function_ : nullptr; }
 
+  /// Why there is no function.
+  const std::string& obstacle() const { return obstacle_; }
+
   std::vector<lt::Tensor> run_lazily(std::vector<lt::Tensor> inputs) const;
-  std::vector<lt::Tensor> run(const std::vector<lt::Tensor>& inputs) const {
-    return function_ ? (*function_)(inputs) : run_lazily(inputs);
-  }
+  /// Compiled if possible. A function may also refuse only some inputs, whose sizes change a rank.
+  std::vector<lt::Tensor> run(const std::vector<lt::Tensor>& inputs) const;
 
  private:
   lt::OnnxModel model_;
   lt::Device device_;
   std::optional<lt::Function> function_;
+  std::string obstacle_;
 };
 
 /// The inputs that the files give, in the order of the specs. The others are undefined.

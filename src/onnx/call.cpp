@@ -19,7 +19,10 @@ namespace {
 
 }  // namespace
 
-std::string_view Call::producer() const { return recording_->model().summary.producer; }
+bool Call::is_from_runtime() const {
+  const std::string& producer = recording_->model().summary.producer;
+  return producer.starts_with("pytorch") || producer.starts_with("onnxruntime");
+}
 
 frontend::NamedCall Call::renamed(std::string_view operation) const {
   return {operation, node_->name, recording_->device()};
@@ -154,7 +157,8 @@ std::string Call::text(std::string_view name, std::string_view otherwise) const 
 
 Integers Call::integers(std::string_view name, Integers otherwise) const {
   const Attribute* given = attribute(name);
-  return given != nullptr && !given->integers.empty() ? given->integers : std::move(otherwise);
+  if (given == nullptr || given->integers.empty()) return otherwise;
+  return given->integers;
 }
 
 DType Call::dtype(std::string_view name, DType otherwise) const {
@@ -216,6 +220,12 @@ void require_rank(const Tensor& x, std::int64_t least, std::optional<std::int64_
                              (most ? " to " + std::to_string(*most) : "") +
                              " dimensions, but got " + std::string(to_string(x.dtype())) +
                              to_string(x.shape()));
+}
+
+void refuse_unless_equal(const Dim& a, const Dim& b, std::string_view expectation) {
+  if ((!frontend::is_tracing() || (a.is_constant() && b.is_constant())) && a.value() != b.value())
+    fail(ErrorKind::unsupported, expectation);
+  frontend::require_equal(a, b, expectation);
 }
 
 void require_length(std::size_t length, std::size_t wanted, std::string_view what) {

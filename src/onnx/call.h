@@ -22,8 +22,9 @@ class Call {
       : node_(&node), inputs_(std::move(inputs)), recording_(&recording) {}
 
   std::int64_t version() const { return node_->version; }
-  /// The name and version of the program that wrote the model.
-  std::string_view producer() const;
+  /// Whether PyTorch or ONNX Runtime wrote the model. In two places both read the standard in
+  /// another way than its own test cases, and only then is it known which way the model means.
+  bool is_from_runtime() const;
   /// While that lives, errors and profiles name this node as `operation`, which must be a literal.
   frontend::NamedCall renamed(std::string_view operation) const;
   std::size_t output_count() const { return node_->outputs.size(); }
@@ -87,6 +88,9 @@ std::int64_t axis_in(std::int64_t axis, std::int64_t rank);
 Dim product(const Shape& shape, std::int64_t first = 0, std::int64_t last = max_rank);
 /// Throws unless the tensor has so many dimensions, or with `most`, from `least` to `most`.
 void require_rank(const Tensor& x, std::int64_t least, std::optional<std::int64_t> most = {});
+/// Refuses the node unless the two are equal. For symbols, each run checks. `expectation` must be a
+/// literal.
+void refuse_unless_equal(const Dim& a, const Dim& b, std::string_view expectation);
 /// Throws unless the list has so many entries.
 void require_length(std::size_t length, std::size_t wanted, std::string_view what);
 

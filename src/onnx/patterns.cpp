@@ -129,7 +129,12 @@ void follow_choice(const Call& call, Value& result) {
     return;
   const Tensor kept = scores->mask.defined() ? scores->mask : zeros({}, dtype);
   const Tensor hidden = full({}, *other, dtype);
-  with_mask(*scores, i == 1 ? where(call[0], kept, hidden) : where(call[0], hidden, kept), result);
+  const Tensor is_visible = i == 1 ? call[0] : ~call[0];
+  // No number swallows a NaN, which the unused part of a cache may hold.
+  Scores next = *scores;
+  const Tensor is_read = is_visible.rank() < 2 ? is_visible.flatten() : is_visible.any(-2);
+  next.keys = where(is_read.unsqueeze(-1), next.keys.transpose(-1, -2), 0).transpose(-1, -2);
+  with_mask(next, where(is_visible, kept, hidden), result);
 }
 
 void follow_softmax(const Call& call, Value& result) {
@@ -167,7 +172,7 @@ void follow_reshape(const Call& call, Value& result) {
 
 /// The library's attention gives zeros for a row without a visible key, and `Softmax` gives NaN.
 Tensor mask_for(const Scores& scores) {
-  const Tensor mask = scores.mask.rank() == 0 ? scores.mask.unsqueeze(0) : scores.mask;
+  Tensor mask = scores.mask.rank() == 0 ? scores.mask.unsqueeze(0) : scores.mask;
   if (scores.has_no_nan) return mask;
   return where((mask != -kInfinity).any(-1, /*keepdim=*/true), mask,
                std::numeric_limits<double>::quiet_NaN());

@@ -9,8 +9,8 @@ namespace lt::onnx {
 class Recording {
  public:
   /// Lazy code runs on `device`.
-  Recording(const Model& model, const Device& device)
-      : model_(&model), device_(device), values_(model.constants) {}
+  Recording(const Model& model, Device device)
+      : model_(&model), device_(std::move(device)), values_(model.constants) {}
 
   void set(ValueId id, Value value) {
     if (id != kAbsent) values_[id] = std::move(value);

@@ -211,7 +211,10 @@ Maybe is_at_most(const Number& a, const Number& b) { return is_at_least(b, a); }
 Maybe is_equal(const Number& a, const Number& b) {
   const Maybe above = is_at_least(a, b);
   const Maybe below = is_at_least(b, a);
-  return above && below ? times(*above, *below) : Maybe();
+  Maybe flag = above && below ? times(*above, *below) : Maybe();
+  if (flag && !a.is_constant() && b.is_constant())
+    flag->is_usual = b.numerator == 1 && a.numerator.max() == 1;
+  return flag;
 }
 
 Maybe larger(const Number& a, const Number& b) {
@@ -332,7 +335,8 @@ ElementRule total(const Call& call) {
   };
 }
 
-/// As the type holds it. A size is taken to fit `i32`, as the model's author has assumed.
+/// As the type holds it. That a size fits `i32`, as the model's author has assumed, each run
+/// checks.
 Maybe in_type(Number x, DType dtype, bool is_computed) {
   if (x.kind == Kind::data || !is_computed) return x;
   if (x.kind == Kind::fraction && x.numerator.is_constant())
@@ -348,9 +352,14 @@ Maybe in_type(Number x, DType dtype, bool is_computed) {
   const auto& traits = detail::traits_of(dtype);
   const bool fits = static_cast<double>(x.numerator.min()) >= traits.lowest &&
                     static_cast<double>(x.numerator.max()) <= traits.highest;
-  if (fits || (!x.is_constant() && (dtype == i32 || dtype == boolean)))
-    return Number::whole(x.numerator, x.is_size);
-  return {};
+  if (!fits && (x.is_constant() || (dtype != i32 && dtype != boolean) || !frontend::is_tracing()))
+    return {};
+  if (!fits && dtype == i32)
+    frontend::require_equal(
+        x.numerator, min(max(x.numerator, INT32_MIN), INT32_MAX),
+        "unless the model is called lazily, arithmetic on sizes must not overflow i32");
+  x.is_size = is_nonnegative(x);
+  return x;
 }
 
 struct Rule {

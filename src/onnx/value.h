@@ -42,10 +42,12 @@ struct Number {
   Kind kind = Kind::whole;
   Dim numerator{};
   std::int64_t denominator = 1;
-  bool is_size =
-      false;  ///< It is not negative, even if the bounds of `numerator` do not show that.
+  /// It is not negative, even if the bounds of `numerator` do not show that.
+  bool is_size = false;
   double real = 0;
   Tensor element{};
+  /// A flag that is 1 for all but the smallest inputs, as is `min(n, 1) == 1`.
+  bool is_usual = false;
 };
 using Numbers = std::vector<Number>;
 

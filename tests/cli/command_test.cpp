@@ -66,6 +66,13 @@ TEST_F(Command, RunTakesInputsInOrderOrByName) {
   EXPECT_THAT(lt("run m.onnx z=x.npy", 1), HasSubstr("no input called 'z'"));
 }
 
+TEST_F(Command, RunsLazilyWhatChangesARank) {
+  folder.write("m.onnx", model(input("x", {"n"}) + node("Squeeze", {"x"}, {"y"}) + output("y")));
+  save_npy(folder.path() / "x.npy", ones({1}));
+  lt("run m.onnx x.npy -o y.npy");
+  EXPECT_EQ(load_npy(folder.path() / "y.npy").rank(), 0);
+}
+
 TEST_F(Command, BenchProfilesByNode) {
   EXPECT_THAT(lt("bench m.onnx --size n=7 --seconds 0 --profile"),
               AllOf(HasSubstr("x: f32[7]"), HasSubstr("Median of 1 calls"), HasSubstr("Neg")));

@@ -97,7 +97,48 @@ TEST(OnnxModel, AlignsCornersAsTheModelsProducerDid) {
             output("y"));
   const Tensor x = floats({1, 2, 3, 4});
   EXPECT_TRUE(matches(result_of(opened(file + field(2, "pytorch")), {x}), floats({1, 4})));
-  EXPECT_TRUE(matches(result_of(opened(file), {x}), floats({1, 1 + 3 / 1.4F}), 1e-6));
+  EXPECT_THAT([&] { opened(file)({x}); }, throws(ErrorKind::unsupported, "align_corners"));
+}
+
+TEST(OnnxModel, UnpoolsToWhereTheMaximaWere) {
+  const Bytes window = integers("kernel_shape", {2}) + integers("strides", {2});
+  const OnnxModel imported =
+      opened(model(input("x", {1, 2, "n"}) + node("MaxPool", {"x"}, {"top", "at"}, window) +
+                   node("Shape", {"x"}, {"shape"}) +
+                   node("MaxUnpool", {"top", "at", "shape"}, {"y"}, window) + output("y")) +
+             field(2, "pytorch"));
+  EXPECT_THAT(values(result_of(imported, {floats({1, 2, 3, 5, 4, 6}).view({1, 2, 3})})),
+              ElementsAre(0, 2, 0, 5, 0, 0));
+}
+
+TEST(OnnxModel, UnbindsAsExportersWriteIt) {
+  const OnnxModel imported =
+      opened(model(input("x", {"n", 2}) + scalar("one", 1) +
+                   node("SplitToSequence", {"x", "one"}, {"rows"}, integer("keepdims", 0)) +
+                   node("SequenceAt", {"rows", "one"}, {"y"}) + output("y")));
+  EXPECT_TRUE(matches(result_of(imported, {floats({1, 2, 3, 4}).view({2, 2})}), floats({3, 4})));
+}
+
+TEST(OnnxModel, CompilesTheSqueezeOfASliceOfOne) {
+  const OnnxModel imported = opened(
+      model(input("x", {"n"}) + list("zero", {0}) + list("one", {1}) +
+            node("Slice", {"x", "zero", "one"}, {"first"}) + node("Shape", {"first"}, {"size"}) +
+            node("Equal", {"size", "one"}, {"flag"}) +
+            node("If", {"flag"}, {"y"},
+                 body("then_branch", node("Squeeze", {"first", "zero"}, {"t"}) + output("t")) +
+                     body("else_branch", output("first"))) +
+            output("y")));
+  EXPECT_TRUE(matches(result_of(imported, {floats({7, 8})}), floats({7})[0]));
+  EXPECT_THAT([&] { imported.compile()({zeros({0})}); }, throws(ErrorKind::shape, "lazily"));
+}
+
+TEST(OnnxModel, RefusesACausalMaskWithNoDefinedCorner) {
+  const OnnxModel imported = opened(
+      model(input("q", {1, 1, 1}) + input("v", {1, 2, 1}) +
+            node("MultiHeadAttention", {"q", "v", "v"}, {"y"},
+                 domain("com.microsoft") + integer("num_heads", 1) + integer("unidirectional", 1)) +
+            output("y")));
+  EXPECT_THAT([&] { imported.compile(); }, throws(ErrorKind::unsupported, "as many queries"));
 }
 
 TEST(OnnxModel, LoopsAsOftenAsItsInputSays) {
@@ -185,6 +226,18 @@ TEST_F(OnnxAttention, HeedsTheOrderOfScaleAndMask) {
              node("Softmax", {"scaled"}, {"weights"}));
   EXPECT_TRUE(matches(result_of(imported, inputs()),
                       matmul(softmax((matmul(q, k) + mask) / 4, -1), v), 1e-5));
+}
+
+TEST_F(OnnxAttention, HidesTheNanOfAnUnusedKey) {
+  const OnnxModel imported = around(reals("lowest", {}, {std::numeric_limits<float>::lowest()}) +
+                                    node("Less", {"mask", "four"}, {"visible"}) +
+                                    node("Where", {"visible", "scores", "lowest"}, {"filled"}) +
+                                    node("Softmax", {"filled"}, {"weights"}));
+  mask.select(1, 4).fill_(9);
+  k.select(2, 4).fill_(std::numeric_limits<double>::quiet_NaN());
+  EXPECT_TRUE(matches(result_of(imported, inputs()),
+                      matmul(softmax(matmul(q, k.narrow(2, 0, 4)), -1), v.narrow(1, 0, 4)), 1e-5));
+  EXPECT_THAT(explain(imported.compile()), HasSubstr("Attention"));
 }
 
 TEST_F(OnnxAttention, DoesNotTakeAFiniteFillForAMask) {

@@ -104,23 +104,23 @@ namespace lt::prim {
 
 using namespace ir;
 
-constinit const Primitive relu = composite("relu", uniform<1, is_number>, unary<ir::relu>);
-constinit const Primitive sigmoid = composite("sigmoid", kOneReal, unary<ir::sigmoid>);
-constinit const Primitive silu = composite("silu", kOneReal, unary<ir::silu>);
-constinit const Primitive mish = composite("mish", kOneReal, unary<ir::mish>);
-constinit const Primitive hardswish = composite("hardswish", kOneReal, unary<ir::hardswish>);
-constinit const Primitive hardsigmoid = composite("hardsigmoid", kOneReal, unary<ir::hardsigmoid>);
-constinit const Primitive log1p = composite("log1p", kOneReal, unary<ir::log1p>);
-constinit const Primitive expm1 = composite("expm1", kOneReal, unary<ir::expm1>);
-constinit const Primitive gelu = composite("gelu", kOneReal, ir::gelu);
-constinit const Primitive leaky_relu = composite("leaky_relu", kOneReal, ir::leaky_relu);
-constinit const Primitive elu = composite("elu", kOneReal, ir::elu);
-constinit const Primitive softplus = composite("softplus", kOneReal, ir::softplus);
+constexpr Primitive relu = composite("relu", uniform<1, is_number>, unary<ir::relu>);
+constexpr Primitive sigmoid = composite("sigmoid", kOneReal, unary<ir::sigmoid>);
+constexpr Primitive silu = composite("silu", kOneReal, unary<ir::silu>);
+constexpr Primitive mish = composite("mish", kOneReal, unary<ir::mish>);
+constexpr Primitive hardswish = composite("hardswish", kOneReal, unary<ir::hardswish>);
+constexpr Primitive hardsigmoid = composite("hardsigmoid", kOneReal, unary<ir::hardsigmoid>);
+constexpr Primitive log1p = composite("log1p", kOneReal, unary<ir::log1p>);
+constexpr Primitive expm1 = composite("expm1", kOneReal, unary<ir::expm1>);
+constexpr Primitive gelu = composite("gelu", kOneReal, ir::gelu);
+constexpr Primitive leaky_relu = composite("leaky_relu", kOneReal, ir::leaky_relu);
+constexpr Primitive elu = composite("elu", kOneReal, ir::elu);
+constexpr Primitive softplus = composite("softplus", kOneReal, ir::softplus);
 
-constinit const Primitive maximum =
+constexpr Primitive maximum =
     composite("maximum", uniform<2, is_number>, extreme_of_two<prim::max>);
-constinit const Primitive minimum =
+constexpr Primitive minimum =
     composite("minimum", uniform<2, is_number>, extreme_of_two<prim::min>);
-constinit const Primitive clamp = composite("clamp", clamp_rule, ir::clamp);
+constexpr Primitive clamp = composite("clamp", clamp_rule, ir::clamp);
 
 }  // namespace lt::prim

@@ -54,8 +54,8 @@ constexpr Primitive with_bodies(std::string_view name, Action action) {
 
 }  // namespace
 
-constinit const Primitive cond = with_bodies<2>("cond", Action::cond);
-constinit const Primitive while_loop = with_bodies<2>("while_loop", Action::while_loop);
-constinit const Primitive scan = with_bodies<1>("scan", Action::scan);
+constexpr Primitive cond = with_bodies<2>("cond", Action::cond);
+constexpr Primitive while_loop = with_bodies<2>("while_loop", Action::while_loop);
+constexpr Primitive scan = with_bodies<1>("scan", Action::scan);
 
 }  // namespace lt::prim

@@ -22,10 +22,10 @@ double fourier_flops(OperandSizes sizes, double results) {
 
 }  // namespace
 
-constinit const Primitive fourier{.name = "fourier",
-                                  .kind = OpKind::large,
-                                  .shape_rule = fourier_rule,
-                                  .operand_layout = OperandLayout::dense,
-                                  .flops = fourier_flops};
+constexpr Primitive fourier{.name = "fourier",
+                            .kind = OpKind::large,
+                            .shape_rule = fourier_rule,
+                            .operand_layout = OperandLayout::dense,
+                            .flops = fourier_flops};
 
 }  // namespace lt::prim

@@ -69,17 +69,17 @@ namespace lt::prim {
 
 using namespace ir;
 
-constinit const Primitive gather{
+constexpr Primitive gather{
     .name = "gather", .kind = OpKind::gather, .shape_rule = gather_rule, .may_fail = always};
-constinit const Primitive unchecked_gather{"unchecked_gather", OpKind::gather, gather_rule};
-constinit const Primitive reverse{"reverse", OpKind::gather, uniform<1, is_any>};
+constexpr Primitive unchecked_gather{"unchecked_gather", OpKind::gather, gather_rule};
+constexpr Primitive reverse{"reverse", OpKind::gather, uniform<1, is_any>};
 
 // Whole buffers keep its other operands apart from what it changes.
-constinit const Primitive scatter{.name = "scatter",
-                                  .kind = OpKind::large,
-                                  .shape_rule = scatter_rule,
-                                  .definition = scatter_in_f32,
-                                  .operand_layout = OperandLayout::whole,
-                                  .edits_operand = true};
+constexpr Primitive scatter{.name = "scatter",
+                            .kind = OpKind::large,
+                            .shape_rule = scatter_rule,
+                            .definition = scatter_in_f32,
+                            .operand_layout = OperandLayout::whole,
+                            .edits_operand = true};
 
 }  // namespace lt::prim

@@ -84,14 +84,13 @@ constexpr Primitive on_matrices(std::string_view name,
 
 }  // namespace
 
-constinit const Primitive svd = on_matrices<1>("svd", svd_results);
-constinit const Primitive eigh = on_matrices<1>("eigh", eigh_results);
-constinit const Primitive qr = on_matrices<1>("qr", qr_results);
-constinit const Primitive determinant = on_matrices<1>("determinant", determinant_results);
-constinit const Primitive solve_triangular = on_matrices<2>("solve_triangular", solution);
-constinit const Primitive cholesky =
+constexpr Primitive svd = on_matrices<1>("svd", svd_results);
+constexpr Primitive eigh = on_matrices<1>("eigh", eigh_results);
+constexpr Primitive qr = on_matrices<1>("qr", qr_results);
+constexpr Primitive determinant = on_matrices<1>("determinant", determinant_results);
+constexpr Primitive solve_triangular = on_matrices<2>("solve_triangular", solution);
+constexpr Primitive cholesky =
     on_matrices<1>("cholesky", result_and_info, DataCheck::Kind::indefinite);
-constinit const Primitive solve =
-    on_matrices<2>("solve", result_and_info, DataCheck::Kind::singular);
+constexpr Primitive solve = on_matrices<2>("solve", result_and_info, DataCheck::Kind::singular);
 
 }  // namespace lt::prim

@@ -211,14 +211,14 @@ namespace lt::prim {
 
 using namespace ir;
 
-constinit const Primitive softmax = composite("softmax", rows<is_real>, ir::softmax);
-constinit const Primitive log_softmax = composite("log_softmax", rows<is_real>, ir::log_softmax);
-constinit const Primitive layer_norm = composite("layer_norm", row_norm_rule, ir::layer_norm);
-constinit const Primitive rms_norm = composite("rms_norm", row_norm_rule, ir::rms_norm);
-constinit const Primitive vector_norm = composite("vector_norm", vector_norm_rule, ir::vector_norm);
-constinit const Primitive logsumexp = composite("logsumexp", over_axes<Reduction>, ir::logsumexp);
-constinit const Primitive variance = composite("variance", over_axes<Variance>, ir::variance);
-constinit const Primitive standard_deviation =
+constexpr Primitive softmax = composite("softmax", rows<is_real>, ir::softmax);
+constexpr Primitive log_softmax = composite("log_softmax", rows<is_real>, ir::log_softmax);
+constexpr Primitive layer_norm = composite("layer_norm", row_norm_rule, ir::layer_norm);
+constexpr Primitive rms_norm = composite("rms_norm", row_norm_rule, ir::rms_norm);
+constexpr Primitive vector_norm = composite("vector_norm", vector_norm_rule, ir::vector_norm);
+constexpr Primitive logsumexp = composite("logsumexp", over_axes<Reduction>, ir::logsumexp);
+constexpr Primitive variance = composite("variance", over_axes<Variance>, ir::variance);
+constexpr Primitive standard_deviation =
     composite("standard_deviation", over_axes<Variance>, ir::standard_deviation);
 
 }  // namespace lt::prim

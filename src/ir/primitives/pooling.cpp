@@ -124,13 +124,12 @@ namespace lt::prim {
 
 using namespace ir;
 
-constinit const Primitive max_pool =
-    composite("max_pool", with_output<Pool, is_number>, ir::max_pool);
-constinit const Primitive average_pool =
+constexpr Primitive max_pool = composite("max_pool", with_output<Pool, is_number>, ir::max_pool);
+constexpr Primitive average_pool =
     composite("average_pool", with_output<Pool, is_number>, ir::average_pool);
-constinit const Primitive adaptive_average_pool =
+constexpr Primitive adaptive_average_pool =
     composite("adaptive_average_pool", with_output<AdaptivePool, is_real>, adaptive_pool<false>);
-constinit const Primitive adaptive_max_pool =
+constexpr Primitive adaptive_max_pool =
     composite("adaptive_max_pool", with_output<AdaptivePool, is_real>, adaptive_pool<true>);
 
 }  // namespace lt::prim

@@ -137,22 +137,22 @@ namespace lt::prim {
 
 using namespace ir;
 
-constinit const Primitive matmul{.name = "matmul",
-                                 .kind = OpKind::large,
-                                 .shape_rule = matmul_rule,
-                                 .definition = define_matmul,
-                                 .flops = matmul_flops};
+constexpr Primitive matmul{.name = "matmul",
+                           .kind = OpKind::large,
+                           .shape_rule = matmul_rule,
+                           .definition = define_matmul,
+                           .flops = matmul_flops};
 
-constinit const Primitive convolution{.name = "convolution",
-                                      .kind = OpKind::large,
-                                      .shape_rule = convolution_rule,
-                                      .definition = define_convolution,
-                                      .flops = convolution_flops};
+constexpr Primitive convolution{.name = "convolution",
+                                .kind = OpKind::large,
+                                .shape_rule = convolution_rule,
+                                .definition = define_convolution,
+                                .flops = convolution_flops};
 
-constinit const Primitive attention{.name = "attention",
-                                    .kind = OpKind::large,
-                                    .shape_rule = attention_rule,
-                                    .definition = define_attention,
-                                    .flops = attention_flops};
+constexpr Primitive attention{.name = "attention",
+                              .kind = OpKind::large,
+                              .shape_rule = attention_rule,
+                              .definition = define_attention,
+                              .flops = attention_flops};
 
 }  // namespace lt::prim

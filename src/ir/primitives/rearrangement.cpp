@@ -181,8 +181,8 @@ namespace lt::prim {
 
 using namespace ir;
 
-constinit const Primitive concatenate = composite("concatenate", concatenate_rule, ir::concatenate);
-constinit const Primitive pad = composite("pad", pad_rule, ir::pad);
-constinit const Primitive roll = composite("roll", uniform<1, is_any>, ir::roll);
+constexpr Primitive concatenate = composite("concatenate", concatenate_rule, ir::concatenate);
+constexpr Primitive pad = composite("pad", pad_rule, ir::pad);
+constexpr Primitive roll = composite("roll", uniform<1, is_any>, ir::roll);
 
 }  // namespace lt::prim

@@ -132,7 +132,7 @@ Expr cubic_weight(const Expr& distance, double sharpness) {
 
 namespace lt::prim {
 
-constinit const ir::Primitive resize =
+constexpr ir::Primitive resize =
     ir::composite("resize", ir::with_output<ir::Resize, ir::is_any>, ir::resize);
 
 }  // namespace lt::prim

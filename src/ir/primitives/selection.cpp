@@ -85,19 +85,19 @@ constexpr Primitive on_dense(std::string_view name, decltype(Primitive::shape_ru
 
 }  // namespace
 
-constinit const Primitive count = on_dense("count", count_rule, count_by_sum);
-constinit const Primitive nonzero = on_dense("nonzero", nonzero_rule);
-constinit const Primitive histogram = on_dense("histogram", histogram_rule, histogram_by_scatter);
-constinit const Primitive suppress = on_dense("suppress", suppress_rule);
-constinit const Primitive search = on_dense("search", search_rule);
-constinit const Primitive unique{.name = "unique",
-                                 .kind = OpKind::large,
-                                 .shape_rule = unique_rule,
-                                 .result_types = unique_results,
-                                 .operand_layout = OperandLayout::dense};
-constinit const Primitive cumulative{"cumulative", OpKind::large, rows<is_number>};
-constinit const Primitive running_extreme{"running_extreme", OpKind::large, positions_rule};
-constinit const Primitive running_logsumexp{"running_logsumexp", OpKind::large, rows<is_real>};
-constinit const Primitive argsort{"argsort", OpKind::large, argsort_rule};
+constexpr Primitive count = on_dense("count", count_rule, count_by_sum);
+constexpr Primitive nonzero = on_dense("nonzero", nonzero_rule);
+constexpr Primitive histogram = on_dense("histogram", histogram_rule, histogram_by_scatter);
+constexpr Primitive suppress = on_dense("suppress", suppress_rule);
+constexpr Primitive search = on_dense("search", search_rule);
+constexpr Primitive unique{.name = "unique",
+                           .kind = OpKind::large,
+                           .shape_rule = unique_rule,
+                           .result_types = unique_results,
+                           .operand_layout = OperandLayout::dense};
+constexpr Primitive cumulative{"cumulative", OpKind::large, rows<is_number>};
+constexpr Primitive running_extreme{"running_extreme", OpKind::large, positions_rule};
+constexpr Primitive running_logsumexp{"running_logsumexp", OpKind::large, rows<is_real>};
+constexpr Primitive argsort{"argsort", OpKind::large, argsort_rule};
 
 }  // namespace lt::prim

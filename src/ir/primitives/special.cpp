@@ -115,17 +115,15 @@ namespace lt::prim {
 
 using namespace ir;
 
-constinit const Primitive asinh = composite("asinh", uniform<1, is_real>, unary<ir::asinh>);
-constinit const Primitive acosh = composite("acosh", uniform<1, is_real>, unary<ir::acosh>);
-constinit const Primitive atanh = composite("atanh", uniform<1, is_real>, unary<ir::atanh>);
-constinit const Primitive erfinv = composite("erfinv", uniform<1, is_real>, unary<ir::erfinv>);
-constinit const Primitive lgamma = composite("lgamma", uniform<1, is_double>, unary<ir::lgamma>);
-constinit const Primitive logsigmoid =
+constexpr Primitive asinh = composite("asinh", uniform<1, is_real>, unary<ir::asinh>);
+constexpr Primitive acosh = composite("acosh", uniform<1, is_real>, unary<ir::acosh>);
+constexpr Primitive atanh = composite("atanh", uniform<1, is_real>, unary<ir::atanh>);
+constexpr Primitive erfinv = composite("erfinv", uniform<1, is_real>, unary<ir::erfinv>);
+constexpr Primitive lgamma = composite("lgamma", uniform<1, is_double>, unary<ir::lgamma>);
+constexpr Primitive logsigmoid =
     composite("logsigmoid", uniform<1, is_real>, unary<ir::logsigmoid>);
-constinit const Primitive hypot = composite("hypot", uniform<2, is_real>, binary<ir::hypot>);
-constinit const Primitive logaddexp =
-    composite("logaddexp", uniform<2, is_real>, binary<ir::logaddexp>);
-constinit const Primitive copysign =
-    composite("copysign", uniform<2, is_real>, binary<ir::copysign>);
+constexpr Primitive hypot = composite("hypot", uniform<2, is_real>, binary<ir::hypot>);
+constexpr Primitive logaddexp = composite("logaddexp", uniform<2, is_real>, binary<ir::logaddexp>);
+constexpr Primitive copysign = composite("copysign", uniform<2, is_real>, binary<ir::copysign>);
 
 }  // namespace lt::prim

@@ -49,38 +49,38 @@ const Dim& symbol_of(const Operation& operation) {
 
 }  // namespace
 
-constinit const Primitive parameter{"parameter", OpKind::parameter, declared};
-constinit const Primitive fill{"fill", OpKind::generator, declared};
-constinit const Primitive uninitialized{"uninitialized", OpKind::generator, declared};
-constinit const Primitive iota{"iota", OpKind::generator, iota_rule};
+constexpr Primitive parameter{"parameter", OpKind::parameter, declared};
+constexpr Primitive fill{"fill", OpKind::generator, declared};
+constexpr Primitive uninitialized{"uninitialized", OpKind::generator, declared};
+constexpr Primitive iota{"iota", OpKind::generator, iota_rule};
 
-constinit const Primitive view{"view", OpKind::view, view_rule};
-constinit const Primitive update{
+constexpr Primitive view{"view", OpKind::view, view_rule};
+constexpr Primitive update{
     .name = "update", .kind = OpKind::update, .shape_rule = update_rule, .edits_operand = true};
-constinit const Primitive write{
+constexpr Primitive write{
     .name = "write", .kind = OpKind::update, .shape_rule = update_rule, .edits_operand = true};
 
-constinit const Primitive result{"result", OpKind::large, result_rule};
+constexpr Primitive result{"result", OpKind::large, result_rule};
 
-constinit const Primitive measure{.name = "measure",
-                                  .kind = OpKind::large,
-                                  .shape_rule = uniform<1, is_integer>,
-                                  .action = Action::measure,
-                                  .operand_layout = OperandLayout::whole,
-                                  .may_fail = always,
-                                  .defined_symbol = symbol_of<Measure>};
+constexpr Primitive measure{.name = "measure",
+                            .kind = OpKind::large,
+                            .shape_rule = uniform<1, is_integer>,
+                            .action = Action::measure,
+                            .operand_layout = OperandLayout::whole,
+                            .may_fail = always,
+                            .defined_symbol = symbol_of<Measure>};
 
-constinit const Primitive reserve{.name = "reserve",
-                                  .kind = OpKind::large,
-                                  .shape_rule = reserve_rule,
-                                  .action = Action::reserve,
-                                  .has_effect = always,
-                                  .defined_symbol = symbol_of<Reserve>};
+constexpr Primitive reserve{.name = "reserve",
+                            .kind = OpKind::large,
+                            .shape_rule = reserve_rule,
+                            .action = Action::reserve,
+                            .has_effect = always,
+                            .defined_symbol = symbol_of<Reserve>};
 
-constinit const Primitive transfer{.name = "transfer",
-                                   .kind = OpKind::large,
-                                   .shape_rule = uniform<1, is_any>,
-                                   .action = Action::transfer,
-                                   .operand_layout = OperandLayout::whole};
+constexpr Primitive transfer{.name = "transfer",
+                             .kind = OpKind::large,
+                             .shape_rule = uniform<1, is_any>,
+                             .action = Action::transfer,
+                             .operand_layout = OperandLayout::whole};
 
 }  // namespace lt::prim

@@ -41,6 +41,7 @@ void scan(const Rows& rows, bool multiply, void* out, int threads, Epilogue epil
            : scan_with<std::plus<>>(rows, 0, out, threads, epilogue);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the generic lambda writes to `out`.
 void running_extreme(const Rows& rows, bool maximum, std::int64_t* out, int threads) {
   const std::int64_t length = rows.sizes.back();
   const std::int64_t stride = rows.x.strides.back();

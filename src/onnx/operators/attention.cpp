@@ -155,12 +155,13 @@ Values linear_attention(const Call& call) {
   const Tensors sequences = {query.unflatten(2, {heads, query.dim(2) / heads}), by_token(1, heads),
                              value, decays ? exp(by_token(4, heads)) : value,
                              corrects ? by_token(5, call[5].dim(2)) : value};
-  const auto step = [&](const Tensors& state, const Tensors& now) {
-    Tensor memory = decays ? state[0] * now[3].unsqueeze(-1) : state[0];
+  const auto step = [&](const Tensors& state, const Tensors& slices) {
+    Tensor memory = decays ? state[0] * slices[3].unsqueeze(-1) : state[0];
     const Tensor written =
-        corrects ? now[4] * (now[2] - matmul(now[1].unsqueeze(2), memory).select(2, 0)) : now[2];
-    memory = memory + now[1].unsqueeze(-1) * written.unsqueeze(2);
-    return ScanResult{{memory}, {matmul(now[0], memory).flatten(1)}};
+        corrects ? slices[4] * (slices[2] - matmul(slices[1].unsqueeze(2), memory).select(2, 0))
+                 : slices[2];
+    memory = memory + slices[1].unsqueeze(-1) * written.unsqueeze(2);
+    return ScanResult{{memory}, {matmul(slices[0], memory).flatten(1)}};
   };
   const auto [last, outputs] = scan(
       step,

@@ -50,26 +50,42 @@ Values unpacked(std::span<const Tensor> tensors, std::span<const Value> kinds) {
   return values;
 }
 
-Values branch(const Call& call) {
-  if (const std::optional<bool> truth = truth_of(call.value(0)))
-    return call.run(call.graph(*truth ? "then_branch" : "else_branch"), {});
+/// A body has one type for each tensor, where a graph that runs on the host may have several. So a
+/// misfit in tracing one need be no fault of the model.
+template <class Record>
+Values traced(const Record& record) try {
+  return record();
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::shape && error.kind() != ErrorKind::type &&
+      error.kind() != ErrorKind::argument)
+    throw;
+  fail(ErrorKind::trace,
+       std::string("it cannot be compiled, so call the model lazily: ") + error.what());
+}
+
+Values both_branches(const Call& call) {
   Values kinds;
-  Integers ranks;
   const auto body = [&](std::string_view name) {
-    return [&, name] {
-      Tensors results = packed(call, kinds = call.run(call.graph(name), {}));
-      Integers own;
-      for (const Tensor& result : results) own.push_back(result.rank());
-      if (!ranks.empty() && own != ranks)
-        fail(ErrorKind::trace,
-             "its branches give tensors of different ranks, so inside "
-             "lt::compile its condition must be a constant: call the model lazily instead");
-      ranks = own;
-      return results;
-    };
+    return [&, name] { return packed(call, kinds = call.run(call.graph(name), {})); };
   };
   const Tensors results = cond(call[0], body("then_branch"), body("else_branch"));
   return unpacked(results, kinds);
+}
+
+Values branch(const Call& call) {
+  const Value& flag = call.value(0);
+  if (const std::optional<bool> truth = truth_of(flag))
+    return call.run(call.graph(*truth ? "then_branch" : "else_branch"), {});
+  try {
+    return traced([&] { return both_branches(call); });
+  } catch (const Error& error) {
+    // Exporters write `x[:, :1].squeeze(1)` as a choice between ranks, for the sake of an empty x.
+    if (error.kind() != ErrorKind::trace || !flag.numbers || !flag.numbers->at(0).is_usual) throw;
+  }
+  frontend::require_equal(flag.numbers->at(0).numerator, 1,
+                          "unless the model is called lazily, its condition must hold, which it "
+                          "does not for so small an input");
+  return call.run(call.graph("then_branch"), {});
 }
 
 class Loop {
@@ -83,7 +99,7 @@ class Loop {
 
   Values record() {
     if (!frontend::is_tracing()) return on_host();
-    if (!can_unroll()) return as_body();
+    if (!can_unroll()) return traced([&] { return as_body(); });
     try {
       return Loop(*this).as_body();
     } catch (const Error& error) {
@@ -105,15 +121,16 @@ class Loop {
     const auto is_empty_list = [](const Value& value) {
       return value.sequence && !value.sequence->stacked.defined() && value.sequence->items.empty();
     };
-    const bool has_empty_list = std::ranges::any_of(state_, is_empty_list);
-    if (stacks_ == 0 && !has_empty_list) return as_while_loop({});
+
+    const bool has_list =
+        std::ranges::any_of(state_, [](const Value& value) { return value.sequence != nullptr; });
+    if (stacks_ == 0 && !has_list) return as_while_loop({});
     const Values sample = sample_turn();
     if (call_->has(0) && truth_of(call_->inputs()[1]) == true && truth_of(sample[0]) == true) {
       // A list's tensors may differ in shape, which only an unrolled loop allows.
-      if (has_empty_list && can_unroll()) return on_host();
+      if (has_list && can_unroll()) return on_host();
       const Dim turns = max(call_->size(0), 0);
-      if (std::optional<Values> results = has_empty_list ? std::nullopt : as_scan(turns))
-        return *results;
+      if (std::optional<Values> results = has_list ? std::nullopt : as_scan(turns)) return *results;
     }
     for (std::size_t i = 0; i < state_.size(); ++i) {
       if (is_empty_list(state_[i]))

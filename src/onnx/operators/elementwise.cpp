@@ -53,7 +53,8 @@ Values power(const Call& call) {
 
 Values mean_of(const Call& call) { return variadic<add>(call)[0].tensor / call.inputs().size(); }
 Values modulo(const Call& call) {
-  return applied(call.flag("fmod") ? Binary(fmod) : Binary(remainder), call);
+  return applied(call.flag("fmod") ? static_cast<Binary>(fmod) : static_cast<Binary>(remainder),
+                 call);
 }
 Values shifted(const Call& call) {
   return applied(call.text("direction") == "LEFT" ? bitwise_left_shift : bitwise_right_shift, call);

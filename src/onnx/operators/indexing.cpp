@@ -26,6 +26,7 @@ Values gathered_elements(const Call& call) {
 IndexItems items_of(const Tensor& tuples, std::int64_t batch) {
   require_rank(tuples, batch + 1, max_rank);
   std::vector<IndexItem> items;
+  items.reserve(batch);
   for (std::int64_t i = 0; i < batch; ++i)
     items.emplace_back(along(arange(tuples.dim(i)), i, tuples.rank() - 1));
   for (const Tensor& coordinate : tuples.unbind(-1)) items.emplace_back(coordinate);

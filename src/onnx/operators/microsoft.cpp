@@ -79,6 +79,7 @@ Tensor attended(const Call& call, const std::array<Tensor, 3>& operands, std::si
   }
   const double given = call.real("scale", 0);
   const std::optional<Real> scale = given != 0 ? std::optional<Real>(given) : std::nullopt;
+
   return merge_heads(call.flag("unidirectional")
                          ? causal_attention(query, key, value, Causal::bottom_right, added, scale)
                          : scaled_dot_product_attention(query, key, value, added, false, scale));
@@ -118,6 +119,9 @@ Values multi_head_attention(const Call& call) {
   if (call.has(8))
     fail(ErrorKind::unsupported,
          "a cache that is shared between past and present is not supported");
+  if (call.flag("unidirectional") && !call.has(6))
+    refuse_unless_equal(operands[0].dim(2), operands[1].dim(2),
+                        "without a past, a causal mask needs as many queries as keys");
   return {attended(call, operands, 4, 5), operands[1], operands[2]};
 }
 

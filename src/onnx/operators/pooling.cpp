@@ -109,8 +109,8 @@ Values global_norm(const Call& call) {
   return linalg::vector_norm(call[0], call.real("p", 2), image_axes(call[0]), /*keepdim=*/true);
 }
 
-/// The indices are those in the smallest image that pools to the input. A larger one is that,
-/// padded.
+/// The indices are those in the result, as MaxPool gives them. The standard's own case reads them
+/// in the smallest image that pools to the input instead.
 Values unpooled(const Call& call) {
   const Tensor x = call[0];
   const Windows windows(call, call.integers("kernel_shape"), image_of(x));
@@ -118,13 +118,13 @@ Values unpooled(const Call& call) {
   for (std::int64_t i = 0; i < windows.rank(); ++i)
     shape[2 + i] = (shape[2 + i] - 1) * windows.stride[i] + windows.kernel[i] - windows.before[i] -
                    windows.after[i];
-  const Tensor image =
-      scatter(zeros({product(shape)}, x.dtype()), 0, call[1].flatten(), x.flatten()).view(shape);
-  if (!call.has(2)) return image;
-  Shape growth = call.counts(2);
-  require_length(growth.size(), shape.size(), "the output shape");
-  for (std::size_t i = 0; i < shape.size(); ++i) growth[i] = growth[i] - shape[i];
-  return padded(image, std::vector<Dim>(shape.size()), growth);
+  const Shape asked = call.has(2) ? call.counts(2) : shape;
+  require_length(asked.size(), shape.size(), "the output shape");
+  if (!call.is_from_runtime())
+    refuse_unless_equal(product(asked), product(shape),
+                        "implementations differ unless the output has as many elements as the "
+                        "smallest that pools to the input");
+  return scatter(zeros({product(asked)}, x.dtype()), 0, call[1].flatten(), x.flatten()).view(asked);
 }
 
 constexpr std::array kOperators = {

@@ -134,11 +134,11 @@ ScanResult run_direction(const Call& call, const Cell& cell, const Tensor& x, st
   if (call.has(4))
     sequences.push_back(
         in_order(arange(x.dim(0)).view({x.dim(0), 1, 1}) < call[4].reshape({shape[0], 1})));
-  const auto step = [&](const Tensors& state, const Tensors& now) {
-    Tensors next = cell.step(own, now[0].unbind(1), state);
-    if (now.size() == 1) return ScanResult{next, {next[0]}};
-    const Tensor output = where(now[1], next[0], 0);
-    for (std::size_t i = 0; i < next.size(); ++i) next[i] = where(now[1], next[i], state[i]);
+  const auto step = [&](const Tensors& state, const Tensors& slices) {
+    Tensors next = cell.step(own, slices[0].unbind(1), state);
+    if (slices.size() == 1) return ScanResult{next, {next[0]}};
+    const Tensor output = where(slices[1], next[0], 0);
+    for (std::size_t i = 0; i < next.size(); ++i) next[i] = where(slices[1], next[i], state[i]);
     return ScanResult{next, {output}};
   };
   ScanResult result = scan(step, first, sequences);

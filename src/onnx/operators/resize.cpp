@@ -12,7 +12,7 @@ struct AxisResize {
   std::int64_t axis;
   Dim length, count;
   Tensor scale;
-  bool has_scale;   ///< The node gives the scale, and `count` follows from it.
+
   Tensor region{};  ///< The start and the end of the crop, as shares of the length.
 };
 
@@ -20,19 +20,14 @@ Tensor real_of(const Dim& size) { return full({}, size).to(f32); }
 
 /// Where each result lies in the input.
 Tensor sources_of(const Call& call, const AxisResize& resize) {
-  const auto& [axis, length, count, scale, has_scale, region] = resize;
+  const auto& [axis, length, count, scale, region] = resize;
   const std::string mode = call.text("coordinate_transformation_mode",
                                      call.version() < 11 ? "asymmetric" : "half_pixel");
   const Tensor i = arange(count).to(f32);
   const Tensor gaps = real_of(max(count - 1, 1));
   const Tensor is_single = full({}, count) == 1;
   if (mode == "asymmetric") return i / scale;
-  if (mode == "align_corners") {
-    // Where a scale gives a fractional length, the standard's cases divide by that, and PyTorch by
-    // the rounded one. A model must compute what it was trained with.
-    const bool is_fractional = has_scale && !call.producer().starts_with("pytorch");
-    return i * (length - 1) / (is_fractional ? where(is_single, 1, scale * length - 1) : gaps);
-  }
+  if (mode == "align_corners") return i * (length - 1) / gaps;
   if (mode == "tf_half_pixel_for_nn") return (i + 0.5) / scale;
   if (mode == "tf_crop_and_resize") {
     const Tensor span = (region[1] - region[0]) * (length - 1);
@@ -124,6 +119,18 @@ void keep_aspect_ratio(std::vector<AxisResize>& resizes, bool not_larger) {
   }
 }
 
+/// With `align_corners`, the standard's cases divide by the scaled length, and runtimes by that
+/// rounded down.
+void require_clear_corners(const Call& call, const AxisResize& resize, const Number& scale) {
+  if (call.text("coordinate_transformation_mode") != "align_corners" || call.is_from_runtime() ||
+      (scale.is_constant() && scale.value() == std::floor(scale.value())))
+    return;
+  refuse_unless_equal(resize.count,
+                      Dim::from(ceil(resize.scale * resize.length).to(i64), INT64_MAX),
+                      "with align_corners, implementations differ unless the scaled length is "
+                      "whole: give sizes instead of scales");
+}
+
 std::vector<AxisResize> resizes_of(const Call& call) {
   const Tensor x = call[0];
   const Integers axes = call.integers("axes", axes_from(0, x.rank()));
@@ -139,10 +146,11 @@ std::vector<AxisResize> resizes_of(const Call& call) {
     const bool stays = sizes.empty() ? scales[i].is_constant() && scales[i].value() == 1
                                      : surely_equal(sizes[i], length);
     if (stays && stretches && !crops) continue;
-    resizes.push_back({axis_in(axes[i], x.rank()), length,
-                       sizes.empty() ? scaled_length(length, scales[i]) : sizes[i],
-                       sizes.empty() ? scales[i].tensor(f32) : real_of(sizes[i]) / real_of(length),
-                       sizes.empty()});
+    resizes.push_back(
+        {axis_in(axes[i], x.rank()), length,
+         sizes.empty() ? scaled_length(length, scales[i]) : sizes[i],
+         sizes.empty() ? scales[i].tensor(f32) : real_of(sizes[i]) / real_of(length)});
+    if (sizes.empty()) require_clear_corners(call, resizes.back(), scales[i]);
     if (crops) resizes.back().region = call[1].to(f32).reshape({2, axes.size()}).select(1, i);
   }
   if (!stretches) keep_aspect_ratio(resizes, policy == "not_larger");
@@ -187,9 +195,9 @@ Values sampled(const Call& call) {
 Values affine_grid(const Call& call) {
   const Tensor theta = widened(call[0]);
   require_rank(theta, 3);
-  const std::int64_t rank = theta.size(1);
   const Shape sizes = call.counts(1);
-  require_length(sizes.size(), rank + 2, "the size");
+  const std::int64_t rank = std::ssize(sizes) - 2;
+  frontend::require_equal(theta.dim(1), rank, "theta must have a row for each spatial dimension");
   const auto column = [&](std::int64_t i) {
     return theta.select(2, i).reshape(
         joined(joined({theta.dim(0)}, std::vector<Dim>(rank, 1)), {rank}));

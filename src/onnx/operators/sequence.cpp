@@ -79,7 +79,9 @@ Values split_up(const Call& call) {
   if (call.has(1) && call[1].rank() > 0)
     return Value(Sequence{x.split_with_sizes(call.counts(1), axis)});
   const Dim size = call.has(1) ? call.count(1) : 1;
-  const bool keeps = call.has(1) || call.flag("keepdims", true);
+  // The standard ignores keepdims beside a size, but exporters write `unbind` as a size of 1
+  // without it.
+  const bool keeps = call.flag("keepdims", true) || !surely_equal(size, 1);
   if (!frontend::is_tracing() || (x.dim(axis) / size).is_constant())
     return Value(Sequence{keeps ? x.split(size, axis) : x.unbind(axis)});
   return Value(
@@ -112,9 +114,8 @@ Values mapped(const Call& call) {
     for (std::size_t k = 0; k < items.size(); ++k)
       results[k].items.push_back(call.tensor_of(items[k]));
   }
-  return Values(
-      results.begin(),
-      results.end());  // NOLINT(modernize-return-braced-init-list): those would be two values.
+  Values sequences(results.begin(), results.end());
+  return sequences;
 }
 
 Values optional(const Call& call) { return call.has(0) ? call.value(0) : Value(); }
@@ -147,8 +148,9 @@ Tensor appended(const Tensor& items, const Tensor& item) {
   require_rank(items, item.rank() + 1);
   const Dim has_any = min(items.dim(0), 1);
   for (std::int64_t i = 0; i < item.rank(); ++i)
-    frontend::require_equal(items.dim(i + 1) * has_any, item.dim(i) * has_any,
-                            "in a compiled loop, the tensors of a sequence must have one shape");
+    frontend::require_equal(
+        items.dim(i + 1) * has_any, item.dim(i) * has_any,
+        "unless the model is called lazily, the tensors that a loop collects must have one shape");
   return cat({items.reshape(joined({items.dim(0)}, item.shape())), item.unsqueeze(0)});
 }
 

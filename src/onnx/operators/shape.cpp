@@ -79,9 +79,9 @@ Values squeezed(const Call& call) {
   for (std::int64_t i = 0; i < x.rank(); ++i) {
     const Dim size = frontend::is_tracing() || !axes.empty() ? x.dim(i) : x.size(i);
     if (axes.empty() && !size.is_constant())
-      frontend::require_equal(min(max(size - 1, 1 - size), 1), 1,
-                              "without axes, a size that is left open must not be 1, which would "
-                              "change the rank: fix it with OnnxOptions::sizes");
+      frontend::require_equal(size, max(size, 2) * min(size, 1),
+                              "without axes, a size of 1 changes the rank, so unless the model is "
+                              "called lazily an open size must be at least 2");
     if (!is_dropped[i] && !(axes.empty() && surely_equal(size, 1))) shape.push_back(size);
   }
   return x.reshape(shape);

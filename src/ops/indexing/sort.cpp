@@ -159,8 +159,9 @@ Tensor isin(const Input& x, const Tensor& y) {
   const Expr sorted = expr_of(sort(to_tensor(given)).values);
   const Expr smallest =
       entries(prim::unchecked_gather, sorted, 0, Expr::literal(0, i64, sorted.shape()));
-  const Expr largest = select(sorted == sorted, sorted, smallest).reduced(prim::reduce_max);
-  const Expr table = select(sorted == sorted, sorted, largest.broadcast(sorted.shape()));
+  const Expr is_number = sorted == sorted;  // NOLINT(misc-redundant-expression): false for NaN.
+  const Expr largest = select(is_number, sorted, smallest).reduced(prim::reduce_max);
+  const Expr table = select(is_number, sorted, largest.broadcast(sorted.shape()));
   const Expr wanted = flat(expr_of(x).to(type).to(table.dtype()));
   const Expr place({prim::search, ir::Search{}}, {table, wanted});
   const Expr found = (place < place.like(table.shape()[0])) &

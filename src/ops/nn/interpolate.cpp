@@ -33,7 +33,8 @@ Mode properties_of(Interpolation mode) {
 Dim scaled(const Dim& size, double factor) {
   constexpr std::int64_t kDenominator = 1024;
   const double most = static_cast<double>(size.max()) * factor;
-  if (!(factor > 0 && factor < 0x1p31) || (size.is_constant() && most >= 0x1p62))
+  const bool is_in_range = factor > 0 && factor < 0x1p31;
+  if (!is_in_range || (size.is_constant() && most >= 0x1p62))
     fail(ErrorKind::value,
          "a scale factor must be positive and fit the sizes, but got " + std::to_string(factor));
   if (size.is_constant()) return static_cast<std::int64_t>(most);

@@ -46,7 +46,7 @@ TEST(Explain, GivesALineForEachKernelAndComputesNothing) {
 TEST(Explain, SaysWhyFusionStops) {
   const Tensor x = tensor(std::vector<float>(64), {8, 8});
   EXPECT_THAT(explain(argsort(exp(x), 1) + 1),
- AllOf(HasSubstr("argsort needs all of it"), HasSubstr("a kernel of its own")));
+              AllOf(HasSubstr("argsort needs all of it"), HasSubstr("a kernel of its own")));
   EXPECT_THAT(explain(exp(x[0]) + x), HasSubstr("add would repeat it"));
   EXPECT_THAT(explain(matmul(x, x).transpose(0, 1) + x),
               HasSubstr("add reads it in another order"));
