@@ -32,7 +32,7 @@ NodeId add_view(ir::Graph& graph, const Edited& edited, NodeId source, ir::Layou
   ir::GraphBuilder builder(graph, replaced);
   return builder.finish(base.op == prim::fill ? ir::Expr::filled(base.as<ir::Fill>().value,
                                                                  base.type.dtype, layout.sizes)
-                                              : builder[source].viewed(std::move(layout)));
+                                              : builder[source].viewed(layout));
 }
 
 NodeId add_write(ir::Graph& graph, Edited& edited, ir::Node& write) {

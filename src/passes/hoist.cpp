@@ -90,6 +90,12 @@ bool costs_nothing(const ir::Graph& graph, const ir::Node& node, Demand demand,
   return node.kind() == OpKind::generator || (widens && refusal(graph, node, device).empty());
 }
 
+Demand demand_on_operands(const ir::Node& node, Demand own) {
+  if (node.is_large() || (node.op == prim::cast && own == Demand::widened_by_kernel))
+    return Demand::in_buffer;
+  return node.kind() == OpKind::view ? own : Demand::in_loop;
+}
+
 /// The invariant nodes that are worth storing for readers that are not.
 std::vector<NodeId> choose_hoisted(const ir::Graph& graph, const Mobility& mobility,
                                    const Devices& devices) {
@@ -117,9 +123,7 @@ std::vector<NodeId> choose_hoisted(const ir::Graph& graph, const Mobility& mobil
     if (node.is_large() && std::ranges::any_of(node.inputs, is_converted))
       placements = place_operands(graph, node, device);
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      Demand demand = node.kind() == OpKind::view ? demands[id] : Demand::in_loop;
-      if (node.is_large() || (node.op == prim::cast && demands[id] == Demand::widened_by_kernel))
-        demand = Demand::in_buffer;
+      Demand demand = demand_on_operands(node, demands[id]);
       if (!placements.empty() && placements[i].is_widened) demand = Demand::widened_by_kernel;
       demands[node.inputs[i]] = std::max(demands[node.inputs[i]], demand);
     }

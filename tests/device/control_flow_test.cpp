@@ -50,7 +50,7 @@ class ControlFlow : public testing::TestWithParam<std::tuple<std::string, bool>>
     }
     return [body, device = device_](Tensors arguments) mutable {
       for (Tensor& argument : arguments) argument = on(device, argument);
-      const Tensors results = detail::general_form(body, "test", Location::current())(arguments);
+      Tensors results = detail::general_form(body, "test", Location::current())(arguments);
       eval(results);
       return results;
     };
@@ -146,7 +146,7 @@ TEST_P(ControlFlow, WhileLoopRunsAsOftenAsItsDataSays) {
 
 TEST_P(ControlFlow, StateMayBeSwappedRepeatedAndWrittenInPlace) {
   const auto body = [](const Tensor& x) {
-    const auto step = [](const Tensor& i, Tensor a, const Tensor& b, const Tensor& /*c*/) {
+    const auto step = [](const Tensor& i, const Tensor& a, const Tensor& b, const Tensor& /*c*/) {
       a[0] += 10;
       return Tensors{i + 1, b, a, a};
     };
@@ -184,9 +184,9 @@ TEST_P(ControlFlow, CarriedSizesMayGrowAndShrink) {
 
 TEST_P(ControlFlow, ScanStacksItsOutputs) {
   const auto body = [](const Tensor& rows) {
-    const auto step = [](const Tensors& state, const Tensors& row) {
-      const Tensor total = state[0] + row[0];
-      return ScanResult{{total}, {total, sum(row[0])}};
+    const auto step = [](const Tensors& state, const Tensors& slices) {
+      const Tensor total = state[0] + slices[0];
+      return ScanResult{{total}, {total, sum(slices[0])}};
     };
     const auto [state, outputs] = scan(step, {zeros({2})}, {rows});
     return Tensors{state[0], outputs[0], outputs[1]};

@@ -43,7 +43,7 @@ TEST(OnnxModel, FusesWithTheCodeAroundIt) {
 TEST(OnnxModel, ReplacesWeightsForOneCall) {
   const OnnxModel imported = scaling();
   NamedTensors weights = imported.weights();
-  Tensor weight = weights.at("w");
+  const Tensor weight = weights.at("w");
   weight += 10;
   weights.set("w", weight);
   EXPECT_THAT(values(imported({ones({1, 2})}, weights)[0]), ElementsAre(12, 13));

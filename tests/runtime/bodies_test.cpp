@@ -212,7 +212,7 @@ TEST(Body, MustNotWriteToOrLeakItsTensors) {
 TEST(Body, ThatDoesNotFitItsOperatorIsAnErrorAtTheCall) {
   const Tensor x = floats({1, 2});
   const Tensor yes = ones({}, boolean);
-  const auto same = [&] { return x; };
+  const auto same = [&] { return x.clone(); };
   EXPECT_THAT([&] { cond(x, same, same); }, throws(ErrorKind::shape, "cond", "one element"));
   EXPECT_THAT([&] { cond(yes, same, [&] { return x.to(i32); }); },
               throws(ErrorKind::type, "cond", "f32[2] and i32[2]", "bodies_test.cpp"));

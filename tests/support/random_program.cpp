@@ -187,8 +187,8 @@ RandomProgram::RandomProgram(std::uint64_t seed, Kind kind) {
   }
 
   record::StreamTable streams;
-  record::Trace trace(record::Trace::Kind::function, ir::kCpu,
-                      streams);  // NOLINT(misc-const-correctness): operators add to its checks.
+  // NOLINTNEXTLINE(misc-const-correctness): operators add to its checks.
+  record::Trace trace(record::Trace::Kind::function, ir::kCpu, streams);
   std::vector<Tensor> pool;
   pool.reserve(specs_.size());
   for (const Spec& spec : specs_) pool.push_back(zeros(spec.shape, spec.dtype));
