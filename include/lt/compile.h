@@ -153,10 +153,10 @@ std::vector<Tensor> results_of(F& body, Arguments&... arguments) {
 LT_API void check_arity(std::string_view operation, std::size_t parameters, std::size_t given,
                         Location where);
 
-/// It refers to `body`.
+/// It refers to `body`. Made a `Function::Body` through `std::cref`, it allocates nothing.
 template <class F>
-Function::Body general_form(F& body, std::string_view operation, Location where) {
-  return [=, &body](const std::vector<Tensor>& arguments) {
+auto general_form(F& body, std::string_view operation, Location where) {
+  return [=, &body](const std::vector<Tensor>& arguments) -> std::vector<Tensor> {
     if constexpr (std::invocable<F&, const std::vector<Tensor>&>) {
       return results_of(body, arguments);
     } else {
@@ -181,14 +181,16 @@ LT_API Examination examine(const Function::Body& body, const std::vector<Spec>& 
 template <class F>
 Function compile(F body, const std::vector<Spec>& specs, const CompileOptions& options = {},
                  Location where = Location::current()) {
-  return Function(detail::general_form(body, "compile", where), specs, options, where);
+  const auto general = detail::general_form(body, "compile", where);
+  return Function(std::cref(general), specs, options, where);
 }
 
 /// Traces `body` as `compile` does and plans it for the device, but compiles and runs nothing.
 template <class F>
 Examination examine(F body, const std::vector<Spec>& specs, const Device& device,
                     Location where = Location::current()) {
-  return detail::examine(detail::general_form(body, "compile", where), specs, device, where);
+  const auto general = detail::general_form(body, "compile", where);
+  return detail::examine(std::cref(general), specs, device, where);
 }
 
 }  // namespace lt
