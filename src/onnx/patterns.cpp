@@ -95,46 +95,27 @@ void follow_scaling(const Call& call, bool divides, Value& result) {
   }
 }
 
-void with_mask(const Scores& scores, Tensor mask, Value& result) {
-  Scores next = scores;
-  next.mask = std::move(mask);
-  next.shape = result.tensor.shape();
-  reach(result, std::move(next));
-}
-
 void follow_sum(const Call& call, Value& result) {
   const std::size_t i = raw_scores(call, 0) != nullptr ? 0 : 1;
   const Scores* scores = raw_scores(call, i);
   if (scores == nullptr || call[1 - i].dtype() != call[i].dtype()) return;
-  with_mask(*scores, scores->mask.defined() ? scores->mask + call[1 - i] : call[1 - i], result);
+  Scores next = *scores;
+  next.mask = scores->mask.defined() ? scores->mask + call[1 - i] : call[1 - i];
+  next.shape = result.tensor.shape();
+  reach(result, std::move(next));
 }
 
+/// Exporters put 0 in place of the NaN of a row without a visible key. A `Where` that masks scores
+/// is left alone: it hides a NaN score, which the kernel's added mask would not.
 void follow_choice(const Call& call, Value& result) {
-  const std::size_t i = stage_of<Scores>(call, 1) != nullptr ? 1 : 2;
-  const auto* scores = stage_of<Scores>(call, i);
-  const std::optional<double> other =
-      scores != nullptr ? real_number(call, 3 - i, i) : std::nullopt;
-  if (!other) return;
+  const auto* scores = stage_of<Scores>(call, 2);
   const auto* test = stage_of<NanTest>(call, 0);
-  if (scores->is_normalized && i == 2 && *other == 0 && test != nullptr &&
-      test->tested == call.value(i).pattern) {
-    Scores next = *scores;
-    next.has_no_nan = true;
-    return reach(result, std::move(next));
-  }
-  // To put a number in a score's place is to add it only if it swallows every score.
-  const DType dtype = call[i].dtype();
-  if (raw_scores(call, i) == nullptr ||
-      (*other != -kInfinity && (dtype == f16 || *other > detail::traits_of(dtype).lowest)))
+  if (scores == nullptr || !scores->is_normalized || test == nullptr ||
+      test->tested != call.value(2).pattern || real_number(call, 1, 2) != 0.0)
     return;
-  const Tensor kept = scores->mask.defined() ? scores->mask : zeros({}, dtype);
-  const Tensor hidden = full({}, *other, dtype);
-  const Tensor is_visible = i == 1 ? call[0] : ~call[0];
-  // No number swallows a NaN, which the unused part of a cache may hold.
   Scores next = *scores;
-  const Tensor is_read = is_visible.rank() < 2 ? is_visible.flatten() : is_visible.any(-2);
-  next.keys = where(is_read.unsqueeze(-1), next.keys.transpose(-1, -2), 0).transpose(-1, -2);
-  with_mask(next, where(is_visible, kept, hidden), result);
+  next.has_no_nan = true;
+  reach(result, std::move(next));
 }
 
 void follow_softmax(const Call& call, Value& result) {

@@ -228,16 +228,17 @@ TEST_F(OnnxAttention, HeedsTheOrderOfScaleAndMask) {
                       matmul(softmax((matmul(q, k) + mask) / 4, -1), v), 1e-5));
 }
 
-TEST_F(OnnxAttention, HidesTheNanOfAnUnusedKey) {
+TEST_F(OnnxAttention, HidesANanKeyFromTheQueriesThatDoNotSeeIt) {
   const OnnxModel imported = around(reals("lowest", {}, {std::numeric_limits<float>::lowest()}) +
                                     node("Less", {"mask", "four"}, {"visible"}) +
                                     node("Where", {"visible", "scores", "lowest"}, {"filled"}) +
                                     node("Softmax", {"filled"}, {"weights"}));
-  mask.select(1, 4).fill_(9);
+  mask.narrow(0, 0, 4).select(1, 4).fill_(9);
   k.select(2, 4).fill_(std::numeric_limits<double>::quiet_NaN());
-  EXPECT_TRUE(matches(result_of(imported, inputs()),
-                      matmul(softmax(matmul(q, k.narrow(2, 0, 4)), -1), v.narrow(1, 0, 4)), 1e-5));
-  EXPECT_THAT(explain(imported.compile()), HasSubstr("Attention"));
+  const Tensor y = result_of(imported, inputs());
+  const Tensor without = matmul(softmax(matmul(q, k.narrow(2, 0, 4)), -1), v.narrow(1, 0, 4));
+  EXPECT_TRUE(matches(y.narrow(1, 0, 4), without.narrow(1, 0, 4), 1e-5));
+  EXPECT_TRUE(isnan(y.select(1, 4)).all().item<bool>());
 }
 
 TEST_F(OnnxAttention, DoesNotTakeAFiniteFillForAMask) {
