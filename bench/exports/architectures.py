@@ -91,12 +91,12 @@ def encoder_decoder(model: nn.Module) -> Architecture:
     return Architecture(model, TEXT_PAIR, TEXT_SIZES, forward)
 
 
-def calibrate_batch_norms(model: nn.Module) -> None:
+def calibrate_batch_norms(model: nn.Module, shape: tuple[int, ...] = (8, 3, 64, 64)) -> None:
     """Without true statistics, the input of a deep and narrow network fades before its end."""
     for layer in model.modules():
         if isinstance(layer, nn.BatchNorm2d):
             layer.momentum = 1.0
-    model.train()(torch.randn(8, 3, 64, 64))
+    model.train()(torch.randn(shape))
     model.eval()
 
 

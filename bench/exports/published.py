@@ -13,6 +13,11 @@ def minilm_file() -> str:
     return str(huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
 
 
+def piper_file() -> str:
+    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    return str(huggingface_hub.hf_hub_download("rhasspy/piper-voices", voice))
+
+
 def sentences(batch: int, length: int) -> Feed:
     """Random tokens, with padding at the end of the last sentence."""
     ids = np.random.default_rng(length).integers(1000, 30000, (batch, length))
@@ -45,9 +50,7 @@ def optimized_minilm(folder: Path) -> None:
 
 
 def piper(folder: Path) -> None:
-    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-    file = huggingface_hub.hf_hub_download("rhasspy/piper-voices", voice)
-    shutil.copyfile(file, folder / "model.onnx")
+    shutil.copyfile(piper_file(), folder / "model.onnx")
     write_data_sets(folder, [phonemes(11), phonemes(18)])
 
 
