@@ -10,7 +10,7 @@ target_link_libraries(lt_bench PRIVATE bench_workloads benchmark::benchmark)
 add_library(bench_conversation STATIC conversation.cpp)
 target_link_libraries(bench_conversation PUBLIC lt::lt)
 
-add_executable(lt_contender contender.cpp neighbour_cases.cpp)
+add_executable(lt_contender contender.cpp)
 target_link_libraries(lt_contender PRIVATE bench_conversation bench_workloads)
 target_compile_definitions(lt_contender PRIVATE "LT_VERSION=\"${PROJECT_VERSION}\"")
 
@@ -41,3 +41,4 @@ if(TARGET embed_support)
 endif()
 
 add_subdirectory(baselines)
+add_subdirectory(sweep)

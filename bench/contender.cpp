@@ -1,9 +1,10 @@
-// lt's side of bench/compare and bench/neighbours.
+// lt's side of bench/compare.
 
 #include <lt/lt.h>
 
 #include <algorithm>
 #include <exception>
+#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <stdexcept>
@@ -12,7 +13,6 @@
 
 #include "conversation.h"
 #include "models.h"
-#include "neighbour_cases.h"
 #include "timings.h"
 #include "workloads.h"
 
@@ -47,16 +47,22 @@ void contend_lazily(const bench::Row& row) {
   bench::answer_requests(call);
 }
 
-void contend_on_neighbour(const bench::Row& row) {
-  const bench::Call call = bench::compile_neighbour(row.name, lt::load(row.data));
-  bench::report_first_call(LT_VERSION, std::cref(call), row);
+/// The model is compiled as its file declares it, for any value of the sizes that it leaves open.
+void contend_on_model(const bench::Row& row) {
+  const std::filesystem::path file = row.data;
+  bench::Call call;
+  const double compile_seconds =
+      bench::seconds_of([&] { call.function = lt::OnnxModel(file).compile(); });
+  for (const lt::Spec& input : call.function.inputs())
+    call.arguments.push_back(lt::load_npy(file.parent_path() / (input.name + ".npy")));
+  bench::report_first_call(LT_VERSION, std::cref(call), row, compile_seconds);
   bench::answer_requests(std::cref(call));
 }
 
 std::function<void(const bench::Row&)> mode_called(const std::string& name) {
   if (name == "compiled") return contend_compiled;
   if (name == "lazy") return contend_lazily;
-  if (name == "neighbours") return contend_on_neighbour;
+  if (name == "model") return contend_on_model;
   throw std::runtime_error("there is no mode " + name);
 }
 
@@ -64,7 +70,7 @@ std::function<void(const bench::Row&)> mode_called(const std::string& name) {
 
 int main(int argc, char** argv) {
   if (argc != 3) {
-    std::cerr << "usage: lt_contender compiled|lazy|neighbours THREADS (bench/compare runs this)\n";
+    std::cerr << "usage: lt_contender compiled|lazy|model THREADS (bench/compare runs this)\n";
     return 2;
   }
   try {

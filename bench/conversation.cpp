@@ -13,13 +13,18 @@
 namespace bench {
 namespace {
 
+lt::DType stored_type(lt::DType type) {
+  if (!lt::is_floating(type)) return lt::i64;
+  return type == lt::f64 ? lt::f64 : lt::f32;
+}
+
 /// Returns the layouts of what it wrote, as JSON.
 std::string write_results(const std::vector<lt::Tensor>& results, const std::string& path) {
   std::ofstream file(path, std::ios::binary);
   std::ostringstream layouts;
   const char* separator = "";
   for (const lt::Tensor& result : results) {
-    const lt::DType stored = lt::is_floating(result.dtype()) ? result.dtype() : lt::i64;
+    const lt::DType stored = stored_type(result.dtype());
     const lt::Span<std::byte> bytes = result.to(stored).contiguous().bytes();
     file.write(reinterpret_cast<const char*>(bytes.data()),
                static_cast<std::streamsize>(bytes.size()));

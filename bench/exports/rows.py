@@ -1,11 +1,12 @@
 """Usage: rows.py FOLDER ROW...
 
 Makes those of bench/compare's whole models that are not in the folder yet. Each gets a folder
-with model.onnx and an .npy file for each input. A network that takes images of any size also gets
-symbolic.onnx, the same network with a symbolic batch, height and width.
+with model.onnx, an .npy file for each input, and the counts of work.py in work.json. A network that
+takes images of any size also gets symbolic.onnx, with a symbolic batch, height and width.
 """
 
 import functools
+import json
 import shutil
 import sys
 import tempfile
@@ -23,6 +24,7 @@ from cases import Feed
 from exporters import OPSETS, Architecture, Wrapper, randomize
 from published import minilm_file, phonemes, piper_file, sentences
 from torch import nn
+from work import count_work
 
 IMAGE = (1, 3, 224, 224)
 
@@ -116,8 +118,10 @@ def make(row: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="export-", dir=folder.parent) as scratch:
         draft = Path(scratch, row)
         draft.mkdir()
-        for name, value in ROWS[row](draft).items():
+        feed = ROWS[row](draft)
+        for name, value in feed.items():
             np.save(draft / f"{name}.npy", value)
+        (draft / "work.json").write_text(json.dumps(count_work(draft / "model.onnx", feed)))
         draft.rename(folder)
 
 

@@ -8,40 +8,44 @@ from pathlib import Path
 
 import chart
 import machine
-import speed
 import table
-import waits
+from group import Group, Report, Request
 from limits import Limits
 from lineup import Launcher
+from models import MODELS
 from options import new_parser, parse, take_cpus
-from peer import BASELINES, PEERS
 from process import ContenderError
 from timing import Pace
-from workloads import WORKLOADS
+
+from kernels import KERNELS
+
+GROUPS = {"kernels": KERNELS, "models": MODELS}
 
 
 def parse_options() -> argparse.Namespace:
     parser = new_parser("bench/compare")
+    parser.add_argument("--models", type=Path, required=True, help=argparse.SUPPRESS)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--group", choices=GROUPS)
+    choice.add_argument("--check", choices=GROUPS)
     parser.add_argument("--peers", type=lambda names: names.split(","))
     parser.add_argument("--output", type=Path)
     parser.add_argument("rows", nargs="*", metavar="ROW")
     options = parse(parser, rounds=7)
 
-    rows, others = [*WORKLOADS, "waits"], [*PEERS, *BASELINES]
-    options.rows = options.rows or rows
+    if options.check and (options.peers or options.quick):
+        parser.error("--check needs every peer at the full pace; use --group instead")
+    only = options.group or options.check
+    options.groups = {only: GROUPS[only]} if only else GROUPS
+    rows = dict.fromkeys(row for group in options.groups.values() for row in group.rows)
+    peers = dict.fromkeys(peer for group in options.groups.values() for peer in group.peers)
+    options.rows = options.rows or list(rows)
     if options.peers is None:
-        options.peers = [name for name in others if not (options.quick and name == "compile")]
-    for kind, chosen, known in (("row", options.rows, rows), ("peer", options.peers, others)):
+        options.peers = [name for name in peers if not (options.quick and name == "compile")]
+    for kind, chosen, known in (("row", options.rows, rows), ("peer", options.peers, peers)):
         for name in chosen:
             if name not in known:
                 parser.error(f"there is no {kind} '{name}'; choose from {', '.join(known)}")
-    options.waits = "waits" in options.rows
-    options.rows = [row for row in options.rows if row != "waits"]
-    options.contenders = [
-        name
-        for name in dict.fromkeys(["lt", *options.peers])
-        if any(WORKLOADS[row].concerns(name) for row in options.rows)
-    ]
     if options.output:
         try:
             options.output.mkdir(parents=True, exist_ok=True)
@@ -50,54 +54,55 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def measure_rows(options: argparse.Namespace, launcher: Launcher, pace: Pace) -> list[speed.Row]:
-    rows: list[speed.Row] = []
-    for name in options.rows:
-        try:
-            row = speed.measure(name, options.contenders, launcher, pace)
-        except ContenderError as error:
-            raise ContenderError(f"{name}: {error}") from error
-        if not rows:
-            table.print_speed_header(options.contenders)
-        table.print_speed(row, options.contenders)
-        rows.append(row)
-    if rows:
-        table.print_work(rows)
-        table.print_memory(rows, options.contenders)
-        table.print_versions(rows)
-    return rows
+def request_for(group: Group, options: argparse.Namespace, launcher: Launcher) -> Request:
+    return Request(
+        [row for row in dict.fromkeys(options.rows) if row in group.rows],
+        [peer for peer in dict.fromkeys(options.peers) if peer in group.peers],
+        launcher,
+        Pace(options.rounds, seconds=0.05 if options.quick else 0.1),
+        starts=1 if options.quick else 3,
+        models=options.models,
+    )
 
 
-def main() -> None:
+def save(group: str, report: Report, limits: Limits, options: argparse.Namespace) -> None:
+    figures = {
+        "processor": machine.processor_name(),
+        "threads": options.threads,
+        "rounds": options.rounds,
+        "limits": asdict(limits),
+        "rows": [asdict(row) for row in report.rows],
+        **report.details,
+        "misses": report.misses,
+    }
+    (options.output / f"{group}.json").write_text(json.dumps(figures, indent=1) + "\n")
+    caption = f"{machine.processor_name()}; threads: {options.threads}"
+    (options.output / f"{group}.svg").write_text(chart.draw(report.rows, caption), encoding="utf-8")
+
+
+def main() -> int:
     options = parse_options()
     launcher = Launcher(options.programs, options.threads)
-    pace = Pace(options.rounds, seconds=0.05 if options.quick else 0.1)
     print(take_cpus(options), flush=True)
     limits = Limits.measure(launcher)
     table.print_limits(limits)
 
-    rows = measure_rows(options, launcher, pace)
-    waited = None
-    if options.waits:
-        waited = waits.measure(launcher, 1 if options.quick else 3, pace)
-        table.print_waits(waited)
-
-    if options.output:
-        report = {
-            "processor": machine.processor_name(),
-            "threads": options.threads,
-            "rounds": options.rounds,
-            "limits": asdict(limits),
-            "rows": [asdict(row) for row in rows],
-            "waits": waited and asdict(waited),
-        }
-        (options.output / "results.json").write_text(json.dumps(report, indent=1) + "\n")
-        caption = f"{machine.processor_name()}; threads: {options.threads}"
-        (options.output / "ratios.svg").write_text(chart.draw(rows, caption), encoding="utf-8")
+    missed = False
+    for name, group in options.groups.items():
+        request = request_for(group, options, launcher)
+        if not request.rows:
+            continue
+        print(f"\n## {name}", flush=True)
+        report = group.run(request)
+        table.print_list("Missed", report.misses)
+        missed |= bool(report.misses)
+        if options.output:
+            save(name, report, limits, options)
+    return 1 if options.check and missed else 0
 
 
 if __name__ == "__main__":
     try:
-        main()
+        sys.exit(main())
     except (ContenderError, OSError) as error:
         sys.exit(f"error: {error}")

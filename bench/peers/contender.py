@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import results
-from peer import PEERS, Prepared
+from peer import FILE_PEERS, PEERS, Prepared
 from safetensors.numpy import load_file
 from workloads import WORKLOADS
 
@@ -49,21 +49,26 @@ def read_line() -> str:
     return sys.stdin.readline().rstrip("\n")
 
 
+def import_peer(peer: str, threads: int) -> Callable[[str, Path], Prepared]:
+    """Returns what prepares a row, given its name and its file."""
+    module, function = (PEERS | FILE_PEERS)[peer]
+    prepare = getattr(importlib.import_module(module), function)
+    if peer in FILE_PEERS:
+        return lambda row, file: prepare(file, threads)
+    return lambda row, file: prepare(WORKLOADS[row], load_file(file), threads)
+
+
 def main(peer: str, threads: str) -> None:
     # Whatever a framework prints must not end up among the answers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
-    workloads = WORKLOADS
-    if peer == "eager-neighbours":
-        peer, workloads = "eager", importlib.import_module("neighbour_cases").CASES
-    module, function = PEERS[peer]
-    prepare = getattr(importlib.import_module(module), function)
+    prepare = import_peer(peer, int(threads))
     release_memory()
     print("started", file=answers)
 
     while row := read_line():
-        prepared: Prepared = prepare(workloads[row], load_file(read_line()), int(threads))
+        prepared = prepare(row, Path(read_line()))
         greeting = report_first_call(prepared, Path(read_line()))
         release_memory()
         gc.freeze()  # Keeps the collector from walking the framework's own objects while timing.

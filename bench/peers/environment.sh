@@ -10,7 +10,8 @@ requirements=$root/bench/peers/requirements.txt
 ensure_peers() {
   if [[ -d $peers/conda-meta ]] && "$peers/bin/python" - "$requirements" <<'PYTHON'; then return; fi
 import importlib.util, sys
-sys.exit(not all(importlib.util.find_spec(name) for name in open(sys.argv[1]).read().split()))
+names = (line.partition("==")[0] for line in open(sys.argv[1]).read().split())
+sys.exit(not all(map(importlib.util.find_spec, names)))
 PYTHON
   # conda-forge comes first for its CPU build of PyTorch: pip's brings gigabytes of CUDA.
   if [[ -f $peers/pyvenv.cfg ]] || ! command -v micromamba >/dev/null; then
@@ -19,8 +20,10 @@ PYTHON
   fi
   local packages action=create
   [[ ! -d $peers/conda-meta ]] || action=install
-  mapfile -t packages < <(sed 's/^torch$/pytorch-cpu/' "$requirements")
-  micromamba "$action" --yes --prefix "$peers" --channel conda-forge python=3.12 "${packages[@]}" >&2
+  mapfile -t packages < <(sed -e 's/^torch$/pytorch-cpu/' -e '/^openvino/d' "$requirements")
+  micromamba "$action" --yes --prefix "$peers" --channel conda-forge python=3.12 pip "${packages[@]}" >&2
+  # OpenVINO is its makers' build, from PyPI. It needs only NumPy, which pip must not replace.
+  "$peers/bin/python" -m pip install --quiet --no-deps "$(grep ^openvino "$requirements")" >&2
 }
 
 # run_with_peers SCRIPT TARGETS [ARGUMENT...], where TARGETS names the programs that it needs.

@@ -8,13 +8,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import process
-import results
 from peer import BASELINES
 from process import Contender, ContenderError
+from results import Check, MismatchError, Results, check_layouts
 from safetensors.numpy import save_file
 from workload import Arrays, Workload
 
-LT_MODES = {"lt": "compiled", "lt-lazy": "lazy", "lt-neighbours": "neighbours"}
+# The C++ contenders, each with its program and the arguments before the number of threads.
+PROGRAMS = {
+    "lt": ("lt_contender", "compiled"),
+    "lt-lazy": ("lt_contender", "lazy"),
+    "lt-model": ("lt_contender", "model"),
+    "lt-expression": ("lt_expression",),
+    **{name: ("lt_baseline", name) for name in BASELINES},
+}
 
 
 def python_script(name: str) -> list[str]:
@@ -26,15 +33,15 @@ class Launcher:
     programs: Path  # The folder of lt_contender and the other C++ programs.
     threads: int
 
-    def start(self, name: str) -> AbstractContextManager[Contender]:
+    def start(self, name: str, label: str | None = None) -> AbstractContextManager[Contender]:
+        """The contender is known by the label, if there is one."""
         command = [*self._program(name), str(self.threads)]
-        return process.start(name, command, self._environment(name))
+        return process.start(label or name, command, self._environment(name))
 
     def _program(self, name: str) -> list[str]:
-        if name in LT_MODES:
-            return [str(self.programs / "lt_contender"), LT_MODES[name]]
-        if name in BASELINES:
-            return [str(self.programs / "lt_baseline"), name]
+        if name in PROGRAMS:
+            program, *arguments = PROGRAMS[name]
+            return [str(self.programs / program), *arguments]
         return [*python_script("contender.py"), name]
 
     def _environment(self, name: str) -> dict[str, str]:
@@ -54,21 +61,18 @@ class Launcher:
 
 
 @contextmanager
-def saved(data: Arrays) -> Iterator[Path]:
-    """The contenders write their results beside the file."""
+def saved(data: Arrays, metadata: dict[str, str] | None = None) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "data.safetensors")
-        save_file(data, path)
+        save_file(data, path, metadata)
         yield path
 
 
-def check(
-    name: str, got: results.Results, expected: results.Results, workload: Workload, data: Arrays
-) -> None:
+def check(name: str, got: Results, expected: Results, check_values: Check) -> None:
     try:
-        results.check_layouts(got, expected)
-        workload.check(got, expected, data)
-    except results.MismatchError as error:
+        check_layouts(got, expected)
+        check_values(got, expected)
+    except MismatchError as error:
         raise ContenderError(f"{name} fails the check: {error}") from error
 
 
@@ -80,5 +84,5 @@ def prepare(row: str, workload: Workload, contenders: Sequence[Contender]) -> in
             contender.begin_row(row, path)
         expected = contenders[0].first_results()
         for contender in contenders[1:]:
-            check(contender.name, contender.first_results(), expected, workload, data)
+            check(contender.name, contender.first_results(), expected, workload.check_on(data))
     return sum(array.nbytes for array in [*data.values(), *expected])

@@ -14,6 +14,13 @@ PEERS = {
     "onnx-fused": ("onnx_peer", "prepare_fused"),
 }
 
+# The same for those that need no workload: the function takes a file and a number of threads.
+FILE_PEERS = {
+    "onnxruntime": ("onnxruntime_model", "prepare"),
+    "openvino": ("openvino_model", "prepare"),
+    "eager-expression": ("sweep.eager", "prepare"),
+}
+
 # What a C++ user would otherwise write, in ../baselines. They are shown, but are not peers.
 BASELINES = ("lapacke", "eigen")
 

@@ -2,8 +2,9 @@
 
 The process gets the argument THREADS, and prints a line once it has started up. For each row, it:
 
-1. Reads the three lines ROW, DATA and RESULTS, computes the row once on the safetensors file DATA,
-   and writes its results to RESULTS as raw f32, f64 or i64.
+1. Reads the three lines ROW, DATA and RESULTS, computes the row once, and writes its results to
+   RESULTS as raw f32, f64 or i64. DATA is a safetensors file, or an ONNX model with an .npy file
+   for each input beside it.
 2. Drops its own copy of the weights, gives freed memory back, and prints a `Greeting` as JSON.
 3. Answers each line "SAMPLES CALLS" with a line of SAMPLES times, each the seconds per call over
    CALLS calls. An empty line ends the row.
@@ -17,6 +18,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import results
@@ -27,12 +29,24 @@ class ContenderError(Exception):
     pass
 
 
+@contextmanager
+def naming_errors(row: str) -> Iterator[None]:
+    try:
+        yield
+    except ContenderError as error:
+        raise ContenderError(f"{row}: {error}") from error
+
+
 @dataclass(frozen=True)
 class Greeting:
     version: str
     layouts: list[results.Layout]
-    compile_seconds: float  # What comes before the first call, with the data already in memory.
+    compile_seconds: float  # What comes before the first call, without reading the inputs.
     first_call_seconds: float
+
+    @property
+    def first_answer_seconds(self) -> float:
+        return self.compile_seconds + self.first_call_seconds
 
 
 class Contender:
@@ -40,25 +54,25 @@ class Contender:
 
     greeting: Greeting
 
-    def __init__(self, name: str, process: "subprocess.Popen[str]") -> None:
+    def __init__(self, name: str, process: "subprocess.Popen[str]", results_file: Path) -> None:
         self.name = name
         self.memory = Meter(process.pid)
         self._process = process
-        self._results: Path | None = None
+        self._results = results_file
+        self._has_row = False
 
     def begin_row(self, row: str, data: Path) -> None:
-        if self._results:
+        if self._has_row:
             self._process.send_signal(signal.SIGCONT)
             self._send("")
         else:
             self._answer()
             self.memory.note_start()
-        self._results = data.with_name(self.name)
+        self._has_row = True
         self._send(f"{row}\n{data}\n{self._results}")
 
     def first_results(self) -> results.Results:
         """Only after `begin_row`."""
-        assert self._results
         self.greeting = Greeting(**json.loads(self._answer()))
         self._stop()
         self.memory.note_prepared()
@@ -94,16 +108,19 @@ class Contender:
 @contextmanager
 def start(name: str, command: Sequence[str], environment: Mapping[str, str]) -> Iterator[Contender]:
     # In a group of its own, a stopped process is hung up on by the kernel if this one is killed.
-    with subprocess.Popen(
-        command,
-        env=os.environ | dict(environment),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        process_group=0,
-    ) as process:
+    with (
+        TemporaryDirectory() as folder,
+        subprocess.Popen(
+            command,
+            env=os.environ | dict(environment),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            process_group=0,
+        ) as process,
+    ):
         try:
-            yield Contender(name, process)
+            yield Contender(name, process, Path(folder, "results"))
         finally:
             process.kill()
 

@@ -1,7 +1,7 @@
 """A contender's results: how they travel between processes, and how they are compared."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Results = Sequence[NDArray[Any]]
+# Takes a contender's results and the reference's, of the same shapes. Raises MismatchError.
+Check = Callable[[Results, Results], None]
 
 # As a share of a result's largest value: tight enough to tell exact GELU from its approximation.
 TOLERANCE = 2e-5
@@ -55,7 +57,7 @@ def check_layouts(results: Results, expected: Results) -> None:
         raise MismatchError(f"the results are {got} instead of {wanted}")
 
 
-def check_elements(results: Results, expected: Results) -> None:
+def check_elements(results: Results, expected: Results, tolerance: float = TOLERANCE) -> None:
     """Floats must be close, and integers equal."""
     for index, (got, wanted) in enumerate(zip(results, expected, strict=True)):
         if wanted.dtype.kind != "f":
@@ -63,7 +65,7 @@ def check_elements(results: Results, expected: Results) -> None:
                 raise MismatchError(f"result {index} differs in {wrong} of {got.size} integers")
             continue
         error = np.abs(got - wanted).max(initial=0)
-        allowed = TOLERANCE * np.abs(wanted).max(initial=0)
+        allowed = tolerance * np.abs(wanted).max(initial=0)
         if not error <= allowed:  # Written so that NaN fails.
             raise MismatchError(f"result {index} is off by {error:.3g}; {allowed:.3g} is allowed")
 

@@ -1,19 +1,25 @@
-"""Measures one row of the speed table."""
+"""Times the contenders on one row of a speed table, and judges it."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 import limits
-import lineup
 import machine
 import timing
+from lineup import Launcher
 from memory import Memory
-from peer import PEERS
-from workloads import WORKLOADS
+from process import Contender
 
-REFERENCE = "eager"
 NEAR_THE_LIMIT = 0.9  # With this share of its bound, a row only needs to be ahead of every peer.
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    target: float
+    flops: int
+    bytes: int
+    peers: Sequence[str]  # The contenders that count for the ratio.
 
 
 @dataclass(frozen=True)
@@ -34,36 +40,41 @@ class Row:
     met: bool
     work: limits.Work
     disturbed: bool
+    note: str = ""
+    absent: Sequence[str] = ()  # Contenders that cannot express the row.
 
 
-def measure(row: str, names: Sequence[str], launcher: lineup.Launcher, pace: timing.Pace) -> Row:
-    """In fresh processes, so that no row's figures depend on the rows before it."""
-    workload = WORKLOADS[row]
-    names = [name for name in names if workload.concerns(name) and name not in workload.absent]
-    with ExitStack() as stack:
-        started = {
-            name: stack.enter_context(launcher.start(name))
-            for name in dict.fromkeys([REFERENCE, *names])
-        }
-        size = lineup.prepare(row, workload, list(started.values())) - workload.unread_bytes
-        # Peers whose threads wait by spinning suffer most from a neighbour, flattering lt.
-        others = machine.OtherProcesses()
-        times = timing.measure([started[name] for name in names], pace)
-        disturbed = others.is_busy()
-        entries = {
-            name: Entry(
-                started[name].greeting.version,
-                timing.median(times[name]),
-                timing.by_round(times[name]),
-                started[name].memory.so_far(),
-            )
-            for name in names
-        }
-        work = limits.assess(launcher, workload.flops, size, entries["lt"].seconds)
+def measure(
+    task: Task, contenders: Sequence[Contender], launcher: Launcher, pace: timing.Pace
+) -> Row:
+    """The contenders have given their first results."""
+    # Peers whose threads wait by spinning suffer most from a neighbour, flattering lt.
+    others = machine.OtherProcesses()
+    times = timing.measure(contenders, pace)
+    disturbed = others.is_busy()
+    entries = {
+        each.name: Entry(
+            each.greeting.version,
+            timing.median(times[each.name]),
+            timing.by_round(times[each.name]),
+            each.memory.so_far(),
+        )
+        for each in contenders
+    }
+    work = limits.assess(launcher, task.flops, task.bytes, entries["lt"].seconds)
 
-    peers = [name for name in names if name in PEERS]
+    peers = [name for name in entries if name in task.peers]
     fastest = min(peers, key=lambda name: entries[name].seconds, default=None)
     ratio = timing.ratio(times[fastest], times["lt"]) if fastest else None
-    needed = 1 if work.share >= NEAR_THE_LIMIT else workload.target
+    needed = min(1, task.target) if work.share >= NEAR_THE_LIMIT else task.target
     met = ratio is not None and ratio.median >= needed
-    return Row(row, entries, fastest, ratio, workload.target, met, work, disturbed)
+    return Row(task.name, entries, fastest, ratio, task.target, met, work, disturbed)
+
+
+def misses(rows: Sequence[Row]) -> list[str]:
+    return [
+        f"{row.name}: {row.ratio.median:.2f} times as fast as {row.fastest_peer}, "
+        f"where the target is {row.target:g}"
+        for row in rows
+        if row.ratio and not row.met
+    ]

@@ -1,25 +1,28 @@
 """Prints the comparison as Markdown tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from limits import Limits
 from peer import BASELINES
 from speed import Row
 from waits import Waits
-from workloads import WORKLOADS
 
 UNRELIABLE = "UNRELIABLE: other programs were running"
 
 
-def print_line(name: str, cells: Sequence[str], remark: str, width: int = 14) -> None:
+def print_line(name: str, cells: Sequence[str], remark: str, width: int = 15) -> None:
     cells = [f"{name:<{width}}", *(f"{cell:>10}" for cell in cells), remark]
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def print_header(name: str, cells: Sequence[str], remark: str, width: int = 14) -> None:
+def print_header(name: str, cells: Sequence[str], remark: str, width: int = 15) -> None:
     print()
     print_line(name, cells, remark, width)
     print_line("---", ["---:"] * len(cells), "---", width)
+
+
+def print_list(title: str, items: Sequence[str]) -> None:
+    print(f"\n{title}:" + ("\n" if items else " none"), *(f"- {item}" for item in items), sep="\n")
 
 
 def milliseconds(seconds: float) -> str:
@@ -32,11 +35,7 @@ def print_limits(limits: Limits) -> None:
 
 
 def contender_cells(row: Row, names: Sequence[str], cells: dict[str, str]) -> list[str]:
-    return [cells.get(name, "n/a" if WORKLOADS[row.name].concerns(name) else "") for name in names]
-
-
-def print_speed_header(names: Sequence[str]) -> None:
-    print_header("Median, ms", [*names, "Target", "Met"], "Fastest peer / lt (range over rounds)")
+    return [cells.get(name, "n/a" if name in row.absent else "") for name in names]
 
 
 def describe_verdict(row: Row) -> str:
@@ -57,7 +56,7 @@ def print_speed(row: Row, names: Sequence[str]) -> None:
             for name in BASELINES
             if name in seconds
         ),
-        WORKLOADS[row.name].note,
+        row.note,
         UNRELIABLE if row.disturbed else "",
     ]
     cells = [*times, f"{row.target:g}", describe_verdict(row)]
@@ -78,6 +77,20 @@ def print_work(rows: Sequence[Row]) -> None:
         )
         cells = [*amounts, *(f"{rate / 1e9:.1f}" for rate in rates), f"{work.share:.0%}"]
         print_line(row.name, cells, work.bound)
+
+
+def print_speeds(measured: Iterable[Row], names: Sequence[str]) -> list[Row]:
+    """Prints each row as soon as it is measured, and then their work."""
+    rows: list[Row] = []
+    for row in measured:
+        if not rows:
+            remark = "Fastest peer / lt (range over rounds)"
+            print_header("Median, ms", [*names, "Target", "Met"], remark)
+        print_speed(row, names)
+        rows.append(row)
+    if rows:
+        print_work(rows)
+    return rows
 
 
 def print_memory(rows: Sequence[Row], names: Sequence[str]) -> None:

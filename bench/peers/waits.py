@@ -47,7 +47,7 @@ def first_calls(launcher: Launcher, repeats: int) -> dict[str, list[Greeting]]:
                 contender.begin_row(row, path)
                 got = contender.first_results()
                 expected = expected or got
-                lineup.check(name, got, expected, workload, data)
+                lineup.check(name, got, expected, workload.check_on(data))
                 greetings[name].append(contender.greeting)
     return greetings
 
@@ -55,7 +55,7 @@ def first_calls(launcher: Launcher, repeats: int) -> dict[str, list[Greeting]]:
 def first_answers(launcher: Launcher, repeats: int) -> Iterator[Wait]:
     greetings = first_calls(launcher, repeats)
     total = {
-        name: median(each.compile_seconds + each.first_call_seconds for each in samples)
+        name: median(each.first_answer_seconds for each in samples)
         for name, samples in greetings.items()
     }
     compiling = median(each.compile_seconds for each in greetings["lt"])
@@ -78,7 +78,7 @@ def new_length(launcher: Launcher, repeats: int) -> Wait:
             ours.append(ask(launcher.programs / "lt_new_length", *arguments))
             theirs.append(ask(*lineup.python_script("jax_new_length.py"), *arguments))
             got, expected = ([np.array(side[-1]["result"])] for side in (ours, theirs))
-            lineup.check("lt", got, expected, workload, data)
+            lineup.check("lt", got, expected, workload.check_on(data))
     compiles = max(each["compiles"] for each in ours)
     return Wait(
         f"First call at {UNSEEN_LENGTH} tokens, after 128",

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 from peer import BASELINES
-from results import Results, check_elements
+from results import Check, Results, check_elements
 
 Value = Any  # A peer's own tensor, which has +, * and >.
 Weights = Mapping[str, Value]
@@ -131,6 +131,9 @@ class Workload:
 
     def concerns(self, contender: str) -> bool:
         return contender not in BASELINES or contender in self.baselines
+
+    def check_on(self, data: Arrays) -> Check:
+        return lambda results, expected: self.check(results, expected, data)
 
     def generate(self) -> Arrays:
         generator = np.random.default_rng(0)

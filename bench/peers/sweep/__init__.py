@@ -1,0 +1,1 @@
+"""The cases of bench/neighbours. Each is an expression, which both lt and PyTorch interpret."""
