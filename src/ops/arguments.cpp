@@ -8,6 +8,7 @@
 #include <sstream>
 #include <string>
 
+#include "ir/size/sharing.h"
 #include "record/measure.h"
 
 namespace lt::ops {
@@ -131,17 +132,18 @@ void require_single(const Operand& value, DType type) {
   }
 }
 
+Tensor to_tensor(const Expr& x) {
+  if (std::ranges::none_of(x.shape(), ir::is_involved)) return View::fresh(value_of(x));
+  Shape shape = x.shape();
+  for (Dim& size : shape) size = kept_simple(size);
+  return View::fresh(value_of(x.reshaped(shape)));
+}
+
 Dim kept_simple(const Dim& size) {
-  constexpr std::int64_t kHeaviest = 32;
-  if (ir::weight(size) <= kHeaviest) return size;
+  if (!ir::is_involved(size)) return size;
   record::Trace* trace = record::context().trace;
-  if (trace == nullptr || !ir::is_open(size)) return ir::settled(size);
-  for (const auto& [expression, symbol] : trace->abbreviations) {
-    if (ir::same(expression, size)) return symbol;
-  }
-  const Dim symbol = record::measure(value_of(Expr::literal(size, i64, {})),
-                                     {std::max<std::int64_t>(size.min(), 0), size.max()});
-  return trace->abbreviations.emplace_back(size, symbol).second;
+  return trace != nullptr && ir::is_open(size) ? record::abbreviate(*trace, size)
+                                               : ir::settled(size);
 }
 
 Shape broadcast_shape(const Shape& a, const Shape& b) {

@@ -51,7 +51,7 @@ inline Expr widened(const Tensor& tensor) {
   return elements.to(arithmetic_type(elements.dtype()));
 }
 /// A new tensor with these elements.
-inline Tensor to_tensor(const Expr& x) { return View::fresh(value_of(x)); }
+Tensor to_tensor(const Expr& x);
 inline Tensor to_tensor(const Expr& x, DType type) { return to_tensor(x.to(type)); }
 
 /// A real-valued option of the caller's, for an attribute of an operation on `x`.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <algorithm>
+#include "base/integer.h"
 #include "ir/primitives/selection.h"
 #include "record/evaluate.h"
 #include "record/external.h"
@@ -57,12 +58,36 @@ Dim measure(ValueRef size, ir::Range range) {
   return symbol_of(record_measure(std::move(size), range));
 }
 
+Dim abbreviate(Trace& trace, const Dim& size) {
+  for (const auto& [expression, symbol] : trace.abbreviations) {
+    if (ir::hash(expression) == ir::hash(size) && ir::same(expression, size)) return symbol;
+  }
+  require({ir::SizeCheck::Relation::at_most, 0, size, "sizes must not be negative"});
+  const Dim symbol = ir::new_symbol({std::max<std::int64_t>(size.min(), 0), size.max()},
+                                    "size" + std::to_string(trace.abbreviations.size() + 1));
+  record_node({prim::define, ir::Define{symbol, size}}, {});
+  return trace.abbreviations.emplace_back(size, symbol).second;
+}
+
+std::int64_t bound_from(const Dim& most) {
+  const ir::Factor* factor = ir::as_factor(most);
+  if (most.is_constant() || context().is_tracing() || (factor != nullptr && factor->is_symbol()))
+    return most.max();
+  const Dim now = ir::with_known(most);
+  if (!now.is_constant()) return most.max();
+  // The bound is part of a plan's key. In a loop that drops or appends elements and then filters
+  // them, the tightest one would differ on each turn, so it is rounded up to a power of 16.
+  std::int64_t bound = 16 * 16;
+  while (bound < now.value()) bound = saturating_multiply(bound, 16);
+  return bound;
+}
+
 Dim count_of(const ValueRef& mask) {
   for (const ValueRef& node : mask->derived()) {
     if (is_visible(node->trace())) return symbol_of(node);
   }
-  const ValueRef node =
-      record_measure(record_node(prim::count, {mask}), {0, ir::product(mask->type().shape).max()});
+  const ValueRef node = record_measure(record_node(prim::count, {mask}),
+                                       {0, bound_from(ir::product(mask->type().shape))});
   mask->note_derived(node);
   return symbol_of(node);
 }

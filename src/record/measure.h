@@ -13,6 +13,8 @@
 
 namespace lt::record {
 
+class Trace;
+
 /// What the symbol of a plan's measure is called, after `earlier` others.
 inline std::string measure_name(std::size_t earlier) {
   return earlier == 0 ? "n" : "n" + std::to_string(earlier + 1);
@@ -20,6 +22,13 @@ inline std::string measure_name(std::size_t earlier) {
 
 /// A new symbol for the value of the 0-d i64 `size`. Evaluating it throws unless it is in `range`.
 Dim measure(ValueRef size, ir::Range range);
+
+/// A symbol that stands for `size` in the trace, and that each run works out once. Asking twice
+/// gives one symbol. The run fails if the size is negative.
+Dim abbreviate(Trace& trace, const Dim& size);
+
+/// The upper bound to give a size from data that is at most `most`.
+std::int64_t bound_from(const Dim& most);
 
 /// How many elements of `mask` are true. Asking twice gives one symbol, so that tensors filtered by
 /// one mask are known to match.

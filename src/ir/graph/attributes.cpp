@@ -33,7 +33,7 @@ template <class Visit>
 void for_each_dim(std::span<const Field> fields, const Visit& visit) {
   for (const Field& field : fields) {
     for_each_entry(field, [&]<class T>(T& entry) {
-      if constexpr (std::same_as<T, Dim>) visit(entry, static_cast<const Constant*>(nullptr));
+      if constexpr (std::same_as<T, Dim>) visit(entry, static_cast<Constant*>(nullptr));
       if constexpr (std::same_as<T, Constant>) visit(entry.bits, &entry);
     });
   }
@@ -119,40 +119,40 @@ void Attributes::for_each_field(FunctionRef<void(const Field&)> visit) const {
   held_->with_fields([&](std::span<const Field> fields) { std::ranges::for_each(fields, visit); });
 }
 
+void Attributes::for_each_size(FunctionRef<void(const Dim&, const Constant*)> visit) const {
+  if (held_)
+    held_->with_fields([&](std::span<const Field> fields) { for_each_dim(fields, visit); });
+}
+
+Attributes Attributes::with_sizes(FunctionRef<void(Dim&, Constant*)> edit) const {
+  if (!held_) return *this;
+  std::shared_ptr<Erased> copy = held_->clone();
+  copy->with_fields([&](std::span<const Field> fields) { for_each_dim(fields, edit); });
+  Attributes result;
+  result.held_ = sealed(std::move(copy));
+  return result;
+}
+
 void Attributes::for_each_symbolic(FunctionRef<void(const Dim&)> visit) const {
   if (!is_symbolic()) return;
-  held_->with_fields([&](std::span<const Field> fields) {
-    for_each_dim(fields, [&](const Dim& size, const Constant* /*constant*/) {
-      if (!size.is_constant()) visit(size);
-    });
+  for_each_size([&](const Dim& size, const Constant* /*constant*/) {
+    if (!size.is_constant()) visit(size);
   });
 }
 
 Attributes Attributes::with_symbolic(FunctionRef<Dim(const Dim&)> replace) const {
   if (!is_symbolic()) return *this;
-  std::shared_ptr<Erased> copy = held_->clone();
-  copy->with_fields([&](std::span<const Field> fields) {
-    for_each_dim(fields, [&](Dim& size, const Constant* /*constant*/) {
-      if (!size.is_constant()) size = replace(size);
-    });
+  return with_sizes([&](Dim& size, const Constant* /*constant*/) {
+    if (!size.is_constant()) size = replace(size);
   });
-  Attributes result;
-  result.held_ = sealed(std::move(copy));
-  return result;
 }
 
 Attributes Attributes::with_arguments(FunctionRef<Dim(std::int64_t, Range)> replace) const {
   if (!has_arguments()) return *this;
-  std::shared_ptr<Erased> copy = held_->clone();
-  copy->with_fields([&](std::span<const Field> fields) {
-    for_each_dim(fields, [&](Dim& bits, const Constant* constant) {
-      if (constant != nullptr && constant->is_argument())
-        bits = replace(bits.value(), constant->argument_range.value_or(Range()));
-    });
+  return with_sizes([&](Dim& bits, const Constant* constant) {
+    if (constant != nullptr && constant->is_argument())
+      bits = replace(bits.value(), constant->argument_range.value_or(Range()));
   });
-  Attributes result;
-  result.held_ = sealed(std::move(copy));
-  return result;
 }
 
 bool Attributes::equals(const Attributes& other) const {

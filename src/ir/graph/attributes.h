@@ -83,6 +83,10 @@ class Attributes {
   Attributes with_symbolic(FunctionRef<Dim(const Dim&)> replace) const;
   /// A copy in which each argument has the bits that `replace` gives for its own and its range.
   Attributes with_arguments(FunctionRef<Dim(std::int64_t, Range)> replace) const;
+  /// Calls `visit` with each size, symbolic or not, and with the constant whose bits it is, if any.
+  void for_each_size(FunctionRef<void(const Dim&, const Constant*)> visit) const;
+  /// A copy in which `edit` may change each of those.
+  Attributes with_sizes(FunctionRef<void(Dim&, Constant*)> edit) const;
 
   std::uint64_t hash() const { return held_ ? held_->hash : 0; }
   /// Both must be of one primitive.

@@ -41,6 +41,7 @@ enum class Action : std::uint8_t {
   launch,  ///< A kernel. The others are the executor's own work.
   measure,
   reserve,
+  define,
   transfer,
   cond,
   while_loop,

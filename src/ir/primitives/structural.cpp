@@ -37,7 +37,7 @@ TensorType result_rule(const Operation& operation, OperandTypes operands) {
   return operation.type;
 }
 
-TensorType reserve_rule(const Operation& operation, OperandTypes operands) {
+TensorType symbol_rule(const Operation& operation, OperandTypes operands) {
   declared(operation, operands);
   return {i64, {}};
 }
@@ -72,10 +72,16 @@ constexpr Primitive measure{.name = "measure",
 
 constexpr Primitive reserve{.name = "reserve",
                             .kind = OpKind::large,
-                            .shape_rule = reserve_rule,
+                            .shape_rule = symbol_rule,
                             .action = Action::reserve,
                             .has_effect = always,
                             .defined_symbol = symbol_of<Reserve>};
+
+constexpr Primitive define{.name = "define",
+                           .kind = OpKind::large,
+                           .shape_rule = symbol_rule,
+                           .action = Action::define,
+                           .defined_symbol = symbol_of<Define>};
 
 constexpr Primitive transfer{.name = "transfer",
                              .kind = OpKind::large,

@@ -47,6 +47,12 @@ struct Reserve {
   }
 };
 
+struct Define {
+  Dim symbol;
+  Dim size;
+  auto fields() { return ir::fields({{"symbol", &symbol}, {"size", &size}}); }
+};
+
 struct TransferTarget {
   std::int64_t device = kCpu;
   auto fields() { return ir::fields({{"device", &device}}); }
@@ -79,6 +85,8 @@ extern const ir::Primitive result;
 extern const ir::Primitive measure;
 /// () with `Reserve`: takes a range of a generator's counter, and gives the symbol its start.
 extern const ir::Primitive reserve;
+/// () with `Define`: gives the symbol the value of a size, which the host works out once.
+extern const ir::Primitive define;
 /// (x) with `TransferTarget`: x, in the memory of that device.
 extern const ir::Primitive transfer;
 

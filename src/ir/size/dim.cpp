@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/integer.h"
+#include "ir/size/sharing.h"
 #include "ir/size/size.h"
 
 namespace lt {
@@ -18,6 +19,8 @@ std::string grouped(const Dim& dim) {
 }
 
 std::string formula(const Factor& factor) {
+  // Text cannot share its parts, and would double with each level.
+  if (!factor.is_symbol() && (is_heavy(factor.a) || is_heavy(factor.b))) return "(...)";
   const auto call = [&](const std::string& name) {
     return name + "(" + ir::formula(factor.a) + ", " + ir::formula(factor.b) + ")";
   };

@@ -15,6 +15,8 @@ using Kind = Factor::Kind;
 
 /// A proof gives up after replacing this many factors by their bounds, or branching this often.
 constexpr int kProofSteps = 64;
+/// A step rebuilds the whole sum, so on a long one it counts as several.
+constexpr std::size_t kTermsPerStep = 32;
 
 bool before(const FactorRef& a, const FactorRef& b) { return std::is_lt(compare(*a, *b)); }
 
@@ -55,7 +57,9 @@ std::optional<bool> nonnegative_at_bound(const Dim& dim, const Term& term, std::
 
 bool nonnegative(const Dim& dim, int& steps) {
   if (dim.min() >= 0) return true;
-  if (dim.max() < 0 || --steps < 0) return false;
+  if (dim.max() < 0) return false;
+  steps -= 1 + static_cast<int>(Polynomial::of(dim)->terms.size() / kTermsPerStep);
+  if (steps < 0) return false;
   // Functions before the axes inside them, and axes before the sizes that bound them.
   for (const bool symbols : {false, true}) {
     for (const Term& term : Polynomial::of(dim)->terms) {

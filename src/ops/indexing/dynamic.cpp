@@ -85,8 +85,8 @@ Unique unique(const Input& x) {
   const std::vector<Expr> all = ir::results_of(prim::unique, {widened(x)}, {0, 0, 1, 2});
   const auto result = [&](Result which) { return all[static_cast<std::size_t>(which)]; };
   const Dim room = ir::product(x.shape());
-  const ir::Layout used =
-      ir::row_major({ops::measured(result(Result::count), room.min() > 0 ? 1 : 0, room.max())});
+  const ir::Layout used = ir::row_major(
+      {ops::measured(result(Result::count), room.min() > 0 ? 1 : 0, record::bound_from(room))});
   return {to_tensor(result(Result::values).viewed(used), x.dtype()),
           to_tensor(result(Result::inverse)), to_tensor(result(Result::counts).viewed(used))};
 }

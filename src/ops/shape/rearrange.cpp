@@ -58,10 +58,11 @@ Tensor triangle(const Tensor& x, const Dim& diagonal, bool lower) {
   return to_tensor(select(lower ? above <= limit : limit <= above, values, values.like(0)));
 }
 
-/// The shape of the whole, after checking that the parts agree in all other sizes.
-Shape joined_shape(const std::vector<Tensor>& parts, std::int64_t axis) {
-  Shape shape = parts.front().shape();
-  shape[axis] = 0;
+/// Checks that the parts agree in all other sizes, and works out where each goes.
+ir::Concatenate joined(const std::vector<Tensor>& parts, std::int64_t axis) {
+  const Shape& shape = parts.front().shape();
+  ir::Concatenate settings{axis, 0};
+  bool is_abbreviated = false;
   for (const Tensor& part : parts) {
     constexpr std::string_view kAgree = "the tensors must agree in all other sizes";
     const auto got = [&] { return describe(parts.front()) + " and " + describe(part); };
@@ -69,10 +70,12 @@ Shape joined_shape(const std::vector<Tensor>& parts, std::int64_t axis) {
     for (std::int64_t i = 0; i < part.rank(); ++i) {
       if (i != axis) require({Relation::equal, part.dim(i), shape[i], kAgree}, got);
     }
-    shape[axis] = shape[axis] + part.dim(axis);
+    const Dim end = settings.starts.emplace_back(settings.length) + part.dim(axis);
+    settings.length = ops::kept_simple(end);
+    is_abbreviated = is_abbreviated || !ir::same(settings.length, end);
   }
-  shape[axis] = ops::kept_simple(shape[axis]);
-  return shape;
+  if (!is_abbreviated) settings.starts.clear();
+  return settings;
 }
 
 void require_image(const Tensor& x, const Dim& factor) {
@@ -117,7 +120,9 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
   }
   if (parts.empty()) return zeros({0}, type);
   const std::int64_t axis = ops::existing_axis(dim, parts.front());
-  const Shape shape = joined_shape(parts, axis);
+  const ir::Concatenate settings = joined(parts, axis);
+  Shape shape = parts.front().shape();
+  shape[axis] = settings.length;
 
   record::check_limits(type, shape);
   std::vector<Expr> operands;
@@ -127,7 +132,7 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis dim, Location where) {
     own[axis] = part.dim(axis);
     operands.push_back(expr_of(part).to(type).reshaped(own));
   }
-  return to_tensor(Expr({prim::concatenate, ir::Concatenate{axis, shape[axis]}}, operands));
+  return to_tensor(Expr({prim::concatenate, settings}, operands));
 }
 
 Tensor stack(const std::vector<Tensor>& tensors, Axis dim, Location where) {

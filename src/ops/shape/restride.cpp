@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/primitives/convolution.h"
 #include "ir/primitives/products.h"
 #include "ops/arguments.h"
 
@@ -23,7 +24,7 @@ Tensor diagonal(const Input& x, const Dim& offset, Axis dim1, Axis dim2) {
   ir::Layout layout = View::of(x).layout;
   const Dim down = max(-offset, 0);
   const Dim right = max(offset, 0);
-  const Dim length = max(min(layout.sizes[a] - down, layout.sizes[b] - right), 0);
+  const Dim length = ops::kept_simple(max(min(layout.sizes[a] - down, layout.sizes[b] - right), 0));
   if (!ir::same(length, 0))
     layout.offset = layout.offset + down * layout.strides[a] + right * layout.strides[b];
   layout.sizes.push_back(length);
@@ -48,7 +49,7 @@ Tensor unfold(const Input& x, Axis dim, const Dim& size, const Dim& step) {
   layout.sizes.push_back(size);
   layout.strides.push_back(x.rank() == 0 ? 1 : layout.strides[axis]);
   if (x.rank() > 0) {
-    layout.sizes[axis] = ir::window_count(length, size, step, 1);
+    layout.sizes[axis] = ops::kept_simple(ir::window_count(length, size, step, 1));
     layout.strides[axis] = layout.strides[axis] * step;
   }
   return View::of(x).with(std::move(layout), /*irregular=*/!ir::provably_le(size, step));

@@ -27,8 +27,8 @@ Dim from_start(const Dim& position, const Dim& size) {
 }
 
 ir::Layout part(ir::Layout layout, std::int64_t axis, const Dim& start, const Dim& length) {
-  layout.offset = layout.offset + start * layout.strides[axis];
-  layout.sizes[axis] = length;
+  layout.offset = ops::kept_simple(layout.offset + start * layout.strides[axis]);
+  layout.sizes[axis] = ops::kept_simple(length);
   return layout;
 }
 
@@ -90,9 +90,7 @@ Tensor slice(const Input& x, Axis dim, const std::optional<Dim>& start,
   // A step beyond the size changes nothing, but could overflow a stride.
   const Dim gap =
       min(step, step.max() < kLongStep ? std::max<std::int64_t>(size.max(), 1) : max(size, 1));
-  ir::Layout layout = part(View::of(x).layout, axis, first,
-                           ops::kept_simple(((max(last - first, 0) - 1) / gap) + 1));
-  layout.offset = ops::kept_simple(layout.offset);
+  ir::Layout layout = part(View::of(x).layout, axis, first, ((max(last - first, 0) - 1) / gap) + 1);
   layout.strides[axis] = layout.strides[axis] * gap;
   return View::of(x).with(std::move(layout));
 }
@@ -105,7 +103,7 @@ std::vector<Tensor> split_with_sizes(const Input& x, const Shape& sizes, Axis di
   Dim start = 0;
   for (const Dim& size : sizes) {
     parts.push_back(self.with(part(self.layout, axis, start, size)));
-    start = start + size;
+    start = ops::kept_simple(start + size);
   }
   require(
       {Relation::equal, start, self.layout.sizes[axis], "the sizes must add up to the dimension"},

@@ -70,6 +70,7 @@ Caption::Caption(const ir::Step& step, const record::Sites& sites)
   operators = calls.size() == 1 && calls[0]->operation == "compile" ? "copy" : operators_of(calls);
   if (step.action == ir::Action::transfer) operators = "transfer for " + operators;
   if (step.action == ir::Action::reserve) operators = "counter for " + operators;
+  if (step.action == ir::Action::define) operators = "size for " + operators;
   if (step.action == ir::Action::measure) operators = "size from " + operators;
   source = source_of(calls);
 }

@@ -104,6 +104,8 @@ class Execution {
       case ir::Action::transfer: return transfer(s);
       case ir::Action::measure: return define(s, measure(s));
       case ir::Action::reserve: return define(s, reserve(step));
+      case ir::Action::define:
+        return define(s, attribute(step, step.kernel->attributes.as<ir::Define>().size));
       case ir::Action::cond:
       case ir::Action::while_loop:
       case ir::Action::scan: return run_bodies(s);
@@ -137,7 +139,8 @@ class Execution {
     const Clock::time_point end = Clock::now();
     const ir::Step& step = plan_->steps[s];
     // The steps of a body have been timed one by one.
-    if (!step.bodies.empty() || step.action == ir::Action::reserve) return;
+    if (!step.bodies.empty()) return;
+    if (step.action == ir::Action::reserve || step.action == ir::Action::define) return;
     const auto number = [&](const Dim& size) { return ir::evaluate(size, run_->slots); };
     profile_step(Caption(step, run_->site), work_of(*plan_, step, number), start, end);
   }
@@ -291,14 +294,15 @@ class Execution {
     return size;
   }
 
+  /// The value of a size in the attributes of the step's kernel.
+  std::int64_t attribute(const ir::Step& step, const Dim& size) const {
+    return size.is_constant() ? size.value()
+                              : ir::evaluate(step.arguments[ir::as_factor(size)->id], run_->slots);
+  }
+
   std::int64_t reserve(const ir::Step& step) const {
-    const auto number = [&](const Dim& size) {
-      return size.is_constant()
-                 ? size.value()
-                 : ir::evaluate(step.arguments[ir::as_factor(size)->id], run_->slots);
-    };
     const auto& [symbol, stream, count] = step.kernel->attributes.as<ir::Reserve>();
-    return run_->streams[number(stream)]->reserve(number(count));
+    return run_->streams[attribute(step, stream)]->reserve(attribute(step, count));
   }
 
   void transfer(std::size_t s) {

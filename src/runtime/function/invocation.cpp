@@ -144,8 +144,9 @@ class CompiledFunction::Invocation {
     const auto may_not_do = [&](const Destination& to) {
       if (to.id == ir::kNoBuffer) return true;
       const Dim& bytes = plan_.buffer_bytes[to.id];
-      const bool is_known =
-          std::ranges::count(plan_.steps, ir::Action::measure, &ir::Step::action) == 0;
+      const bool is_known = std::ranges::none_of(plan_.steps, [&](const ir::Step& step) {
+        return ir::mentions(bytes, step.defined_slot);
+      });
       return to.bytes < (is_known ? ir::evaluate(bytes, slots_) : bytes.max());
     };
     return std::ranges::any_of(traced_.written, is_copied_back) ||

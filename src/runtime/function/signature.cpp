@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "record/view.h"
 
@@ -29,14 +30,17 @@ std::string Signature::name_of(std::size_t argument) const {
   return "argument " + std::to_string(argument) + (name.empty() ? "" : " (" + name + ")");
 }
 
-void Signature::add_symbol(const Dim& symbol) {
-  const ir::Factor& factor = *ir::as_factor(symbol);
-  sources_.push_back({factor.id, factor.range,
-                      ir::slot_symbol(slot_count(), factor.range, factor.name), 0, 0, 1, 0});
+void Signature::add_symbol(const Dim& symbol) { add(*ir::as_factor(symbol), 0, 0, 1, 0); }
+
+void Signature::add(const ir::Factor& symbol, std::size_t argument, std::size_t axis,
+                    std::int64_t factor, Dim offset) {
+  const Dim slot = ir::slot_symbol(slot_count(), symbol.range, symbol.name);
+  slots_.emplace(symbol.id, slot);
+  sources_.push_back({symbol.range, slot, argument, axis, factor, std::move(offset)});
 }
 
 bool Signature::is_unbound(const ir::Factor& factor) const {
-  return factor.is_symbol() && std::ranges::count(sources_, factor.id, &Source::symbol) == 0;
+  return factor.is_symbol() && !slots_.contains(factor.id);
 }
 
 bool Signature::add_source(const Dim& size, std::size_t argument, std::size_t axis) {
@@ -45,10 +49,7 @@ bool Signature::add_source(const Dim& size, std::size_t argument, std::size_t ax
     if (term.factors.size() != 1 || !is_unbound(*term.factors[0])) continue;
     const Dim offset = size - ir::to_dim(term);
     if (ir::any_factor(offset, unbound)) return false;
-    const ir::Factor& symbol = *term.factors[0];
-    sources_.push_back({symbol.id, symbol.range,
-                        ir::slot_symbol(std::ssize(sources_), symbol.range, symbol.name), argument,
-                        axis, term.coefficient, in_slots(offset)});
+    add(*term.factors[0], argument, axis, term.coefficient, in_slots(offset));
     return true;
   }
   return false;
@@ -64,7 +65,7 @@ Dim Signature::in_slots(const Dim& size) const {
                        " cannot be worked out from the arguments: some spec must have "
                        "it, alone or times and plus numbers");
     }
-    return std::ranges::find(sources_, factor.id, &Source::symbol)->slot;
+    return slots_.at(factor.id);
   });
 }
 

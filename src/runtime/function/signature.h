@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/size/size.h"
@@ -36,7 +37,6 @@ class Signature {
  private:
   /// The symbol is (size - offset) / factor, where `offset` has only earlier slots.
   struct Source {
-    std::int64_t symbol;
     ir::Range range;
     Dim slot;
     std::size_t argument;
@@ -45,6 +45,8 @@ class Signature {
     Dim offset;
   };
 
+  void add(const ir::Factor& symbol, std::size_t argument, std::size_t axis, std::int64_t factor,
+           Dim offset);
   bool add_source(const Dim& size, std::size_t argument, std::size_t axis);
   bool is_unbound(const ir::Factor& factor) const;
   void check_types(std::span<const Tensor> arguments) const;
@@ -52,6 +54,7 @@ class Signature {
                                   const std::string& remark = {}) const;
 
   std::vector<Source> sources_;
+  std::unordered_map<std::int64_t, Dim> slots_;  ///< By the `id` of a symbol.
   std::vector<Spec> specs_;
   std::vector<Spec> declared_;
 };
