@@ -1,8 +1,9 @@
 #pragma once
 
-// What recording asks of the runtime, which defines these in runtime/lazy/evaluate.cpp.
+// What recording asks of the runtime, which defines these in runtime/lazy.
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "record/random_stream.h"
@@ -24,5 +25,12 @@ void evaluate(const std::vector<ValueRef>& values, Caching caching = Caching::ca
 /// An evaluation that the caller has not asked for. If it fails, nothing changes, and the error is
 /// left for a later one to report.
 bool try_evaluate(const std::vector<ValueRef>& values) noexcept;
+
+/// Of a node that is about to be recorded. 0 if its value could not be much smaller.
+double largest_operand_bytes(const ir::Operation& operation, std::span<const ValueRef> inputs);
+/// Notes a pending value that is much smaller than an operand, which it keeps alive.
+void watch_if_small(const ValueRef& value, double operand_bytes);
+/// Now and then, evaluates those of this thread's that nothing else shares their operand with.
+void release_pinned_buffers() noexcept;
 
 }  // namespace lt::record

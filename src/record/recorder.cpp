@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include "record/evaluate.h"
 #include "record/trace.h"
 
 namespace lt::record {
@@ -21,8 +22,10 @@ constinit Recorder the_recorder;
 
 ValueRef record_node(ir::Operation operation, std::vector<ValueRef> inputs, Provenance provenance) {
   Value* const producer = operation.op == prim::result ? inputs[0].get() : nullptr;
+  const double operand_bytes = largest_operand_bytes(operation, inputs);
   auto value = std::make_shared<Value>(std::move(operation), std::move(inputs), provenance);
   if (producer != nullptr) producer->note_derived(value);
+  watch_if_small(value, operand_bytes);
   if (Trace* trace = context().trace; trace != nullptr && value->operation().must_run())
     trace->log.must_run.push_back(value);
   return value;

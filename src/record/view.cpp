@@ -62,7 +62,9 @@ bool View::is_symbolic() const {
 const ValueRef& View::current() const {
   check_owner(*cell);
   if (cell->lost) fail_lost();
-  if (!context().is_tracing() && cell->value->over_budget()) evaluate({cell->value});
+  if (context().is_tracing()) return cell->value;
+  release_pinned_buffers();
+  if (cell->value->over_budget()) evaluate({cell->value});
   return cell->value;
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "passes/passes.h"
 #include "record/devices.h"
 #include "record/measure.h"
 #include "runtime/diagnostics/findings.h"
@@ -53,6 +54,48 @@ void drop_refused_writes(const record::Snapshot& snapshot, int refusing) {
   }
 }
 
+/// If this line has evaluated the same graph with other sizes before: a program for any sizes. Its
+/// slots then replace those of `lazy`. Null if the graph is better compiled as it is.
+std::shared_ptr<const Program> program_for_any_sizes(const record::Snapshot& snapshot,
+                                                     LazyGraph& lazy, const Target& target,
+                                                     const record::Sites& sites) {
+  if (!target.optimize || switches().check_nan) return nullptr;
+  ir::Graph recorded = lazy.as_recorded(snapshot);
+  const SizeSample sample(recorded);
+  if (!sample.may_share) return nullptr;
+  SizeHistory& history = plan_cache().size_history();
+  const SizeHistory::FamilyId family =
+      ir::mix(sample.structure, record::current_site().where.line());
+  try {
+    std::optional<SizeHistory::Match> match =
+        history.pattern_for(family, recorded, sample, ir::mix(hash(lazy.graph), sample.shapes));
+    if (!match) return nullptr;
+    LazyGraph generic(std::move(recorded), sample.rests, *match->pattern, std::move(match->slots));
+    std::shared_ptr<const Program> program = plan_cache().find(generic.graph, target);
+    const bool was_cached = program != nullptr;
+    if (!was_cached) {
+      passes::verify(generic.graph);
+      program = plan_cache().program_for(std::move(generic.graph), target, sites);
+    }
+    history.note_outcome(family, was_cached);
+    lazy.slots = std::move(generic.slots);
+    lazy.measures = std::move(generic.measures);
+    return program;
+  } catch (const Error&) {
+    // The guess has put a symbol where a primitive needs a number, or missed that two are equal.
+    history.note_outcome(family, /*has_saved_compile=*/false);
+    return nullptr;
+  }
+}
+
+/// It uses up the graph of `lazy`.
+std::shared_ptr<const Program> cached_program(const record::Snapshot& snapshot, LazyGraph& lazy,
+                                              const Target& target, const record::Sites& sites) {
+  if (auto exact = plan_cache().find(lazy.graph, target)) return exact;
+  if (auto generic = program_for_any_sizes(snapshot, lazy, target, sites)) return generic;
+  return plan_cache().program_for(std::move(lazy.graph), target, sites);
+}
+
 enum class Asker : std::uint8_t { caller, library };
 
 void evaluate_pending(const std::vector<record::ValueRef>& values, record::Caching caching,
@@ -74,7 +117,7 @@ void evaluate_pending(const std::vector<record::ValueRef>& values, record::Cachi
   }
   const std::shared_ptr<const Program> program =
       caching == record::Caching::cached
-          ? plan_cache().program_for(std::move(lazy.graph), target, sites)
+          ? cached_program(snapshot, lazy, target, sites)
           : std::make_shared<const Program>(plan_for(std::move(lazy.graph), target, sites), target,
                                             sites);
 

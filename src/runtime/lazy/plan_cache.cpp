@@ -17,16 +17,18 @@ std::size_t nodes_of(const ir::Graph& graph) {
 
 }  // namespace
 
+std::shared_ptr<const Program> PlanCache::find(const ir::Graph& graph, const Target& target) {
+  const std::uint64_t key = hash(graph);
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const Program> program = find(key, graph, target);
+  if (program) ++counters().cache_hits;
+  return program;
+}
+
 std::shared_ptr<const Program> PlanCache::program_for(ir::Graph graph, const Target& target,
                                                       const record::Sites& sites) {
+  if (auto program = find(graph, target)) return program;
   const std::uint64_t key = hash(graph);
-  {
-    const std::scoped_lock lock(mutex_);
-    if (auto program = find(key, graph, target)) {
-      ++counters().cache_hits;
-      return program;
-    }
-  }
   const Clock::time_point start = Clock::now();
   auto program = std::make_shared<const Program>(plan_for(graph, target, sites), target, sites);
   note_compile(graph, sites, start);
@@ -49,6 +51,7 @@ void PlanCache::limit_plans(std::size_t most) {
 }
 
 void PlanCache::clear() {
+  size_history_.clear();
   const std::scoped_lock lock(mutex_);
   trim(0);
 }

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "runtime/execution/program.h"
+#include "runtime/lazy/size_history.h"
 
 namespace lt::runtime {
 
@@ -17,9 +18,13 @@ class PlanCache {
   PlanCache(std::size_t most_plans, std::size_t most_nodes)
       : most_plans_(most_plans), most_nodes_(most_nodes) {}
 
+  /// Null unless an equal graph is here.
+  std::shared_ptr<const Program> find(const ir::Graph& graph, const Target& target);
   /// Compiles the graph unless an equal one is here. No lock is held meanwhile.
   std::shared_ptr<const Program> program_for(ir::Graph graph, const Target& target,
                                              const record::Sites& sites);
+
+  SizeHistory& size_history() { return size_history_; }
 
   void limit_plans(std::size_t most);
   void clear();
@@ -37,6 +42,7 @@ class PlanCache {
   void trim(std::size_t most_plans);
   void drop_oldest();
 
+  SizeHistory size_history_;
   std::size_t most_plans_;
   std::size_t most_nodes_;
   std::mutex mutex_;
