@@ -40,7 +40,7 @@ class CpuDriver final : public Driver {
   void gather(const Buffer& from, DType type, const Buffer& positions, std::int64_t count,
               Buffer& to) const override {
     const auto* first = reinterpret_cast<const std::int64_t*>(positions.host_data());
-    kernels::gather(type, {first, first + count}, from.host_data(), to.host_data());
+    kernels::gather(type, {{first, first + count}}, from.host_data(), to.host_data());
   }
 
   void synchronize() const override {}

@@ -2,7 +2,7 @@
 
 #include "device/driver.h"
 #include "kernels/loop/engine.h"
-#include "kernels/scatter.h"
+#include "kernels/scatter/scatter.h"
 #include "kernels/system/memory.h"
 #include "kernels/system/run_context.h"
 #include "kernels/system/threads.h"
@@ -20,6 +20,7 @@ BufferRef borrow(std::shared_ptr<std::byte> memory, Ownership ownership);
 int cpu_cores();
 
 // The runtime's way to the memory and the threads of the CPU.
+using kernels::gather;
 using kernels::limit_live_memory;
 using kernels::limit_pool;
 using kernels::live_memory_limit;
@@ -28,6 +29,7 @@ using kernels::pool_mutex;
 using kernels::release_pool;
 using kernels::run_context;
 using kernels::RunContext;
+using kernels::Runs;
 using kernels::RunScope;
 using kernels::scatter;
 using kernels::throw_if_stopped;

@@ -7,7 +7,7 @@
 #include "ir/primitives/indexing.h"
 #include "ir/primitives/selection.h"
 #include "kernels/rows/rows.h"
-#include "kernels/scatter.h"
+#include "kernels/scatter/scatter.h"
 #include "kernels/select/select.h"
 
 namespace lt::device {
@@ -16,15 +16,18 @@ namespace {
 using Integer = std::int64_t;
 
 void scatter(const LargeLaunch& launch) {
+  const kernels::Dense starts = launch.operand(0).dense();
+  const kernels::Dense source = launch.operand(1).dense();
+  if (starts.size == 0) return;
   kernels::scatter(launch.kernel->dtype, launch.attributes<ir::Scatter>().combine,
-                   launch.operand(0).dense().as<Integer>(), launch.operand(1).dense().data,
-                   launch.result());
+                   {starts.as<Integer>(), source.size / starts.size}, source.data, launch.result(),
+                   launch.threads);
 }
 
 double scatter_bytes(const LargestLaunch& launch) {
   const ir::Kernel& kernel = *launch.kernel;
   return accumulates_wider(kernel.dtype, kernel.attributes.as<ir::Scatter>().combine)
-             ? kernels::scatter_working_bytes(launch.elements(0))
+             ? kernels::scatter_working_bytes(launch.elements(1))
              : 0;
 }
 

@@ -31,6 +31,13 @@ std::string declining(const PluginDevice& device, std::string_view what, DType t
          std::string(to_string(type)) + (remark.empty() ? "" : ": ") + remark;
 }
 
+bool has_runs(const ir::Kernel& scatter) {
+  return !std::ranges::equal(scatter.operands[0].sizes, scatter.operands[1].sizes,
+                             [](const lt_number& a, const lt_number& b) {
+                               return a.argument == b.argument && a.value == b.value;
+                             });
+}
+
 bool may_outgrow_32_bits(const ir::Kernel& kernel) {
   // Other arguments, such as the bits of a real number, are no sizes.
   const auto may_be_large = [&](const lt_number& size) {
@@ -168,6 +175,8 @@ std::string PluginDriver::objection(const ir::Kernel& kernel) const {
   if (kernel.primitive == prim::scatter &&
       accumulates_wider(kernel.dtype, kernel.attributes.as<ir::Scatter>().combine))
     return device_.name + " would round after each term of a scatter";
+  if (kernel.primitive == prim::scatter && has_runs(kernel))
+    return device_.name + " needs a position for each element of a scatter";
   // Should a size turn out too large for the device, the CPU must run this same kernel.
   if (abilities_.index_type == i32 && may_outgrow_32_bits(kernel)) {
     if (std::string reason = cpu_objection(kernel); !reason.empty()) return reason;

@@ -4,131 +4,181 @@
 #include <limits>
 #include <numbers>
 
-#include "ir/loop/constant.h"
-#include "ir/loop/math_tables.h"
+#include "ir/loop/real_writer.h"
+#include "ir/loop/widened_math.h"
 
 namespace lt::ir {
 namespace {
 
+using std::numbers::pi;
+
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// Writes the functions of one type as arithmetic.
-class Expander {
+/// Writes the functions of one type as arithmetic on that type.
+class Expander : RealWriter {
  public:
-  Expander(LoopWriter& code, DType type, bool keep_scale)
-      : code_(&code),
-        real_(type),
-        integer_(type == f32 ? i32 : i64),
-        table_(type == f32 ? &kSingleTable : &kDoubleTable),
-        keep_scale_(keep_scale && type == f32) {}
+  Expander(LoopWriter& code, DType type, Expansion expansion)
+      : RealWriter(code, type),
+        keep_scale_(expansion.keep_scale && type == f32),
+        expands_all_(expansion.doubles) {}
 
-  ValueId expand(const lt_instruction& step) {
+  /// LT_NONE if it has no expansion here.
+  ValueId expand(const lt_instruction& step) const {
     const ValueId a = step.operands[0];
     switch (step.opcode) {
-      case LT_OP_EXP: return exp(a);
-      case LT_OP_LOG: return log(a);
+      case LT_OP_EXP: return exp(at_most(table().exp_to, at_least(table().exp_from, a)));
+      case LT_OP_LOG: return log(a, 1, table().ln2_high, table().ln2_low);
       case LT_OP_TANH: return tanh(a);
       case LT_OP_ERF: return erf(a);
-      default: return code_->add(step);
+      default:
+        if (!expands_all_) return LT_NONE;
+    }
+    switch (step.opcode) {
+      case LT_OP_EXP2: return exp2(a);
+      case LT_OP_LOG2: return log(a, std::numbers::log2e, 1, 0);
+      case LT_OP_LOG10:
+        return log(a, std::numbers::log10e, table().log10_2_high, table().log10_2_low);
+      case LT_OP_SINH: return sinh(a);
+      case LT_OP_COSH: return mean_of_powers(abs(a), 1);
+      case LT_OP_ASIN: return asin(a);
+      case LT_OP_ACOS: return acos(a);
+      case LT_OP_ATAN: return with_sign_of(a, angle(abs(a), real(1)));
+      case LT_OP_ATAN2: return atan2(a, step.operands[1]);
+      default: return LT_NONE;
     }
   }
 
  private:
-  ValueId apply(lt_opcode opcode, ValueId a, ValueId b = LT_NONE, ValueId c = LT_NONE) {
-    return code_->apply(opcode, a, b, c);
-  }
-  ValueId real(double value) { return code_->constant(real_, known(bits_of(value, real_))); }
-  ValueId integer(std::int64_t value) {
-    return code_->constant(integer_, known(bits_of(value, integer_)));
-  }
-  ValueId bits_in(ValueId x) { return code_->add(instruction(LT_OP_BITCAST, integer_, x)); }
-  ValueId from_bits(ValueId x) { return code_->add(instruction(LT_OP_BITCAST, real_, x)); }
-  ValueId as_exponent(ValueId x) { return apply(LT_OP_SHL, x, integer(table_->fraction_bits)); }
-  ValueId fma(ValueId a, ValueId b, ValueId c) { return apply(LT_OP_FMA, a, b, c); }
-  ValueId if_below(ValueId x, double limit, ValueId then, ValueId otherwise) {
-    return apply(LT_OP_SELECT, apply(LT_OP_LT, x, real(limit)), then, otherwise);
-  }
-
-  ValueId polynomial(ValueId x, std::span<const double> coefficients) {
-    ValueId sum = LT_NONE;
-    for (const double c : coefficients) sum = sum == LT_NONE ? real(c) : fma(sum, x, real(c));
-    return sum;
-  }
-
-  ValueId with_sign_of(ValueId x, ValueId magnitude) {
-    const ValueId sign = apply(LT_OP_AND, bits_in(x), integer(bits_of(-0.0, real_)));
-    return from_bits(apply(LT_OP_OR, bits_in(magnitude), sign));
-  }
-
   /// x * 2^n, given also n plus the rounder. In two halves, of which the first is exact, since 2^n
   /// itself may be out of range.
-  ValueId scale(ValueId x, ValueId n, ValueId rounded) {
+  ValueId scale(ValueId x, ValueId n, ValueId rounded) const {
     if (keep_scale_) return apply(LT_OP_SCALE, x, n);
     const ValueId both = bits_in(rounded);
     const ValueId first =
-        apply(LT_OP_SHL, apply(LT_OP_AND, both, integer(-2)), integer(table_->fraction_bits - 1));
-    const ValueId second = apply(LT_OP_SUB, as_exponent(both), first);
-    return apply(LT_OP_MUL, apply(LT_OP_MUL, x, from_bits(first)), from_bits(second));
+        apply(LT_OP_SHL, apply(LT_OP_AND, both, integer(-2)), integer(table().fraction_bits - 1));
+    const ValueId second = sub(as_exponent(both), first);
+    return mul(mul(x, from_bits(first)), from_bits(second));
   }
 
-  /// e^x = 2^n * e^r with |r| <= ln 2 / 2.
-  ValueId exp(ValueId x) {
-    // With the limits first, a NaN passes through.
-    x = apply(LT_OP_MIN, real(table_->exp_to), apply(LT_OP_MAX, real(table_->exp_from), x));
-    const ValueId rounded = fma(x, real(std::numbers::log2e), real(table_->rounder));
-    const ValueId n = apply(LT_OP_SUB, rounded, real(table_->rounder));
-    const ValueId r = fma(n, real(-table_->ln2_low), fma(n, real(-table_->ln2_high), x));
-    return scale(polynomial(r, table_->exp), n, rounded);
+  /// e^x = 2^n * e^r with |r| <= ln 2 / 2, for an x that is not far out of range. Half of it may be
+  /// finite where the whole is not.
+  ValueId exp(ValueId x, bool halved = false) const {
+    const ValueId rounder = real(table().rounder);
+    const ValueId rounded = fma(x, real(std::numbers::log2e), rounder);
+    const ValueId n = sub(rounded, rounder);
+    const ValueId r = fma(n, real(-table().ln2_low), fma(n, real(-table().ln2_high), x));
+    const ValueId power = polynomial(r, table().exp);
+    return halved ? scale(power, sub(n, real(1)), sub(rounded, real(1))) : scale(power, n, rounded);
   }
 
-  /// log x = n ln 2 + log(1 + f) with 1 + f in [sqrt(1/2), sqrt(2)).
-  ValueId log(ValueId x) {
-    const int lift = table_->fraction_bits + 1;
-    const double smallest = table_->smallest_normal;
-    const ValueId bits =
-        bits_in(if_below(x, smallest, apply(LT_OP_MUL, x, real(std::ldexp(1, lift))), x));
-    const ValueId above = apply(LT_OP_SUB, bits, integer(bits_of(std::numbers::sqrt2 / 2, real_)));
-    const ValueId exponent = apply(LT_OP_SHR, above, integer(table_->fraction_bits));
-    const ValueId f =
-        apply(LT_OP_SUB, from_bits(apply(LT_OP_SUB, bits, as_exponent(exponent))), real(1));
-    const ValueId n = apply(LT_OP_SUB, code_->cast(code_->cast(exponent, i32), real_),
-                            if_below(x, smallest, real(lift), real(0)));
-    const ValueId tail = polynomial(f, table_->log);
-    const ValueId near = fma(apply(LT_OP_MUL, f, f), tail, f);
-    ValueId result = fma(n, real(table_->ln2_high), fma(n, real(table_->ln2_low), near));
+  ValueId exp2(ValueId x) const {
+    x = at_most(table().exp_to * std::numbers::log2e,
+                at_least(table().exp_from * std::numbers::log2e, x));
+    const ValueId rounded = add(x, real(table().rounder));
+    const ValueId n = sub(rounded, real(table().rounder));
+    return scale(polynomial(mul(sub(x, n), real(std::numbers::ln2)), table().exp), n, rounded);
+  }
+
+  /// log x = n log 2 + log(1 + f) with 1 + f in [sqrt(1/2), sqrt(2)). The base is given by its
+  /// logarithms of e, and of 2 in two parts.
+  ValueId log(ValueId x, double of_e, double of_2_high, double of_2_low) const {
+    const int lift = table().fraction_bits + 1;
+    const double smallest = table().smallest_normal;
+    const Parts parts = parts_of(if_below(x, smallest, mul(x, real(std::ldexp(1, lift))), x));
+    const ValueId f = sub(parts.fraction, real(1));
+    const ValueId n = sub(parts.exponent, if_below(x, smallest, real(lift), real(0)));
+    const ValueId tail = polynomial(f, table().log);
+    ValueId result = fma(mul(f, f), tail, f);
+    if (of_e != 1) result = mul(result, real(of_e));
+    if (of_2_low != 0) result = fma(n, real(of_2_low), result);
+    result = fma(n, real(of_2_high), result);
     result = if_below(x, kInfinity, result, x);
     result = if_below(x, 0, real(std::numeric_limits<double>::quiet_NaN()), result);
-    return apply(LT_OP_SELECT, apply(LT_OP_EQ, x, real(0)), real(-kInfinity), result);
+    return select(equal(x, real(0)), real(-kInfinity), result);
   }
 
   /// A polynomial below 0.625, and 1 - 2 / (e^2x + 1) above.
-  ValueId tanh(ValueId x) {
-    const ValueId t = apply(LT_OP_MIN, real(table_->tanh_to), apply(LT_OP_ABS, x));
-    const ValueId grown = apply(LT_OP_ADD, exp(apply(LT_OP_ADD, t, t)), real(1));
-    const ValueId far = apply(LT_OP_SUB, real(1), apply(LT_OP_DIV, real(2), grown));
-    const ValueId square = apply(LT_OP_MUL, t, t);
-    const ValueId near = fma(apply(LT_OP_MUL, polynomial(square, table_->tanh), square), t, t);
-    return with_sign_of(x, if_below(t, 0.625, near, far));
+  ValueId tanh(ValueId x) const {
+    const ValueId t = at_most(table().tanh_to, abs(x));
+    const ValueId grown = add(exp(add(t, t)), real(1));
+    const ValueId far = sub(real(1), div(real(2), grown));
+    return with_sign_of(x, if_below(t, 0.625, odd_series(t, mul(t, t), table().tanh), far));
   }
 
   /// A polynomial below 1, and 1 - 2^polynomial above.
-  ValueId erf(ValueId x) {
-    const ValueId t = apply(LT_OP_MIN, real(table_->erf_to), apply(LT_OP_ABS, x));
+  ValueId erf(ValueId x) const {
+    const ValueId t = at_most(table().erf_to, abs(x));
     const ValueId z =
-        polynomial(table_->erf_centre == 0 ? t : apply(LT_OP_SUB, t, real(table_->erf_centre)),
-                   table_->erf_far);
-    const ValueId rounded = apply(LT_OP_ADD, z, real(table_->rounder));
-    const ValueId n = apply(LT_OP_SUB, rounded, real(table_->rounder));
-    const ValueId power = polynomial(apply(LT_OP_SUB, z, n), table_->exp2);
-    const ValueId far = apply(LT_OP_SUB, real(1), scale(power, n, rounded));
-    const ValueId tail = polynomial(apply(LT_OP_MUL, t, t), table_->erf_near);
+        polynomial(table().erf_centre == 0 ? t : sub(t, real(table().erf_centre)), table().erf_far);
+    const ValueId rounded = add(z, real(table().rounder));
+    const ValueId n = sub(rounded, real(table().rounder));
+    const ValueId power = polynomial(sub(z, n), table().exp2);
+    const ValueId far = sub(real(1), scale(power, n, rounded));
+    const ValueId tail = polynomial(mul(t, t), table().erf_near);
     return with_sign_of(x, if_below(t, 1, fma(tail, t, t), far));
   }
 
-  LoopWriter* code_;
-  DType real_, integer_;
-  const MathTable* table_;
-  bool keep_scale_;
+  /// (e^t + sign * e^-t) / 2, for t from 0 on.
+  ValueId mean_of_powers(ValueId t, double sign) const {
+    const ValueId half = exp(at_most(table().exp_to + 1, t), /*halved=*/true);
+    // Capped where it no longer counts, since a subnormal quotient is slow.
+    return add(half, div(real(sign / 4), at_most(0x1p60, half)));
+  }
+
+  /// A polynomial below 1, where the powers would cancel.
+  ValueId sinh(ValueId x) const {
+    const ValueId t = abs(x);
+    const ValueId far = mean_of_powers(t, -1);
+    return with_sign_of(x, if_below(t, 1, odd_series(t, mul(t, t), table().sinh), far));
+  }
+
+  /// quarters * pi / 2 - x.
+  ValueId short_of(int quarters, ValueId x) const {
+    return add(sub(real(quarters * table().half_pi_low), x), real(quarters * pi / 2));
+  }
+
+  /// asin t below 1/2, and from there on acos t, as 2 asin sqrt((1 - t) / 2).
+  ValueId small_arc(ValueId t) const {
+    const ValueId versed = fma(t, real(-0.5), real(0.5));
+    const ValueId root = apply(LT_OP_SQRT, versed);
+    const ValueId square = if_below(t, 0.5, mul(t, t), versed);
+    return odd_series(if_below(t, 0.5, t, add(root, root)), square, table().asin);
+  }
+
+  ValueId asin(ValueId x) const {
+    const ValueId arc = small_arc(abs(x));
+    return with_sign_of(x, if_below(abs(x), 0.5, arc, short_of(1, arc)));
+  }
+
+  ValueId acos(ValueId x) const {
+    const ValueId arc = small_arc(abs(x));
+    const ValueId far = if_below(x, 0, short_of(2, arc), arc);
+    return if_below(abs(x), 0.5, short_of(1, with_sign_of(x, arc)), far);
+  }
+
+  /// The angle of a point in the first quadrant, from that to the nearer axis. It is 0 at the
+  /// origin.
+  ValueId angle(ValueId rise, ValueId run) const {
+    // Each gives its second operand if either is NaN, so one of the two is that NaN.
+    const ValueId low = apply(LT_OP_MIN, run, rise);
+    const ValueId most = apply(LT_OP_MAX, rise, run);
+    const ValueId high = select(equal(most, real(0)), real(1), most);
+    const ValueId slope = div(low, high);
+    const ValueId arc = odd_series(slope, mul(slope, slope), table().atan);
+    const ValueId steep = short_of(1, arc);
+    const ValueId result = select(apply(LT_OP_LT, run, rise), steep, arc);
+    return select(equal(low, high), real(pi / 4), result);  // Two infinities have no slope.
+  }
+
+  ValueId atan2(ValueId y, ValueId x) const {
+    const ValueId run = abs(x);
+    const ValueId right = angle(abs(y), run);
+    const ValueId left = short_of(2, right);
+    // The sign bit tells the two zeros apart.
+    return with_sign_of(y, select(apply(LT_OP_LT, bits_in(x), integer(0)), left, right));
+  }
+
+  bool keep_scale_, expands_all_;
 };
 
 }  // namespace
@@ -142,9 +192,11 @@ LoopProgram expand_math(const LoopProgram& program, Expansion expansion) {
   for (lt_instruction step : program.instructions) {
     for_each_input(step, [&](ValueId& input) { input = moved[input]; });
     const DType type = type_of(step);
-    const bool expands = type == f32 || (type == f64 && expansion.doubles);
-    moved.push_back(expands ? Expander(code, type, expansion.keep_scale).expand(step)
-                            : code.add(step));
+    ValueId value = LT_NONE;
+    if (type == f32 || (type == f64 && expansion.doubles))
+      value = Expander(code, type, expansion).expand(step);
+    if (value == LT_NONE && type == f32 && expansion.doubles) value = expand_widened(code, step);
+    moved.push_back(value != LT_NONE ? value : code.add(step));
   }
   return result;
 }

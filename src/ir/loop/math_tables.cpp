@@ -21,6 +21,13 @@ constexpr auto kSingleErfNear =
 constexpr auto kSingleErfFar =
     std::to_array<double>({0.00026888799F, -0.00425257394F, 0.031505689F, -0.148751676F,
                            -0.920648277F, -1.62604606F, -0.000492693798F});
+constexpr auto kSingleSinh =
+    std::to_array<double>({2.78998391e-06F, 0.000198416659F, 0.00833331514F, 0.166666672F});
+constexpr auto kSingleAsin =
+    std::to_array<double>({0.0421087146F, 0.0242115986F, 0.0454645492F, 0.07495334F, 0.166667521F});
+constexpr auto kSingleAtan =
+    std::to_array<double>({0.00284148403F, -0.0160497576F, 0.0426927283F, -0.0750814304F,
+                           0.106453262F, -0.142058209F, 0.199931353F, -0.333331257F});
 
 constexpr std::array kDoubleExp = {2.5028729317919366e-08,
                                    2.763142168600706e-07,
@@ -63,30 +70,53 @@ constexpr std::array kDoubleErfFar = {
     0.00034238326378020116, -0.0028535100450977403,  0.014475750077741344,
     -0.05995999003549509,   -1.2163466576863615,     -3.8072253458535985,
     -2.6684166967815997};
+constexpr std::array kDoubleSinh = {
+    7.765916630596675e-13,  1.6056999965204122e-10, 2.5052126861989364e-08, 2.7557319130352524e-06,
+    0.00019841269841531245, 0.00833333333333297,    0.16666666666666669};
+constexpr std::array kDoubleAsin = {
+    0.031810453403294824, -0.01607383790383481, 0.01943131839174411,  0.006563739590418124,
+    0.012160885731621687, 0.013886506972986382, 0.017359576505477373, 0.022371766438304318,
+    0.030381958797878136, 0.044642856836047275, 0.0750000000032883,   0.16666666666665433};
+constexpr std::array kDoubleAtan = {
+    1.2851805242397334e-05, -0.00014841831625624026, 0.000813964717957847, -0.0028355190990207095,
+    0.007099985521128468,   -0.013763346705652345,   0.021838074673802617, -0.02978335206593911,
+    0.03656514353516968,    -0.04215367849911121,    0.047208494315127504, -0.052530783065543436,
+    0.058804272191223445,   -0.06666386806559987,    0.07692277677819165,  -0.09090906812665642,
+    0.11111110995908832,    -0.14285714282181675,    0.19999999999944268,  -0.3333333333333302};
 
 }  // namespace
 
-constexpr MathTable kSingleTable{.fraction_bits = 23,
-                                 .rounder = 0x1.8p23 + 254,
-                                 .ln2_high = 0.693145751953125,
-                                 .ln2_low = std::numbers::ln2 - 0.693145751953125,
-                                 .smallest_normal = 0x1p-126,
-                                 .exp_from = -128,
-                                 .exp_to = 89,
-                                 .tanh_to = 10,
-                                 .erf_to = 4,
-                                 .erf_centre = 0,
-                                 .exp = kSingleExp,
-                                 .exp2 = kSingleExp2,
-                                 .log = kSingleLog,
-                                 .tanh = kSingleTanh,
-                                 .erf_near = kSingleErfNear,
-                                 .erf_far = kSingleErfFar};
+constexpr MathTable kSingleTable{
+    .fraction_bits = 23,
+    .rounder = 0x1.8p23 + 254,
+    .ln2_high = 0.693145751953125,
+    .ln2_low = std::numbers::ln2 - 0.693145751953125,
+    .log10_2_high = 0x1.344p-2,
+    .log10_2_low = 0x1.3509f79fef312p-18,
+    .half_pi_low = std::numbers::pi / 2 - std::numbers::pi_v<float> / 2,
+    .smallest_normal = 0x1p-126,
+    .exp_from = -128,
+    .exp_to = 89,
+    .tanh_to = 10,
+    .erf_to = 4,
+    .erf_centre = 0,
+    .exp = kSingleExp,
+    .exp2 = kSingleExp2,
+    .log = kSingleLog,
+    .tanh = kSingleTanh,
+    .erf_near = kSingleErfNear,
+    .erf_far = kSingleErfFar,
+    .sinh = kSingleSinh,
+    .asin = kSingleAsin,
+    .atan = kSingleAtan};
 
 constexpr MathTable kDoubleTable{.fraction_bits = 52,
                                  .rounder = 0x1.8p52 + 2046,
                                  .ln2_high = 0x1.62e42feep-1,
                                  .ln2_low = 0x1.a39ef35793c76p-33,
+                                 .log10_2_high = 0x1.34413508p-2,
+                                 .log10_2_low = 0x1.f79fef311f12bp-34,
+                                 .half_pi_low = 0x1.1a62633145c07p-54,
                                  .smallest_normal = 0x1p-1022,
                                  .exp_from = -800,
                                  .exp_to = 710,
@@ -98,6 +128,9 @@ constexpr MathTable kDoubleTable{.fraction_bits = 52,
                                  .log = kDoubleLog,
                                  .tanh = kDoubleTanh,
                                  .erf_near = kDoubleErfNear,
-                                 .erf_far = kDoubleErfFar};
+                                 .erf_far = kDoubleErfFar,
+                                 .sinh = kDoubleSinh,
+                                 .asin = kDoubleAsin,
+                                 .atan = kDoubleAtan};
 
 }  // namespace lt::ir

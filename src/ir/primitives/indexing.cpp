@@ -34,6 +34,14 @@ Expr with_part(const Expr& base, std::int64_t axis, const Dim& start, const Expr
   return {{prim::write, Strides{strides, start * strides[axis]}}, {base, part}};
 }
 
+Dim run_length(const Shape& positions, const Shape& source) {
+  Dim length = 1;
+  for (std::size_t axis = 0; axis < source.size(); ++axis) {
+    if (!same(positions[axis], source[axis])) length = length * source[axis];
+  }
+  return length;
+}
+
 namespace {
 
 TensorType gather_rule(const Operation& operation, OperandTypes operands) {
@@ -50,14 +58,32 @@ TensorType gather_rule(const Operation& operation, OperandTypes operands) {
 
 TensorType scatter_rule(const Operation& /*operation*/, OperandTypes operands) {
   ensure(operands.size() == 3 && operands[0]->dtype == operands[2]->dtype &&
-             same(*operands[1], {i64, operands[2]->shape}),
-         "a scatter needs an i64 position for each element of its source");
+             operands[1]->dtype == i64 && operands[1]->shape.size() == operands[2]->shape.size(),
+         "a scatter needs i64 positions of its source's rank");
+  bool in_run = false;
+  for (std::size_t axis = 0; axis < operands[1]->shape.size(); ++axis) {
+    const Dim& size = operands[1]->shape[axis];
+    in_run = in_run || !same(size, operands[2]->shape[axis]);
+    ensure(!in_run || size.max() <= 1, "a scatter needs a position for each run of its source");
+  }
   return *operands[0];
 }
 
-/// For a device that would round a sum of a half type after each term.
-std::optional<Expr> scatter_in_f32(const Operation& operation, Operands in) {
+/// A position for each element of the source, from those of its runs.
+Expr element_positions(const Expr& x, const Expr& starts, const Shape& source) {
+  const Dim length = run_length(starts.shape(), source);
+  const Shape runs = {product(starts.shape()), length};
+  const Expr positions = spread(flat(starts), runs, 0) + coordinate(runs, 1);
+  // After a check that has failed, a run starts at 0, and need not fit from there.
+  const Expr last = positions.like(product(x.shape()) - 1);
+  return apply(prim::min, positions, last).viewed(row_major(source));
+}
+
+/// For a device that takes no runs, or would round a sum of a half type after each term.
+std::optional<Expr> define_scatter(const Operation& operation, Operands in) {
   const Combine combine = operation.as<Scatter>().combine;
+  if (!same(in[1].shape(), in[2].shape()))
+    return scattered(in[0], element_positions(in[0], in[1], in[2].shape()), in[2], combine);
   if (!accumulates_wider(in[0].dtype(), combine)) return std::nullopt;
   return scattered(in[0].to(f32), in[1], in[2].to(f32), combine).to(in[0].dtype());
 }
@@ -78,7 +104,7 @@ constexpr Primitive reverse{"reverse", OpKind::gather, uniform<1, is_any>};
 constexpr Primitive scatter{.name = "scatter",
                             .kind = OpKind::large,
                             .shape_rule = scatter_rule,
-                            .definition = scatter_in_f32,
+                            .definition = define_scatter,
                             .operand_layout = OperandLayout::whole,
                             .edits_operand = true};
 

@@ -34,7 +34,9 @@ extern const ir::Primitive unchecked_gather;
 /// (x) with `Reverse`: x, backwards along each of the axes.
 extern const ir::Primitive reverse;
 /// (x, positions, y) with `Scatter`: x, with each element of y in turn combined into it at the i64
-/// position, which is in range.
+/// position, which is in range. The last sizes of the positions may be cut down to 1. Each position
+/// then stands for a *run*: it is where the first of those elements of y goes, and the others
+/// follow it. Any two runs are the same, or have no element in common.
 extern const ir::Primitive scatter;
 
 }  // namespace lt::prim
@@ -58,6 +60,9 @@ inline Expr looked_up(Op gather, const Expr& x, std::int64_t axis, const Expr& i
 Expr entries(Op gather, const Expr& x, std::int64_t axis, const Expr& index);
 /// `index` itself. Computing it fails unless it is in [0, size).
 Expr checked(const Expr& index, const Dim& size);
+
+/// The length of a scatter's runs, from the shapes of its positions and of its source.
+Dim run_length(const Shape& positions, const Shape& source);
 
 inline Expr scattered(const Expr& x, const Expr& positions, const Expr& y, Combine combine) {
   return {{prim::scatter, Scatter{combine}}, {x, positions, y}};

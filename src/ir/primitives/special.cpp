@@ -78,10 +78,19 @@ Expr lgamma_of_positive(const Expr& x) {
          apply(prim::log, select(is_small, root / factors, root));
 }
 
+/// For |x| up to pi / 2, by Taylor's series. `sin` of an `f64` would call the C library.
+Expr sine_of_small(const Expr& x) {
+  const Expr square = x * x;
+  Expr sum = x.like(1);
+  for (int n = 21; n > 1; n -= 2)
+    sum = apply(prim::fma, square * x.like(-1.0 / (n * (n - 1))), sum, x.like(1));
+  return x * sum;
+}
+
 Expr lgamma(const Expr& x) {
   const Expr is_reflected = x < x.like(0.5);
   const Expr direct = lgamma_of_positive(select(is_reflected, x.like(1) - x, x));
-  const Expr sine = magnitude(apply(prim::sin, (x - apply(prim::round, x)) * x.like(pi)));
+  const Expr sine = magnitude(sine_of_small((x - apply(prim::round, x)) * x.like(pi)));
   const Expr value = select(is_reflected, -apply(prim::log, sine / x.like(pi)) - direct, direct);
   return select((x == x.like(1)) | (x == x.like(2)), x.like(0),
                 select(magnitude(x) == infinity_like(x), infinity_like(x), value));

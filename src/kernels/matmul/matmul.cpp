@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/matmul/tile_product.h"
+#include "kernels/products/narrow_matmul.h"
 #include "kernels/system/machine.h"
 #include "kernels/system/threads.h"
 
@@ -173,6 +174,8 @@ void matmul(const Matmul& product, int threads) {
   Batch batch(product);
   MatrixProduct& first = batch.first;
   if (batch.count == 0 || first.m == 0 || first.n == 0) return;
+  // Rows that have been joined make a matrix that is tall enough for tiles.
+  if (first.m == product.m && is_narrow(product)) return narrow_matmul(product, threads);
   threads = threads_worth_using(static_cast<double>(batch.count) * nanoseconds_for(first), threads);
   if (threads == 1 && batch.count == 1 && first.m * first.n <= kSmallResult) {
     const Tile whole{0, first.m, 0, first.n};

@@ -4,8 +4,8 @@
 
 namespace lt::kernels {
 
-/// Returns the tile function for an `f32` or `f64` opcode that calls the C library for each
-/// element, or null for any other opcode.
-TileOp find_library_op(int opcode, DType type);
+/// Returns the tile function for an opcode that `expand_math` leaves on `f64`, which calls the C
+/// library for each element, or null for any other opcode.
+TileOp find_library_op(int opcode);
 
 }  // namespace lt::kernels

@@ -8,7 +8,6 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <numbers>
 #include <type_traits>
 
 #include "base/ensure.h"
@@ -113,7 +112,6 @@ template <class T>
 struct RealMath {
   static T abs(T a) { return std::fabs(a); }
   static T div(T a, T b) { return a / b; }
-  static T rem(T a, T b) { return std::fmod(a, b); }
   static T sqrt(T a) { return std::sqrt(a); }
   static T floor(T a) { return std::floor(a); }
   static T ceil(T a) { return std::ceil(a); }
@@ -121,43 +119,6 @@ struct RealMath {
   static T round(T a) { return std::nearbyint(a); }
   static T fma(T a, T b, T c) { return std::fma(a, b, c); }
 };
-
-/// Up to this magnitude, the range reduction of `fast_sin_or_cos` is accurate enough. Larger angles
-/// go to the C library.
-constexpr float kLargestFastAngle = 0x1p20F;
-
-/// Computes sine or cosine without branches. Each is plus or minus the sine of the distance to its
-/// nearest zero.
-template <bool Cosine>
-float fast_sin_or_cos(float x) {
-  constexpr double kRounder = 0x1.8p52;
-  constexpr double kPiHigh = 0x1.921fb544p1;  // Its product with the zero's number is exact.
-  constexpr double kPiLow = 0x1.0b4611a626331p-33;
-  constexpr double kPhase = Cosine ? 0.5 : 0;
-  const double rounded = ((x * std::numbers::inv_pi) + kPhase) + kRounder;
-  const double zero = (rounded - kRounder) - kPhase;
-  const double r = (x - (zero * kPiHigh)) - (zero * kPiLow);
-  // The Taylor polynomial, by Estrin's scheme, whose pairs of terms do not depend on each other.
-  const double s = r * r;
-  const double s2 = s * s;
-  const double low = (1 - (s * (1.0 / 6))) + (s2 * ((1.0 / 120) - (s * (1.0 / 5040))));
-  const double high = ((1.0 / 362880) - (s * (1.0 / 39916800))) + (s2 * (1.0 / 6227020800));
-  const double sum = low + (s2 * s2 * high);
-  const std::uint64_t odd = std::bit_cast<std::uint64_t>(rounded) << 63U;
-  return static_cast<float>(std::bit_cast<double>(std::bit_cast<std::uint64_t>(sum * r) ^ odd));
-}
-
-template <bool Cosine>
-void sin_or_cos(std::byte* out, const TileOperands& in, std::int64_t count) {
-  tile<fast_sin_or_cos<Cosine>>(out, in, count);
-  const auto* x = chunk_at<float>(in[0], 0);
-  int far = 0;
-  for (std::int64_t i = 0; i < count; ++i) far |= std::fabs(x[i]) > kLargestFastAngle ? 1 : 0;
-  for (std::int64_t i = 0; i < count && far != 0; ++i) {
-    if (std::fabs(x[i]) > kLargestFastAngle)
-      reinterpret_cast<float*>(out)[i] = Cosine ? std::cos(x[i]) : std::sin(x[i]);
-  }
-}
 
 template <class To, class From>
 To convert(From a) {
@@ -240,19 +201,16 @@ TileOp own_op(int opcode) {
 
 template <std::floating_point T>
 TileOp own_op(int opcode) {
-  if (sizeof(T) == 4 && opcode == LT_OP_SIN) return sin_or_cos<false>;
-  if (sizeof(T) == 4 && opcode == LT_OP_COS) return sin_or_cos<true>;
   switch (opcode) {
     case LT_OP_ABS: return tile<RealMath<T>::abs>;
     case LT_OP_DIV: return tile<RealMath<T>::div>;
-    case LT_OP_REM: return tile<RealMath<T>::rem, true>;
     case LT_OP_FMA: return tile<RealMath<T>::fma>;
     case LT_OP_SQRT: return tile<RealMath<T>::sqrt>;
     case LT_OP_FLOOR: return tile<RealMath<T>::floor>;
     case LT_OP_CEIL: return tile<RealMath<T>::ceil>;
     case LT_OP_TRUNC: return tile<RealMath<T>::trunc>;
     case LT_OP_ROUND: return tile<RealMath<T>::round>;
-    default: return find_library_op(opcode, dtype_of<T>());
+    default: return std::is_same_v<T, double> ? find_library_op(opcode) : nullptr;
   }
 }
 

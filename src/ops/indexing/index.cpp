@@ -4,7 +4,7 @@
 #include <string>
 
 #include "ops/data_sizes.h"
-#include "ops/indexing/indexing.h"
+#include "ops/indexing/targets.h"
 
 namespace lt {
 
@@ -179,14 +179,16 @@ Tensor index_put_(const Input& x, const IndexItems& items, const Operand& value)
     source.is_tensor() ? copy_(indexed.view, source.tensor()) : fill_(indexed.view, source);
     return x;
   }
-  const ops::View& target = ops::View::of(indexed.view);
-  const Expr where = indexed.applied_to(record::expr_of(target.positions()));
+  const ops::Targets targets(indexed.view, indexed.axes.back() + 1);
+  const Expr where = indexed.applied_to(targets.starts());
+  const Shape shape = targets.source_shape(where);
   const Operand source = trimmed(value, where.rank());
-  source.is_tensor() ? ops::require_broadcasts(source.tensor().shape(), where.shape())
+  source.is_tensor() ? ops::require_broadcasts(source.tensor().shape(), shape)
                      : ops::require_single(source, x.dtype());
-  target.scatter(ops::value_of(where),
-                 ops::value_of(ops::operand_as(source, x.dtype(), x.dtype(), where.shape())),
-                 ir::Combine::replace);
+  ops::View::of(indexed.view)
+      .scatter(ops::value_of(where),
+               ops::value_of(ops::operand_as(source, x.dtype(), x.dtype(), shape)),
+               ir::Combine::replace);
   return x;
 }
 

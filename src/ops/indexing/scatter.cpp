@@ -3,7 +3,7 @@
 
 #include <lt/lt.h>
 
-#include "ops/indexing/indexing.h"
+#include "ops/indexing/targets.h"
 
 namespace lt {
 
@@ -13,11 +13,10 @@ using ops::Expr;
 using ops::expr_of;
 using ops::OpScope;
 using ops::Relation;
+using ops::Targets;
 using ops::View;
 
 namespace {
-
-Expr positions_in(const Tensor& x) { return record::expr_of(View::of(x).positions()); }
 
 Tensor put(const Tensor& x, const Expr& where, const Expr& source, Combine combine) {
   View::of(x).scatter(ops::value_of(where), ops::value_of(source), combine);
@@ -38,26 +37,44 @@ Expr covered(const Tensor& x, const Tensor& index, const Tensor& source) {
   return values.viewed({shape, ir::row_major(values.shape()).strides, 0}).reshaped(index.shape());
 }
 
-Tensor put_elements(const Tensor& x, Axis dim, const Tensor& index, const Operand& source,
-                    Combine combine) {
-  const Expr where = ops::gather_from(positions_in(x), x, dim, index);
-  if (source.is_tensor()) return put(x, where, covered(x, index, source.tensor()), combine);
-  ops::require_single(source, x.dtype());
-  return put(x, where, ops::operand_as(source, x.dtype(), x.dtype(), where.shape()), combine);
+/// The first of the last dimensions that the index covers whole, and is only broadcast along.
+std::int64_t first_repeated(const Tensor& x, std::int64_t axis, const Tensor& index) {
+  // An index that is refused is left as it is, for the message.
+  if (index.rank() != x.rank() || (index.dtype() != i64 && index.dtype() != i32)) return x.rank();
+  std::int64_t first = 0;
+  for (std::int64_t i = 0; i < x.rank(); ++i) {
+    if (i != axis && !ir::provably_le(index.dim(i), x.dim(i))) return x.rank();
+    const bool repeats = ir::same(View::of(index).layout.strides[i], 0) || ir::same(x.dim(i), 1);
+    if (i == axis || !repeats || !ir::same(index.dim(i), x.dim(i))) first = i + 1;
+  }
+  return first;
 }
 
-/// `source` must have the shape of `where`.
-Tensor put_entries(const Tensor& x, const Expr& where, const Tensor& source, Combine combine) {
+Tensor put_elements(const Tensor& x, Axis dim, const Tensor& index, const Operand& source,
+                    Combine combine) {
+  const Targets targets(x, first_repeated(x, ops::axis_of(dim, x.rank()), index));
+  const Expr where = ops::gather_from(targets.starts(), x, dim, targets.heads(index));
+  if (source.is_tensor()) return put(x, where, covered(x, index, source.tensor()), combine);
+  ops::require_single(source, x.dtype());
+  return put(x, where, ops::operand_as(source, x.dtype(), x.dtype(), index.shape()), combine);
+}
+
+/// `source` must have the shape of the entries that `index` names.
+Tensor put_entries(const Tensor& x, Axis dim, const Tensor& index, const Tensor& source,
+                   Combine combine) {
+  const Targets targets(x, ops::axis_of(dim, x.rank()) + 1);
+  const Expr where = ops::select_from(targets.starts(), x, dim, index);
   ops::require_same_type(x, source);
-  const Shape wanted = ops::at_least_1d(where).shape();
+  const Shape shape = targets.source_shape(where);
+  const Shape wanted = shape.empty() ? Shape{1} : shape;
   const Expr values = ops::at_least_1d(expr_of(source));
   constexpr std::string_view kShape =
       "the source must have the shape of the entries that it goes to";
-  const auto got = [&] { return describe(source) + " for " + to_string(where.shape()); };
+  const auto got = [&] { return describe(source) + " for " + to_string(shape); };
   ops::require({Relation::equal, wanted.size(), values.rank(), kShape}, got);
   for (std::size_t i = 0; i < wanted.size(); ++i)
     ops::require({Relation::equal, values.shape()[i], wanted[i], kShape}, got);
-  return put(x, where, values.reshaped(where.shape()), combine);
+  return put(x, where, values.reshaped(shape), combine);
 }
 
 }  // namespace
@@ -108,23 +125,19 @@ Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tenso
 
 Tensor index_add(const Input& x, Axis dim, const Tensor& index, const Tensor& source) {
   const OpScope scope("index_add", x);
-  const Tensor result = clone(x);
-  return put_entries(result, ops::select_from(positions_in(result), x, dim, index), source,
-                     Combine::add);
+  return put_entries(clone(x), dim, index, source, Combine::add);
 }
 
 Tensor index_copy_(const Input& x, Axis dim, const Tensor& index, const Tensor& source) {
   const OpScope scope("index_copy_", x);
-  return put_entries(x, ops::select_from(positions_in(x), x, dim, index), source, Combine::replace);
+  return put_entries(x, dim, index, source, Combine::replace);
 }
 
 Tensor dynamic_update_slice(const Input& x, Axis dim, const Tensor& start, const Tensor& update) {
   const OpScope scope("dynamic_update_slice", x);
   const std::int64_t axis = ops::existing_axis(dim, x);
-  const Tensor result = clone(x);
-  const Expr where =
-      entries(prim::gather, positions_in(result), axis, ops::range_from(start, update.dim(axis)));
-  return put_entries(result, where, update, Combine::replace);
+  const Tensor index = ops::to_tensor(ops::range_from(start, update.dim(axis)));
+  return put_entries(clone(x), axis, index, update, Combine::replace);
 }
 
 }  // namespace lt

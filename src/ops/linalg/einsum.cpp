@@ -101,7 +101,8 @@ class Contraction {
     return summed.empty() ? ordered : sum(ordered, summed).to(ordered.dtype());
   }
 
-  /// One batched matmul, over the shared labels that nothing later needs.
+  /// Sums over the shared labels that nothing later needs. That is one batched matmul, unless no
+  /// element takes part in several sums, or there is nothing to sum.
   Factor product(const Factor& a, const Factor& b, const Labels& needed) const {
     const Labels batch =
         those(a.labels, [&](int label) { return has(b.labels, label) && has(needed, label); });
@@ -111,17 +112,32 @@ class Contraction {
         those(a.labels, [&](int label) { return !has(b.labels, label) && has(needed, label); });
     const Labels columns =
         those(b.labels, [&](int label) { return !has(a.labels, label) && has(needed, label); });
+    const Labels labels = joined(joined(batch, rows), columns);
+    if (inner.empty() || (rows.empty() && columns.empty())) {
+      // These fuse, and read the factors through their own strides.
+      const Labels all = joined(labels, inner);
+      return {arranged({spread(a, all) * spread(b, all), all}, labels), labels};
+    }
     const auto matrices = [&](const Factor& factor, const Labels& first, const Labels& second) {
       return arranged(factor, joined(joined(batch, first), second))
           .reshape({count(batch), count(first), count(second)});
     };
     const Tensor left = matrices(a, rows, inner);
     const Tensor right = matrices(b, inner, columns);
-    const Labels labels = joined(joined(batch, rows), columns);
-    return {(inner.empty() ? left * right : matmul(left, right)).reshape(shape(labels)), labels};
+    return {matmul(left, right).reshape(shape(labels)), labels};
   }
 
  private:
+  /// As `arranged`, with a size of 1 for each label that the factor lacks.
+  Tensor spread(const Factor& factor, const Labels& wanted) const {
+    const auto is_own = [&](int label) { return has(factor.labels, label); };
+    Tensor result = arranged(factor, those(wanted, is_own));
+    for (std::int64_t axis = 0; axis < std::ssize(wanted); ++axis) {
+      if (!is_own(wanted[axis])) result = result.unsqueeze(axis);
+    }
+    return result;
+  }
+
   Shape shape(const Labels& labels) const {
     Shape result;
     for (const int label : labels) result.push_back(sizes_.at(label));

@@ -7,6 +7,7 @@
 
 #include <cmath>
 
+#include "ir/primitives/integer_products.h"
 #include "ir/primitives/products.h"
 #include "ops/arguments.h"
 
@@ -22,7 +23,11 @@ namespace {
 
 /// [batch..., m, k] by [batch..., k, n].
 Expr batched(const Expr& a, const Expr& b) {
-  return is_floating(a.dtype()) ? apply(prim::matmul, a, b) : matmul_by_reduction(a, b);
+  if (is_floating(a.dtype())) return apply(prim::matmul, a, b);
+  // Integers give one result either way. With so few rows or columns, the kernel's tiles are mostly
+  // empty.
+  const bool is_thin = a.shape()[a.rank() - 2].max() < 4 || b.shape().back().max() < 4;
+  return is_thin ? matmul_by_reduction(a, b) : apply(prim::integer_matmul, a, b);
 }
 
 Shape joined(Shape batch, const Dim& rows, const Dim& columns) {
@@ -111,7 +116,12 @@ Tensor bmm(const Input& x, const Tensor& y) {
 Tensor dot(const Input& x, const Tensor& y) {
   const OpScope scope("dot", x);
   require_rank(x, y, 1);
-  return matmul(x, y);
+  ops::require_same_type(x, y);
+  ops::reject_boolean(x.dtype());
+  require_one_size(x, y, 0, "the inner sizes must match");
+  // Unlike a matmul, a reduction may choose its order of summation, and so fill its vectors.
+  const Expr terms = widened(x) * widened(y).reshaped(x.shape());
+  return to_tensor(terms.reduced(prim::reduce_sum).reshaped({}), x.dtype());
 }
 
 Tensor cross(const Input& x, const Tensor& y, Axis dim) {

@@ -63,7 +63,7 @@ bool StepBuffers::prepare_overwrite(std::size_t s, const ir::Footprint& footprin
   const Storage& positions = run_->storage[step.accesses[*footprint.positions].buffer];
   const auto first = static_cast<std::int64_t>(positions.offset / size_of(i64));
   run_->transaction->save(target, bytes(id), footprint.dtype, *positions.buffer,
-                          {size_of(i64), {place.count()}, {1}, first});
+                          {size_of(i64), {place.sizes[0]}, {1}, first}, place.sizes[1]);
   return false;
 }
 

@@ -36,6 +36,11 @@ class OnHost {
   std::vector<std::byte> copy_;
 };
 
+device::Runs runs_at(const std::byte* positions, std::int64_t count, std::int64_t length) {
+  return {{reinterpret_cast<const std::int64_t*>(positions), static_cast<std::size_t>(count)},
+          length};
+}
+
 }  // namespace
 
 Transaction::~Transaction() {
@@ -98,18 +103,26 @@ void Transaction::save(const device::Buffer& buffer, std::int64_t size, const Re
 }
 
 void Transaction::save(const device::Buffer& buffer, std::int64_t size, DType type,
-                       const device::Buffer& holder, const Region& positions) {
+                       const device::Buffer& holder, const Region& positions, std::int64_t length) {
   const device::Driver& driver = record::driver_of(buffer.device());
-  const std::int64_t count = positions.count();
+  const std::int64_t count = positions.count() * length;
   const auto bytes = static_cast<std::int64_t>(count * size_of(type) + positions.bytes());
   const Target* target = prepare_to_save(buffer, size, bytes, driver.can_gather(type));
   if (target == nullptr) return;
   // The plan may reuse the memory of the positions.
   Saved saved{static_cast<std::size_t>(target - targets_.data()),
-              driver.allocate(count * size_of(type)), positions, type,
-              driver.allocate(positions.bytes())};
+              driver.allocate(count * size_of(type)),
+              positions,
+              type,
+              driver.allocate(positions.bytes()),
+              length};
   driver.copy(holder, positions, *saved.positions);
-  driver.gather(buffer, type, *saved.positions, count, *saved.elements);
+  if (length == 1) {
+    driver.gather(buffer, type, *saved.positions, count, *saved.elements);
+  } else {
+    device::gather(type, runs_at(saved.positions->host_data(), positions.count(), length),
+                   buffer.host_data(), saved.elements->host_data());
+  }
   log_.push_back(std::move(saved));
 }
 
@@ -132,11 +145,11 @@ void Transaction::restore(const Saved& saved, device::Buffer& buffer) {
   }
   const auto element_bytes = static_cast<std::int64_t>(size_of(saved.type));
   OnHost held(*saved.positions, static_cast<std::int64_t>(place.bytes()));
-  const std::span positions(reinterpret_cast<const std::int64_t*>(held.data()),
-                            static_cast<std::size_t>(place.count()));
-  OnHost to(buffer, (std::ranges::max(positions) + 1) * element_bytes);
-  device::scatter(saved.type, ir::Combine::replace, positions,
-                  OnHost(*saved.elements, place.count() * element_bytes).data(), to.data());
+  const device::Runs runs = runs_at(held.data(), place.count(), saved.length);
+  OnHost to(buffer, (std::ranges::max(runs.starts) + runs.length) * element_bytes);
+  OnHost elements(*saved.elements, runs.count() * runs.length * element_bytes);
+  device::scatter(saved.type, ir::Combine::replace, runs, elements.data(), to.data(),
+                  /*threads=*/1);
   to.write_back();
 }
 

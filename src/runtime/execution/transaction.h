@@ -28,9 +28,10 @@ class Transaction {
 
   // These save what is about to be overwritten in one of those buffers, which has `size` bytes.
   void save(const device::Buffer& buffer, std::int64_t size, const device::Region& place);
-  /// `positions` is the region of a buffer that holds them as `i64`.
+  /// `positions` is the region of a buffer that holds them as `i64`. Each is the start of a run of
+  /// `length` elements, which is 1 on any device but the CPU.
   void save(const device::Buffer& buffer, std::int64_t size, DType type,
-            const device::Buffer& holder, const device::Region& positions);
+            const device::Buffer& holder, const device::Region& positions, std::int64_t length);
 
   /// Is raised once something has been overwritten without being saved. Should the run fail then,
   /// all the buffers are lost.
@@ -54,13 +55,14 @@ class Transaction {
     std::int64_t saved_bytes = 0;
   };
 
-  /// The old elements of a region, or else of some positions.
+  /// The old elements of a region, or else of the runs at some positions.
   struct Saved {
     std::size_t target;
     device::BufferRef elements;
     device::Region place;
     DType type = u8;
     device::BufferRef positions{};
+    std::int64_t length = 1;
   };
 
   /// The target, if these bytes are still to be saved. It saves the whole buffer instead if that

@@ -1,0 +1,31 @@
+#include "ir/primitives/integer_products.h"
+
+#include "ir/primitives/products.h"
+#include "ir/primitives/rules.h"
+
+namespace lt::prim {
+
+using namespace ir;
+
+namespace {
+
+/// The shapes follow the rule for reals.
+TensorType integer_matmul_rule(const Operation& operation, OperandTypes operands) {
+  ensure(operands.size() == 2 && is_integer(operands[0]->dtype) &&
+             operands[0]->dtype == operands[1]->dtype,
+         "an integer matmul has two operands of one integer type");
+  const TensorType a{f32, operands[0]->shape};
+  const TensorType b{f32, operands[1]->shape};
+  return {operands[0]->dtype, matmul.shape_rule(operation, std::array{&a, &b}).shape};
+}
+
+}  // namespace
+
+constexpr Primitive integer_matmul{
+    .name = "integer_matmul",
+    .kind = OpKind::large,
+    .shape_rule = integer_matmul_rule,
+    .definition = binary<matmul_by_reduction>,
+    .flops = [](OperandSizes sizes, double results) { return matmul.flops(sizes, results); }};
+
+}  // namespace lt::prim
