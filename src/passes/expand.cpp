@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/expand.h"
+
 #include "ir/graph/graph_builder.h"
 #include "ir/primitives/control_flow.h"
 #include "passes/device_query.h"
@@ -12,16 +14,6 @@ namespace {
 
 using ir::NodeId;
 using ir::OpKind;
-
-/// Appends the node's definition, each node of which goes through `place`. `kNoNode` if it has
-/// none.
-NodeId append_definition(ir::Graph& graph, const ir::Node& node,
-                         FunctionRef<NodeId(ir::Node&)> place) {
-  if (node.op->definition == nullptr) return ir::kNoNode;
-  ir::GraphBuilder builder(graph, node);
-  const std::optional<ir::Expr> result = node.op->definition(node, builder.operands_of(node));
-  return result ? builder.finish(*result, place) : ir::kNoNode;
-}
 
 /// Gives the nodes of the bodies this node's device, precision and origin, and expands them.
 void expand_bodies(const ir::Graph& graph, ir::Node& node, const Devices& devices) {
@@ -34,17 +26,15 @@ void expand_bodies(const ir::Graph& graph, ir::Node& node, const Devices& device
       part.device = node.device;
     }
     for (ir::SizeCheck& check : inner.checks) check.origin = node.origin.nested(check.origin);
-    body = std::make_shared<ir::Body>(ir::Body{expand(std::move(inner), devices), body->sizes});
+    body = std::make_shared<ir::Body>(
+        ir::Body{expand(choose_layouts(std::move(inner), devices), devices), body->sizes});
   }
   node.attributes = std::move(flow);
 }
 
 NodeId append_expanded(ir::Graph& graph, ir::Node& node, const Devices& devices) {
   if (has_bodies(node)) expand_bodies(graph, node, devices);
-  if (node.kind() != OpKind::composite) return graph.append(std::move(node));
-  const ir::Abilities& device = devices(node.device);
-  if (device.has_kernel_for(node.op) && refusal(graph, node, device).empty())
-    return graph.append(std::move(node));
+  if (!must_expand(graph, node, devices)) return graph.append(std::move(node));
   return append_definition(graph, node,
                            [&](ir::Node& part) { return append_expanded(graph, part, devices); });
 }
@@ -72,6 +62,20 @@ NodeId append_decomposed(ir::Graph& graph, ir::Node& node, const Devices& device
 }
 
 }  // namespace
+
+NodeId append_definition(ir::Graph& graph, const ir::Node& node,
+                         FunctionRef<NodeId(ir::Node&)> place) {
+  if (node.op->definition == nullptr) return ir::kNoNode;
+  ir::GraphBuilder builder(graph, node);
+  const std::optional<ir::Expr> result = node.op->definition(node, builder.operands_of(node));
+  return result ? builder.finish(*result, place) : ir::kNoNode;
+}
+
+bool must_expand(const ir::Graph& graph, const ir::Node& node, const Devices& devices) {
+  if (node.kind() != OpKind::composite) return false;
+  const ir::Abilities& device = devices(node.device);
+  return !device.has_kernel_for(node.op) || !refusal(graph, node, device).empty();
+}
 
 ir::Graph expand(ir::Graph graph, const Devices& devices) {
   return ir::rewrite(std::move(graph), [&](ir::Graph& result, ir::Node& node, NodeId /*old_id*/) {

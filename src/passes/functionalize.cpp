@@ -1,5 +1,6 @@
+#include "passes/functionalize.h"
+
 #include <algorithm>
-#include <unordered_set>
 
 #include "ir/graph/graph_builder.h"
 #include "passes/passes.h"
@@ -13,8 +14,7 @@ bool is_empty(const Shape& shape) {
   return std::ranges::any_of(shape, [](const Dim& size) { return size.max() == 0; });
 }
 
-/// The values that an update or a scatter has so far been applied to.
-using Edited = std::unordered_set<NodeId>;
+using Edited = Functionalizer::Edited;
 
 /// A view of `source`, read straight from whatever `source` itself is a view of. Not past an edit
 /// of that, though: a later read of the old value would force the edit to work on a copy.
@@ -51,22 +51,25 @@ NodeId add_write(ir::Graph& graph, Edited& edited, ir::Node& write) {
 
 }  // namespace
 
+NodeId Functionalizer::append(ir::Graph& graph, ir::Node& node) {
+  // An empty value depends on nothing, which spares all index arithmetic a size of 0.
+  if (is_empty(node.type.shape) && node.op != prim::parameter && !node.must_run()) {
+    ir::GraphBuilder builder(graph, node);
+    return builder.finish(ir::Expr::literal(0, node.type.dtype, node.type.shape));
+  }
+  if (node.op == prim::view) return add_view(graph, edited_, node.inputs[0], layout_of(node), node);
+  if (node.op == prim::write) return add_write(graph, edited_, node);
+  if (node.op->edits_operand) {
+    if (is_empty(graph[node.inputs[1]].type.shape)) return node.inputs[0];
+    edited_.insert(node.inputs[0]);
+  }
+  return graph.append(std::move(node));
+}
+
 ir::Graph functionalize(ir::Graph graph) {
-  Edited edited;
+  Functionalizer functionalizer;
   return ir::rewrite(std::move(graph), [&](ir::Graph& result, ir::Node& node, NodeId /*old_id*/) {
-    // An empty value depends on nothing, which spares all index arithmetic a size of 0.
-    if (is_empty(node.type.shape) && node.op != prim::parameter && !node.must_run()) {
-      ir::GraphBuilder builder(result, node);
-      return builder.finish(ir::Expr::literal(0, node.type.dtype, node.type.shape));
-    }
-    if (node.op == prim::view)
-      return add_view(result, edited, node.inputs[0], layout_of(node), node);
-    if (node.op == prim::write) return add_write(result, edited, node);
-    if (node.op->edits_operand) {
-      if (is_empty(result[node.inputs[1]].type.shape)) return node.inputs[0];
-      edited.insert(node.inputs[0]);
-    }
-    return result.append(std::move(node));
+    return functionalizer.append(result, node);
   });
 }
 

@@ -30,6 +30,7 @@ ir::Plan lower_expanded(ir::Graph graph, const Options& options) {
   ir::Plan plan = fuse(graph, options);
   plan.fallbacks.insert(plan.fallbacks.begin(), fallbacks.begin(), fallbacks.end());
   if (options.show_plan) options.show_plan("fuse", plan);
+  if (options.optimize) plan = order_steps(std::move(plan));
   plan = plan_memory(std::move(plan));
   if (options.show_plan) options.show_plan("plan_memory", plan);
   if (kVerify) verify(plan);
@@ -38,6 +39,8 @@ ir::Plan lower_expanded(ir::Graph graph, const Options& options) {
 
 ir::Plan lower(ir::Graph graph, const Options& options) {
   if (kVerify) verify(graph);
+  if (options.optimize)
+    graph = after("choose_layouts", choose_layouts(std::move(graph), options.devices), options);
   auto [rest, setup] =
       hoist(after("expand", expand(std::move(graph), options.devices), options), options);
   ir::Plan plan = lower_expanded(after("hoist", std::move(rest), options), options);

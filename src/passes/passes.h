@@ -29,6 +29,14 @@ void verify(const ir::Graph& graph);
 /// Checks that each step reads only what has been written and not yet released.
 void verify(const ir::Plan& plan);
 
+/// Computes on a transposed value in the order in which it is stored, and transposes the result
+/// instead. So transpositions move towards the outputs, and those that meet cancel: between two
+/// convolutions, everything has its channels last. Only nodes on the CPU are changed.
+///
+///     %1 = view %0 strides=[1, 8] : f32[8, 4]   ->   %1 = exp %0 : f32[4, 8]
+///     %2 = exp %1                                    %2 = view %1 strides=[1, 8] : f32[8, 4]
+ir::Graph choose_layouts(ir::Graph graph, const Devices& devices);
+
 /// Replaces each composite that its device does not take by its definition, in bodies too. It also
 /// gives the nodes of a body their device, and their origins within the whole graph.
 ///
@@ -92,6 +100,11 @@ ir::Plan fuse(const ir::Graph& graph, const Options& options);
 std::vector<std::shared_ptr<ir::Plan>> plan_bodies(const ir::Graph& graph, const ir::Node& node,
                                                    const std::vector<bool>& is_needed,
                                                    const Options& options);
+
+/// Delays steps until their results are needed, if that lowers the peak of memory.
+///
+///     a = f(), b = g(), c = h(a), d = k(b, c)      ->   a = f(), c = h(a), b = g(), d = k(b, c)
+ir::Plan order_steps(ir::Plan plan);
 
 /// Decides when each buffer is allocated and released, and which take the memory of another.
 ///

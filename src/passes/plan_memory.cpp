@@ -60,8 +60,7 @@ ir::Plan plan_memory(ir::Plan plan) {
       if (*free < first_own) plan.overwritten.push_back(*free);
       home[access.buffer] = home[*free];
       access.starts_as = kNoBuffer;
-      if (footprint && home[*free] < first_own)
-        step.footprint = {footprint->dtype, coalesced(footprint->layout), footprint->positions};
+      if (home[*free] < first_own) step.footprint = footprint;
     }
     const auto release_if_done = [&](BufferId buffer) {
       if (buffer >= first_own && last[buffer] == s && std::ranges::count(taken, buffer) == 0) {

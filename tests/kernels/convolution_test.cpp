@@ -1,4 +1,4 @@
-#include "kernels/convolution/convolution.h"
+#include "kernels/convolution/planar/convolution.h"
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
+#include <numeric>
 #include <thread>
+#include "kernels/convolution/channels_last/filters.h"
 
 namespace lt::device {
 namespace {
@@ -190,11 +192,17 @@ BufferRef HostBuffer::unpacked() {
   if (!is_prepacked_ || weight_) return weight_;
   const auto [key, matrix] = packed_.front();
   lock.unlock();  // The allocation may evict.
-  const std::int64_t k = key.sizes[0];
-  const std::int64_t n = key.sizes[1];
-  auto buffer = std::make_shared<HostBuffer>(k * n * size_of(matrix->dtype));
-  kernels::unpack_matrix(*matrix, k, n, /*transposed=*/key.strides[1] > key.strides[0],
-                         buffer->data());
+  const std::span sizes(key.sizes.data(), key.rank);
+  auto buffer = std::make_shared<HostBuffer>(
+      std::reduce(sizes.begin(), sizes.end(), static_cast<std::int64_t>(size_of(matrix->dtype)),
+                  std::multiplies()));
+  if (key.format == PackKey::Format::filter_panels) {
+    kernels::unpack_filters({sizes, std::span(key.strides).first(key.rank)}, *matrix,
+                            reinterpret_cast<float*>(buffer->data()));
+  } else {
+    kernels::unpack_matrix(*matrix, sizes[0], sizes[1],
+                           /*transposed=*/key.strides[1] > key.strides[0], buffer->data());
+  }
   return buffer;
 }
 

@@ -16,13 +16,14 @@ namespace lt::device {
 
 /// Tells apart the packed forms that are made from one buffer.
 struct PackKey {
-  enum class Format : std::uint8_t { matmul_panels, winograd_2x2, winograd_4x4 };
+  enum class Format : std::uint8_t { matmul_panels, filter_panels, winograd_2x2, winograd_4x4 };
   bool operator==(const PackKey&) const = default;
 
   Format format = Format::matmul_panels;
   std::int64_t offset = 0;  ///< In bytes.
   /// Of the elements that are packed. A matrix has two of each.
-  std::array<std::int64_t, 4> sizes{}, strides{};
+  std::array<std::int64_t, 6> sizes{}, strides{};
+  std::size_t rank = 2;
 };
 
 /// Host memory, with the packed forms of the matrices in it, which all kernels share. While the

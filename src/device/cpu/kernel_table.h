@@ -17,9 +17,13 @@ struct KernelEntry {
   double (*working_bytes)(const LargestLaunch&) = nullptr;
   bool takes_epilogue = false;   ///< Whether `run` calls `LargeLaunch::epilogue`.
   bool widens_operands = false;  ///< Whether it reads half types where it computes in `f32`.
+  /// For a composite: whether the kernel takes this case. The others run as its definition.
+  bool (*suits)(const ir::Kernel&) = nullptr;
 };
 
 std::span<const KernelEntry> product_kernels();
+std::span<const KernelEntry> convolution_kernels();
+std::span<const KernelEntry> integer_kernels();
 std::span<const KernelEntry> selection_kernels();
 std::span<const KernelEntry> linalg_kernels();
 

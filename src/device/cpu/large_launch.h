@@ -47,6 +47,7 @@ class Operand {
     PackKey key{format, static_cast<std::int64_t>(base + (offset_ * size_of(dtype_)))};
     std::copy_n(&sizes_[rank_ - dimensions], dimensions, key.sizes.begin());
     std::copy_n(&strides_[rank_ - dimensions], dimensions, key.strides.begin());
+    key.rank = dimensions;
     return key;
   }
 

@@ -5,27 +5,48 @@
 #include <utility>
 
 #include "device/cpu/host_buffer.h"
+#include "ir/primitives/convolution.h"
 #include "ir/primitives/products.h"
 
 namespace lt::device {
 namespace {
 
-/// The matrix, if the use reads a buffer of so many bytes whole, and only in packed form.
+/// Whether the elements are all those of a buffer of `count`, each once, in any order of the axes.
+bool fills_buffer(const PackKey& key, std::int64_t count) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (std::size_t i = 0; i < key.rank; ++i) {
+    if (key.sizes[i] != 1) axes.emplace_back(key.strides[i], key.sizes[i]);
+  }
+  std::ranges::sort(axes);
+  std::int64_t covered = 1;
+  for (const auto& [stride, size] : axes) {
+    if (stride != covered) return false;
+    covered *= size;
+  }
+  return covered == count && count > 0;
+}
+
+/// The packed form, if the use reads a buffer of so many bytes whole, and only in that form.
 std::optional<PackKey> packed_form(const ConstantUse& use, std::int64_t bytes) {
-  if (use.kernel == nullptr || use.kernel->primitive != prim::matmul) return {};
+  if (use.kernel == nullptr) return {};
   const ir::Kernel& kernel = *use.kernel;
-  const ir::KernelOperand& b = kernel.operands[1];
-  if (b.buffer != use.buffer || !is_weight(b) || kernel.operands[0].buffer == use.buffer ||
+  const bool is_matrix = kernel.primitive == prim::matmul && is_weight(kernel.operands[1]);
+  const bool is_filters = kernel.primitive == prim::channels_last_convolution &&
+                          has_frozen_filters(kernel) && !may_use_winograd(kernel);
+  if (!is_matrix && !is_filters) return {};
+  const ir::KernelOperand& weight = kernel.operands[1];
+  if (weight.buffer != use.buffer || kernel.operands[0].buffer == use.buffer ||
       std::ranges::count(kernel.loop.instructions, use.buffer, &lt_instruction::buffer) != 0)
     return {};
-  const std::int64_t k = b.sizes.end()[-2].value;
-  const std::int64_t n = b.sizes.back().value;
-  const std::int64_t row_stride = b.strides.end()[-2].value;
-  const std::int64_t column_stride = b.strides.back().value;
-  const bool dense =
-      (row_stride == n && column_stride == 1) || (row_stride == 1 && column_stride == k);
-  if (k <= 1 || n <= 1 || !dense || std::cmp_not_equal(k * n * size_of(b.dtype), bytes)) return {};
-  return PackKey{PackKey::Format::matmul_panels, 0, {k, n}, {row_stride, column_stride}};
+  PackKey key{is_matrix ? PackKey::Format::matmul_panels : PackKey::Format::filter_panels};
+  key.rank = is_matrix ? 2 : weight.sizes.size();
+  std::ranges::transform(std::span(weight.sizes).last(key.rank), key.sizes.begin(),
+                         &lt_number::value);
+  std::ranges::transform(std::span(weight.strides).last(key.rank), key.strides.begin(),
+                         &lt_number::value);
+  if (is_matrix && std::min(key.sizes[0], key.sizes[1]) <= 1) return {};
+  if (!fills_buffer(key, bytes / static_cast<std::int64_t>(size_of(weight.dtype)))) return {};
+  return key;
 }
 
 }  // namespace
@@ -42,6 +63,13 @@ bool is_frozen(const ir::KernelOperand& operand, std::size_t dimensions) {
   return operand.is_constant && is_fixed(operand.offset) &&
          std::ranges::all_of(std::span(operand.sizes).last(dimensions), is_fixed) &&
          std::ranges::all_of(std::span(operand.strides).last(dimensions), is_fixed);
+}
+
+bool may_use_winograd(const ir::Kernel& convolution) {
+  const std::vector<lt_number>& sizes = convolution.operands[1].sizes;
+  return convolution.precision >= Precision::relaxed && has_frozen_filters(convolution) &&
+         ir::is_known(sizes[0], 1) && sizes.size() == 5 && ir::is_known(sizes[3], 3) &&
+         ir::is_known(sizes[4], 3);
 }
 
 BufferRef prepacked_if_possible(BufferRef constant, std::int64_t bytes,

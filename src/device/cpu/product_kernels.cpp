@@ -7,8 +7,6 @@
 #include "device/cpu/prepacking.h"
 #include "ir/primitives/products.h"
 #include "kernels/attention/attention.h"
-#include "kernels/convolution/convolution.h"
-#include "kernels/convolution/winograd.h"
 #include "kernels/matmul/matmul.h"
 
 namespace lt::device {
@@ -56,60 +54,6 @@ double matmul_bytes(const LargestLaunch& launch) {
   return kernels::packed_bytes(launch.kernel->dtype, launch.elements(0, 1), launch.elements(1, 1));
 }
 
-/// Its filters are transformed once and kept, which only pays for frozen ones.
-bool may_use_winograd(const ir::Kernel& convolution) {
-  return convolution.precision >= Precision::relaxed && is_frozen(convolution.operands[1], 4);
-}
-
-/// False if the convolution is still to be computed.
-bool try_winograd(const LargeLaunch& launch, const kernels::Convolution& problem) {
-  const int tile = may_use_winograd(*launch.kernel) ? kernels::winograd_tile(problem) : 0;
-  if (tile == 0 || problem.batch == 0) return false;
-  const Binding& filters = launch.binding_of(1);
-  const auto format = tile == 4 ? PackKey::Format::winograd_4x4 : PackKey::Format::winograd_2x2;
-  const auto transform = [&] { return kernels::winograd_filters(problem, tile, launch.threads); };
-  const HostBuffer::Packed transformed =
-      on_host(*filters.buffer).packed(launch.operand(1).key(format, filters.offset, 4), transform);
-  return kernels::winograd(problem, tile, *transformed, launch.threads);
-}
-
-void convolution(const LargeLaunch& launch) {
-  const auto& [stride, padding, dilation, groups] = launch.attributes<ir::Convolution>();
-  const Operand input = launch.operand(0);
-  const Operand weight = launch.operand(1);
-  const auto pair = [&](const std::vector<Dim>& sizes) {
-    return kernels::Convolution::Pair{launch.number(sizes[0]), launch.number(sizes[1])};
-  };
-  const kernels::Convolution problem{.dtype = launch.kernel->dtype,
-                                     .batch = input.size(4),
-                                     .in_channels = input.size(3),
-                                     .out_channels = weight.size(4),
-                                     .groups = launch.number(groups),
-                                     .in_size = {input.size(2), input.size(1)},
-                                     .out_size = {launch.result_size(2), launch.result_size(3)},
-                                     .kernel = {weight.size(2), weight.size(1)},
-                                     .stride = pair(stride),
-                                     .padding = pair(padding),
-                                     .dilation = pair(dilation),
-                                     .input = input.strided(),
-                                     .weight = weight.strided(),
-                                     .out = launch.result()};
-  if (!try_winograd(launch, problem)) kernels::convolution(problem, launch.threads);
-}
-
-/// A copy of the weight and a 1x1 kernel's matmul, or else Winograd's bands.
-double convolution_bytes(const LargestLaunch& launch) {
-  const DType dtype = launch.kernel->dtype;
-  const double taps = launch.elements(1, 2);
-  const double direct = (launch.elements(1) * static_cast<double>(size_of(dtype))) +
-                        kernels::packed_bytes(dtype, launch.elements(1, 3), launch.elements(0, 2));
-  if (!may_use_winograd(*launch.kernel) || taps != 9) return direct;
-  const double channels = std::max(launch.result_size(0, 1), launch.elements(1, 3) / taps);
-  return std::max(
-      direct, launch.threads * kernels::winograd_working_bytes(channels, launch.result_size(0, 2),
-                                                               launch.result_size(0, 3)));
-}
-
 void attention(const LargeLaunch& launch) {
   const auto& [scale, causal] = launch.attributes<ir::Attention>();
   const std::size_t operands = launch.kernel->operands.size();
@@ -143,7 +87,7 @@ constexpr std::array kEntries = {
                 .working_bytes = matmul_bytes,
                 .takes_epilogue = true,
                 .widens_operands = true},
-    KernelEntry{&prim::convolution, convolution, convolution_bytes},
+
     KernelEntry{&prim::attention, attention},
 };
 

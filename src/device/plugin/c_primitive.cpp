@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/primitives/convolution.h"
 #include "ir/primitives/indexing.h"
 #include "ir/primitives/linalg.h"
 #include "ir/primitives/normalization.h"

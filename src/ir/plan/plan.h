@@ -38,6 +38,8 @@ struct FusionBoundary {
     rows,          ///< It is finished in tiles, and the reader needs whole rows.
     reordered,     ///< It is finished in tiles, and the reader takes it in another order.
     own_kernel,    ///< It is a large primitive, and its device gives it no epilogue.
+    reshaped,      ///< The reader has another shape, and would divide indices in each lane.
+    epilogue,      ///< It is the epilogue of a large primitive, as its reader could not be.
     full,          ///< The reader is as large as a loop may be.
     before_write,  ///< It reads what is overwritten before the reader runs.
     write,         ///< It changes part of a tensor.
@@ -58,7 +60,7 @@ struct DebugInfo {
 /// written.
 struct Footprint {
   DType dtype = f32;
-  /// For a scatter, only the number of elements counts.
+  /// For a scatter, only the sizes count: the number of runs, and their length.
   Layout layout;
   /// For a scatter, the access that has the positions.
   std::optional<int> positions{};

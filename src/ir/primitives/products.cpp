@@ -33,51 +33,6 @@ std::optional<Expr> define_matmul(const Operation& /*operation*/, Operands in) {
 
 double matmul_flops(OperandSizes sizes, double results) { return 2 * results * sizes[0].back(); }
 
-TensorType convolution_rule(const Operation& operation, OperandTypes operands) {
-  ensure(operands.size() == 2 && is_real(operands[0]->dtype) &&
-             operands[0]->dtype == operands[1]->dtype && operands[0]->shape.size() == 4 &&
-             operands[1]->shape.size() == 4,
-         "a convolution takes two real operands of rank 4");
-  const auto& [stride, padding, dilation, groups] = operation.as<Convolution>();
-  const Shape& weight = operands[1]->shape;
-  TensorType result = *operands[0];
-  result.shape[1] = weight[0];
-  for (std::size_t i = 0; i < 2; ++i) {
-    Dim& size = result.shape[2 + i];
-    size = window_count(size + padding.at(i) * 2, weight[2 + i], stride.at(i), dilation.at(i));
-  }
-  return result;
-}
-
-/// The product of each group's filters with its matrix of patches.
-std::optional<Expr> define_convolution(const Operation& operation, Operands in) {
-  const auto& [stride, padding, dilation, groups] = operation.as<Convolution>();
-  const Shape& input = in[0].shape();
-  const Shape& weight = in[1].shape();
-  const Shape& result = operation.type.shape;
-  const Shape room = {input[0], input[1], input[2] + padding[0] * 2, input[3] + padding[1] * 2};
-  const std::vector<Dim> step = row_major(room).strides;
-  const Expr padded({prim::write, Strides{step, padding[0] * step[2] + padding[1]}},
-                    {Expr::literal(0, in[0].dtype(), room), in[0]});
-  const Expr patches =
-      padded.viewed({{input[0], groups, weight[1], weight[2], weight[3], result[2], result[3]},
-                     {step[0], step[1] * weight[1], step[1], step[2] * dilation[0], dilation[1],
-                      step[2] * stride[0], stride[1]},
-                     0});
-  const Dim depth = weight[1] * weight[2] * weight[3];
-  const Dim filters = weight[0] / groups;
-  return apply(
-             prim::matmul,
-             in[1].viewed({{input[0], groups, filters, depth}, {0, filters * depth, depth, 1}, 0}),
-             patches.reshaped({input[0], groups, depth, result[2] * result[3]}))
-      .reshaped(result);
-}
-
-double convolution_flops(OperandSizes sizes, double results) {
-  const std::vector<double>& weight = sizes[1];
-  return 2 * results * weight[1] * weight[2] * weight[3];
-}
-
 TensorType attention_rule(const Operation& /*operation*/, OperandTypes operands) {
   ensure(operands.size() == 3 || operands.size() == 4, "attention has three or four operands");
   const DType dtype = operands[0]->dtype;
@@ -142,12 +97,6 @@ constexpr Primitive matmul{.name = "matmul",
                            .shape_rule = matmul_rule,
                            .definition = define_matmul,
                            .flops = matmul_flops};
-
-constexpr Primitive convolution{.name = "convolution",
-                                .kind = OpKind::large,
-                                .shape_rule = convolution_rule,
-                                .definition = define_convolution,
-                                .flops = convolution_flops};
 
 constexpr Primitive attention{.name = "attention",
                               .kind = OpKind::large,

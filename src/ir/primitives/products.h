@@ -8,15 +8,6 @@
 
 namespace lt::ir {
 
-struct Convolution {
-  std::vector<Dim> stride, padding, dilation;  ///< Each in height and width.
-  Dim groups = 1;
-  auto fields() {
-    return ir::fields(
-        {{"stride", &stride}, {"padding", &padding}, {"dilation", &dilation}, {"groups", &groups}});
-  }
-};
-
 /// Which keys query i of q sees, of k.
 enum class Causality : std::uint8_t {
   none,          ///< All.
@@ -35,12 +26,6 @@ struct Attention {
   auto fields() { return ir::fields({{"scale", &scale}, {"causal", &causal}}); }
 };
 
-/// How many windows of `size` taps, `dilation` apart, fit into `length` at this stride.
-inline Dim window_count(const Dim& length, const Dim& size, const Dim& stride,
-                        const Dim& dilation) {
-  return ((length - dilation * (size - 1) - 1) / stride) + 1;
-}
-
 /// A matmul of any arithmetic type, as a sum over products.
 Expr matmul_by_reduction(const Expr& a, const Expr& b);
 
@@ -50,8 +35,6 @@ namespace lt::prim {
 
 /// ([batch..., m, k], [batch..., k, n]): [batch..., m, n].
 extern const ir::Primitive matmul;
-/// (input, weight) with `Convolution`, as LT_CONVOLUTION.
-extern const ir::Primitive convolution;
 /// (query, key, value[, mask]) with `Attention`, as LT_ATTENTION.
 extern const ir::Primitive attention;
 

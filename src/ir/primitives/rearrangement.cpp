@@ -27,7 +27,7 @@ Expr taken(const Expr& x, std::int64_t axis, const Expr& index) {
 }
 
 TensorType concatenate_rule(const Operation& operation, OperandTypes operands) {
-  const auto& [axis, length] = operation.as<Concatenate>();
+  const auto& [axis, length, starts] = operation.as<Concatenate>();
   ensure(!operands.empty(), "a concatenation has no parts");
   TensorType type = *operands[0];
   for (const TensorType* part : operands) {
@@ -39,12 +39,13 @@ TensorType concatenate_rule(const Operation& operation, OperandTypes operands) {
 }
 
 std::optional<Expr> concatenate(const Operation& operation, Operands parts) {
-  const auto& [axis, length] = operation.as<Concatenate>();
+  const auto& [axis, length, starts] = operation.as<Concatenate>();
   const Shape& shape = operation.type.shape;
   const bool is_written = parts.size() > kMostFusedParts || is_better_written(shape, axis);
   Expr result = uninitialized(operation.type);
   Dim start = 0;
   for (const Expr& part : parts) {
+    if (!starts.empty()) start = starts[&part - parts.data()];
     if (is_written) {
       result = with_part(result, axis, start, part);
     } else {
@@ -119,6 +120,12 @@ std::string_view name_of(PadMode mode) {
   constexpr std::array<std::string_view, 4> kNames = {"constant", "replicate", "reflect",
                                                       "circular"};
   return kNames[static_cast<std::size_t>(mode)];
+}
+
+Layout with_axis_moved(Layout layout, std::int64_t from, std::int64_t to) {
+  for (const std::int64_t step = from < to ? 1 : -1; from != to; from += step)
+    layout = transposed(std::move(layout), from, from + step);
+  return layout;
 }
 
 Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length,

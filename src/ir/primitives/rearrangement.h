@@ -10,7 +10,9 @@ namespace lt::ir {
 struct Concatenate {
   std::int64_t axis = 0;
   Dim length;  ///< The sum of the parts' sizes along the axis, perhaps under a shorter name.
-  auto fields() { return ir::fields({{"axis", &axis}, {"length", &length}}); }
+  /// Where each part starts, if those sums have shorter names too.
+  std::vector<Dim> starts{};
+  auto fields() { return ir::fields({{"axis", &axis}, {"length", &length}, {"starts", &starts}}); }
 };
 
 enum class PadMode : std::uint8_t { constant, replicate, reflect, circular };
@@ -36,6 +38,12 @@ struct Roll {
   Constant shift;  ///< From 0, and below the size unless that is 0.
   auto fields() { return ir::fields({{"axis", &axis}, {"shift", &shift}}); }
 };
+
+/// With one dimension in another place, and the others in their order.
+Layout with_axis_moved(Layout layout, std::int64_t from, std::int64_t to);
+inline Expr with_axis_moved(const Expr& x, std::int64_t from, std::int64_t to) {
+  return from == to ? x : x.viewed(with_axis_moved(row_major(x.shape()), from, to));
+}
 
 /// `length` entries along `axis`, with `x` starting at `before`, and `value` around it.
 Expr padded(const Expr& x, std::int64_t axis, const Dim& before, const Dim& length,

@@ -104,11 +104,20 @@ class PhaseBuilder {
 bool runs_across_rows(const ir::LoopProgram& program) {
   const int row = program.rank() - 1;
   if (!program.has_row || row == 0) return false;
+  // Where rows overlap, as the windows of a pool do, both ways are contiguous. Rows side by side
+  // then need no reduction across lanes, if there are enough to fill a vector.
+  const lt_number& rows = program.extents[row - 1];
+  const bool has_many_rows = rows.argument != LT_NONE || rows.value >= 8;
   int votes = 0;
   for (const lt_instruction& step : program.instructions) {
     if (step.buffer == LT_NONE || ir::is_known(program.stride(step.form, row), 0)) continue;
-    if (ir::is_known(program.stride(step.form, row), 1)) --votes;
-    if (ir::is_known(program.stride(step.form, row - 1), 1)) ++votes;
+    const bool along = ir::is_known(program.stride(step.form, row), 1);
+    const bool across = ir::is_known(program.stride(step.form, row - 1), 1);
+    if (across && (!along || has_many_rows)) {
+      ++votes;
+    } else if (along) {
+      --votes;
+    }
   }
   return votes > 0;
 }

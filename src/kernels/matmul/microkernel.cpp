@@ -17,15 +17,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 namespace {
 
-// A tile's sums, a row of `b` and an element of `a` must fit in the registers: 6 x 64 or 8 x 48
-// floats with AVX-512, and 6 x 16 with AVX2.
-constexpr bool kHas32Registers = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64;
-constexpr int kWidestPanel = kHas32Registers ? 4 : 2;
-constexpr int most_rows(int vectors) {
-  if (HWY_NATIVE_FMA == 0) return 4;  // The products need registers too.
-  return vectors < kWidestPanel ? 8 : 6;
-}
-
 template <class T, class B, int Vectors, int... Rows>
 constexpr auto tiles_by_height(std::integer_sequence<int, Rows...> /*heights*/) {
   return std::array{&RegisterTile<T, B, Rows + 1, Vectors>::multiply...};

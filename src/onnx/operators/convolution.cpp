@@ -40,6 +40,17 @@ Values transposed_convolution(const Call& call) {
 
   const auto convolve =
       std::array{conv_transpose1d, conv_transpose2d, conv_transpose3d}[windows.rank() - 1];
+  // With the same padding on both sides, the bias and what follows are the kernel's epilogue.
+  const std::optional<Integers> padding = windows.symmetric_padding();
+  const auto is_within = [](std::int64_t amount, std::int64_t stride) {
+    return amount >= 0 && amount < stride;
+  };
+  if (wanted.empty() && padding && std::ranges::equal(extra, windows.stride, is_within)) {
+    const std::optional<Tensor> bias = call.has(2) ? std::optional(widened(call[2])) : std::nullopt;
+    return convolve(widened(x), widened(call[1]), bias, windows.stride, *padding, extra,
+                    call.integer("group", 1), windows.dilation)
+        .to(x.dtype());
+  }
   const Tensor whole = convolve(widened(x), widened(call[1]), {}, windows.stride, 0, 0,
                                 call.integer("group", 1), windows.dilation);
   Shape before;

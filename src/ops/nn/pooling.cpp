@@ -1,5 +1,5 @@
 #include "ir/primitives/pooling.h"
-#include "ir/primitives/products.h"
+#include "ir/primitives/convolution.h"
 #include "ops/nn/spatial.h"
 
 namespace lt {

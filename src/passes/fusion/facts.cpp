@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "ir/loop/opcodes.h"
+#include "ir/primitives/indexing.h"
+#include "ir/primitives/structural.h"
 #include "passes/masked_update.h"
 
 namespace lt::passes {
@@ -38,11 +40,76 @@ Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
   }
 }
 
+bool keeps_order(const ir::Node& node) {
+  return node.kind() == OpKind::elementwise ||
+         (node.op == prim::view && is_contiguous(layout_of(node)));
+}
+
 NodeId reduction_behind(const ir::Node& node, const std::vector<Facts>& facts) {
   NodeId latest = ir::kNoNode;
-  if (node.kind() != OpKind::elementwise) return latest;
+  if (!keeps_order(node)) return latest;
   for (const NodeId input : node.inputs) latest = std::max(latest, facts[input].reduction);
   return latest;
+}
+
+int work_of(const ir::Node& node, const std::vector<Facts>& facts) {
+  constexpr int kSlow = 16;
+  constexpr int kMost = 200;  // A node that is read twice counts twice.
+  switch (node.kind()) {
+    case OpKind::view: {
+      // What a broadcast repeats is weighed by itself.
+      const std::vector<Dim>& strides = node.as<ir::Strides>().strides;
+      const auto repeats = [](const Dim& stride) { return ir::same(stride, 0); };
+      return std::ranges::any_of(strides, repeats) ? 0 : facts[node.inputs[0]].work;
+    }
+    case OpKind::gather: {
+      // Along the last axis, each lane has an address of its own.
+      const bool by_lane = node.op != prim::reverse &&
+                           node.as<ir::AlongAxis>().axis + 1 == std::ssize(node.type.shape);
+      return std::min(facts[node.inputs[0]].work + (by_lane ? kSlow : 0), kMost);
+    }
+    case OpKind::elementwise: {
+      int work = ir::is_slow(node.op->opcode) ? kSlow : 1;
+      for (const NodeId input : node.inputs) work += facts[input].work;
+      return std::min(work, kMost);
+    }
+    default: return 0;
+  }
+}
+
+/// Follows the result of each large primitive through element-wise nodes, and counts the reads of
+/// those that have yet to be met. Where all of them are reads of one node, that could be its
+/// epilogue. A node that reads several follows the nearest.
+void find_epilogues(const ir::Graph& graph, std::vector<Facts>& facts) {
+  std::vector<int> reads(graph.nodes.size());
+  for (const ir::Node& node : graph.nodes) {
+    for (const NodeId input : node.inputs) ++reads[input];
+  }
+  for (const NodeId output : graph.outputs) ++reads[output];
+  struct Trail {
+    NodeId large = ir::kNoNode;
+    int length = 0;
+  };
+  std::vector<Trail> trails(graph.nodes.size());
+  std::vector<int> open_reads = reads;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const ir::Node& node = graph[id];
+    Trail& trail = trails[id];
+    if (node.is_large() && node.op != prim::result) trail.large = id;
+    if (!keeps_order(node)) continue;
+    for (const NodeId input : node.inputs) {
+      const auto [large, length] = trails[input];
+      if (large != ir::kNoNode &&
+          (trail.large == ir::kNoNode ||
+           std::pair(length + 1, -large) < std::pair(trail.length, -trail.large)))
+        trail = {large, length + 1};
+    }
+    if (trail.large == ir::kNoNode) continue;
+    int& open = open_reads[trail.large];
+    for (const NodeId input : node.inputs) open -= trails[input].large == trail.large ? 1 : 0;
+    if (open == 0) facts[id].epilogue_of = trail.large;
+    open += reads[id];
+  }
 }
 
 }  // namespace
@@ -73,8 +140,10 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
       }
     }
     next.reduction = kind == OpKind::reduction ? id : reduction_behind(node, facts);
+    next.work = work_of(node, facts);
     facts.push_back(next);
   }
+  find_epilogues(graph, facts);
   return facts;
 }
 

@@ -15,6 +15,11 @@ struct Facts {
   ir::NodeId deadline = 0;
   /// A reduction that it is, or is computed from element by element.
   ir::NodeId reduction = ir::kNoNode;
+  /// About how many instructions an element takes, from the values that are in memory anyway.
+  int work = 0;
+  /// A large primitive that it is computed from element by element, and whose result reaches
+  /// nothing except through this node. Stored, it would be that primitive's epilogue.
+  ir::NodeId epilogue_of = ir::kNoNode;
 };
 
 std::vector<Facts> gather_facts(const ir::Graph& graph);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ir/primitives/indexing.h"
+#include "passes/fusion/cost_model.h"
 #include "passes/fusion/facts.h"
 #include "passes/fusion/group.h"
 
@@ -41,6 +42,16 @@ bool covers(const Group& group, const Dim& index, const Dim& count) {
   ir::Layout layout{group.extents, std::move(affine.strides), affine.offset};
   if (group.row != kNone && ir::same(layout.strides[group.row], 0)) layout.sizes[group.row] = 1;
   return ir::same(affine.rest, 0) && is_identity(layout, count);
+}
+
+/// The axis of a loop that could be the columns of a large primitive's result: its last, but for
+/// any of extent 1.
+int columns_axis(const Group& group, const ir::Node& large) {
+  for (auto axis = static_cast<int>(group.extents.size()); axis-- > 0;) {
+    if (ir::same(group.extents[axis], large.type.shape.back())) return axis;
+    if (!ir::same(group.extents[axis], 1)) break;
+  }
+  return kNone;
 }
 
 /// No other layout has negative strides, so this one goes no further than an index.
@@ -131,6 +142,8 @@ class GroupFormer {
     }
     element(need).source = Element::Source::computed;
     element(need).operands = std::move(operands);
+    NodeId& expected = groups_[need.group].expected_large;
+    if (expected == ir::kNoNode && self.guard == kNone) expected = facts_[self.node].epilogue_of;
   }
 
   std::vector<int> gather_operands(int group, const Element& self) {
@@ -194,17 +207,37 @@ class GroupFormer {
     if (group.root > facts_[self.node].deadline) return Reason::before_write;
     if (ir::weight(self.index) > kHeaviestIndex) return Reason::full;
     const OpKind kind = node(self.node).kind();
+    if (merge_ && divides_in_lanes(*graph_, group, self)) return Reason::reshaped;
     if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return {};
     if (!merge_ || is_full(group)) return Reason::full;
     if (facts_[self.node].reduction != ir::kNoNode && row_for(need) != kNone) return {};
     if (kind == OpKind::reduction) return Reason::other_row;
-    if (self.guard != kNone || ir::provably_le(ir::product(group.extents), count(self.node)))
-      return {};
-    const int inner = group.row != kNone ? group.row : static_cast<int>(group.axes.size()) - 1;
-    const bool hoisted = inner != kNone && !ir::mentions(self.index, group.axes[inner]) &&
-                         (group.extents[inner].max() >= kLongLoop ||
-                          ir::provably_le(count_without(group.extents, inner), count(self.node)));
-    return hoisted ? std::nullopt : std::optional(Reason::repeated);
+    if (is_better_as_epilogue(group, self)) return Reason::epilogue;
+    return is_repeated(group, self) ? std::optional(Reason::repeated) : std::nullopt;
+  }
+
+  /// A loop is the epilogue of one large primitive at most, and of none that it reads through a
+  /// gather. As the epilogue of its own, the node is stored for nothing.
+  bool is_better_as_epilogue(const Group& group, const Element& self) const {
+    const NodeId large = facts_[self.node].epilogue_of;
+    const bool is_taken = group.expected_large != ir::kNoNode && group.expected_large != large;
+    return large != ir::kNoNode && (is_taken || self.guard != kNone) &&
+           ir::same(node(self.node).type.shape, node(large).type.shape) &&
+           is_sizeable(node(large).type.shape) && is_sizeable(group.extents) &&
+           takes_epilogue(*graph_, node(large),
+                          place_operands(*graph_, node(large), device_of(large)), device_of(large));
+  }
+
+  bool is_repeated(const Group& group, const Element& self) const {
+    if (self.guard == kNone) {
+      if (ir::provably_le(ir::product(group.extents), count(self.node))) return false;
+      const int inner = group.row != kNone ? group.row : static_cast<int>(group.axes.size()) - 1;
+      const bool hoisted = inner != kNone && !ir::mentions(self.index, group.axes[inner]) &&
+                           (group.extents[inner].max() >= kLongLoop ||
+                            ir::provably_le(count_without(group.extents, inner), count(self.node)));
+      if (!hoisted) return true;
+    }
+    return is_cheaper_stored(*graph_, group, self, facts_[self.node], needs_[self.node].size());
   }
 
   /// Of the node that reads the element, or else of its kernel.
@@ -309,8 +342,7 @@ class GroupFormer {
         std::cmp_less_equal(group.elements.size() + placements.size() + 1, most_buffers);
     if (group.large != ir::kNoNode || !has_room) return ir::FusionBoundary{Reason::full, reader};
     if (group.row != kNone) return ir::FusionBoundary{Reason::rows, reader};
-    const bool in_order = !is_update(group) && !group.extents.empty() &&
-                          ir::same(group.extents.back(), node(id).type.shape.back()) &&
+    const bool in_order = !is_update(group) && columns_axis(group, node(id)) != kNone &&
                           covers(group, element(need).index, count(id));
     return in_order ? std::nullopt : std::optional(ir::FusionBoundary{Reason::reordered, reader});
   }
@@ -326,6 +358,10 @@ class GroupFormer {
     Group& group = boundary ? groups_.emplace_back(Group{.root = id, .boundary = *boundary})
                             : groups_[needs_[id].front().group];
     group.large = id;
+    if (!boundary) {
+      group.extents.resize(columns_axis(group, node(id)) + 1);
+      group.axes.resize(group.extents.size());
+    }
     if (node(id).has_results()) group.results = results_[id];
     for (const Placement& placement : placements) require_buffer(placement.node, id);
     group.placements = std::move(placements);

@@ -46,6 +46,8 @@ struct Group {
   std::vector<Element> elements{};
   std::vector<Store> stores{};
 
+  /// The large primitive that it is expected to become the epilogue of, before that is met.
+  ir::NodeId expected_large = ir::kNoNode;
   ir::NodeId large = ir::kNoNode;
   std::vector<Placement> placements{};
   std::vector<ir::NodeId> results{};  ///< The `result` nodes of `large` that are needed.

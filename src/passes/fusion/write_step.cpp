@@ -85,7 +85,10 @@ class StepWriter {
       group_.placements.erase(group_.placements.begin());
       if (std::ranges::count(large.inputs, large.inputs[0]) == 1)
         target.may_replace = {target.starts_as};
-      step_.footprint = {large.type.dtype, group_.placements[0].layout, buffer(large.inputs[1])};
+      const Shape& starts = node(large.inputs[1]).type.shape;
+      const Shape runs = {ir::product(starts),
+                          ir::run_length(starts, node(large.inputs[2]).type.shape)};
+      step_.footprint = {large.type.dtype, ir::row_major(runs), buffer(large.inputs[1])};
     }
     for (std::size_t i = 0; i < kernel_.operands.size(); ++i)
       kernel_.operands[i].buffer = buffer(group_.placements[i].node);
@@ -128,7 +131,8 @@ class StepWriter {
     if (stored.op == prim::update) {
       if (node(stored.inputs[0]).op == prim::uninitialized) return;
       target.starts_as = (*buffers_)[stored.inputs[0]];
-      step_.footprint = {stored.type.dtype, layout_of(stored, node(stored.inputs[1]).type.shape)};
+      step_.footprint = {stored.type.dtype,
+                         coalesced(layout_of(stored, node(stored.inputs[1]).type.shape))};
       if (only_read_in_step(stored.inputs[0])) target.may_replace = {target.starts_as};
       return;
     }

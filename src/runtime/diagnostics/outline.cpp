@@ -15,7 +15,8 @@ constexpr std::size_t kLongestRepeat = 256;
 
 std::string why_text(const ir::Step& step, const record::Sites& sites) {
   using Reason = ir::FusionBoundary::Reason;
-  if (step.action == ir::Action::measure) return "later sizes depend on it";
+  if (step.action == ir::Action::measure || step.action == ir::Action::define)
+    return "later sizes depend on it";
   if (step.action == ir::Action::transfer) return "it changes device";
   if (step.action == ir::Action::reserve) return "each call draws new numbers";
   if (!step.bodies.empty()) return "its bodies are plans of their own";
@@ -30,6 +31,8 @@ std::string why_text(const ir::Step& step, const record::Sites& sites) {
     case Reason::other_row: return reader + " does not follow its rows";
     case Reason::rows: return reader + " needs whole rows";
     case Reason::reordered: return reader + " reads it in another order";
+    case Reason::reshaped: return reader + " reads it in another shape";
+    case Reason::epilogue: return "it is finished while its tiles are in cache";
     case Reason::own_kernel: return "it is a kernel of its own";
     case Reason::full: return "the next kernel is full";
     case Reason::before_write: return "its input is about to be overwritten";

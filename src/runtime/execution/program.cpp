@@ -8,6 +8,7 @@
 
 #include "device/registry.h"
 #include "ir/primitives/control_flow.h"
+#include "ir/primitives/convolution.h"
 #include "ir/primitives/indexing.h"
 #include "ir/primitives/products.h"
 #include "passes/passes.h"
@@ -86,9 +87,9 @@ ir::Plan plan_for(ir::Graph graph, const Target& target, const record::Sites& si
   prepare_exit_output();
   ir::Abilities cpu = target.driver->abilities();
   if (!target.optimize) {
-    // The reference for attention is its definition.
+    // The references for these are their definitions.
     cpu.has_kernel_for = [all = cpu.has_kernel_for](ir::Op op) {
-      return op != prim::attention && all(op);
+      return op != prim::attention && op != prim::channels_last_convolution && all(op);
     };
   }
   passes::Options options{target.optimize,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/convolution/convolution.h"
+#include "kernels/convolution/planar/convolution.h"
 #include "kernels/matmul/copy_block.h"
 
 namespace lt::kernels {

@@ -1,20 +1,19 @@
-// Vectors lie along the channels, so an image is converted to channels-last on its way in and back
-// on its way out. In between, each position in a transformed tile has one matmul of [tiles,
-// channels] by [channels, filters].
+// Vectors lie along the channels. Between the transforms of the input and of the result, each
+// position in a tile has one matmul of [tiles, channels] by [channels, filters].
 
-#include "kernels/convolution/winograd.h"
+#include "kernels/convolution/channels_last/winograd.h"
 
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <cstring>
 
-#include "kernels/convolution/winograd_matrices.h"
+#include "kernels/convolution/channels_last/winograd_matrices.h"
 #include "kernels/matmul/tile_product.h"
 #include "kernels/system/threads.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/convolution/winograd.cpp"
+#define HWY_TARGET_INCLUDE "kernels/convolution/channels_last/winograd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -25,13 +24,13 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using D = hn::ScalableTag<float>;
 using V = hn::Vec<D>;
+using Pair = std::array<std::int64_t, 2>;
 constexpr std::int64_t kLanes = hn::MaxLanes(D());
 
 /// `matrix * square * matrix^T` on vectors. Strides are between rows and between columns.
 template <std::size_t Rows, std::size_t Side>
 HWY_INLINE void transform(const std::array<std::array<double, Side>, Rows>& matrix,
-                          const float* from, Convolution::Pair from_strides, float* to,
-                          Convolution::Pair to_strides) {
+                          const float* from, Pair from_strides, float* to, Pair to_strides) {
   const auto combine = [&](std::size_t row, const std::array<V, Side>& terms) HWY_ATTR {
     V sum = hn::Zero(D());
     HWY_UNROLL(6)
@@ -59,8 +58,8 @@ HWY_INLINE void transform(const std::array<std::array<double, Side>, Rows>& matr
 }
 
 template <int Tile>
-HWY_INLINE void transform_channels(bool inward, const float* from, Convolution::Pair from_strides,
-                                   float* to, Convolution::Pair to_strides, std::int64_t channels) {
+HWY_INLINE void transform_channels(bool inward, const float* from, Pair from_strides, float* to,
+                                   Pair to_strides, std::int64_t channels) {
   static constexpr WinogradMatrices<Tile> kMatrices;
   for (std::int64_t c = 0; c < channels; c += kLanes) {
     inward ? transform(kMatrices.input, from + c, from_strides, to + c, to_strides)
@@ -68,8 +67,8 @@ HWY_INLINE void transform_channels(bool inward, const float* from, Convolution::
   }
 }
 
-void target_transform(int tile, bool inward, const float* from, Convolution::Pair from_strides,
-                      float* to, Convolution::Pair to_strides, std::int64_t channels) {
+void target_transform(int tile, bool inward, const float* from, Pair from_strides, float* to,
+                      Pair to_strides, std::int64_t channels) {
   tile == 2 ? transform_channels<2>(inward, from, from_strides, to, to_strides, channels)
             : transform_channels<4>(inward, from, from_strides, to, to_strides, channels);
 }
@@ -110,12 +109,12 @@ constexpr std::int64_t kBandTiles = 48;
 /// by itself. With larger ones, the threads share each band.
 constexpr std::size_t kCachedFilterBytes = std::size_t{1} << 20;
 
-std::int64_t tiles_of(const Convolution& p, int tile) {
-  return divide_up(p.out_size[0], tile) * divide_up(p.out_size[1], tile);
+std::int64_t tiles_of(const ChannelsLastConvolution& p, int tile) {
+  return divide_up(p.axes[2].out_size, tile) * divide_up(p.axes[3].out_size, tile);
 }
 
-std::int64_t padded_filters(const Convolution& p) {
-  return round_up(p.out_channels, std::max(microkernel(f32).panel_columns, kChannelGrain));
+std::int64_t padded_filters(const Filters& filters) {
+  return round_up(filters.outputs, std::max(microkernel(f32).panel_columns, kChannelGrain));
 }
 
 template <int Tile>
@@ -138,7 +137,7 @@ void transform_filter(const float* taps, std::int64_t row_stride, std::int64_t c
 /// the products back.
 class Band {
  public:
-  Band(const Convolution& p, int tile, std::int64_t image, std::int64_t first_row,
+  Band(const ChannelsLastConvolution& p, int tile, std::int64_t image, std::int64_t first_row,
        std::int64_t rows)
       : p_(p),
         tile_(tile),
@@ -146,10 +145,10 @@ class Band {
         image_(image),
         top_(first_row * tile),
         rows_(rows),
-        across_(divide_up(p.out_size[1], tile)),
+        across_(divide_up(p.axes[3].out_size, tile)),
         width_((across_ * tile) + 2),
-        channels_(round_up(p.in_channels, kChannelGrain)),
-        filters_(padded_filters(p)),
+        channels_(round_up(p.filters.inputs, kChannelGrain)),
+        filters_(padded_filters(p.filters)),
         in_step_(padded_stride(side_ * side_ * channels_)),
         out_step_(padded_stride(side_ * side_ * filters_)),
         pixels_(((rows * tile) + 2) * width_ * std::max(channels_, filters_) * sizeof(float)),
@@ -173,7 +172,7 @@ class Band {
           tile_, false, products_.data<float>() + (t * out_step_), {side_ * filters_, filters_},
           corner(t, filters_), {width_ * filters_, filters_}, filters_);
     });
-    parallel_for(std::min(rows_ * tile_, p_.out_size[0] - top_), threads,
+    parallel_for(std::min(rows_ * tile_, p_.axes[2].out_size - top_), threads,
                  [&](std::int64_t y) { write_line(y); });
     return true;
   }
@@ -189,15 +188,16 @@ class Band {
 
   bool read_line(std::int64_t y) const {
     float* line = pixels_.data<float>() + (y * width_ * channels_);
-    const std::int64_t source = top_ + y - p_.padding[0];
-    const std::int64_t count = source >= 0 && source < p_.in_size[0] ? p_.in_size[1] : 0;
-    std::fill_n(line, p_.padding[1] * channels_, 0.0F);
-    std::fill(line + ((p_.padding[1] + count) * channels_), line + (width_ * channels_), 0.0F);
+    const std::int64_t source = top_ + y - p_.axes[2].padding;
+    const std::int64_t count = source >= 0 && source < p_.axes[2].in_size ? p_.axes[3].in_size : 0;
+    std::fill_n(line, p_.axes[3].padding * channels_, 0.0F);
+    std::fill(line + ((p_.axes[3].padding + count) * channels_), line + (width_ * channels_), 0.0F);
     if (count == 0) return true;
-    const auto strides = p_.input.strides;
-    const MatrixView pixels{p_.input.data, f32, strides[3], strides[1]};
-    copy_block(pixels.moved((image_ * strides[0]) + (source * strides[2])), count, p_.in_channels,
-               {line + (p_.padding[1] * channels_), f32, channels_, channels_});
+    const MatrixView pixels{p_.input, f32, p_.axes[3].input_stride, p_.channel_stride};
+    copy_block(
+        pixels.moved((image_ * p_.axes[0].input_stride) + (source * p_.axes[2].input_stride)),
+        count, p_.filters.inputs,
+        {line + (p_.axes[3].padding * channels_), f32, channels_, channels_});
     return HWY_DYNAMIC_DISPATCH(target_is_in_range)(line, width_ * channels_);
   }
 
@@ -206,7 +206,7 @@ class Band {
     multiply_tile({.kernel = filters.microkernel,
                    .m = rows_ * across_,
                    .n = side_ * side_ * filters_,
-                   .k = p_.in_channels,
+                   .k = p_.filters.inputs,
                    .a = {inputs_.data<float>() + (place * channels_), f32, in_step_, 1},
                    .b = {},
                    .packed_b = &filters,
@@ -217,14 +217,14 @@ class Band {
   }
 
   void write_line(std::int64_t y) const {
-    const std::int64_t plane = p_.out_size[0] * p_.out_size[1];
-    float* out = static_cast<float*>(p_.out) + (image_ * p_.out_channels * plane) +
-                 ((top_ + y) * p_.out_size[1]);
-    copy_block({pixels_.data<float>() + (y * width_ * filters_), f32, 1, filters_}, p_.out_channels,
-               p_.out_size[1], {out, f32, plane, p_.out_size[1]});
+    const std::int64_t length = p_.axes[3].out_size;
+    const std::int64_t outputs = p_.filters.outputs;
+    float* out = p_.out + (((image_ * p_.axes[2].out_size) + top_ + y) * length * outputs);
+    copy_block({pixels_.data<float>() + (y * width_ * filters_), f32, filters_, 1}, length, outputs,
+               {out, f32, outputs, outputs});
   }
 
-  const Convolution& p_;
+  const ChannelsLastConvolution& p_;
   int tile_;
   std::int64_t side_, image_, top_, rows_, across_;
   std::int64_t width_;  ///< In pixels, with the padding.
@@ -236,37 +236,39 @@ class Band {
 
 }  // namespace
 
-int winograd_tile(const Convolution& p) {
-  using Pair = Convolution::Pair;
-  if (p.dtype != f32 || p.groups != 1 || p.kernel != Pair{3, 3} || p.stride != Pair{1, 1} ||
-      p.dilation != Pair{1, 1} || std::min(p.in_channels, p.out_channels) < kLeastChannels ||
-      std::min(p.out_size[0], p.out_size[1]) < 4)
+int winograd_tile(const ChannelsLastConvolution& p) {
+  const auto suits = [](const ConvolutionAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.out_size >= 4;
+  };
+  const ConvolutionAxis& planes = p.axes[1];
+  if (p.transposed || p.filters.groups != 1 ||
+      std::min(p.filters.inputs, p.filters.outputs) < kLeastChannels || planes.in_size != 1 ||
+      planes.kernel != 1 || planes.padding != 0 || !suits(p.axes[2]) || !suits(p.axes[3]))
     return 0;
   if (tiles_of(p, 4) >= kLeastTiles) return 4;
   return tiles_of(p, 2) >= kLeastTiles ? 2 : 0;
 }
 
-PackedMatrix winograd_filters(const Convolution& p, int tile, int threads) {
+PackedMatrix winograd_filters(const Filters& f, const float* weight, int tile, int threads) {
   const Microkernel& kernel = microkernel(f32);
   const std::int64_t panel = kernel.panel_columns;
-  const std::int64_t filters = padded_filters(p);
+  const std::int64_t filters = padded_filters(f);
   const std::int64_t places = (tile + 2) * (tile + 2);
-  const std::int64_t each = filters * p.in_channels;
+  const std::int64_t each = filters * f.inputs;
   PackedMatrix packed{Block(places * each * sizeof(float)), f32, panel, &kernel};
-  const auto strides = p.weight.strides;
+
   parallel_for(filters / panel, threads, [&](std::int64_t task) {
-    for (std::int64_t i = 0; i < p.in_channels * panel; ++i) {
+    for (std::int64_t i = 0; i < f.inputs * panel; ++i) {
       const std::int64_t filter = (task * panel) + (i % panel);
-      const bool real = filter < p.out_channels;
+      const bool real = filter < f.outputs;
       static constexpr float kZero = 0;
-      const float* taps = real ? static_cast<const float*>(p.weight.data) + (filter * strides[0]) +
-                                     (i / panel * strides[1])
-                               : &kZero;
-      (tile == 2
-           ? transform_filter<2>
-           : transform_filter<4>)(taps, real ? strides[2] : 0, real ? strides[3] : 0,
-                                  packed.panels.data<float>() + (task * panel * p.in_channels) + i,
-                                  each);
+      const float* taps =
+          real ? weight + (filter * f.output_stride) + (i / panel * f.input_stride) : &kZero;
+      (tile == 2 ? transform_filter<2>
+                 : transform_filter<4>)(taps, real ? f.tap_strides[1] : 0,
+                                        real ? f.tap_strides[2] : 0,
+                                        packed.panels.data<float>() + (task * panel * f.inputs) + i,
+                                        each);
     }
   });
   if (!HWY_DYNAMIC_DISPATCH(target_is_in_range)(packed.panels.data<float>(), places * each))
@@ -274,23 +276,31 @@ PackedMatrix winograd_filters(const Convolution& p, int tile, int threads) {
   return packed;
 }
 
-bool winograd(const Convolution& p, int tile, const PackedMatrix& filters, int threads) {
+bool winograd(const ChannelsLastConvolution& p, int tile, const PackedMatrix& filters,
+              int threads) {
   if (filters.microkernel == nullptr) return false;
-  const std::int64_t rows = divide_up(p.out_size[0], tile);
+  const std::int64_t rows = divide_up(p.axes[2].out_size, tile);
   const bool band_per_thread = filters.panels.size() <= kCachedFilterBytes &&
-                               p.batch * tiles_of(p, tile) >= threads * kLeastTiles * 2;
+                               p.axes[0].out_size * tiles_of(p, tile) >= threads * kLeastTiles * 2;
   std::int64_t bands = std::max<std::int64_t>(
       tiles_of(p, tile) / (band_per_thread ? kBandTiles / 2 : 2 * kBandTiles), 1);
-  bands = std::min(rows, band_per_thread && p.batch == 1 ? round_up(bands, threads) : bands);
+  bands =
+      std::min(rows, band_per_thread && p.axes[0].out_size == 1 ? round_up(bands, threads) : bands);
   std::atomic<bool> done{true};
-  parallel_for(p.batch * bands, band_per_thread ? threads : 1, [&](std::int64_t task) {
+  parallel_for(p.axes[0].out_size * bands, band_per_thread ? threads : 1, [&](std::int64_t task) {
     const std::int64_t first = rows * (task % bands) / bands;
     const std::int64_t count = (rows * ((task % bands) + 1) / bands) - first;
     if (done &&
         !Band(p, tile, task / bands, first, count).run(filters, band_per_thread ? 1 : threads))
       done = false;
   });
-  return done;
+  if (!done || !p.epilogue) return done;
+  // An epilogue may overwrite what it reads, so it waits until no band can refuse its input.
+  const std::int64_t length = p.axes[3].out_size;
+  parallel_for(p.axes[0].out_size * p.axes[2].out_size, threads, [&](std::int64_t line) {
+    p.epilogue({line * length, (line + 1) * length, 0, p.filters.outputs});
+  });
+  return true;
 }
 
 double winograd_working_bytes(double channels, double height, double width) {

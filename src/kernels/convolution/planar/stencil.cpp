@@ -1,9 +1,9 @@
-#include "kernels/convolution/stencil.h"
+#include "kernels/convolution/planar/stencil.h"
 
 #include <array>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/convolution/stencil.cpp"
+#define HWY_TARGET_INCLUDE "kernels/convolution/planar/stencil.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/matmul/vectors-inl.h"

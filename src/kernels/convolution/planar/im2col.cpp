@@ -1,7 +1,8 @@
-#include "kernels/convolution/im2col.h"
+#include "kernels/convolution/planar/im2col.h"
 
 #include <algorithm>
 
+#include "kernels/convolution/padding.h"
 #include "kernels/matmul/copy_block.h"
 
 namespace lt::kernels {

@@ -3,13 +3,14 @@
 // decomposition). Each tap then reads one plane at a fixed offset from the output, so a tile is a
 // single flat stencil, which fills the vector lanes however short its rows are.
 
-#include "kernels/convolution/depthwise.h"
+#include "kernels/convolution/planar/depthwise.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "kernels/convolution/runs.h"
-#include "kernels/convolution/stencil.h"
+#include "kernels/convolution/padding.h"
+#include "kernels/convolution/planar/runs.h"
+#include "kernels/convolution/planar/stencil.h"
 #include "kernels/matmul/microkernel.h"
 #include "kernels/system/memory.h"
 #include "kernels/system/threads.h"

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/convolution/convolution.h"
-#include "kernels/convolution/runs.h"
+#include "kernels/convolution/planar/convolution.h"
+#include "kernels/convolution/planar/runs.h"
 
 namespace lt::kernels {
 

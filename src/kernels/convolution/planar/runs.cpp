@@ -1,7 +1,7 @@
-#include "kernels/convolution/runs.h"
+#include "kernels/convolution/planar/runs.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/convolution/runs.cpp"
+#define HWY_TARGET_INCLUDE "kernels/convolution/planar/runs.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/matmul/vectors-inl.h"

@@ -1,11 +1,11 @@
-#include "kernels/convolution/convolution.h"
+#include "kernels/convolution/planar/convolution.h"
 
 #include <cstring>
 #include <optional>
 #include <span>
 
-#include "kernels/convolution/depthwise.h"
-#include "kernels/convolution/im2col_gemm.h"
+#include "kernels/convolution/planar/depthwise.h"
+#include "kernels/convolution/planar/im2col_gemm.h"
 #include "kernels/matmul/matmul.h"
 
 namespace lt::kernels {

@@ -1,12 +1,12 @@
 // Convolution as an implicit GEMM. One panel of the im2col matrix at a time is packed straight into
 // the format of the matmul microkernel, so the whole matrix never takes memory.
 
-#include "kernels/convolution/im2col_gemm.h"
+#include "kernels/convolution/planar/im2col_gemm.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/convolution/im2col.h"
+#include "kernels/convolution/planar/im2col.h"
 #include "kernels/matmul/microkernel.h"
 #include "kernels/system/machine.h"
 #include "kernels/system/memory.h"
