@@ -16,9 +16,11 @@ float total_energy(const lt::Tensor& weight) {
 }
 
 void serve_requests(const lt::Tensor& weight) {
+  const auto body = [&](const lt::Tensor& x) { return lt::softmax(lt::linear(x, weight), -1); };
   for (int rows = 2; rows < 42; ++rows) {
-    const lt::Tensor request = lt::ones({rows, 16});  // Mistake: a new size each time.
-    lt::eval(lt::softmax(lt::linear(request, weight), -1));
+    const lt::Spec spec{lt::f32, {rows, 16}};
+    const lt::Function serve = lt::compile(body, {spec});  // Mistake: a new size each time.
+    serve({lt::ones(spec.shape)});
   }
 }
 

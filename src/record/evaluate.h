@@ -30,6 +30,8 @@ bool try_evaluate(const std::vector<ValueRef>& values) noexcept;
 double largest_operand_bytes(const ir::Operation& operation, std::span<const ValueRef> inputs);
 /// Notes a pending value that is much smaller than an operand, which it keeps alive.
 void watch_if_small(const ValueRef& value, double operand_bytes);
+/// Lets go of what this thread has noted about values that are no longer pending.
+void unwatch_finished() noexcept;
 /// Now and then, evaluates those of this thread's that nothing else shares their operand with.
 void release_pinned_buffers() noexcept;
 

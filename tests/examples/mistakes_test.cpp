@@ -32,7 +32,7 @@ TEST(Mistakes, AreTheFirstThreeLinesOfTheReport) {
   };
   EXPECT_THAT(next_line(),
               AllOf(StartsWith(place_of("a new size each time.")), HasSubstr("compiled 40 times"),
-                    HasSubstr("size 0 of the tensor from ones"), HasSubstr("Dim::up_to")));
+                    HasSubstr("size 0 of an argument"), HasSubstr("Dim::up_to")));
   EXPECT_THAT(next_line(),
               StartsWith(place_of("reading in a loop.") + "item forced an evaluation 100 times"));
   EXPECT_THAT(next_line(),

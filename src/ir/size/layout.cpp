@@ -6,8 +6,24 @@
 namespace lt::ir {
 namespace {
 
-bool varies_in_loop(const Factor& factor) {
-  return factor.kind == Factor::Kind::axis || factor.kind == Factor::Kind::looked_up;
+/// `compose`, if `outer` does nothing but reorder, repeat and shorten the dimensions of `inner`.
+/// That is the usual case, and takes no proof about positions.
+std::optional<Layout> compose_by_dimensions(const Layout& outer, const Layout& inner) {
+  if (!same(outer.offset, 0)) return {};
+  const std::vector<Dim> dense = row_major(inner.sizes).strides;
+  std::vector<bool> is_used(dense.size());
+  Layout result{outer.sizes, std::vector<Dim>(outer.sizes.size()), inner.offset};
+  for (std::size_t i = 0; i < outer.sizes.size(); ++i) {
+    if (same(outer.sizes[i], 1) || same(outer.strides[i], 0)) continue;
+    std::size_t k = 0;
+    while (k < dense.size() && (is_used[k] || !same(outer.strides[i], dense[k]) ||
+                                !provably_le(outer.sizes[i], inner.sizes[k])))
+      ++k;
+    if (k == dense.size()) return {};
+    is_used[k] = true;
+    result.strides[i] = inner.strides[k];
+  }
+  return result;
 }
 
 }  // namespace
@@ -198,9 +214,9 @@ Dim position(const Layout& layout, std::span<const Dim> coordinates) {
 Affine split_affine(const Dim& index, std::span<const Dim> axes) {
   Affine result{std::vector<Dim>(axes.size()), 0, 0};
   const auto varies = [](const FactorRef& factor) {
-    return factor->is_symbol()
-               ? varies_in_loop(*factor)
-               : any_factor(factor->a, varies_in_loop) || any_factor(factor->b, varies_in_loop);
+    return factor->is_symbol() ? factor->is_index()
+                               : any_factor(factor->a, &Factor::is_index) ||
+                                     any_factor(factor->b, &Factor::is_index);
   };
   for (Term term : Polynomial::terms_of(index)) {
     const auto moving = std::ranges::find_if(term.factors, varies);
@@ -225,9 +241,12 @@ Affine split_affine(const Dim& index, std::span<const Dim> axes) {
 std::optional<Layout> compose(const Layout& outer, const Layout& inner) {
   // An empty layout has no position to locate.
   if (std::ranges::any_of(inner.sizes, [](const Dim& size) { return same(size, 0); })) return {};
+  if (std::optional<Layout> reordered = compose_by_dimensions(outer, inner)) return reordered;
   const std::vector<Dim> axes = axes_over(outer.sizes);
   Affine affine = split_affine(locate(inner, position(outer, axes)), axes);
-  const auto may_be_negative = [](const Dim& stride) { return !provably_le(0, stride); };
+  const auto may_be_negative = [&](const Dim& stride) {
+    return !provably_nonnegative(stride, inner.sizes);
+  };
   if (!same(affine.rest, 0) || std::ranges::any_of(affine.strides, may_be_negative)) {
     return std::nullopt;
   }

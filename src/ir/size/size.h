@@ -54,6 +54,8 @@ struct Factor {
   };
 
   bool is_symbol() const { return kind <= Kind::looked_up; }
+  /// Whether it is a symbol that varies in a loop.
+  bool is_index() const { return kind == Kind::axis || kind == Kind::looked_up; }
 
   Kind kind = Kind::declared;
   std::int64_t id = 0;
@@ -119,6 +121,8 @@ inline std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
 /// True only if `a <= b` for every value of the symbols. False means "not known".
 bool provably_le(const Dim& a, const Dim& b);
 bool provably_lt(const Dim& a, const Dim& b);
+/// As `provably_le(0, dim)`, given that none of `sizes` is negative.
+bool provably_nonnegative(const Dim& dim, std::span<const Dim> sizes);
 
 struct Division {
   Dim quotient;

@@ -20,13 +20,73 @@ constexpr std::size_t kTermsPerStep = 32;
 
 bool before(const FactorRef& a, const FactorRef& b) { return std::is_lt(compare(*a, *b)); }
 
+/// Some q and r with a = q * b + r, where r is as small as algebra alone makes it.
+Division long_division(const Dim& a, const Dim& b) {
+  const Term leading = Polynomial::terms_of(b).front();
+  Division result{0, a};
+  // Later terms of the divisor can bring back terms that divide again.
+  for (int round = 0; round < 4; ++round) {
+    std::vector<Term> multiples;
+    for (const Term& term : Polynomial::terms_of(result.remainder)) {
+      if (!std::ranges::includes(term.factors, leading.factors, before)) continue;
+      Term& multiple = multiples.emplace_back();
+      multiple.coefficient = term.factors.empty() || leading.coefficient < 0
+                                 ? floor_divide(term.coefficient, leading.coefficient)
+                                 : term.coefficient / leading.coefficient;
+      std::ranges::set_difference(term.factors, leading.factors,
+                                  std::back_inserter(multiple.factors), before);
+    }
+    const Dim step = Polynomial::sum(std::move(multiples));
+    if (same(step, 0)) break;
+    result = {result.quotient + step, result.remainder - step * b};
+  }
+  return result;
+}
+
+/// What is left of `dim` once each of `sizes` that divides it exactly has been divided out.
+Dim without_factors(Dim dim, std::span<const Dim> sizes) {
+  for (const Dim& size : sizes) {
+    if (dim.min() >= 0 || dim.max() <= 0) break;
+    if (size.is_constant() || Polynomial::of(size)->terms.size() == 1) continue;
+    if (Division parts = long_division(dim, size); same(parts.remainder, 0))
+      dim = std::move(parts.quotient);
+  }
+  return dim;
+}
+
 bool nonnegative(const Dim& dim, int& steps);
+
+/// Tries to prove `dim >= 0` by putting an index at the end of its range where `dim` is least. Its
+/// stride is often a product of other extents, such as (h - 2) * (w - 2), whose sign no range
+/// shows. Empty if the stride's sign stays unknown.
+std::optional<bool> nonnegative_at_end(const Dim& dim, const FactorRef& index, int& steps) {
+  const auto [stride, rest] = long_division(dim, to_dim(Term{1, {index}}));
+  std::vector<Dim> extents;
+  for (const Term& term : Polynomial::of(dim)->terms) {
+    for (const FactorRef& factor : term.factors) {
+      if (factor->is_index()) extents.push_back(factor->a);
+    }
+  }
+  const Dim sign = without_factors(stride, extents);
+  if (sign.min() >= 0) return nonnegative(rest, steps);
+  if (sign.max() <= 0) return nonnegative(rest + stride * (index->a - 1), steps);
+  return std::nullopt;
+}
+
+/// Functions of an index go before the index, and that before the sizes that bound it.
+int turn_in_proof(const Factor& factor) {
+  if (factor.is_symbol()) return 1;
+  return any_factor(factor.a, &Factor::is_index) ? 0 : 2;
+}
 
 /// Tries to prove `dim >= 0` by putting a bound in the place of one factor of one of its terms.
 /// Empty if that factor has no bound that could help.
 std::optional<bool> nonnegative_at_bound(const Dim& dim, const Term& term, std::size_t position,
                                          int& steps) {
   const Factor& factor = *term.factors[position];
+  if (factor.is_index()) {
+    if (const auto verdict = nonnegative_at_end(dim, term.factors[position], steps)) return verdict;
+  }
   Term rest = term;
   rest.factors.erase(rest.factors.begin() + static_cast<std::ptrdiff_t>(position));
   const Dim weight = to_dim(rest);
@@ -60,11 +120,10 @@ bool nonnegative(const Dim& dim, int& steps) {
   if (dim.max() < 0) return false;
   steps -= 1 + static_cast<int>(Polynomial::of(dim)->terms.size() / kTermsPerStep);
   if (steps < 0) return false;
-  // Functions before the axes inside them, and axes before the sizes that bound them.
-  for (const bool symbols : {false, true}) {
+  for (const int turn : {0, 1, 2}) {
     for (const Term& term : Polynomial::of(dim)->terms) {
       for (std::size_t i = 0; i < term.factors.size(); ++i) {
-        if (term.factors[i]->is_symbol() != symbols) continue;
+        if (turn_in_proof(*term.factors[i]) != turn) continue;
         if (const auto verdict = nonnegative_at_bound(dim, term, i, steps)) return *verdict;
       }
     }
@@ -80,29 +139,6 @@ bool provably_apart(const Dim& a, const Dim& b, std::int64_t gap) {
   } catch (const Error&) {
     return false;  // Bounds near the end of `int64_t` overflow in the proof, not in the sizes.
   }
-}
-
-/// Some q and r with a = q * b + r, where r is as small as algebra alone makes it.
-Division long_division(const Dim& a, const Dim& b) {
-  const Term leading = Polynomial::terms_of(b).front();
-  Division result{0, a};
-  // Later terms of the divisor can bring back terms that divide again.
-  for (int round = 0; round < 4; ++round) {
-    std::vector<Term> multiples;
-    for (const Term& term : Polynomial::terms_of(result.remainder)) {
-      if (!std::ranges::includes(term.factors, leading.factors, before)) continue;
-      Term& multiple = multiples.emplace_back();
-      multiple.coefficient = term.factors.empty() || leading.coefficient < 0
-                                 ? floor_divide(term.coefficient, leading.coefficient)
-                                 : term.coefficient / leading.coefficient;
-      std::ranges::set_difference(term.factors, leading.factors,
-                                  std::back_inserter(multiple.factors), before);
-    }
-    const Dim step = Polynomial::sum(std::move(multiples));
-    if (same(step, 0)) break;
-    result = {result.quotient + step, result.remainder - step * b};
-  }
-  return result;
 }
 
 bool below(const Dim& value, const Dim& limit) {
@@ -165,6 +201,10 @@ bool provably_le(const Dim& a, const Dim& b) {
   if (a.min() > b.max()) return false;
   if (b.min() == kHighest && as_factor(a) != nullptr) return true;
   return provably_apart(a, b, 0);
+}
+
+bool provably_nonnegative(const Dim& dim, std::span<const Dim> sizes) {
+  return provably_le(0, without_factors(dim, sizes));
 }
 
 bool provably_lt(const Dim& a, const Dim& b) {

@@ -32,15 +32,6 @@ LoopProgram with_effects(LoopProgram program, const Keep& keep) {
   return without_dead_code(std::move(program));
 }
 
-void swap_last_axes(LoopProgram& program) {
-  const int rank = program.rank();
-  std::swap(program.extents[rank - 2], program.extents[rank - 1]);
-  for (int form = 0; form < program.form_count(); ++form) {
-    const int last = (form * (rank + 1)) + rank - 1;
-    std::swap(program.forms[last - 1], program.forms[last]);
-  }
-}
-
 /// Reduces buffer 0, of [blocks, rows], into buffer 1. The arguments are rows and blocks.
 LoopProgram combining(const lt_instruction& reduction) {
   const DType type = ir::type_of(reduction);

@@ -37,6 +37,35 @@ constexpr std::int64_t kTasksPerThread = 8;
 /// Tasks split the lanes at multiples of this, which is whole cache lines for any type.
 constexpr std::int64_t kLaneGrain = 64;
 
+/// A loop that transposes runs in tiles of about this many points, so that each cache line is used
+/// up while it is in the first-level cache.
+constexpr std::int64_t kTilePoints = 4096;
+constexpr std::int64_t kTileSteps = 32;
+
+/// Whether the last axis is so short that the vectors had better lie along the one before it,
+/// although that makes the accesses strided. A step costs the JIT about as much as this many
+/// strided lanes, and the evaluator more.
+bool is_too_narrow(const ir::LoopProgram& program, std::span<const std::int64_t> arguments,
+                   bool is_jitted) {
+  const int rank = program.rank();
+  if (program.has_row || rank < 2) return false;
+  const std::int64_t last = ir::resolve(program.extents[rank - 1], arguments);
+  return last <= (is_jitted ? 4 : 12) && ir::resolve(program.extents[rank - 2], arguments) >= 64;
+}
+
+/// Whether some access jumps from lane to lane, and finds the neighbours of those elements in the
+/// following steps.
+bool transposes(const Schedule& schedule, std::span<const std::int64_t> arguments) {
+  if (schedule.program.has_row) return false;
+  return std::ranges::any_of(schedule.program.instructions, [&](const lt_instruction& step) {
+    if (step.buffer == LT_NONE) return false;
+    const auto distance = [&](int axis) {
+      return std::abs(ir::resolve(schedule.stride(step.form, axis), arguments));
+    };
+    return distance(schedule.step_axis) == 1 && distance(schedule.lane_axis) > 1;
+  });
+}
+
 /// Prepares the program for the JIT. A floating-point sum of `x * x` is rewritten to have `x` as
 /// both of its operands, which tells the JIT to accumulate with multiply-adds. Nothing cancels in
 /// such a sum, so only its last bits change.
@@ -119,11 +148,22 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
                    [&] { short_rows_ = std::make_unique<ShortRows>(source_, choice_, name_); });
     return short_rows_->run(launch, threads);
   }
+  if (is_too_narrow(source_, launch.arguments, jitted_)) {
+    std::call_once(swapped_built_, [&] {
+      ir::LoopProgram program = source_;
+      swap_last_axes(program);
+      swapped_ = std::make_unique<LoopKernel>(program.c_form(), choice_, name_);
+    });
+    return swapped_->run(launch, threads);
+  }
+
   const double points = static_cast<double>(steps) * static_cast<double>(lanes * serial);
   const double nanoseconds = points * nanoseconds_per_point_;
   threads = threads_worth_using(nanoseconds, threads);
   const Engine& engine = engine_for(traffic_of(points));
   const std::int64_t wanted = task_count(nanoseconds, threads, kTasksPerThread);
+  if (points > kTilePoints && transposes(schedule_, launch.arguments))
+    return run_tiles(launch, steps, wanted, threads);
   if (wanted == 1) return run_box(engine, launch, {0, steps}, {0, lanes}, {0, serial});
 
   const std::int64_t grains = divide_up(lanes, kLaneGrain);
@@ -136,6 +176,27 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
     status.report(run_box(engine, launch, even_part(steps, 1, step_parts, task / lane_parts),
                           {part.begin * kLaneGrain, std::min(lanes, part.end * kLaneGrain)},
                           {0, serial}));
+  });
+  return status.first();
+}
+
+lt_status LoopKernel::run_tiles(const LoopLaunch& launch, std::int64_t steps, std::int64_t tasks,
+                                int threads) const {
+  const std::int64_t lanes = extent(launch, schedule_.lane_axis);
+  const std::int64_t height = std::min(extent(launch, schedule_.step_axis), kTileSteps);
+  const std::int64_t width = round_up(kTilePoints / height, kLaneGrain);
+  const std::int64_t across = divide_up(lanes, width);
+  const std::int64_t tiles = divide_up(steps, height) * across;
+  tasks = std::min(tasks, tiles);
+  SharedStatus status;
+  parallel_for(tasks, threads, [&](std::int64_t task) {
+    const Interval part = even_part(tiles, 1, tasks, task);
+    for (std::int64_t tile = part.begin; tile < part.end; ++tile) {
+      const std::int64_t step = tile / across * height;
+      const std::int64_t lane = tile % across * width;
+      status.report(run_box(*engine_, launch, {step, std::min(step + height, steps)},
+                            {lane, std::min(lane + width, lanes)}, {0, 1}));
+    }
   });
   return status.first();
 }

@@ -70,6 +70,8 @@ class LoopKernel {
 
  private:
   const Engine& engine_for(Traffic traffic) const;
+  lt_status run_tiles(const LoopLaunch& launch, std::int64_t steps, std::int64_t tasks,
+                      int threads) const;
   lt_status run_box(const Engine& engine, const LoopLaunch& launch, Interval steps, Interval lanes,
                     Interval serial) const;
   std::int64_t extent(const LoopLaunch& launch, int axis) const;
@@ -89,6 +91,8 @@ class LoopKernel {
   mutable std::unique_ptr<const LongRows> long_rows_;
   mutable std::once_flag short_rows_built_;
   mutable std::unique_ptr<const ShortRows> short_rows_;
+  mutable std::once_flag swapped_built_;
+  mutable std::unique_ptr<const LoopKernel> swapped_;  ///< With the last two axes swapped.
 };
 
 }  // namespace lt::kernels

@@ -122,6 +122,15 @@ bool runs_across_rows(const ir::LoopProgram& program) {
   return votes > 0;
 }
 
+void swap_last_axes(ir::LoopProgram& program) {
+  const int rank = program.rank();
+  std::swap(program.extents[rank - 2], program.extents[rank - 1]);
+  for (int form = 0; form < program.form_count(); ++form) {
+    const int last = (form * (rank + 1)) + rank - 1;
+    std::swap(program.forms[last - 1], program.forms[last]);
+  }
+}
+
 std::vector<bool> varies_along(const ir::LoopProgram& program, int axis) {
   std::vector<bool> varies(program.instructions.size());
   if (axis == LT_NONE) return varies;

@@ -78,6 +78,9 @@ struct Schedule {
 /// Whether more of the row's accesses are contiguous across rows than along them.
 bool runs_across_rows(const ir::LoopProgram& program);
 
+/// For a program of at least two axes, and without a row.
+void swap_last_axes(ir::LoopProgram& program);
+
 /// For each value, whether it differs along `axis`.
 std::vector<bool> varies_along(const ir::LoopProgram& program, int axis);
 

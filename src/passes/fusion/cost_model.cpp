@@ -35,6 +35,16 @@ bool varies_along(const Group& group, const Dim& index, int axis) {
          });
 }
 
+/// How many different elements a view reads, or any other node has.
+double distinct_elements(const ir::Node& node) {
+  if (node.op != prim::view) return typical(node.type.shape);
+  const ir::Layout layout = layout_of(node);
+  double count = 1;
+  for (std::size_t i = 0; i < layout.sizes.size(); ++i)
+    count *= ir::same(layout.strides[i], 0) ? 1 : typical(layout.sizes[i]);
+  return count;
+}
+
 /// How many divisions of the innermost axis the index has that splitting that axis cannot remove.
 int divisions_in(const Group& group, const Dim& index, int inner) {
   int count = 0;
@@ -82,11 +92,19 @@ bool divides_in_lanes(const ir::Graph& graph, const Group& group, const Element&
     return !is_contiguous(layout) && divisions_in(group, locate(layout, element.index), axes[0]) >
                                          divisions_in(group, element.index, axes[0]);
   };
-  // Storing a broadcast would add a stream of memory, so its reader is stored in its place.
-  const bool is_in_operand =
-      node.kind() == ir::OpKind::elementwise &&
-      std::ranges::any_of(node.inputs, [&](ir::NodeId input) { return divides(graph[input]); });
-  return (is_in_operand || divides(node)) && is_sizeable(group.extents) &&
+  // Storing a broadcast would add a stream of memory, so its reader is stored in its place. But an
+  // outer product, all of whose operands are broadcasts, may be far too large to store.
+  const auto is_dividing = [&](ir::NodeId input) { return divides(graph[input]); };
+  const auto is_as_large = [&](const ir::Node& source) {
+    return 2 * distinct_elements(source) >= typical(node.type.shape);
+  };
+  const bool is_worth_storing =
+      node.kind() == ir::OpKind::elementwise
+          ? std::ranges::any_of(node.inputs, is_dividing) &&
+                std::ranges::any_of(node.inputs,
+                                    [&](ir::NodeId input) { return is_as_large(graph[input]); })
+          : divides(node) && is_as_large(node);
+  return is_worth_storing && is_sizeable(group.extents) &&
          typical(node.type.shape) <= 2 * typical(group.extents);
 }
 

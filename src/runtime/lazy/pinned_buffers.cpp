@@ -120,6 +120,10 @@ void watch_if_small(const ValueRef& value, double operand_bytes) {
   values.emplace_back(value);
 }
 
+void unwatch_finished() noexcept {
+  if (!has_list_ended) forget_finished(watched());
+}
+
 void release_pinned_buffers() noexcept try {
   if (context().byte_clock < next_sweep || has_list_ended) return;
   next_sweep = context().byte_clock + kSweepBytes;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "device/cpu/cpu_driver.h"
+#include "record/evaluate.h"
 #include "runtime/lazy/plan_cache.h"
 
 namespace lt {
@@ -38,6 +39,7 @@ void set_plan_cache_limit(std::int64_t plans, Location where) {
 void release_memory() {
   const record::SiteScope scope("release_memory", {});
   runtime::plan_cache().clear();
+  record::unwatch_finished();
   device::release_pool();
 }
 

@@ -41,6 +41,7 @@ TEST(Report, BlamesTheTensorWhoseSizeChanges) {
     const Tensor fixed = tensor(std::vector<float>(31), {31, 1});
     const Tensor changing = tensor(std::vector<float>(31 * n), {31, n});
     eval(atan(fixed) + changing);
+    release_memory();  // Or one plan would come to serve all the sizes.
   }
   EXPECT_THAT(found(Finding::Kind::compiles, line + 3),
               AllOf(HasSubstr("report_test.cpp:" + std::to_string(line + 4) + " compiled 10 times"),
@@ -49,8 +50,11 @@ TEST(Report, BlamesTheTensorWhoseSizeChanges) {
 
 TEST(Report, SeesASizeThatChangesThroughAView) {
   const Tensor x = tensor(std::vector<float>(47));
-  for (int n = 2; n < 12; ++n) eval(x.narrow(0, 0, n).sum());
-  EXPECT_THAT(found(Finding::Kind::compiles, __LINE__ - 1),
+  for (int n = 2; n < 12; ++n) {
+    eval(x.narrow(0, 0, n).sum());
+    release_memory();
+  }
+  EXPECT_THAT(found(Finding::Kind::compiles, __LINE__ - 3),
               HasSubstr("size 0 of an operand of sum"));
 }
 

@@ -44,9 +44,9 @@ TEST(Dump, CreatesItsFolderAndWritesEachGraphOnceAfterEachPass) {
     };
     compile(body, {{f32, {4}}});
     const fs::path graph = entries(folder).at(0);
-    EXPECT_EQ(entries(graph).size(), 20);
+    EXPECT_EQ(entries(graph).size(), 22);
     EXPECT_THAT(contents(graph / "0-recorded.txt"), HasSubstr("%1 = exp %0 : f32[4]\n# add in "));
-    EXPECT_THAT(contents(graph / "8-fuse.dot"),
+    EXPECT_THAT(contents(graph / "9-fuse.dot"),
                 AllOf(HasSubstr("subgraph cluster_k0"), HasSubstr(R"(\"&amp;amp;\\N)")));
     fs::remove_all(graph);
     compile(body, {{f32, {4}}});

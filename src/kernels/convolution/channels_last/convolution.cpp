@@ -65,6 +65,16 @@ void gather_channels(Problem& p, Block& storage, int threads) {
   for (int axis = 4; axis-- > 0; stride *= p.axes[axis].in_size) p.axes[axis].input_stride = stride;
 }
 
+/// Whether a copy with the channels innermost is worth making. It would be larger than an input
+/// that repeats its elements, but a lanewise panel cannot do without it.
+bool should_gather_channels(const Problem& p, const FilterPanels& panels) {
+  const auto repeats = [](const ConvolutionAxis& axis) {
+    return axis.input_stride == 0 && axis.in_size > 1;
+  };
+  return p.channel_stride != 1 &&
+         (panels.is_lanewise() || (p.channel_stride != 0 && std::ranges::none_of(p.axes, repeats)));
+}
+
 /// Joins neighbouring axes along which each output reads just its own input, so that tasks can
 /// share their pixels evenly.
 void merge_pointwise_axes(Problem& p) {
@@ -166,8 +176,8 @@ void convolve(const ChannelsLastConvolution& problem, const PackedMatrix& packed
   const FilterPanels panels(p.filters, *packed.microkernel);
   if (panels.count() == 0 || pixels_of(p, &ConvolutionAxis::out_size) == 0) return;
   Block gathered;
-  if (p.channel_stride != 1 && p.filters.groups * p.filters.inputs > 1)
-    gather_channels(p, gathered, threads);
+  if (p.filters.groups * p.filters.inputs <= 1) p.channel_stride = 1;
+  if (should_gather_channels(p, panels)) gather_channels(p, gathered, threads);
   merge_pointwise_axes(p);
 
   const double nanoseconds = nanoseconds_for(p, panels, *packed.microkernel);

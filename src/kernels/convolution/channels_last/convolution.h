@@ -30,7 +30,7 @@ struct ChannelsLastConvolution {
   std::array<ConvolutionAxis, 4> axes{};
   bool transposed = false;
   const float* input = nullptr;
-  std::int64_t channel_stride = 1;  ///< If it is not 1, the input is copied first.
+  std::int64_t channel_stride = 1;  ///< If it is not 1, the input may be copied first.
   float* out = nullptr;             ///< Row-major [batch, out_size..., groups * outputs].
   Epilogue epilogue{};
 };

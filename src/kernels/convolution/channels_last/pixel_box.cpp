@@ -114,10 +114,11 @@ void PixelBox::add_run(std::int64_t input, std::int64_t row, Interval depth,
                        std::size_t first_run) {
   const Interval rows = Interval{row, row + problem_->filters.inputs}.within(depth);
   if (rows.size() == 0) return;
-  const Run run{input + rows.begin - row, rows.begin, rows.size()};
+  const std::int64_t step = problem_->channel_stride;
+  const Run run{input + ((rows.begin - row) * step), rows.begin, rows.size()};
   if (!is_lanewise_ && runs_.size() > first_run) {
     Run& last = runs_.back();
-    if (last.input + last.length == run.input && last.row + last.length == run.row) {
+    if (last.input + (last.length * step) == run.input && last.row + last.length == run.row) {
       last.length += run.length;
       return;
     }
@@ -128,7 +129,8 @@ void PixelBox::add_run(std::int64_t input, std::int64_t row, Interval depth,
 void PixelBox::multiply(const FilterPanels::Panel& panel, const float* packed) const {
   WindowProduct product{.pixels = {},
                         .runs = {},
-                        .input = problem_->input + panel.first_input,
+                        .input = problem_->input + (panel.first_input * problem_->channel_stride),
+                        .input_step = problem_->channel_stride,
                         .panel = packed + panel.offset,
                         .out = problem_->out + panel.channels.begin,
                         .channels = panel.channels.size(),

@@ -38,7 +38,7 @@ class DenseTile {
         }
       }
       PrefetchStream ahead = product.ahead;
-      for (const Run& run : product.runs) add_run(inputs, run, product.panel, ahead, sums);
+      for (const Run& run : product.runs) add_run(inputs, run, product, ahead, sums);
       product.ahead.first = ahead.first;
       store(sums, pixel, product);
     }
@@ -48,9 +48,9 @@ class DenseTile {
   using Sums = std::array<std::array<V, Vectors>, Rows>;
 
   static HWY_INLINE void add_run(const std::array<const float*, Rows>& inputs, const Run& run,
-                                 const float* panel, PrefetchStream& ahead, Sums& sums) {
-    const float* weights = panel + (run.row * Vectors * kWidth);
-    const std::int64_t end = run.input + run.length;
+                                 const WindowProduct& product, PrefetchStream& ahead, Sums& sums) {
+    const float* weights = product.panel + (run.row * Vectors * kWidth);
+    const float* const end = weights + (run.length * Vectors * kWidth);
     std::int64_t at = run.input;
     do {
       prefetch_to_l2(ahead.first);
@@ -65,7 +65,8 @@ class DenseTile {
         for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, row[v], sums[r][v]);
       }
       weights += Vectors * kWidth;
-    } while (++at != end);
+      at += product.input_step;
+    } while (weights != end);
   }
 
   static HWY_INLINE void store(Sums& sums, const Pixel* pixel, const WindowProduct& product) {

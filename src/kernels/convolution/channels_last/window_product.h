@@ -12,7 +12,7 @@ struct Pixel {
   std::int64_t input, output;
 };
 
-/// Terms of a sum that follow each other both in the input and among the rows of a panel.
+/// Terms of a sum that are evenly spaced in the input, and follow each other among a panel's rows.
 struct Run {
   std::int64_t input;  ///< From the beginning of the window.
   std::int64_t row, length;
@@ -24,6 +24,7 @@ struct WindowProduct {
   std::span<const Pixel> pixels;
   std::span<const Run> runs;
   const float* input = nullptr;  ///< At the panel's first input channel.
+  std::int64_t input_step = 1;   ///< From one term of a run to the next. 1 for a lanewise panel.
   const float* panel = nullptr;
   float* out = nullptr;  ///< At the panel's first channel.
   std::int64_t channels = 0;
