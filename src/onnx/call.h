@@ -31,6 +31,7 @@ class Call {
   /// Whether anything reads that output.
   bool wants(std::size_t output) const;
   bool is_only_reader(std::size_t i) const;
+  const Node& node() const { return *node_; }
 
   const Values& inputs() const { return inputs_; }
   bool has(std::size_t i) const { return i < inputs_.size() && inputs_[i].exists(); }

@@ -39,6 +39,12 @@ struct Convolved {
   std::function<Tensor(const Tensor&, const Tensor&)> convolve;
 };
 
+/// The result of a `Sigmoid` node. A loop's next turn may get this value under another number, when
+/// `input` has come to mean something else.
+struct Gate {
+  ValueId input, output;
+};
+
 /// `IsNaN` of the value that has this pattern.
 struct NanTest {
   std::shared_ptr<const Pattern> tested;
@@ -47,7 +53,7 @@ struct NanTest {
 }  // namespace
 
 struct Pattern {
-  std::variant<Scaled, Scores, Convolved, NanTest> stage;
+  std::variant<Scaled, Scores, Convolved, Gate, NanTest> stage;
 };
 
 namespace {
@@ -93,6 +99,20 @@ void follow_scaling(const Call& call, bool divides, Value& result) {
   } else {
     reach(result, Scaled{call[i], factor});
   }
+}
+
+/// Exporters write SiLU as `x * Sigmoid(x)`.
+bool complete_silu(const Call& call, Value& result) {
+  const std::vector<ValueId>& ids = call.node().inputs;
+  for (const std::size_t i : {0, 1}) {
+    const auto* gate = stage_of<Gate>(call, i);
+    if (gate == nullptr || gate->output != ids[i] || gate->input != ids[1 - i] ||
+        size_of(result.tensor.dtype()) < 4)
+      continue;
+    result.tensor = silu(call[1 - i]);
+    return true;
+  }
+  return false;
 }
 
 void follow_sum(const Call& call, Value& result) {
@@ -219,6 +239,8 @@ void follow_pattern(std::string_view op, const Call& call, Value& result) {
   // The attribute is that of the old broadcasting.
   const bool broadcasts_plainly = call.attribute("axis") == nullptr;
   if (result.is_constant || result.numbers || result.pattern) return;
+  if (op == "Sigmoid") return reach(result, Gate{call.node().inputs[0], call.node().outputs[0]});
+  if (op == "Mul" && complete_silu(call, result)) return;
   if ((op == "Mul" || op == "Div") && broadcasts_plainly)
     return follow_scaling(call, op == "Div", result);
   if (op == "Add" && broadcasts_plainly) return follow_sum(call, result);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Recognises runs of nodes for which the library has something better: attention, and a batch norm
-// behind a convolution.
+// Recognises runs of nodes for which the library has something better: attention, SiLU, and a batch
+// norm behind a convolution.
 //
 // Nothing is rewritten. Each node is recorded as it is, and its result also remembers how far into
 // a pattern it has come. The pattern's last node then gets another tensor, which is computed from

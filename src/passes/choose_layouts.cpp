@@ -124,6 +124,11 @@ class LayoutChooser {
         std::ssize(node.type.shape) - (node.kind() == OpKind::reduction ? 2 : 1);
     const std::optional<ir::Attributes> attributes = moved_attributes(node, axis, to);
     if (!attributes || axis >= to) return ir::kNoNode;
+    // Each part of another layout would have to be transposed, and perhaps back again.
+    const auto agrees = [&](NodeId input) { return inner_axis(graph[input]) == axis; };
+    if (node.op == prim::concatenate &&
+        2 * std::ranges::count_if(node.inputs, agrees) <= std::ssize(node.inputs))
+      return ir::kNoNode;
     ir::GraphBuilder builder(graph, node);
     std::vector<Expr> operands = builder.operands_of(node);
     for (Expr& operand : operands) operand = with_axis_moved(operand, axis, to);

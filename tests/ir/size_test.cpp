@@ -87,5 +87,53 @@ TEST(Layout, ComposesOverSymbolicSizesWithoutDividing) {
   EXPECT_TRUE(is_identity(both, batch * tokens * 384)) << Shape(both.strides);
 }
 
+/// A permuted and sliced view of row-major storage of these sizes.
+ir::Layout random_view(Random& random, const Shape& sizes) {
+  ir::Layout layout = ir::row_major(sizes);
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const std::int64_t start = between(random, 0, std::min<std::int64_t>(sizes[i].min() - 1, 2));
+    const std::int64_t step = between(random, 1, 2);
+    layout.offset = layout.offset + (layout.strides[i] * start);
+    layout.sizes[i] = (sizes[i] - start + step - 1) / step;
+    layout.strides[i] = layout.strides[i] * step;
+  }
+  return transposed(layout, between(random, 0, 2), between(random, 0, 2));
+}
+
+TEST(Layout, CompositionsAndProofsAboutPositionsAreSound) {
+  Random random(2);
+  int composed = 0;
+  for (int round = 0; round < 300; ++round) {
+    Shape sizes;
+    std::vector<std::int64_t> slots;
+    for (int i = 0; i < 3; ++i) {
+      slots.push_back(between(random, 3, 6));
+      sizes.push_back(between(random, 0, 2) == 0 ? slots.back() : ir::slot_symbol(i, {3, 900}));
+    }
+    const ir::Layout inner = random_view(random, sizes);
+    Shape seen = inner.sizes;
+    if (round % 3 == 0) std::swap(seen[0], seen[2]);  // A reshape that mixes the dimensions.
+    const ir::Layout outer = random_view(random, seen);
+    const std::optional<ir::Layout> both = compose(outer, inner);
+    composed += both ? 1 : 0;
+    const std::vector<Dim> axes = ir::axes_over(outer.sizes);
+    const Dim place = locate(inner, position(outer, axes));
+    const Dim limit = ir::product(sizes) - between(random, 1, 60);
+    const bool is_below = ir::provably_le(place, limit);
+    const auto at_slots = [&](ir::Layout layout) {
+      for_each_size(layout, [&](Dim& size) { size = ir::evaluate(size, slots); });
+      return layout;
+    };
+    const ir::Layout fixed_inner = at_slots(inner);
+    const ir::Layout fixed_outer = at_slots(outer);
+    for (std::int64_t i = 0; i < ir::product(fixed_outer.sizes).value(); ++i) {
+      const std::int64_t want = locate(fixed_inner, locate(fixed_outer, i)).value();
+      ASSERT_TRUE(!both || locate(at_slots(*both), i).value() == want) << place;
+      ASSERT_TRUE(!is_below || want <= ir::evaluate(limit, slots)) << place << " and " << limit;
+    }
+  }
+  EXPECT_GE(composed, 200);
+}
+
 }  // namespace
 }  // namespace lt::test

@@ -167,6 +167,31 @@ TEST(ShortRows, RepeatWhatEachRowShares) {
   }
 }
 
+TEST(NarrowAndTransposingLoops, PutEachElementInItsPlace) {
+  Random random(9);
+  for (const DType dtype : {u8, f32, f64}) {
+    for (const std::int64_t width : {2, 3, 11, 70}) {
+      const Tensor x = random_tensor(random, {3, 333, width}, dtype);
+      const std::vector<double> flat = values(x);
+      for (const auto& [name, target] : engines()) {
+        const runtime::TargetScope scope(target);
+        const std::vector<double> flipped = values(flip(x, {2}));
+        const std::vector<double> turned = values(x.transpose(1, 2).contiguous());
+        std::int64_t wrong = 0;
+        for (std::int64_t i = 0; i < std::ssize(flat); ++i) {
+          const std::int64_t row = i / width;
+          const std::int64_t column = i % width;
+          wrong += flipped[(row * width) + width - 1 - column] != flat[i] ||
+                           turned[(((row / 333 * width) + column) * 333) + (row % 333)] != flat[i]
+                       ? 1
+                       : 0;
+        }
+        EXPECT_EQ(wrong, 0) << name << ", " << width << " of " << dtype;
+      }
+    }
+  }
+}
+
 TEST(LongColumns, GiveWhatRowsGive) {
   Random random(5);
   const Tensor x = random_tensor(random, {2, 1100, 37});

@@ -40,6 +40,16 @@ TEST(OnnxModel, FusesWithTheCodeAroundIt) {
   EXPECT_THAT(values(f({x})[0][2]), ElementsAre(3, 5));
 }
 
+TEST(OnnxModel, TakesOnlyAValueTimesItsOwnSigmoidForSilu) {
+  const auto gated = [](const std::string& factor) {
+    return opened(model(input("x", {3}) + input("z", {3}) + node("Sigmoid", {"x"}, {"s"}) +
+                        node("Mul", {"s", factor}, {"y"}) + output("y")));
+  };
+  const Tensors inputs = {floats({-2.3F, 0.7F, 3.1F}), floats({1, 2, 3})};
+  EXPECT_TRUE(matches(result_of(gated("x"), inputs), silu(inputs[0])));
+  EXPECT_TRUE(matches(result_of(gated("z"), inputs), sigmoid(inputs[0]) * inputs[1]));
+}
+
 TEST(OnnxModel, ReplacesWeightsForOneCall) {
   const OnnxModel imported = scaling();
   NamedTensors weights = imported.weights();

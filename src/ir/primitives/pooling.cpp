@@ -23,9 +23,31 @@ Scalar lowest_of(DType type) {
   return static_cast<std::int64_t>(traits_of(type).lowest);
 }
 
+/// A maximum is not changed by meeting an element twice, so the nearest one can stand in for
+/// padding.
+Expr maximum_of_clamped(const Expr& x, const Pool& pool, std::size_t i) {
+  const std::int64_t axis = axis_for(x, pool.output, i);
+  const Expr position = iota(pool.output[i]);
+  const auto tap = [&](std::int64_t offset) {
+    Expr index = position * position.like(pool.stride[i]) + position.like(offset - pool.padding[i]);
+    index =
+        apply(prim::min, apply(prim::max, index, index.like(0)), index.like(x.shape()[axis] - 1));
+    return entries(prim::unchecked_gather, x, axis, index);
+  };
+  Expr result = tap(0);
+  for (std::int64_t offset = 1; offset < pool.window[i].value(); ++offset)
+    result = apply(prim::maximum, result, tap(offset));
+  return result;
+}
+
 /// The maximum or the sum of each window along the `i`th pooled dimension.
 Expr pooled(const Expr& x, const Pool& pool, std::size_t i, bool maximum) {
   const std::int64_t axis = axis_for(x, pool.output, i);
+  // Along the last dimension that would be a gather in each lane, which costs more than a padded
+  // copy.
+  if (maximum && axis + 1 < x.rank() && !same(pool.padding[i], 0) && same(pool.dilation[i], 1) &&
+      pool.window[i].value() <= kMostUnrolledTaps)
+    return maximum_of_clamped(x, pool, i);
   const Dim length =
       ((pool.output[i] - 1) * pool.stride[i]) + (pool.dilation[i] * (pool.window[i] - 1)) + 1;
   const Expr source = padded(x, axis, pool.padding[i], length, maximum ? lowest_of(x.dtype()) : 0);
@@ -74,46 +96,42 @@ std::optional<Expr> average_pool(const Operation& operation, Operands in) {
   return sums / counts.to(sums.dtype()).broadcast(sums.shape());
 }
 
-/// Along the last dimension. Window i covers [floor(i * length / count), ceil((i + 1) * length /
-/// count)).
-Expr adaptively_pooled(const Expr& rows, const Dim& count, bool maximum) {
+/// Window i covers [floor(i * length / count), ceil((i + 1) * length / count)).
+Expr adaptively_pooled(const Expr& x, std::int64_t axis, const Dim& count, bool maximum) {
   const Op reduction = maximum ? prim::reduce_max : prim::reduce_sum;
-  const Dim& length = rows.shape().back();
-  Shape result = rows.shape();
-  result.back() = count;
-  if (same(count, 0)) return Expr::literal(0, rows.dtype(), result);
+  const Dim& length = x.shape()[axis];
+  Shape result = x.shape();
+  result[axis] = count;
+  if (same(count, 0)) return Expr::literal(0, x.dtype(), result);
   const bool even = same(length % count, 0);
+  const Shape grid = {count, (length / count) + (even ? 0 : 2)};
   Shape windows = result;
-  windows.push_back((length / count) + (even ? 0 : 2));
+  windows.insert(windows.begin() + axis + 1, grid[1]);
+  const auto reduced = [&](const Expr& terms) {
+    return with_axis_moved(terms, axis + 1, x.rank()).reduced(reduction).reshaped(result);
+  };
   if (even) {
-    const Expr totals = rows.reshaped(windows).reduced(reduction).reshaped(result);
-    return maximum ? totals : totals / totals.like(windows.back());
+    const Expr totals = reduced(x.reshaped(windows));
+    return maximum ? totals : totals / totals.like(grid[1]);
   }
   const Expr i = iota(count);
   const Expr start = i * i.like(length) / i.like(count);
   const Expr size = ((i * i.like(length) + i.like(length + count - 1)) / i.like(count)) - start;
-  const Shape grid = {count, windows.back()};
   const Expr tap = coordinate(grid, 1);
-  const Expr taken =
-      entries(prim::unchecked_gather, rows, rows.rank() - 1, flat(spread(start, grid, 0) + tap))
-          .reshaped(windows);
-  const Expr totals = select((tap < spread(size, grid, 0)).broadcast(windows), taken,
-                             taken.like(maximum ? lowest_of(rows.dtype()) : 0))
-                          .reduced(reduction)
-                          .reshaped(result);
-  return maximum ? totals : totals / size.to(rows.dtype()).broadcast(result);
+  const Expr taken = entries(prim::unchecked_gather, x, axis, flat(spread(start, grid, 0) + tap));
+  const Expr is_inside = spread(flat(tap < spread(size, grid, 0)), taken.shape(), axis);
+  const Expr totals = reduced(
+      select(is_inside, taken, taken.like(maximum ? lowest_of(x.dtype()) : 0)).reshaped(windows));
+  return maximum ? totals : totals / spread(size.to(x.dtype()), result, axis);
 }
 
 template <bool Maximum>
 std::optional<Expr> adaptive_pool(const Operation& operation, Operands in) {
   const std::vector<Dim>& output = operation.as<AdaptivePool>().output;
   Expr result = in[0];
-  const std::int64_t last = result.rank() - 1;
-  for (std::size_t i = output.size(); i-- > 0;) {
-    const std::int64_t axis = axis_for(result, output, i);
-    result =
-        adaptively_pooled(result.transposed(axis, last), output[i], Maximum).transposed(axis, last);
-  }
+  // The last dimension, whose windows lie within a vector, comes when there is least left to do.
+  for (std::size_t i = 0; i < output.size(); ++i)
+    result = adaptively_pooled(result, axis_for(result, output, i), output[i], Maximum);
   return result;
 }
 

@@ -16,8 +16,7 @@ constexpr std::size_t kMostFusedParts = 4;
 /// large that writing whole runs to their places is faster.
 bool is_better_written(const Shape& shape, std::int64_t axis) {
   constexpr std::int64_t kLarge = 1 << 14;
-  return same(product(std::span(shape).subspan(axis + 1)), 1) && shape[axis].max() >= 8 &&
-         product(shape).max() >= kLarge;
+  return same(product(std::span(shape).subspan(axis + 1)), 1) && product(shape).max() >= kLarge;
 }
 
 Expr uninitialized(const TensorType& type) { return {{prim::uninitialized, {}, type}, Operands()}; }
@@ -85,12 +84,9 @@ Expr padded_with_constant(const Operation& operation, const Expr& x) {
   return select(spread(inside, shape, axis), taken(x, axis, position - first), around);
 }
 
-std::optional<Expr> pad(const Operation& operation, Operands in) {
-  const auto& [axis, before, length, mode, value] = operation.as<Pad>();
-  const Expr& x = in[0];
-  if (mode == PadMode::constant) return padded_with_constant(operation, x);
+/// What the mode puts at these positions, which count from the first element of `x`.
+Expr beyond_edges(const Expr& x, std::int64_t axis, PadMode mode, const Expr& i) {
   const Dim& size = x.shape()[axis];
-  const Expr i = iota(length) - Expr::filled(before, i64, {length});
   const Expr last = i.like(size - 1);
   if (mode == PadMode::replicate)
     return taken(x, axis, apply(prim::min, apply(prim::max, i, i.like(0)), last));
@@ -98,6 +94,25 @@ std::optional<Expr> pad(const Operation& operation, Operands in) {
     return taken(x, axis, last - apply(prim::abs, last - apply(prim::abs, i)));
   return taken(x, axis,
                select(i < i.like(0), i + i.like(size), select(last < i, i - i.like(size), i)));
+}
+
+std::optional<Expr> pad(const Operation& operation, Operands in) {
+  const auto& settings = operation.as<Pad>();
+  const auto& [axis, start, length, mode, value] = settings;
+  const Expr& x = in[0];
+  if (mode == PadMode::constant) return padded_with_constant(operation, x);
+  const Dim& before = start.bits;
+  const Dim& size = x.shape()[axis];
+  if (before.min() < 0 || before.max() > length.max() ||
+      !is_better_written(operation.type.shape, axis) || !provably_le(before + size, length))
+    return beyond_edges(x, axis, mode, iota(length) - Expr::filled(start, i64, {length}));
+  const auto margin = [&](const Dim& first, const Dim& count) {
+    return beyond_edges(x, settings.axis, settings.mode,
+                        iota(count) + Expr::literal(first, i64, {count}));
+  };
+  Expr result = with_part(uninitialized(operation.type), axis, before, x);
+  result = with_part(result, axis, 0, margin(-before, before));
+  return with_part(result, axis, before + size, margin(size, length - before - size));
 }
 
 std::optional<Expr> roll(const Operation& operation, Operands in) {

@@ -38,6 +38,7 @@ Generator::Generator(const Schedule& schedule, Traffic traffic, Assembler& code)
     : schedule_(&schedule),
       traffic_(traffic),
       code_(&code),
+      is_hoisted_(schedule.program.instructions.size()),
       row_values_(code.vector_count(), LT_NONE) {
   int common_copies = kMostCopies;
   for (const Schedule::Phase& phase : schedule.phases) {
@@ -50,7 +51,10 @@ Generator::Generator(const Schedule& schedule, Traffic traffic, Assembler& code)
   }
   lay_out_scratch();
   code.mov(kStepsLeft, qword[kFrame + offsetof(Frame, steps)]);
-  emit_row_loop([&] { set_up(); });
+  emit_row_loop([&] {
+    set_up();
+    emit_step_invariants();
+  });
   Xbyak::Label next_step;
   code.L(next_step);
   const std::size_t count = schedule.phases.size();
@@ -144,6 +148,21 @@ void Generator::set_up() {
   }
 }
 
+/// Takes out of the loop over the steps the scalars that come before the first pass and do not
+/// move.
+void Generator::emit_step_invariants() {
+  const std::vector<bool> moves = varies_along(schedule_->program, schedule_->step_axis);
+  if (schedule_->phases.empty() || schedule_->phases.front().loops) return;
+  for (const Schedule::Action& action : schedule_->phases.front().actions) {
+    const ValueId v = action.value;
+    if (moves[v] || schedule_->by_lane[v] || ir::has_effect((*schedule_)[v])) continue;
+    emit_action(action, {});
+    is_hoisted_[v] = true;
+  }
+  std::ranges::fill(row_values_, LT_NONE);
+  row_values_made_ = 0;
+}
+
 void Generator::set_up_lane_offsets(ValueId v) {
   load_cursor(v, offsetof(Cursor, per_lane), rcx);
   for (int lane = 0; lane < code_->lanes(); ++lane) {
@@ -219,7 +238,10 @@ void Generator::emit_in_stages(std::size_t index) {
 template <class Body>
 void Generator::emit_lane_loop(int copies, const Body& body) {
   Assembler& code = *code_;
-  for (const Width width : {Width{copies, false}, Width{1, true}}) {
+  std::vector<Width> widths = {{copies, false}, {1, true}};
+  // AVX2's masked stores are slow enough that whole vectors get a loop of their own.
+  if (copies > 1 && code.vector_count() == 16) widths.insert(widths.begin() + 1, {1, false});
+  for (const Width width : widths) {
     const int covered = width.copies * code.lanes();
     const int needed = width.tail ? 1 : covered;
     Xbyak::Label again;
@@ -244,7 +266,9 @@ void Generator::emit_phase(std::size_t index, Width width) {
   const Schedule::Phase& phase = schedule_->phases[index];
   const auto body = [&](Width inner) {
     if (phase.loops && !inner.tail) emit_prefetches(index, inner);
-    for (const Schedule::Action& action : phase.actions) emit_action(action, inner);
+    for (const Schedule::Action& action : phase.actions) {
+      if (!is_hoisted_[action.value]) emit_action(action, inner);
+    }
   };
   registers_ = phase.loops ? &loops_[index] : nullptr;
   if (!phase.loops) return body(width);

@@ -56,6 +56,7 @@ class Generator {
 
   void lay_out_scratch();
   void set_up();
+  void emit_step_invariants();
   void set_up_lane_offsets(ir::ValueId v);
   void advance_step();
   template <class Body>
@@ -120,6 +121,7 @@ class Generator {
   Assembler* code_;
   std::vector<LoopRegisters> loops_;  ///< For each phase.
   const LoopRegisters* registers_ = nullptr;
+  std::vector<bool> is_hoisted_;  ///< For each value, whether it is computed before the first step.
   /// Between two passes over a row: for each register, the value in its first lane, or LT_NONE.
   std::vector<ir::ValueId> row_values_;
   int row_values_made_ = 0;

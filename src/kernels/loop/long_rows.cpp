@@ -85,7 +85,8 @@ LongRows::LongRows(const LoopProgram& program, EngineChoice choice, const std::s
         with_effects(with_totals(pass_count), [&](ValueId v) { return in_row[v] == along_row; });
     part.has_row = false;
     if (!along_row) part.extents.back() = known(1);
-    if (row > 0 && (!along_row || runs_across_rows(program))) swap_last_axes(part);
+    if (row > 0 && (!along_row || runs_across_rows(program)))
+      swap_axes(part, part.rank() - 2, part.rank() - 1);
     if (part.size() > 0) effects_.push_back(compile(part));
   }
 }

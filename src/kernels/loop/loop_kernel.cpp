@@ -50,7 +50,8 @@ bool is_too_narrow(const ir::LoopProgram& program, std::span<const std::int64_t>
   const int rank = program.rank();
   if (program.has_row || rank < 2) return false;
   const std::int64_t last = ir::resolve(program.extents[rank - 1], arguments);
-  return last <= (is_jitted ? 4 : 12) && ir::resolve(program.extents[rank - 2], arguments) >= 64;
+  return last <= (is_jitted ? 4 : 12) &&
+         ir::resolve(program.extents[rank - 2], arguments) >= std::max<std::int64_t>(8 * last, 16);
 }
 
 /// Whether some access jumps from lane to lane, and finds the neighbours of those elements in the
@@ -64,6 +65,23 @@ bool transposes(const Schedule& schedule, std::span<const std::int64_t> argument
     };
     return distance(schedule.step_axis) == 1 && distance(schedule.lane_axis) > 1;
   });
+}
+
+/// For a loop that transposes, an outer axis that had better be the step axis, or LT_NONE.
+int better_step_axis(const Schedule& schedule) {
+  int found = LT_NONE;
+  if (schedule.program.has_row) return found;
+  for (const lt_instruction& step : schedule.program.instructions) {
+    if (step.buffer == LT_NONE) continue;
+    const lt_number by_lane = schedule.stride(step.form, schedule.lane_axis);
+    if (by_lane.argument == LT_NONE && std::abs(by_lane.value) <= 1) continue;
+    for (int axis = 0; axis <= schedule.step_axis; ++axis) {
+      if (!ir::is_known(schedule.stride(step.form, axis), 1)) continue;
+      if (axis == schedule.step_axis) return LT_NONE;
+      found = axis;
+    }
+  }
+  return found;
 }
 
 /// Prepares the program for the JIT. A floating-point sum of `x * x` is rewritten to have `x` as
@@ -92,6 +110,7 @@ LoopKernel::LoopKernel(const lt_loop_program& program, EngineChoice choice, std:
       jit_choice_(choice),
       schedule_(jit_schedule(source_, choice)),
       engine_(compile_jit(schedule_, choice, Traffic::cached, name_)) {
+  better_step_axis_ = better_step_axis(schedule_);
   if (!engine_ && jit_has_scale(choice)) {
     jit_choice_ = EngineChoice::jit_avx2;
     schedule_ = jit_schedule(source_, jit_choice_);
@@ -130,6 +149,15 @@ std::int64_t LoopKernel::extent(const LoopLaunch& launch, int axis) const {
   return axis == LT_NONE ? 1 : ir::resolve(source_.extents[axis], launch.arguments);
 }
 
+const LoopKernel& LoopKernel::swapped_with_step(int axis, Variant& variant) const {
+  std::call_once(variant.built, [&] {
+    ir::LoopProgram program = source_;
+    swap_axes(program, axis, schedule_.step_axis);
+    variant.kernel = std::make_unique<LoopKernel>(program.c_form(), choice_, name_);
+  });
+  return *variant.kernel;
+}
+
 lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
   std::int64_t steps = 1;
   for (int axis = 0; axis <= schedule_.step_axis; ++axis) steps *= extent(launch, axis);
@@ -148,14 +176,10 @@ lt_status LoopKernel::run(const LoopLaunch& launch, int threads) const {
                    [&] { short_rows_ = std::make_unique<ShortRows>(source_, choice_, name_); });
     return short_rows_->run(launch, threads);
   }
-  if (is_too_narrow(source_, launch.arguments, jitted_)) {
-    std::call_once(swapped_built_, [&] {
-      ir::LoopProgram program = source_;
-      swap_last_axes(program);
-      swapped_ = std::make_unique<LoopKernel>(program.c_form(), choice_, name_);
-    });
-    return swapped_->run(launch, threads);
-  }
+  if (is_too_narrow(source_, launch.arguments, jitted_))
+    return swapped_with_step(schedule_.lane_axis, narrow_).run(launch, threads);
+  if (better_step_axis_ != LT_NONE && steps * lanes > kTilePoints)
+    return swapped_with_step(better_step_axis_, reordered_).run(launch, threads);
 
   const double points = static_cast<double>(steps) * static_cast<double>(lanes * serial);
   const double nanoseconds = points * nanoseconds_per_point_;

@@ -69,6 +69,13 @@ class LoopKernel {
   double nanoseconds_per_point() const { return nanoseconds_per_point_; }
 
  private:
+  /// The same loop with its axes in another order, made on first use.
+  struct Variant {
+    std::once_flag built;
+    std::unique_ptr<const LoopKernel> kernel;
+  };
+
+  const LoopKernel& swapped_with_step(int axis, Variant& variant) const;
   const Engine& engine_for(Traffic traffic) const;
   lt_status run_tiles(const LoopLaunch& launch, std::int64_t steps, std::int64_t tasks,
                       int threads) const;
@@ -91,8 +98,8 @@ class LoopKernel {
   mutable std::unique_ptr<const LongRows> long_rows_;
   mutable std::once_flag short_rows_built_;
   mutable std::unique_ptr<const ShortRows> short_rows_;
-  mutable std::once_flag swapped_built_;
-  mutable std::unique_ptr<const LoopKernel> swapped_;  ///< With the last two axes swapped.
+  int better_step_axis_ = LT_NONE;
+  mutable Variant narrow_, reordered_;
 };
 
 }  // namespace lt::kernels

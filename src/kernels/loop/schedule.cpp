@@ -108,11 +108,23 @@ bool runs_across_rows(const ir::LoopProgram& program) {
   // then need no reduction across lanes, if there are enough to fill a vector.
   const lt_number& rows = program.extents[row - 1];
   const bool has_many_rows = rows.argument != LT_NONE || rows.value >= 8;
+  const std::vector<bool> in_row = varies_along(program, row);
+  const std::vector<bool> between_rows = varies_along(program, row - 1);
   int votes = 0;
   for (const lt_instruction& step : program.instructions) {
-    if (step.buffer == LT_NONE || ir::is_known(program.stride(step.form, row), 0)) continue;
-    const bool along = ir::is_known(program.stride(step.form, row), 1);
-    const bool across = ir::is_known(program.stride(step.form, row - 1), 1);
+    if (step.buffer == LT_NONE) continue;
+    const auto is_unit = [&](int axis) {
+      const lt_number& stride = program.stride(step.form, axis);
+      return ir::is_known(stride, 1) || ir::is_known(stride, -1);
+    };
+    const bool along = is_unit(row);
+    const bool across = is_unit(row - 1);
+    // What all of a row shares, or all rows, suits either way. A lookup moves an access too.
+    const auto moves = [&](int axis, const std::vector<bool>& varies) {
+      return !ir::is_known(program.stride(step.form, axis), 0) ||
+             (step.operands[0] != LT_NONE && varies[step.operands[0]]);
+    };
+    if (!moves(row, in_row) || !moves(row - 1, between_rows)) continue;
     if (across && (!along || has_many_rows)) {
       ++votes;
     } else if (along) {
@@ -122,12 +134,11 @@ bool runs_across_rows(const ir::LoopProgram& program) {
   return votes > 0;
 }
 
-void swap_last_axes(ir::LoopProgram& program) {
-  const int rank = program.rank();
-  std::swap(program.extents[rank - 2], program.extents[rank - 1]);
+void swap_axes(ir::LoopProgram& program, int a, int b) {
+  std::swap(program.extents[a], program.extents[b]);
   for (int form = 0; form < program.form_count(); ++form) {
-    const int last = (form * (rank + 1)) + rank - 1;
-    std::swap(program.forms[last - 1], program.forms[last]);
+    const int first = form * (program.rank() + 1);
+    std::swap(program.forms[first + a], program.forms[first + b]);
   }
 }
 

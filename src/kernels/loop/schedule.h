@@ -78,8 +78,7 @@ struct Schedule {
 /// Whether more of the row's accesses are contiguous across rows than along them.
 bool runs_across_rows(const ir::LoopProgram& program);
 
-/// For a program of at least two axes, and without a row.
-void swap_last_axes(ir::LoopProgram& program);
+void swap_axes(ir::LoopProgram& program, int a, int b);
 
 /// For each value, whether it differs along `axis`.
 std::vector<bool> varies_along(const ir::LoopProgram& program, int axis);

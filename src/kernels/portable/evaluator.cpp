@@ -103,8 +103,12 @@ void transfer(const Frame& frame, const TileStep& step, const Position& at, std:
     const std::int64_t stride = cursor.per_lane;
     if (stride == 1) return static_cast<void>(std::memcpy(out, source, count * sizeof(T)));
     for (std::int64_t i = 0; i < count; ++i) out[i] = source[i * stride];
-  } else if (regular && cursor.per_lane == 1 && step.in[1].mask != 0) {
-    std::memcpy(memory + index(0), frame.scratch + step.in[1].offset, count * sizeof(T));
+  } else if (regular && step.in[1].mask != 0) {
+    T* target = memory + index(0);
+    const T* source = reinterpret_cast<const T*>(frame.scratch + step.in[1].offset);
+    const std::int64_t stride = cursor.per_lane;
+    if (stride == 1) return static_cast<void>(std::memcpy(target, source, count * sizeof(T)));
+    for (std::int64_t i = 0; i < count; ++i) target[i * stride] = source[i];
   } else if (loads) {
     for (std::int64_t i = 0; i < count; ++i)
       out[i] = is_active(frame, step, i) ? memory[index(i)] : 0;

@@ -186,12 +186,44 @@ TileOp bit_op(int opcode) {
   }
 }
 
+/// A quotient of 32-bit integers is exact in `f64`, where it has vector instructions.
+template <class T, bool IsRemainder>
+T small_division(T a, T b) {
+  const auto x = static_cast<std::int32_t>(a);
+  const auto y = static_cast<std::int32_t>(b);
+  const auto quotient = static_cast<std::int32_t>(static_cast<double>(x) / static_cast<double>(y));
+  return IsRemainder ? x - (quotient * y) : quotient;
+}
+
+template <class T, bool IsRemainder>
+void divide(std::byte* out, const TileOperands& in, std::int64_t count) {
+  using W = Wrapping<T>;
+  constexpr W kHalf = W{1} << 30U;
+  constexpr auto kAny = IsRemainder ? IntegerMath<T>::rem : IntegerMath<T>::div;
+  for (std::int64_t i = 0; i < count; i += kChunk) {
+    const T* a = chunk_at<T>(in[0], i);
+    const T* b = chunk_at<T>(in[1], i);
+    T* to = reinterpret_cast<T*>(out) + i;
+    const std::int64_t lanes = std::min<std::int64_t>(kChunk, count - i);
+    // Stays below 2^31 if all dividends are within 2^30 of zero, and all divisors positive and
+    // small.
+    W spread = 0;
+    for (std::int64_t j = 0; j < lanes; ++j)
+      spread |= (static_cast<W>(a[j]) + kHalf) | static_cast<W>(b[j]) | (static_cast<W>(b[j]) - 1);
+    if (spread < 2 * kHalf) {
+      for (std::int64_t j = 0; j < lanes; ++j) to[j] = small_division<T, IsRemainder>(a[j], b[j]);
+    } else {
+      for (std::int64_t j = 0; j < lanes; ++j) to[j] = kAny(a[j], b[j]);
+    }
+  }
+}
+
 template <std::integral T>
 TileOp own_op(int opcode) {
   switch (opcode) {
     case LT_OP_ABS: return tile<IntegerMath<T>::abs>;
-    case LT_OP_DIV: return tile<IntegerMath<T>::div, true>;
-    case LT_OP_REM: return tile<IntegerMath<T>::rem, true>;
+    case LT_OP_DIV: return divide<T, false>;
+    case LT_OP_REM: return divide<T, true>;
     case LT_OP_POW: return tile<IntegerMath<T>::pow, true>;
     case LT_OP_SHL: return tile<IntegerMath<T>::shl>;
     case LT_OP_SHR: return tile<IntegerMath<T>::shr>;

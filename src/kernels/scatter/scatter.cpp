@@ -22,8 +22,15 @@ T combined(Combine combine, T a, T b) {
   switch (combine) {
     case Combine::add: return static_cast<T>(static_cast<Wide>(a) + static_cast<Wide>(b));
     case Combine::multiply: return static_cast<T>(static_cast<Wide>(a) * static_cast<Wide>(b));
-    case Combine::minimum: return a < b || std::isnan(a) ? a : b;
-    default: return a > b || std::isnan(a) ? a : b;
+    // In this order they are one instruction and a branch that is never mispredicted.
+    case Combine::minimum: {
+      const T least = a < b ? a : b;
+      return std::isnan(a) ? a : least;
+    }
+    default: {
+      const T greatest = a > b ? a : b;
+      return std::isnan(a) ? a : greatest;
+    }
   }
 }
 

@@ -80,7 +80,7 @@ class Linker {
     for (const TensorMessage& initializer : message.initializers) {
       const ValueId id =
           define(initializer.name, scope, tensor(initializer, printable(initializer.name)));
-      if (is_main) model_->weights[std::string(initializer.name)] = id;
+      if (is_main) model_->weights[initializer.name] = id;
     }
     for (const PortMessage& input : message.inputs) {
       if (!scope.ids.contains(input.name)) graph.inputs.push_back(define(input.name, scope));

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,7 +18,8 @@ inline constexpr int kMostNesting = 64;
 inline constexpr std::int64_t kMostNodes = 2'000'000;
 
 struct TensorMessage {
-  std::string_view name;
+  /// A copy. The original lies among the elements, and reading it again would map those.
+  std::string name;
   std::int64_t type = 0;
   std::vector<std::int64_t> sizes;
   std::optional<std::string_view> raw;

@@ -2,6 +2,7 @@
 
 #include <lt/ops/create.h>
 
+#include <sys/mman.h>
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -17,6 +18,8 @@ namespace fs = std::filesystem;
 
 /// Protocol buffers end there. Larger models keep their tensors in other files.
 constexpr std::uint64_t kMostFileBytes = std::uint64_t{1} << 31;
+/// The mapped pages are released whenever this many more bytes of tensors have been read.
+constexpr std::uint64_t kReleaseStep = 4 << 20;
 
 bool is_within(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
@@ -126,7 +129,11 @@ Tensor OnnxFile::read(const TensorMessage& message) {
                                      std::to_string(max_bytes_));
   bytes_read_ += bytes;
 
-  // Reading past the mapping keeps the file's pages out of the process's resident memory.
+  // Reading past the mapping keeps the file's pages out of the process's resident memory. But
+  // parsing maps up to megabytes around each name, so those are given back as the tensors grow.
+  if (mapping_ && bytes_read_ / kReleaseStep != (bytes_read_ - bytes) / kReleaseStep)
+    madvise(const_cast<std::byte*>(mapping_.get()), bytes_.size(),
+            MADV_DONTNEED);  // NOLINT(*-const-cast)
   const auto fill = [&](std::span<std::byte> to) {
     message.raw || message.is_external ? file.read(offset, to) : write_listed(message, dtype, to);
   };

@@ -1,6 +1,7 @@
 #include "passes/fusion/cost_model.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "passes/typical_size.h"
 
@@ -10,6 +11,8 @@ namespace {
 constexpr double kLanes = 16;
 /// Writing a vector to a cache that the cores share, and reading it back.
 constexpr double kStoreCost = 12;
+/// Outside the innermost loop, values pass through memory and nothing hides their latency.
+constexpr double kScalarCost = 3;
 constexpr double kLaunchCost = 4000;
 /// Less than this for each vector of a loop hides behind its loads and stores.
 constexpr double kHiddenCost = 4;
@@ -33,6 +36,17 @@ bool varies_along(const Group& group, const Dim& index, int axis) {
              return varies_along(group, position.index, axis);
            return varies_along(group, group.elements[position.operands[0]].index, axis);
          });
+}
+
+/// Such a loop has 64-bit lanes, and so half as many.
+bool is_looked_up_by_lane(const Group& group, const Element& element) {
+  const std::vector<int> axes = axes_from_inside(group);
+  return !axes.empty() && !ir::mentions(element.index, group.axes[axes[0]]);
+}
+
+double cost_of_storing(const ir::Graph& graph, const Element& element, const Facts& facts) {
+  return kLaunchCost +
+         ((facts.work + kStoreCost) * typical(graph[element.node].type.shape) / kLanes);
 }
 
 /// How many different elements a view reads, or any other node has.
@@ -67,7 +81,6 @@ bool is_sizeable(const Shape& shape) { return typical(shape) >= 4096; }
 
 bool is_cheaper_stored(const ir::Graph& graph, const Group& group, const Element& element,
                        const Facts& facts, std::size_t copies) {
-  if (!is_sizeable(group.extents)) return false;
   // What does not vary along the innermost axes is computed once for all of their points.
   double shared_by = 1;
   for (const int axis : axes_from_inside(group)) {
@@ -75,11 +88,34 @@ bool is_cheaper_stored(const ir::Graph& graph, const Group& group, const Element
     shared_by *= typical(group.extents[axis]);
   }
   const double points = typical(group.extents);
-  const double in_loop =
-      facts.work * static_cast<double>(copies) * points / (shared_by > 1 ? shared_by : kLanes);
-  const double stored =
-      kLaunchCost + ((facts.work + kStoreCost) * typical(graph[element.node].type.shape) / kLanes);
-  return in_loop > std::max(stored, kHiddenCost * points / kLanes);
+  const bool is_gathered =
+      shared_by == 1 && element.guard != kNone && is_looked_up_by_lane(group, element);
+  const double lanes = is_gathered ? kLanes / 2 : kLanes;
+  const double in_loop = facts.work * static_cast<double>(copies) * points /
+                         (shared_by > 1 ? shared_by / kScalarCost : lanes);
+  return in_loop > std::max(cost_of_storing(graph, element, facts), kHiddenCost * points / kLanes);
+}
+
+bool is_wasteful_in_row(const ir::Graph& graph, const Group& group, const Element& element,
+                        const Facts& facts) {
+  if (group.row == kNone || facts.reduction != ir::kNoNode || !is_sizeable(group.extents))
+    return false;
+  const ir::Affine affine = ir::split_affine(element.index, group.axes);
+  const auto unit =
+      std::ranges::find_if(affine.strides, [](const Dim& s) { return ir::same(s, 1); });
+  if (unit == affine.strides.end() || ir::same(affine.strides[group.row], 0)) return false;
+  const auto axis = unit - affine.strides.begin();
+  const auto is_reduction = [&](const Element& other) {
+    return other.source == Element::Source::computed &&
+           graph[other.node].kind() == ir::OpKind::reduction;
+  };
+  // A loop keeps values from one pass to the next only if its lanes lie along the row.
+  const double passes =
+      axis == group.row ? 1
+                        : static_cast<double>(std::ranges::count_if(group.elements, is_reduction));
+  const double length = std::max(typical(group.extents[axis]), 1.0);
+  const double vectors = typical(group.extents) / length * std::ceil(length / kLanes);
+  return facts.work * passes * vectors > cost_of_storing(graph, element, facts);
 }
 
 bool divides_in_lanes(const ir::Graph& graph, const Group& group, const Element& element) {

@@ -13,6 +13,11 @@ namespace lt::passes {
 bool is_cheaper_stored(const ir::Graph& graph, const Group& group, const Element& element,
                        const Facts& facts, std::size_t copies);
 
+/// Whether a loop with a row would compute the element in half-empty vectors, or again in each
+/// pass, at a higher cost than that of storing its node.
+bool is_wasteful_in_row(const ir::Graph& graph, const Group& group, const Element& element,
+                        const Facts& facts);
+
 /// Whether computing the element would take an integer division in each lane, to undo a reshape,
 /// which a loop over the node's own shape would not.
 bool divides_in_lanes(const ir::Graph& graph, const Group& group, const Element& element);

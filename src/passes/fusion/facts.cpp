@@ -24,7 +24,14 @@ struct Cost {
 };
 constexpr Cost kExpensive{100, 100};
 
-Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
+/// A position that is computed from a real number counts as slow too: not every processor has a
+/// vector instruction for that.
+bool is_slow(const ir::Graph& graph, const ir::Node& node) {
+  return ir::is_slow(node.op->opcode) || (node.op->opcode == LT_OP_CAST && node.type.dtype == i64 &&
+                                          is_floating(graph[node.inputs[0]].type.dtype));
+}
+
+Cost cost_of(const ir::Graph& graph, const ir::Node& node, const std::vector<Cost>& costs) {
   switch (node.kind()) {
     case OpKind::generator: return {};
     case OpKind::view: return costs[node.inputs[0]];
@@ -34,7 +41,7 @@ Cost cost_of(const ir::Node& node, const std::vector<Cost>& costs) {
       for (const NodeId input : node.inputs) {
         sum = {sum.instructions + costs[input].instructions, sum.loads + costs[input].loads};
       }
-      return sum.is_cheap() && !ir::is_slow(node.op->opcode) ? sum : kExpensive;
+      return sum.is_cheap() && !is_slow(graph, node) ? sum : kExpensive;
     }
     default: return {0, 1};
   }
@@ -52,7 +59,7 @@ NodeId reduction_behind(const ir::Node& node, const std::vector<Facts>& facts) {
   return latest;
 }
 
-int work_of(const ir::Node& node, const std::vector<Facts>& facts) {
+int work_of(const ir::Graph& graph, const ir::Node& node, const std::vector<Facts>& facts) {
   constexpr int kSlow = 16;
   constexpr int kMost = 200;  // A node that is read twice counts twice.
   switch (node.kind()) {
@@ -69,7 +76,7 @@ int work_of(const ir::Node& node, const std::vector<Facts>& facts) {
       return std::min(facts[node.inputs[0]].work + (by_lane ? kSlow : 0), kMost);
     }
     case OpKind::elementwise: {
-      int work = ir::is_slow(node.op->opcode) ? kSlow : 1;
+      int work = is_slow(graph, node) ? kSlow : 1;
       for (const NodeId input : node.inputs) work += facts[input].work;
       return std::min(work, kMost);
     }
@@ -125,7 +132,7 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const ir::Node& node = graph[id];
     const OpKind kind = node.kind();
-    costs.push_back(cost_of(node, costs));
+    costs.push_back(cost_of(graph, node, costs));
     Facts next{kind == OpKind::view || kind == OpKind::generator ||
                    (kind == OpKind::elementwise && costs.back().is_cheap()),
                never};
@@ -140,7 +147,7 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
       }
     }
     next.reduction = kind == OpKind::reduction ? id : reduction_behind(node, facts);
-    next.work = work_of(node, facts);
+    next.work = work_of(graph, node, facts);
     facts.push_back(next);
   }
   find_epilogues(graph, facts);

@@ -230,7 +230,8 @@ class GroupFormer {
 
   bool is_repeated(const Group& group, const Element& self) const {
     if (self.guard == kNone) {
-      if (ir::provably_le(ir::product(group.extents), count(self.node))) return false;
+      if (ir::provably_le(ir::product(group.extents), count(self.node)))
+        return is_wasteful_in_row(*graph_, group, self, facts_[self.node]);
       const int inner = group.row != kNone ? group.row : static_cast<int>(group.axes.size()) - 1;
       const bool hoisted = inner != kNone && !ir::mentions(self.index, group.axes[inner]) &&
                            (group.extents[inner].max() >= kLongLoop ||

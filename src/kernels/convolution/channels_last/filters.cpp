@@ -15,6 +15,9 @@ using Panel = FilterPanels::Panel;
 constexpr double kNanosecondsPerElement = 0.4;
 /// So many rows of a panel stay in the first-level cache.
 constexpr std::int64_t kStagedRows = 96;
+/// A lanewise panel reads only its own channels of each pixel. This many are a long enough piece of
+/// memory for the processor to fetch ahead in.
+constexpr std::int64_t kLanewiseChannels = 256;
 
 std::int64_t tap_offset(const Filters& f, std::int64_t tap) {
   return (tap / f.kernel[2] / f.kernel[1] * f.tap_strides[0]) +
@@ -93,7 +96,7 @@ FilterPanels::FilterPanels(const Filters& filters, const Microkernel& kernel)
                    inputs_ < lanes_ && lanes_ % inputs_ == 0),
       spans_(is_lanewise_ ? 1 : filters.groups),
       span_(is_lanewise_ ? filters.groups * filters.outputs : filters.outputs),
-      panels_per_span_(divide_up(span_, kernel.panel_columns)) {}
+      panels_per_span_(divide_up(span_, is_lanewise_ ? kLanewiseChannels : kernel.panel_columns)) {}
 
 Panel FilterPanels::operator[](std::int64_t index) const {
   const std::int64_t span = index / panels_per_span_;

@@ -94,8 +94,8 @@ class DenseTile {
   }
 };
 
-/// Sums for `Rows` pixels, one vector of channels at a time. Each lane reads the inputs of its own
-/// group, which lie in the same vector of the input. A depthwise convolution has groups of one.
+/// Sums for `Rows` pixels, a few vectors of channels at a time. Each lane reads the inputs of its
+/// own group, which lie in the same vector of the input. A depthwise convolution has groups of one.
 template <int Rows, bool IsDepthwise>
 class LanewiseTile {
  public:
@@ -103,16 +103,22 @@ class LanewiseTile {
                                     std::int64_t count) {
     for (; count > 0; --count, pixel += Rows) {
       std::int64_t channel = 0;
-      for (; channel + kWidth <= product.channels; channel += kWidth)
-        multiply_vector<false>(product, pixel, channel);
-      if (channel < product.channels) multiply_vector<true>(product, pixel, channel);
+      for (; channel + (kVectors * kWidth) <= product.channels; channel += kVectors * kWidth)
+        multiply_vectors<kVectors, false>(product, pixel, channel);
+      for (; kVectors > 1 && channel + kWidth <= product.channels; channel += kWidth)
+        multiply_vectors<1, false>(product, pixel, channel);
+      if (channel < product.channels) multiply_vectors<1, true>(product, pixel, channel);
     }
   }
 
  private:
-  template <bool IsPart>
-  static HWY_INLINE void multiply_vector(const WindowProduct& product, const Pixel* pixel,
-                                         std::int64_t channel) {
+  /// Enough sums to hide the latency of a multiply-add. At an image's corners, a window has one
+  /// pixel.
+  static constexpr int kVectors = !IsDepthwise ? 1 : Rows <= 2 ? 4 : 2;
+
+  template <int Vectors, bool IsPart>
+  static HWY_INLINE void multiply_vectors(const WindowProduct& product, const Pixel* pixel,
+                                          std::int64_t channel) {
     const Tag<float> d;
     const Tag<std::int32_t> indices;
     const std::int64_t width = round_up(product.channels, kWidth);
@@ -121,29 +127,30 @@ class LanewiseTile {
         hn::And(hn::Iota(indices, 0),
                 hn::Set(indices, -static_cast<std::int32_t>(product.lanes_per_group)));
     std::array<const float*, Rows> inputs;
-    std::array<V, Rows> sums;
+    std::array<V, std::size_t{Rows} * Vectors> sums;
     HWY_UNROLL(8)
-    for (int r = 0; r < Rows; ++r) {
-      inputs[r] = product.input + pixel[r].input + channel;
-      sums[r] = hn::Zero(d);
-    }
+    for (int r = 0; r < Rows; ++r) inputs[r] = product.input + pixel[r].input + channel;
+    HWY_UNROLL(16)
+    for (V& sum : sums) sum = hn::Zero(d);
     for (const Run& run : product.runs) {
       for (std::int32_t i = 0; i < (IsDepthwise ? 1 : run.length); ++i) {
-        const V weights = hn::Load(d, product.panel + ((run.row + i) * width) + channel);
+        const float* weights = product.panel + ((run.row + i) * width) + channel;
         const auto lanes = hn::IndicesFromVec(d, hn::Add(group_start, hn::Set(indices, i)));
-        HWY_UNROLL(8)
-        for (int r = 0; r < Rows; ++r) {
-          const float* from = inputs[r] + run.input;
+        HWY_UNROLL(16)
+        for (int s = 0; s < Rows * Vectors; ++s) {
+          const float* from = inputs[s % Rows] + run.input + (s / Rows * kWidth);
           const V x = IsPart ? load_first<float>(from, rest) : hn::LoadU(d, from);
-          sums[r] = hn::MulAdd(IsDepthwise ? x : hn::TableLookupLanes(x, lanes), weights, sums[r]);
+          sums[s] = hn::MulAdd(IsDepthwise ? x : hn::TableLookupLanes(x, lanes),
+                               hn::Load(d, weights + (s / Rows * kWidth)), sums[s]);
         }
       }
     }
     float* const out = product.out + channel;
-    HWY_UNROLL(8)
-    for (int r = 0; r < Rows; ++r) {
-      IsPart ? store_first(sums[r], out + pixel[r].output, rest)
-             : hn::StoreU(sums[r], d, out + pixel[r].output);
+    HWY_UNROLL(16)
+    for (int s = 0; s < Rows * Vectors; ++s) {
+      float* to = out + pixel[s / Vectors].output + (s % Vectors * kWidth);
+      const V sum = sums[(s % Vectors * Rows) + (s / Vectors)];
+      IsPart ? store_first(sum, to, rest) : hn::StoreU(sum, d, to);
     }
   }
 };
@@ -186,9 +193,11 @@ void multiply_dense(WindowProduct& product) {
 void target_multiply_windows(WindowProduct& product) {
   if (product.lanes_per_group == 0) return multiply_dense<kWidestPanel>(product);
   constexpr std::make_integer_sequence<int, most_rows(1)> kHeights;
-  static constexpr auto kDepthwise = lanewise_tiles<true>(kHeights);
+  static constexpr auto kDepthwise =
+      lanewise_tiles<true>(std::make_integer_sequence<int, most_rows(2)>());
   static constexpr auto kGrouped = lanewise_tiles<false>(kHeights);
-  multiply_evenly(product, product.lanes_per_group == 1 ? kDepthwise : kGrouped);
+  product.lanes_per_group == 1 ? multiply_evenly(product, kDepthwise)
+                               : multiply_evenly(product, kGrouped);
 }
 
 }  // namespace

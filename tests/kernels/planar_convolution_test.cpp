@@ -164,7 +164,7 @@ Case random_case(int seed) {
   return c;
 }
 
-TEST(Convolution, MatchesItsDefinitionOnEveryInstructionSet) {
+TEST(PlanarConvolution, MatchesItsDefinitionOnEveryInstructionSet) {
   int seed = 0;
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
@@ -176,7 +176,7 @@ TEST(Convolution, MatchesItsDefinitionOnEveryInstructionSet) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
-TEST(Convolution, BlocksOfDepthMayEndInsideAKernel) {
+TEST(PlanarConvolution, BlocksOfDepthMayEndInsideAKernel) {
   check_all({{2, 1, 90, 7, {5, 5}, {3, 3}, {1, 1}, {1, 1}},
              {1, 1, 2, 3, {1, 520}, {1, 500}},
              {1, 2, 1, 1, {22, 23}, {21, 21}},
@@ -193,14 +193,14 @@ TEST(Convolution, BlocksOfDepthMayEndInsideAKernel) {
               Layout::channels_last}});
 }
 
-TEST(Convolution, TilesMaySpanImagesAndDivideFilters) {
+TEST(PlanarConvolution, TilesMaySpanImagesAndDivideFilters) {
   check_all({{70, 1, 3, 5, {3, 3}},
              {3, 2, 2, 5, {18, 19}, {3, 3}, {1, 1}, {1, 1}},
              {1, 1, 2, 1500, {4, 5}},
              {1, 1, 3, 8, {40, 70}, {7, 7}, {2, 2}, {3, 3}}});
 }
 
-TEST(Convolution, PointwiseInEveryLayout) {
+TEST(PlanarConvolution, PointwiseInEveryLayout) {
   for (const Layout layout :
        {Layout::dense, Layout::channels_last, Layout::gaps, Layout::repeated_columns}) {
     check_all({{2, 2, 3, 5, {12, 11}, {1, 1}, {1, 1}, {0, 0}, {1, 1}, layout, layout},
@@ -210,19 +210,19 @@ TEST(Convolution, PointwiseInEveryLayout) {
   }
 }
 
-TEST(Convolution, DepthwiseOverSeveralTiles) {
+TEST(PlanarConvolution, DepthwiseOverSeveralTiles) {
   check_all({{1, 2, 1, 1, {70, 70}, {3, 3}, {1, 1}, {1, 1}},
              {1, 1, 1, 2, {11, 1100}, {3, 3}, {2, 2}, {1, 1}},
              {2, 3, 1, 1, {9, 9}, {5, 5}, {1, 1}, {6, 6}, {3, 3}}});
 }
 
-TEST(Convolution, HugeStepsNeedNoHugeMemory) {
+TEST(PlanarConvolution, HugeStepsNeedNoHugeMemory) {
   constexpr std::int64_t kFar = std::int64_t{1} << 30;
   check_all({{1, 2, 1, 1, {4, 4}, {3, 3}, {1, 1}, {kFar, kFar}, {kFar, kFar}},
              {1, 2, 1, 1, {4, 4}, {3, 3}, {kFar, kFar}, {kFar, kFar}}});
 }
 
-TEST(Convolution, EmptyOperands) {
+TEST(PlanarConvolution, EmptyOperands) {
   check_all({{0, 1, 2, 3, {5, 5}},
              {1, 1, 0, 3, {5, 5}},
              {1, 1, 2, 0, {5, 5}},
@@ -231,7 +231,7 @@ TEST(Convolution, EmptyOperands) {
              {2, 2, 1, 1, {5, 0}, {3, 3}, {1, 1}, {2, 2}}});
 }
 
-TEST(Convolution, ANaNReachesOnlyTheWindowsThatHoldIt) {
+TEST(PlanarConvolution, ANaNReachesOnlyTheWindowsThatHoldIt) {
   for (const std::int64_t group_inputs : {1, 2}) {
     Trial<float> trial({2, 2, group_inputs, 1, {5, 5}, {3, 3}, {1, 1}, {1, 1}});
     trial.input.values[trial.input.offset(0, 0, 2, 4)] = NAN;
@@ -239,7 +239,7 @@ TEST(Convolution, ANaNReachesOnlyTheWindowsThatHoldIt) {
   }
 }
 
-TEST(Convolution, ThreadsDoNotChangeTheBits) {
+TEST(PlanarConvolution, ThreadsDoNotChangeTheBits) {
   for (const Case& c :
        {Case{1, 1, 48, 200, {7, 7}, {3, 3}, {1, 1}, {1, 1}},
         Case{3, 2, 8, 24, {30, 30}, {3, 3}, {2, 1}, {1, 1}}, Case{1, 1, 64, 96, {20, 20}, {1, 1}},
