@@ -92,14 +92,19 @@ class WidenedExpander : RealWriter {
     return mul(power, from_bits(as_exponent(bits_in(rounded))));
   }
 
-  /// For the magnitude of an `f32`, which is never subnormal as an `f64`.
+  /// Of an `f32` without a sign. It is taken apart before it is widened, where choices cost less.
   ValueId log2(ValueId t) const {
-    const auto [m, n] = parts_of(t);
+    const RealWriter& f = single_;
+    const double smallest = f.table().smallest_normal;
+    const auto [fraction, exponent] =
+        f.parts_of(f.if_below(t, smallest, mul(t, f.real(0x1p24)), t));
+    const ValueId unlifted = sub(exponent, f.if_below(t, smallest, f.real(24), f.real(0)));
+    const ValueId n =
+        select(equal(t, f.real(0)), f.real(-kInfinity), f.if_below(t, kInfinity, unlifted, t));
+    const ValueId m = converted(fraction);
     const ValueId excess = sub(m, real(1));
     const ValueId s = div(excess, add(m, real(1)));
-    const ValueId finite = fma(polynomial(mul(s, s), kLog2), s, n);
-    const ValueId result = if_below(t, kInfinity, finite, t);
-    return select(equal(t, real(0)), real(-kInfinity), result);
+    return fma(polynomial(mul(s, s), kLog2), s, converted(n));
   }
 
   ValueId erfc(ValueId x) const {
@@ -112,7 +117,7 @@ class WidenedExpander : RealWriter {
 
   /// 2^(y log2 |x|), which is close enough that a power that fits an `f32` comes out exactly.
   ValueId pow(ValueId x, ValueId y) const {
-    const ValueId logarithm = log2(magnitude(x));
+    const ValueId logarithm = log2(abs(x));
     const ValueId z = at_most(200, at_least(-200, mul(converted(y), logarithm)));
     return with_special_powers(x, y, single_.converted(exp2(z)));
   }

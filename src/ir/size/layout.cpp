@@ -6,22 +6,45 @@
 namespace lt::ir {
 namespace {
 
-/// `compose`, if `outer` does nothing but reorder, repeat and shorten the dimensions of `inner`.
-/// That is the usual case, and takes no proof about positions.
+/// The positive number that `unit` must be multiplied by to give `size`, if there is one.
+std::optional<std::int64_t> multiple_of(const Dim& size, const Dim& unit) {
+  if (same(size, unit)) return 1;
+  if (same(size, 0) || same(unit, 0)) return {};
+  const std::int64_t times = Polynomial::terms_of(size).front().coefficient /
+                             Polynomial::terms_of(unit).front().coefficient;
+  return times > 0 && same(size, unit * times) ? std::optional(times) : std::nullopt;
+}
+
+/// `compose`, if `outer` only reorders, repeats and slices the dimensions of `inner`, and begins
+/// inside one of them. That is the usual case, and takes no proof about positions.
 std::optional<Layout> compose_by_dimensions(const Layout& outer, const Layout& inner) {
-  if (!same(outer.offset, 0)) return {};
   const std::vector<Dim> dense = row_major(inner.sizes).strides;
-  std::vector<bool> is_used(dense.size());
   Layout result{outer.sizes, std::vector<Dim>(outer.sizes.size()), inner.offset};
+  std::vector<std::int64_t> starts(dense.size());
+  bool has_start = same(outer.offset, 0);
+  for (std::size_t k = 0; k < dense.size() && !has_start; ++k) {
+    starts[k] = multiple_of(outer.offset, dense[k]).value_or(0);
+    has_start = starts[k] > 0;
+    result.offset = result.offset + (inner.strides[k] * starts[k]);
+  }
+  if (!has_start) return {};
+  std::vector<bool> is_used(dense.size());
+  const auto takes = [&](std::size_t i, std::size_t k) {
+    const auto step = is_used[k] ? std::nullopt : multiple_of(outer.strides[i], dense[k]);
+    if (!step || !provably_lt(((outer.sizes[i] - 1) * *step) + starts[k], inner.sizes[k]))
+      return false;
+    is_used[k] = true;
+    result.strides[i] = inner.strides[k] * *step;
+    return true;
+  };
   for (std::size_t i = 0; i < outer.sizes.size(); ++i) {
     if (same(outer.sizes[i], 1) || same(outer.strides[i], 0)) continue;
     std::size_t k = 0;
-    while (k < dense.size() && (is_used[k] || !same(outer.strides[i], dense[k]) ||
-                                !provably_le(outer.sizes[i], inner.sizes[k])))
-      ++k;
+    while (k < dense.size() && !takes(i, k)) ++k;
     if (k == dense.size()) return {};
-    is_used[k] = true;
-    result.strides[i] = inner.strides[k];
+  }
+  for (std::size_t k = 0; k < dense.size(); ++k) {
+    if (!is_used[k] && starts[k] > 0 && !provably_lt(starts[k], inner.sizes[k])) return {};
   }
   return result;
 }

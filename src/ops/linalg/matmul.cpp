@@ -51,12 +51,9 @@ Expr product(const Tensor& first, const Tensor& second, const Expr& y) {
 
   Shape shape = std::vector<Dim>(x.shape().begin(), x.shape().end() - 1);
   if (y.rank() <= 2) {
-    // A vector fills one column of a register tile, but all the lanes of a reduction.
-    if (y.rank() == 1)
-      return (x * y.reshaped({k}).broadcast(x.shape())).reduced(prim::reduce_sum).reshaped(shape);
     // One tall product uses each part of `y` for longer than many short ones.
     const Expr rows = x.reshaped({ir::product(shape), k});
-    shape.push_back(n);
+    if (y.rank() == 2) shape.push_back(n);
     return batched(rows, y.reshaped({k, n})).reshaped(shape);
   }
   const Dim m = x.rank() == 1 ? 1 : shape.back();

@@ -9,10 +9,11 @@ namespace {
 constexpr std::size_t kLeastSamples = 4;
 constexpr std::size_t kMostSamples = 12;
 constexpr int kMostFailures = 8;
-/// Sizes get their own plan on this run. The wait doubles each time that happens, up to a point,
-/// since a loop may run a few times with each size and never come back to it.
-constexpr int kRunsToSpecialize = 4;
-constexpr int kMostDoublings = 4;
+/// Sizes get their own plan on this run, by when matching the pattern has cost about as much as a
+/// compile. The wait doubles each time that happens, up to a point, since a loop may run a few
+/// times with each size and never come back to it.
+constexpr int kRunsToSpecialize = 32;
+constexpr int kMostDoublings = 2;
 /// Past this, the history starts afresh.
 constexpr std::size_t kMostNumbers = 1 << 19;
 /// What a family, and one of its counts of runs, weigh in numbers.

@@ -34,7 +34,8 @@ class DenseTile {
         HWY_UNROLL(4)
         for (int v = 0; v < Vectors; ++v) {
           sums[r][v] = hn::Zero(Tag<float>());
-          __builtin_prefetch(product.out + pixel[r].output + (v * kWidth), 1);
+          if (v * sizeof(V) % kLineBytes == 0)
+            __builtin_prefetch(product.out + pixel[r].output + (v * kWidth), 1);
         }
       }
       PrefetchStream ahead = product.ahead;
