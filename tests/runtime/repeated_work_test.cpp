@@ -93,5 +93,44 @@ TEST(RepeatedWork, SmallPendingCopiesLetGoOfTheirParents) {
   for (int i = 0; i < 60; ++i) EXPECT_EQ(rows[i][3].item<float>(), i + 3);
 }
 
+TEST(RepeatedWork, AVastValueThatEachTurnMakesAnewIsNotTakenForState) {
+  Tensor x = arange(5000).to(f32);
+  const auto loop = [&] {
+    for (int turn = 0; turn < 3; ++turn) {
+      const Tensor differences = x.unsqueeze(1) - x;
+      x = x - (abs(differences).mean(1) * 0.01);
+      x.sum().item<float>();
+    }
+  };
+  EXPECT_LT(extra_bytes(loop), 1 << 20);
+}
+
+TEST(RepeatedWork, AVastValueOfSizesFromDataIsNotStoredUnasked) {
+  Tensor differences;
+  const auto work = [&] {
+    {
+      const Tensor x = arange(8 << 20).to(f32);
+      eval(x);
+      const Tensor few = masked_select(x, x < 6000);
+      differences = few.unsqueeze(1) - few;
+    }
+    const Tensor other = zeros({1 << 20});
+    for (int i = 0; i < 30; ++i) eval(other + i);
+    EXPECT_EQ(differences.amax({0, 1}).item<float>(), 5999);
+  };
+  EXPECT_LT(extra_bytes(work), 64 << 20);
+}
+
+TEST(RepeatedWork, OneCallKeepsItsBitsHoweverOftenItIsMade) {
+  Random random(3);
+  const Tensor data = random_tensor(random, {4000});
+  const auto total = [&](std::int64_t n) {
+    return data.narrow(0, 0, n * n * 20).view({n, n * 20}).t().sum().item<float>();
+  };
+  for (const std::int64_t n : {5, 6, 7, 8}) total(n);
+  const float first = total(11);
+  for (int i = 0; i < 150; ++i) ASSERT_EQ(total(11), first);
+}
+
 }  // namespace
 }  // namespace lt::test

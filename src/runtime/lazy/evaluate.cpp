@@ -67,8 +67,7 @@ std::shared_ptr<const Program> program_for_any_sizes(const record::Snapshot& sna
   const SizeHistory::FamilyId family =
       ir::mix(sample.structure, record::current_site().where.line());
   try {
-    std::optional<SizeHistory::Match> match =
-        history.pattern_for(family, recorded, sample, ir::mix(hash(lazy.graph), sample.shapes));
+    std::optional<SizeHistory::Match> match = history.pattern_for(family, recorded, sample);
     if (!match) return nullptr;
     LazyGraph generic(std::move(recorded), sample.rests, *match->pattern, std::move(match->slots));
     std::shared_ptr<const Program> program = plan_cache().find(generic.graph, target);

@@ -7,6 +7,7 @@
 
 #include "record/context.h"
 #include "record/evaluate.h"
+#include "record/measure.h"
 #include "runtime/lazy/retention.h"
 
 namespace lt::record {
@@ -56,8 +57,22 @@ void forget_finished(std::vector<std::weak_ptr<Value>>& values) {
   });
 }
 
-/// Takes off the list the values whose evaluation would free memory.
-std::vector<std::weak_ptr<Value>> take_last_users() {
+struct LastUser {
+  std::weak_ptr<Value> value;
+  double pinned_bytes;
+};
+
+/// A value may turn out far larger than its operand once its sizes are known, so those come first.
+void evaluate_if_small(const ValueRef& value, double pinned_bytes) {
+  std::vector<ValueRef> measures;
+  for (const Dim& size : value->type().shape)
+    for_each_pending_measure(size, [&](const ValueRef& measure) { measures.push_back(measure); });
+  if (!measures.empty() && !try_evaluate(measures)) return;
+  if (kLeastRatio * bytes_of(*value, &Dim::max) <= pinned_bytes) try_evaluate({value});
+}
+
+/// Takes off the list the values whose evaluation may free memory.
+std::vector<LastUser> take_last_users() {
   std::vector<ValueRef> values;
   for (const std::weak_ptr<Value>& weak : std::exchange(watched(), {})) {
     ValueRef value = weak.lock();
@@ -83,9 +98,14 @@ std::vector<std::weak_ptr<Value>> take_last_users() {
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (pins(i)) freed -= bytes_of(*values[i], &Dim::min);
   }
-  std::vector<std::weak_ptr<Value>> last_users;
-  for (std::size_t i = 0; i < values.size(); ++i)
-    (freed >= kLeastFreedBytes && pins(i) ? last_users : watched()).emplace_back(values[i]);
+  std::vector<LastUser> last_users;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (freed >= kLeastFreedBytes && pins(i)) {
+      last_users.push_back({values[i], largest_pinned[snapshot.roots[i]]});
+    } else {
+      watched().emplace_back(values[i]);
+    }
+  }
   return last_users;
 }
 
@@ -128,9 +148,9 @@ void release_pinned_buffers() noexcept try {
   if (context().byte_clock < next_sweep || has_list_ended) return;
   next_sweep = context().byte_clock + kSweepBytes;
   // One at a time, so that they share a plan. The latest goes first, and may let go of others.
-  for (std::vector<std::weak_ptr<Value>> users = take_last_users(); !users.empty();
-       users.pop_back()) {
-    if (const ValueRef value = users.back().lock()) try_evaluate({value});
+  for (std::vector<LastUser> users = take_last_users(); !users.empty(); users.pop_back()) {
+    if (const ValueRef value = users.back().value.lock())
+      evaluate_if_small(value, users.back().pinned_bytes);
   }
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   // Whoever asks for one of these values will meet the error.

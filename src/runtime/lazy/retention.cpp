@@ -131,6 +131,12 @@ class ReuseFinder {
     return bytes;
   }
   double bytes(int i) const { return known_bytes(i).value_or(0); }
+  double most_bytes(int i) const {
+    auto bytes = static_cast<double>(size_of(operation(i).type.dtype));
+    for (const Dim& size : operation(i).type.shape)
+      bytes *= static_cast<double>(ir::with_known(size).max());
+    return bytes;
+  }
 
   /// Whether reading it from a buffer of its own would be no cheaper.
   bool is_free(int i) const {
@@ -199,10 +205,25 @@ class ReuseFinder {
           ++later;
           continue;
         }
-        note(later->second, Reason::carried);
+        note(later->second,
+             is_made_from(later->second, earlier) ? Reason::carried : Reason::reread);
         later = by_line.erase(later);
       }
     }
+  }
+
+  /// Whether a large value comes from an earlier one through values of about its own size, as a
+  /// loop's state does. An outer product that each turn makes anew from a small state does not.
+  bool is_made_from(int later, int earlier) const {
+    if (bytes(later) <= kAlwaysAffordableBytes) return true;
+    std::vector<bool> leads_to_later(later + 1);
+    leads_to_later[later] = true;
+    for (int i = later; i > earlier; --i) {
+      if (!leads_to_later[i]) continue;
+      for (const int input : entry(i).inputs)
+        leads_to_later[input] = 2 * bytes(input) >= bytes(later);
+    }
+    return leads_to_later[earlier];
   }
 
   double largest_in_memory() {
@@ -216,9 +237,9 @@ class ReuseFinder {
   }
 
   bool take_room_for(int i) {
-    const double needed = bytes(i);
+    const double needed = most_bytes(i);
     if (needed <= kNegligibleBytes) return true;
-    if (reasons_[i] != Reason::carried && needed > kAlwaysAffordableBytes &&
+    if ((reasons_[i] != Reason::carried || !known_bytes(i)) && needed > kAlwaysAffordableBytes &&
         needed > largest_in_memory())
       return false;
     if (!room_) room_ = spare_bytes();

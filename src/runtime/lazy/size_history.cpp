@@ -9,22 +9,15 @@ namespace {
 constexpr std::size_t kLeastSamples = 4;
 constexpr std::size_t kMostSamples = 12;
 constexpr int kMostFailures = 8;
-/// Sizes get their own plan on this run, by when matching the pattern has cost about as much as a
-/// compile. The wait doubles each time that happens, up to a point, since a loop may run a few
-/// times with each size and never come back to it.
-constexpr int kRunsToSpecialize = 32;
-constexpr int kMostDoublings = 2;
 /// Past this, the history starts afresh.
 constexpr std::size_t kMostNumbers = 1 << 19;
-/// What a family, and one of its counts of runs, weigh in numbers.
+/// What a family weighs in numbers.
 constexpr std::size_t kFamilyWeight = 64;
-constexpr std::size_t kCountWeight = 4;
 
 }  // namespace
 
 std::optional<SizeHistory::Match> SizeHistory::pattern_for(FamilyId id, const ir::Graph& recorded,
-                                                           const SizeSample& sample,
-                                                           std::uint64_t key) {
+                                                           const SizeSample& sample) {
   const std::scoped_lock lock(mutex_);
   if (numbers_ > kMostNumbers) {
     families_.clear();
@@ -40,22 +33,12 @@ std::optional<SizeHistory::Match> SizeHistory::pattern_for(FamilyId id, const ir
     return Match{family.pattern, std::move(*slots)};
   };
   if (family.pattern) {
-    if (has_recurred(family, key)) return {};
     if (std::optional<Match> found = match()) return found;
   }
   add_sample(family, sample.numbers);
   if (family.samples.size() < kLeastSamples) return {};
   family.pattern = std::make_shared<const SizePattern>(recorded, sample.rests, family.samples);
   return match();
-}
-
-bool SizeHistory::has_recurred(Family& family, std::uint64_t key) {
-  const auto [entry, is_new] = family.runs.try_emplace(key);
-  if (is_new) numbers_ += kCountWeight;
-  if (++entry->second < kRunsToSpecialize << family.specialized) return false;
-  family.specialized = std::min(family.specialized + 1, kMostDoublings);
-  entry->second = 0;
-  return true;
 }
 
 void SizeHistory::add_sample(Family& family, const SizeNumbers& numbers) {

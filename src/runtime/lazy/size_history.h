@@ -12,8 +12,8 @@
 namespace lt::runtime {
 
 /// The sizes of the graphs that have found no plan in the cache. It decides when one plan for any
-/// sizes should serve a line whose sizes keep changing, and when sizes recur often enough to get a
-/// plan of their own after all.
+/// sizes should serve a line whose sizes keep changing. Sizes that it has served
+/// stay with that plan, since one of their own might sum in another order.
 class SizeHistory {
  public:
   /// Tells apart the structures of graphs, and the lines that evaluate them.
@@ -24,9 +24,9 @@ class SizeHistory {
     std::vector<std::int64_t> slots;
   };
 
-  /// Nothing if the graph should be compiled as it is. `key` is that of the plan that it would get.
-  std::optional<Match> pattern_for(FamilyId id, const ir::Graph& recorded, const SizeSample& sample,
-                                   std::uint64_t key);
+  /// Nothing if the graph should be compiled as it is.
+  std::optional<Match> pattern_for(FamilyId id, const ir::Graph& recorded,
+                                   const SizeSample& sample);
   /// Whether the pattern has led to a plan that was there already. A family for which that keeps
   /// failing is left alone.
   void note_outcome(FamilyId id, bool has_saved_compile);
@@ -36,12 +36,9 @@ class SizeHistory {
   struct Family {
     std::vector<SizeNumbers> samples;  ///< The first few, and those that have refuted a pattern.
     std::shared_ptr<const SizePattern> pattern;
-    std::unordered_map<std::uint64_t, int> runs;  ///< By key, on the pattern's plan.
-    int specialized = 0;  ///< How often the wait for a plan of their own has doubled.
-    int failures = 0;     ///< Less the successes since.
+    int failures = 0;  ///< Less the successes since.
   };
 
-  bool has_recurred(Family& family, std::uint64_t key);
   void add_sample(Family& family, const SizeNumbers& numbers);
 
   std::mutex mutex_;

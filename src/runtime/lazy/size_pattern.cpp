@@ -7,6 +7,7 @@
 
 #include "base/integer.h"
 #include "ir/primitives/control_flow.h"
+#include "ir/primitives/convolution.h"
 #include "ir/primitives/structural.h"
 #include "ir/size/layout.h"
 
@@ -73,13 +74,17 @@ SizeSample::SizeSample(const ir::Graph& graph) {
   for (const ir::Node& node : graph.nodes) {
     for (const Dim& size : node.type.shape) {
       add(size);
-      shapes = ir::mix(shapes + 1, numbers.back());
       // The strides and offsets of an empty tensor follow no rule.
       may_share = may_share && (numbers.back() > 0 || !rests.back().is_constant());
     }
     node.attributes.for_each_size([&](const Dim& size, const ir::Constant* constant) {
       if (!is_free_argument(constant)) add(size);
     });
+    // The kernel is chosen by the shape of the filters, so layers that differ in it share no plan.
+    if (node.op == prim::channels_last_convolution) {
+      for (const Dim& size : graph[node.inputs[1]].type.shape)
+        structure = ir::mix(structure, ir::hash(size));
+    }
     // Another device may leave to the CPU what has no bound, and a body has sizes of its own.
     may_share = may_share && node.device == ir::kCpu && !has_bodies(node);
     structure = ir::mix(ir::mix(structure, structure_of(node)), numbers.size());

@@ -28,8 +28,7 @@ struct SizeSample {
   std::vector<Dim> rests;  ///< 0, unless the size mentions one that has yet to be measured.
   /// A hash of all else about the graph. Those with the same may share a pattern.
   std::uint64_t structure = 0;
-  std::uint64_t shapes = 0;  ///< A hash of the numbers that are sizes of tensors.
-  bool may_share = true;     ///< Whether a plan for other sizes could serve it at all.
+  bool may_share = true;  ///< Whether a plan for other sizes could serve it at all.
 };
 
 /// An expression over slots for each number of a sample.
