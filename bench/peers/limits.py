@@ -1,12 +1,15 @@
 """How close a row comes to what the machine can do, which lt_limits measures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from lineup import Launcher
 from process import ask
 
 BEYOND_THE_CACHES = 512 << 20  # Bytes.
+
+# A peak that a busy neighbour has lowered would put a slow row at its limit, so the best one counts.
+PEAKS: list[float] = []
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,9 @@ class Limits:
     def measure(cls, launcher: Launcher, size: int = BEYOND_THE_CACHES) -> Self:
         """The bandwidth is over `size` bytes, so that of a cache where they fit in one."""
         size = max(size, 4096 * launcher.threads)
-        return cls(**ask(launcher.programs / "lt_limits", launcher.threads, size))
+        measured = cls(**ask(launcher.programs / "lt_limits", launcher.threads, size))
+        PEAKS.append(measured.flops_per_second)
+        return replace(measured, flops_per_second=max(PEAKS))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "ir/primitives/normalization.h"
+#include "ir/primitives/nn/normalization.h"
 #include "ir/primitives/selection.h"
 #include "ops/indexing/indexing.h"
 

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "ir/graph/graph_builder.h"
-#include "ir/primitives/convolution.h"
 #include "ir/primitives/indexing.h"
+#include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/rearrangement.h"
 #include "passes/expand.h"
 #include "passes/functionalize.h"

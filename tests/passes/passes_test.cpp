@@ -2,8 +2,8 @@
 
 #include "device/cpu/cpu_driver.h"
 #include "ir/graph/graph_builder.h"
-#include "ir/primitives/activation.h"
-#include "ir/primitives/convolution.h"
+#include "ir/primitives/nn/activation.h"
+#include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/products.h"
 #include "support/tensors.h"
 

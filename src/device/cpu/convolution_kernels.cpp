@@ -1,10 +1,10 @@
-// The CPU's rows for ir/primitives/convolution.h.
+// The CPU's rows for ir/primitives/nn/convolution.h.
 
 #include <array>
 
 #include "device/cpu/kernel_table.h"
 #include "device/cpu/prepacking.h"
-#include "ir/primitives/convolution.h"
+#include "ir/primitives/nn/convolution.h"
 #include "kernels/convolution/channels_last/convolution.h"
 #include "kernels/convolution/channels_last/winograd.h"
 #include "kernels/convolution/planar/convolution.h"

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "device/cpu/host_buffer.h"
-#include "ir/primitives/convolution.h"
+#include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/products.h"
 
 namespace lt::device {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "ir/primitives/convolution.h"
 #include "ir/primitives/indexing.h"
 #include "ir/primitives/linalg.h"
-#include "ir/primitives/normalization.h"
+#include "ir/primitives/nn/convolution.h"
+#include "ir/primitives/nn/normalization.h"
 #include "ir/primitives/products.h"
 #include "ir/primitives/selection.h"
 

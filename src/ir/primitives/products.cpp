@@ -1,7 +1,7 @@
 #include "ir/primitives/products.h"
 
 #include "ir/primitives/indexing.h"
-#include "ir/primitives/normalization.h"
+#include "ir/primitives/nn/normalization.h"
 #include "ir/primitives/rules.h"
 
 namespace lt::ir {

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "ir/graph/expr.h"
-#include "ir/primitives/activation.h"
+#include "ir/primitives/nn/activation.h"
 #include "ir/primitives/rules.h"
 
 namespace lt::ir {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/primitives/activation.h"
+#include "ir/primitives/nn/activation.h"
 #include "ir/primitives/special.h"
 #include "ops/arguments.h"
 

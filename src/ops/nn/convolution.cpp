@@ -2,7 +2,7 @@
 #include <array>
 #include <bit>
 
-#include "ir/primitives/convolution.h"
+#include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/rearrangement.h"
 #include "ops/nn/spatial.h"
 

@@ -1,4 +1,4 @@
-#include "ir/primitives/resize.h"
+#include "ir/primitives/nn/resize.h"
 #include "ops/nn/spatial.h"
 
 namespace lt {

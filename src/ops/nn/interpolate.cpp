@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "base/integer.h"
-#include "ir/primitives/pooling.h"
-#include "ir/primitives/resize.h"
+#include "ir/primitives/nn/pooling.h"
+#include "ir/primitives/nn/resize.h"
 #include "ops/data_sizes.h"
 #include "ops/nn/spatial.h"
 

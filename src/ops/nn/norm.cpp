@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "ir/primitives/normalization.h"
+#include "ir/primitives/nn/normalization.h"
 #include "ops/indexing/indexing.h"
 
 namespace lt {

@@ -1,5 +1,5 @@
-#include "ir/primitives/pooling.h"
-#include "ir/primitives/convolution.h"
+#include "ir/primitives/nn/pooling.h"
+#include "ir/primitives/nn/convolution.h"
 #include "ops/nn/spatial.h"
 
 namespace lt {

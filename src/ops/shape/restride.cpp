@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/primitives/convolution.h"
+#include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/products.h"
 #include "ops/arguments.h"
 

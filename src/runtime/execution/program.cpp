@@ -8,8 +8,8 @@
 
 #include "device/registry.h"
 #include "ir/primitives/control_flow.h"
-#include "ir/primitives/convolution.h"
 #include "ir/primitives/indexing.h"
+#include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/products.h"
 #include "passes/passes.h"
 #include "runtime/diagnostics/at_exit.h"

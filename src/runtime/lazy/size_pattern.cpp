@@ -7,7 +7,7 @@
 
 #include "base/integer.h"
 #include "ir/primitives/control_flow.h"
-#include "ir/primitives/convolution.h"
+#include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/structural.h"
 #include "ir/size/layout.h"
 

@@ -1,9 +1,9 @@
-#include "ir/primitives/pooling.h"
+#include "ir/primitives/nn/pooling.h"
 
 #include <algorithm>
 
-#include "ir/primitives/activation.h"
 #include "ir/primitives/indexing.h"
+#include "ir/primitives/nn/activation.h"
 #include "ir/primitives/rearrangement.h"
 #include "ir/primitives/rules.h"
 

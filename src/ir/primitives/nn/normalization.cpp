@@ -1,4 +1,4 @@
-#include "ir/primitives/normalization.h"
+#include "ir/primitives/nn/normalization.h"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "ir/primitives/activation.h"
+#include "ir/primitives/nn/activation.h"
 
 #include <numbers>
 

@@ -1,4 +1,4 @@
-#include "ir/primitives/convolution.h"
+#include "ir/primitives/nn/convolution.h"
 
 #include <numeric>
 
