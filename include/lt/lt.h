@@ -7,6 +7,7 @@
 #include <lt/device.h>
 #include <lt/exchange.h>
 #include <lt/explain.h>
+#include <lt/grad.h>
 #include <lt/io.h>
 #include <lt/onnx.h>
 #include <lt/ops/create.h>
@@ -25,6 +26,7 @@
 #include <lt/ops/sort.h>
 #include <lt/ops/spatial.h>
 #include <lt/ops/view.h>
+#include <lt/optim.h>
 #include <lt/precision.h>
 #include <lt/report.h>
 #include <lt/runtime.h>

@@ -220,4 +220,30 @@ Tensor randperm(const Dim& n, std::optional<DType> dtype, const std::optional<Ge
       .to(dtype.value_or(i64));
 }
 
+Tensor Generator::state(Location where) const {
+  const OpScope scope("Generator::state", where);
+  if (record::context().is_tracing())
+    fail(ErrorKind::trace, "each call of a function moves the state: read it outside");
+  return tensor(std::vector{static_cast<std::int64_t>(stream_->position())}, Shape());
+}
+
+void Generator::set_state(const Input& state) const {
+  const OpScope scope("Generator::set_state", state);
+  if (state.dtype() != i64 || state.rank() != 0)
+    fail(ErrorKind::argument, "the state must be a 0-d i64, but got " + ops::describe(state));
+  stream_->restart(static_cast<std::uint64_t>(state.item<std::int64_t>()));
+}
+
+Tensor dropout(const Input& x, Real p, const std::optional<Generator>& generator) {
+  const OpScope scope("dropout", x);
+  ops::require_real(x);
+  const double share = p.value();
+  if (!(share >= 0 && share <= 1))
+    fail(ErrorKind::value, "p must be from 0 to 1, but got " + std::to_string(share));
+  if (share == 0) return x.clone();
+  const Tensor factors = (rand_like(x, f32, generator) >= share).to(arithmetic_type(x.dtype())) *
+                         (share < 1 ? 1 / (1 - share) : 0);
+  return to_tensor(ops::widened(x) * expr_of(factors), x.dtype());
+}
+
 }  // namespace lt

@@ -8,6 +8,7 @@
 namespace lt::record {
 
 class SiteScope;
+class TapeScope;
 class Trace;
 class Value;
 
@@ -21,6 +22,8 @@ struct Context {
   /// The names of the open `lt::Scope`s. It points into the innermost.
   const std::shared_ptr<const std::string>* scope_names = nullptr;
   Trace* trace = nullptr;  ///< The innermost.
+
+  const TapeScope* tapes = nullptr;  ///< The innermost, if a gradient will be taken.
 
   // Counters that tell calls and views apart.
   std::uint64_t calls = 0;

@@ -8,6 +8,7 @@
 #include "record/devices.h"
 #include "record/evaluate.h"
 #include "record/recorder.h"
+#include "record/tape.h"
 
 namespace lt::record {
 namespace {
@@ -58,6 +59,7 @@ struct ExternalReads {
 }  // namespace
 
 void make_external(Cell& cell, std::shared_ptr<std::byte> memory) {
+  require_unfollowed(*cell.value, "memory that is shared with the host");
   const ir::TensorType& type = cell.value->type();
   cell.value = value_over(memory, {type.dtype, ir::settled(type.shape)});
   cell.memory = std::move(memory);
@@ -100,6 +102,7 @@ void finish_external_reads(const ValueRef& value) {
 
 void write_external(Cell& cell, ir::Operation write, std::vector<ValueRef> operands,
                     Provenance provenance) {
+  require_unfollowed(*operands.back(), "memory that is shared with the host");
   const bool is_empty = ir::product(operands[0]->type().shape).max() == 0;
   provenance.is_external_write = true;
   // A value and a buffer that nothing else holds can always be claimed.

@@ -26,6 +26,7 @@ class RandomStream {
   static const std::shared_ptr<RandomStream>& of(const Generator& generator);
 
   void restart(std::uint64_t start) { next_ = start; }
+  std::uint64_t position() const { return next_; }
   std::int64_t reserve(std::int64_t count) {
     return static_cast<std::int64_t>(next_.fetch_add(static_cast<std::uint64_t>(count) * kStep));
   }

@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include "record/evaluate.h"
+#include "record/tape.h"
 #include "record/trace.h"
 
 namespace lt::record {
@@ -28,6 +29,7 @@ ValueRef record_node(ir::Operation operation, std::vector<ValueRef> inputs, Prov
   watch_if_small(value, operand_bytes);
   if (Trace* trace = context().trace; trace != nullptr && value->operation().must_run())
     trace->log.must_run.push_back(value);
+  if (context().tapes != nullptr) add_to_tapes(value);
   return value;
 }
 

@@ -42,6 +42,36 @@ void record(const Argument& test, Names& names, const std::optional<Device>& dev
   }
 }
 
+bool has_gradients(const Argument& test) { return !test["runs"].items.at(0)["weights"].absent(); }
+
+/// Among a run's inputs, the name of the weight of a value in the loss.
+std::string weight_name(const std::string& name) { return "weight of " + name; }
+
+/// Replaces each expected input by the gradient of the weighted sum of the values. In a trace, a
+/// weight's sizes are symbols of their own.
+void record_gradients(const Argument& test, const Argument& run, Names& names,
+                      const std::optional<Device>& device = {}) {
+  const std::vector<std::string>& wanted = run["expect"].names;
+  std::vector<Tensor> parameters;
+  parameters.reserve(wanted.size());
+  for (const std::string& name : wanted) parameters.push_back(names.at(name));
+  const auto loss = [&](const std::vector<Tensor>& given) {
+    Names inner;
+    for (const std::string& name : run["inputs"].names) inner[name] = names.at(name).clone();
+    for (std::size_t i = 0; i < wanted.size(); ++i) inner[wanted[i]] = given[i];
+    record(test, inner, device);
+    Tensor total;
+    for (const std::string& name : run["weights"].names) {
+      const Tensor& value = inner.at(name);
+      const Tensor term = (value * names.at(weight_name(name)).reshape(value.shape())).sum();
+      total = total.defined() ? total + term : term;
+    }
+    return total;
+  };
+  const std::vector<Tensor> gradients = value_and_grad(loss, parameters).gradients;
+  for (std::size_t i = 0; i < wanted.size(); ++i) names[wanted[i]] = gradients[i];
+}
+
 /// Takes a run's inputs on the CPU, and adds its results.
 using Runner = std::function<void(const Argument& run, Names& names)>;
 
@@ -50,6 +80,8 @@ std::string check_runs(const Argument& test, const Runner& runner) {
     Names names;
     for (const std::string& name : run["inputs"].names)
       names[name] = tensor_of(run["inputs"][name]);
+    for (const std::string& name : run["weights"].names)
+      names[weight_name(name)] = tensor_of(run["weights"][name]).flatten();
     try {
       runner(run, names);
       if (!run["error"].absent()) return "nothing was thrown";
@@ -97,7 +129,7 @@ class LazyCase {
       tensor = inputs.try_emplace(name, tensor, reshapes(), device_).first->second.on_device();
     evaluate(run, names);
     for (const auto& [name, input] : inputs) {
-      if (!run["expect"][name].absent()) names[name] = input.on_cpu();
+      if (!run["expect"][name].absent() && !has_gradients(*test_)) names[name] = input.on_cpu();
     }
   }
 
@@ -108,7 +140,8 @@ class LazyCase {
 
   void evaluate(const Argument& run, Names& names) {
     const std::int64_t before = metrics().fallbacks;
-    record(*test_, names, device_);
+    has_gradients(*test_) ? record_gradients(*test_, run, names, device_)
+                          : record(*test_, names, device_);
     // Only what is expected stays alive, so that the rest may fuse and be overwritten.
     if (run["error"].absent()) {
       std::erase_if(names, [&](const auto& entry) { return run["expect"][entry.first].absent(); });
@@ -142,8 +175,10 @@ class CompiledCase {
     std::vector<Tensor> arguments;
     arguments.reserve(names.size());
     for (const std::string& name : run["inputs"].names) arguments.push_back(names.at(name));
+    for (const std::string& name : run["weights"].names)
+      arguments.push_back(names.at(weight_name(name)));
     const std::int64_t expected = metrics().compiles + (function_ ? 0 : 1);
-    if (!function_) function_ = compiled(run["inputs"]);
+    if (!function_) function_ = compiled(run);
     const Metrics before = metrics();
     const std::vector<Tensor> results = (*function_)(arguments);
     const Metrics after = metrics();
@@ -158,7 +193,7 @@ class CompiledCase {
   const std::vector<Fallback>& fallbacks() const { return examination_.fallbacks; }
 
  private:
-  Function compiled(const Argument& inputs) {
+  std::vector<Spec> specs_for(const Argument& inputs) const {
     std::map<std::string, Dim> symbols;
     std::vector<Spec> specs;
     for (const std::string& name : inputs.names) {
@@ -175,20 +210,31 @@ class CompiledCase {
                       .first->second;
       }
     }
+    return specs;
+  }
+
+  Function compiled(const Argument& first) {
+    const Argument& inputs = first["inputs"];
+    std::vector<Spec> specs = specs_for(inputs);
+    std::vector<std::string> arguments = inputs.names;
+    for (const std::string& name : first["weights"].names) {
+      specs.push_back({dtype_named(first["weights"][name]["dtype"].text), {Dim::up_to(1 << 20)}});
+      arguments.push_back(weight_name(name));
+    }
     const auto& runs = (*test_)["runs"].items;
     const auto wanted = [&](const std::string& name) {
       return may_fail(*test_) || std::ranges::any_of(runs, [&](const Argument& run) {
                return !run["expect"][name].absent();
              });
     };
-    const auto body = [&](const std::vector<Tensor>& arguments) {
+    const auto body = [&](const std::vector<Tensor>& given) {
       Names names;
-      for (std::size_t i = 0; i < arguments.size(); ++i) names[inputs.names[i]] = arguments[i];
-      record(*test_, names);
+      for (std::size_t i = 0; i < given.size(); ++i) names[arguments[i]] = given[i];
+      has_gradients(*test_) ? record_gradients(*test_, first, names) : record(*test_, names);
       std::vector<Tensor> results;
       results_.clear();
       for (const auto& [name, tensor] : names) {
-        if (!inputs[name].absent() || !wanted(name)) continue;
+        if ((!inputs[name].absent() && !has_gradients(*test_)) || !wanted(name)) continue;
         results_.push_back(name);
         results.push_back(tensor);
       }

@@ -56,6 +56,7 @@ void nn_cases(Table& table) {
                  SAME(batch_norm(x, y, z, z, y)),
                  NEAR({normalize(x), normalize(x, 1, -1), normalize(x, 3, 0)})});
   table.on({reals(2, N)}, {NEAR(normalize(x, INFINITY))});
+  table.on({reals(N, 4, 2), reals(4)}, {NEAR(batch_norm_training(x, y.clone(), y.clone(), y, y))});
 
   table.on_each({{reals(N, 2, 3, 4), reals(N, 2, 5, 4), reals(N, 2, 5, 4)},
                  {reals(2, N, 4), reals(2, N, 4), reals(2, N, 3)},

@@ -16,6 +16,7 @@ void random_cases(Table& table) {
       {SAME(multinomial(x, 2, false, generator)), SAME(multinomial(x, 3, true, generator)),
        SAME(multinomial(x, n, false, generator)), SAME(multinomial(x, n, true, generator))});
   table.on({reals(N, 3)}, {SAME({rand_like(x, {}, generator), randn_like(x, f64, generator)})});
+  table.on({reals(N, 3)}, {SAME(dropout(x, 0.3, generator))});
   table.on({}, {SAME(randperm(n, {}, generator)), SAME(randperm(10 * n, i8, generator))});
 }
 

@@ -41,6 +41,12 @@ LT_API Tensor instance_norm(const Input& x, const std::optional<Tensor>& weight 
 LT_API Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& running_var,
                          const std::optional<Tensor>& weight = {},
                          const std::optional<Tensor>& bias = {}, Real eps = 1e-5);
+/// For training: with the statistics of `x`, towards which it moves the running ones in place.
+LT_API Tensor batch_norm_training(const Input& x, const Tensor& running_mean,
+                                  const Tensor& running_var,
+                                  const std::optional<Tensor>& weight = {},
+                                  const std::optional<Tensor>& bias = {}, Real momentum = 0.1,
+                                  Real eps = 1e-5);
 /// `x` over its `p`-norm along `dim`, or over `eps` where that is larger.
 LT_API Tensor normalize(const Input& x, Real p = 2.0, Axis dim = 1, Real eps = 1e-12);
 /// Operands are [..., heads, tokens, width]. A boolean mask is true where a key takes part; any

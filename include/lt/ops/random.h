@@ -23,6 +23,9 @@ class LT_API Generator {
 
   /// Starts again.
   void manual_seed(std::uint64_t seed) const;
+  /// Where it stands, as a 0-d `i64` that can be saved. `set_state` goes on from there.
+  Tensor state(Location where = Location::current()) const;
+  void set_state(const Input& state) const;
 
  private:
   friend class record::RandomStream;
@@ -54,6 +57,8 @@ LT_API Tensor rand_like(const Input& x, std::optional<DType> dtype = {},
                         const std::optional<Generator>& generator = {});
 LT_API Tensor randn_like(const Input& x, std::optional<DType> dtype = {},
                          const std::optional<Generator>& generator = {});
+/// For training: each element is 0 with probability `p`, and else divided by 1 - p.
+LT_API Tensor dropout(const Input& x, Real p = 0.5, const std::optional<Generator>& generator = {});
 /// The integers below `n` in a random order. Without a type, `i64`.
 LT_API Tensor randperm(const Dim& n, std::optional<DType> dtype = {},
                        const std::optional<Generator>& generator = {},

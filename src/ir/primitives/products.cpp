@@ -75,7 +75,9 @@ std::optional<Expr> define_attention(const Operation& operation, Operands in) {
     scores = select(coordinate(shape, 3) <= query + query.like(lead), scores, hidden);
   }
   const Expr sees_nothing = scores.reduced(prim::reduce_max).broadcast(shape) == hidden;
-  const Expr weights = select(sees_nothing, scores.like(0), apply(prim::softmax, scores));
+  // The softmax of such a row would be NaN, and so would its gradient even if nothing read it.
+  const Expr finite = select(sees_nothing, scores.like(0), scores);
+  const Expr weights = select(sees_nothing, scores.like(0), apply(prim::softmax, finite));
   return apply(prim::matmul, weights, with_heads(in[2], heads)).transposed(1, 2);
 }
 

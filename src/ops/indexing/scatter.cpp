@@ -2,6 +2,7 @@
 // matching read to the positions of the tensor's elements.
 
 #include <lt/lt.h>
+#include <limits>
 
 #include "ops/indexing/targets.h"
 
@@ -109,9 +110,13 @@ Tensor scatter_reduce(const Input& x, Axis dim, const Tensor& index, const Tenso
   if (reduce == Reduce::amin) combine = Combine::minimum;
   const Tensor result = clone(x);
   if (!include_self) {
-    // Any of its own operands is a neutral start for a minimum or maximum.
-    const Operand start =
-        accumulates(combine) ? Operand(combine == Combine::add ? 0 : 1) : Operand(source);
+    // Any of its own operands is a neutral start for a minimum or maximum, but would take a share
+    // of a real one's gradient.
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    const Operand extreme = is_floating(x.dtype())
+                                ? Operand(reduce == Reduce::amax ? -kInfinity : kInfinity)
+                                : Operand(source);
+    const Operand start = accumulates(combine) ? Operand(combine == Combine::add ? 0 : 1) : extreme;
     put_elements(result, dim, index, start, Combine::replace);
   }
   put_elements(result, dim, index, source, combine);

@@ -6,6 +6,7 @@
 
 #include <limits>
 
+#include "ir/primitives/differentiation.h"
 #include "ir/primitives/selection.h"
 #include "ops/indexing/indexing.h"
 
@@ -93,22 +94,22 @@ ValuesAndIndices running_extreme(const Tensor& x, Axis dim, bool maximum) {
 
 Tensor argmax(const Input& x, std::optional<Axis> dim, Flag keepdim) {
   const OpScope scope("argmax", x);
-  return arg_extreme(prim::reduce_max, x, dim, keepdim);
+  return arg_extreme(prim::first_max, x, dim, keepdim);
 }
 
 Tensor argmin(const Input& x, std::optional<Axis> dim, Flag keepdim) {
   const OpScope scope("argmin", x);
-  return arg_extreme(prim::reduce_min, x, dim, keepdim);
+  return arg_extreme(prim::first_min, x, dim, keepdim);
 }
 
 ValuesAndIndices max(const Input& x, Axis dim, Flag keepdim) {
   const OpScope scope("max", x);
-  return find_extreme(prim::reduce_max, x, dim, keepdim);
+  return find_extreme(prim::first_max, x, dim, keepdim);
 }
 
 ValuesAndIndices min(const Input& x, Axis dim, Flag keepdim) {
   const OpScope scope("min", x);
-  return find_extreme(prim::reduce_min, x, dim, keepdim);
+  return find_extreme(prim::first_min, x, dim, keepdim);
 }
 
 ValuesAndIndices sort(const Input& x, Axis dim, Flag descending) {

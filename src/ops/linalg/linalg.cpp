@@ -229,7 +229,8 @@ Slogdet slogdet(const Input& x) {
 Tensor pinv(const Input& x, std::optional<Real> atol, std::optional<Real> rtol) {
   const OpScope scope("linalg::pinv", x);
   const auto [u, s, vh] = svd(x, /*full_matrices=*/false);
-  const Tensor inverses = where(significant(x, s, atol, rtol), reciprocal(s), 0);
+  const Tensor counts = significant(x, s, atol, rtol);
+  const Tensor inverses = where(counts, reciprocal(where(counts, s, 1)), 0);
   return matmul(vh.transpose(-1, -2) * inverses.unsqueeze(-2), u.transpose(-1, -2));
 }
 

@@ -74,7 +74,8 @@ Tensor celu(const Input& x, Real alpha) {
   ops::require_real(x);
   if (alpha.value() == 0) ops::fail(ErrorKind::value, "alpha must not be 0");
   const Tensor v = x.to(arithmetic_type(x.dtype()));
-  return where(v > 0, v, expm1(v / alpha.value()) * alpha.value()).to(x.dtype());
+  // A power that overflows would make the gradient NaN, even where it is not chosen.
+  return where(v > 0, v, expm1(where(v > 0, 0, v) / alpha.value()) * alpha.value()).to(x.dtype());
 }
 
 Tensor hardtanh(const Input& x, Real min_val, Real max_val) {

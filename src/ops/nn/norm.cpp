@@ -3,6 +3,9 @@
 #include <lt/ops/linalg.h>
 #include <lt/ops/nn.h>
 
+#include <lt/grad.h>
+#include <lt/ops/elementwise.h>
+#include <lt/ops/reduce.h>
 #include <cmath>
 
 #include "ir/primitives/nn/normalization.h"
@@ -154,6 +157,41 @@ Tensor batch_norm(const Input& x, const Tensor& running_mean, const Tensor& runn
     return ops::per_channel(tensor, values.dtype(), x.shape());
   };
   return channel_affine(x, (values - shaped(running_mean)) * shaped(scale), weight, bias);
+}
+
+Tensor batch_norm_training(const Input& x, const Tensor& running_mean, const Tensor& running_var,
+                           const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
+                           Real momentum, Real eps) {
+  const OpScope scope("batch_norm_training", x);
+  const Expr values = with_channels(x);
+  const Dim count = x.dim(0) * ir::product(std::span(x.shape()).subspan(2));
+  ops::require({ops::Relation::at_most, 2, count, "each channel must have more than one element"},
+               [&] { return describe(x); });
+  std::vector<Dim> axes = {0};
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) axes.emplace_back(axis);
+  const auto mean_of = [&](const Expr& terms) {
+    const Expr sums = reduced(prim::reduce_sum, terms, axes);
+    return sums / sums.like(count);
+  };
+  const Expr mean = mean_of(values);
+  const Expr deviations = values - mean.broadcast(x.shape());
+  const Expr variance = mean_of(deviations * deviations);
+  const Expr scale = inverse_root(variance, ops::attribute_for(values, eps));
+  Tensor result = channel_affine(x, deviations * scale.broadcast(x.shape()), weight, bias);
+
+  const auto moved = [&](const Tensor& running, const Expr& now) {
+    ops::require_real(running);
+    ops::View::of(running).check_writable();
+    const Expr old = ops::per_channel(running, values.dtype(), now.shape());
+    const Expr next = old + (now - old) * old.like(ops::attribute_for(values, momentum));
+    return stop_gradient(to_tensor(next.reshaped(running.shape()), running.dtype()));
+  };
+  const Tensor next_mean = moved(running_mean, mean);
+  const Tensor next_var =
+      moved(running_var, variance * (variance.like(count) / variance.like(count - 1)));
+  running_mean.copy_(next_mean);
+  running_var.copy_(next_var);
+  return result;
 }
 
 Tensor normalize(const Input& x, Real p, Axis dim, Real eps) {

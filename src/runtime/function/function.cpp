@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "record/devices.h"
+#include "record/tape.h"
+#include "record/view.h"
 #include "runtime/diagnostics/findings.h"
 #include "runtime/diagnostics/text.h"
 #include "runtime/function/compiled_function.h"
@@ -35,9 +37,14 @@ std::vector<Tensor> call(const Function& function, const std::vector<Tensor>& ar
                          const CallOptions* options, Location where) {
   const record::Site site{"Function", where};
   const CompiledFunction& compiled = CompiledFunction::of(function, site);
-  if (record::context().is_tracing()) {
+  const auto has_gradient = [](const Tensor& x) {
+    return x.defined() && record::is_followed(*record::View::of(x).cell->value);
+  };
+  if (record::context().is_tracing() ||
+      (record::context().tapes != nullptr && std::ranges::any_of(arguments, has_gradient))) {
     if (options != nullptr)
-      site.fail(ErrorKind::trace, "a call inside lt::compile is inlined, and takes no options");
+      site.fail(ErrorKind::trace,
+                "a call inside lt::compile or a gradient is inlined, and takes no options");
     return compiled.replay(arguments, site);
   }
   const record::SiteScope scope(site);

@@ -1,25 +1,13 @@
-// Inlining one compiled function into the trace of another.
-
-#include <lt/explain.h>
+// Inlining a compiled function into the trace of another, or into the body of a gradient.
 
 #include <algorithm>
-#include <optional>
-#include <unordered_map>
-#include <utility>
 
 #include "record/devices.h"
 #include "record/recorder.h"
+#include "record/replay.h"
 #include "runtime/function/compiled_function.h"
 
 namespace lt::runtime {
-namespace {
-
-record::ValueRef with_shape(record::ValueRef value, const Shape& shape) {
-  if (ir::same(value->type().shape, shape)) return value;
-  return record::record_node(view_operation(ir::row_major(shape)), {std::move(value)});
-}
-
-}  // namespace
 
 std::vector<Tensor> CompiledFunction::replay(const std::vector<Tensor>& arguments,
                                              const record::Site& call) const {
@@ -28,55 +16,30 @@ std::vector<Tensor> CompiledFunction::replay(const std::vector<Tensor>& argument
   {
     const record::SiteScope scope(call);
     slots = signature_.bind_symbolic(arguments);
-    for (const auto& stream : traced_.streams)
-      slots.push_back(record::context().trace->streams().symbol_for(stream));
+    const record::Trace* trace = record::context().trace;
+    for (std::int64_t i = 0; i < std::ssize(traced_.streams); ++i)
+      slots.push_back(trace != nullptr ? trace->streams().symbol_for(traced_.streams[i]) : i);
     slots.resize(traced_.slot_count);
     check_sharing(arguments);
     for (const Tensor& argument : arguments) inputs.push_back(record::View::of(argument).read());
   }
-  const auto bound = [&](const Dim& size) { return ir::with_slots(size, slots); };
-  const auto bind = [&](Dim& size) { size = bound(size); };
-  std::vector<record::ValueRef> values;
-  std::unordered_map<std::uint64_t, std::uint64_t> serials;
-  for (ir::Node node : traced_.graph.nodes) {
-    // Each inlining makes its calls anew.
-    record::Site site = traced_.sites[node.origin.node];
-    site.serial = serials.try_emplace(site.serial, record::new_serial()).first->second;
-    const record::SiteScope scope(site);
-    const std::optional<Scope> named =
-        site.scope ? std::make_optional<Scope>(*site.scope) : std::nullopt;
-    if (node.defines_symbol()) {
-      const ir::Factor& slot = *ir::as_factor(node.defined_symbol());
-      slots[slot.id] = ir::new_symbol(slot.range, slot.name);
-    }
-    replace_symbolic(node, bound);
-    std::vector<record::ValueRef> operands;
-    operands.reserve(node.inputs.size());
-    for (const ir::NodeId input : node.inputs) operands.push_back(values[input]);
-    if (node.op != prim::parameter) {
-      values.push_back(record::record_node(node, std::move(operands)));
-      values.back()->set_nested_sites(site.nested);
-    } else if (const auto index = static_cast<std::size_t>(parameter_index(node));
-               index < inputs.size()) {
-      values.push_back(with_shape(inputs[index], node.type.shape));
-    } else {
-      const device::BufferRef& constant = captured_[index - inputs.size()];
-      values.push_back(std::make_shared<record::Value>(
-          node.type, record::driver_of(constant->device()).restore_constant(constant)));
-    }
-  }
-  for (ir::SizeCheck check : traced_.graph.checks) {
-    const record::SiteScope scope(traced_.sites[check.origin.node]);
-    for_each_size(check, bind);
-    record::require(check);
-  }
+  const auto parameter = [&](const ir::Node& node) {
+    const auto index = static_cast<std::size_t>(parameter_index(node));
+    if (index < inputs.size()) return inputs[index];
+    const device::BufferRef& constant = captured_[index - inputs.size()];
+    return std::make_shared<record::Value>(
+        node.type, record::driver_of(constant->device()).restore_constant(constant));
+  };
+  const auto site = [&](ir::Origin origin) { return traced_.sites[origin.node]; };
+  const std::vector<record::ValueRef> outputs =
+      record::replay({&traced_.graph, parameter, site, traced_.streams}, slots);
   const record::SiteScope scope(call);
   std::vector<Tensor> results;
   const auto output = [&](std::size_t i, const Shape& shape) {
-    return with_shape(values[traced_.graph.outputs[i]], shape);
+    return record::with_shape(outputs[i], shape);
   };
   for (Shape shape : traced_.result_shapes) {
-    std::ranges::for_each(shape, bind);
+    for (Dim& size : shape) size = ir::with_slots(size, slots);
     results.push_back(record::View::fresh(output(results.size(), shape)));
   }
   for (std::size_t i = 0; i < traced_.written.size(); ++i) {

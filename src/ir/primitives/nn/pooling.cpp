@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/primitives/differentiation.h"
 #include "ir/primitives/indexing.h"
-#include "ir/primitives/nn/activation.h"
 #include "ir/primitives/rearrangement.h"
 #include "ir/primitives/rules.h"
 
@@ -23,6 +23,12 @@ Scalar lowest_of(DType type) {
   return static_cast<std::int64_t>(traits_of(type).lowest);
 }
 
+/// NaN if either is. Of two equal elements it is the earlier, which so gets all of the gradient.
+Expr larger(const Expr& earlier, const Expr& later) {
+  const Expr chosen = apply(prim::max, later, earlier);
+  return is_floating(later.dtype()) ? select(apply(prim::ne, later, later), later, chosen) : chosen;
+}
+
 /// A maximum is not changed by meeting an element twice, so the nearest one can stand in for
 /// padding.
 Expr maximum_of_clamped(const Expr& x, const Pool& pool, std::size_t i) {
@@ -36,7 +42,7 @@ Expr maximum_of_clamped(const Expr& x, const Pool& pool, std::size_t i) {
   };
   Expr result = tap(0);
   for (std::int64_t offset = 1; offset < pool.window[i].value(); ++offset)
-    result = apply(prim::maximum, result, tap(offset));
+    result = larger(result, tap(offset));
   return result;
 }
 
@@ -60,12 +66,12 @@ Expr pooled(const Expr& x, const Pool& pool, std::size_t i, bool maximum) {
     taps.sizes.push_back(pool.window[i]);
     taps.strides.push_back(gap);
     return source.viewed(taps)
-        .reduced(maximum ? prim::reduce_max : prim::reduce_sum)
+        .reduced(maximum ? prim::first_max : prim::reduce_sum)
         .reshaped(result.shape());
   }
   for (std::int64_t tap = 1; tap < pool.window[i].value(); ++tap) {
     taps.offset = gap * tap;
-    result = apply(maximum ? prim::maximum : prim::add, result, source.viewed(taps));
+    result = maximum ? larger(result, source.viewed(taps)) : result + source.viewed(taps);
   }
   return result;
 }
@@ -98,7 +104,7 @@ std::optional<Expr> average_pool(const Operation& operation, Operands in) {
 
 /// Window i covers [floor(i * length / count), ceil((i + 1) * length / count)).
 Expr adaptively_pooled(const Expr& x, std::int64_t axis, const Dim& count, bool maximum) {
-  const Op reduction = maximum ? prim::reduce_max : prim::reduce_sum;
+  const Op reduction = maximum ? prim::first_max : prim::reduce_sum;
   const Dim& length = x.shape()[axis];
   Shape result = x.shape();
   result[axis] = count;
