@@ -14,6 +14,10 @@ add_executable(lt_contender contender.cpp)
 target_link_libraries(lt_contender PRIVATE bench_conversation bench_workloads)
 target_compile_definitions(lt_contender PRIVATE "LT_VERSION=\"${PROJECT_VERSION}\"")
 
+add_executable(lt_training training.cpp)
+target_link_libraries(lt_training PRIVATE bench_conversation)
+target_compile_definitions(lt_training PRIVATE "LT_VERSION=\"${PROJECT_VERSION}\"")
+
 add_executable(lt_new_length new_length.cpp)
 target_link_libraries(lt_new_length PRIVATE bench_workloads)
 

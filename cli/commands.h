@@ -17,6 +17,7 @@ struct Options {
   std::string model;
   std::vector<std::string> sizes;   ///< "batch=8"
   std::vector<std::string> inputs;  ///< "FILE" or "NAME=FILE"
+  std::string weights;
   std::string output;
   bool explain = false;
   bool profile = false;

@@ -86,6 +86,8 @@ class CommandLine {
   }
 
   void add_inputs(CLI::App& app) {
+    app.add_option("--weights", options_.weights,
+                   "A .safetensors or .npz file of weights that replace the model's own, by name");
     app.add_option("inputs", options_.inputs,
                    "A .safetensors or .npz file with inputs by name, NAME=FILE.npy, or .npy or .pb "
                    "files in order");

@@ -27,8 +27,21 @@ lt::CompileOptions compile_options(const Options& options) {
 
 Session::Session(const std::filesystem::path& path, const Options& options)
     : model_(path, onnx_options(options)), device_(options.device) {
+  if (!options.weights.empty()) replaced_ = lt::load(options.weights);
   try {
-    function_ = model_.compile(compile_options(options));
+    lt::CompileOptions settings = compile_options(options);
+    if (replaced_.empty()) {
+      function_ = model_.compile(settings);
+      return;
+    }
+    // A graph may list one value twice, but a function's names must differ.
+    for (const lt::Spec& result : model_.results()) {
+      const bool is_new = std::ranges::count(settings.result_names, result.name) == 0;
+      settings.result_names.push_back(is_new ? result.name : "");
+    }
+    function_ = lt::compile(
+        [&](const std::vector<lt::Tensor>& inputs) { return model_(inputs, replaced_); },
+        model_.inputs(), settings);
   } catch (const lt::Error& error) {
     if (error.kind() != lt::ErrorKind::trace) throw;
     obstacle_ = error.what();
@@ -37,7 +50,9 @@ Session::Session(const std::filesystem::path& path, const Options& options)
 
 std::vector<lt::Tensor> Session::run_lazily(std::vector<lt::Tensor> inputs) const {
   for (lt::Tensor& input : inputs) input = input.to(device_);
-  const std::vector<lt::Tensor> results = model_(inputs);
+  lt::NamedTensors replaced;
+  for (const auto& [name, weight] : replaced_) replaced.set(name, weight.to(device_));
+  const std::vector<lt::Tensor> results = model_(inputs, replaced);
   lt::eval(results);
   return results;
 }

@@ -29,6 +29,7 @@ class Session {
 
  private:
   lt::OnnxModel model_;
+  lt::NamedTensors replaced_;
   lt::Device device_;
   std::optional<lt::Function> function_;
   std::string obstacle_;

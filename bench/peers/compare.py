@@ -16,10 +16,11 @@ from models import MODELS
 from options import new_parser, parse, take_cpus
 from process import ContenderError
 from timing import Pace
+from training import TRAINING
 
 from kernels import KERNELS
 
-GROUPS = {"kernels": KERNELS, "models": MODELS}
+GROUPS = {"kernels": KERNELS, "models": MODELS, "training": TRAINING}
 
 
 def parse_options() -> argparse.Namespace:

@@ -19,6 +19,7 @@ PROGRAMS = {
     "lt": ("lt_contender", "compiled"),
     "lt-lazy": ("lt_contender", "lazy"),
     "lt-model": ("lt_contender", "model"),
+    "lt-training": ("lt_training",),
     "lt-expression": ("lt_expression",),
     **{name: ("lt_baseline", name) for name in BASELINES},
 }
@@ -51,7 +52,7 @@ class Launcher:
             environment["OPENBLAS_NUM_THREADS"] = "1"
             # Two spinning threads that land on one core take milliseconds over every call.
             environment["OMP_PROC_BIND"] = "true"
-        if name == "compile":
+        if name.startswith("compile"):
             # A pool of compiler processes would go on running while the contender is stopped.
             environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
             # Without this, conda-forge's build fails its own test of vector code and emits none.

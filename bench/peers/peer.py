@@ -18,6 +18,9 @@ PEERS = {
 FILE_PEERS = {
     "onnxruntime": ("onnxruntime_model", "prepare"),
     "openvino": ("openvino_model", "prepare"),
+    "eager-training": ("training_models", "prepare_eager"),
+    "compile-training": ("training_models", "prepare_compiled"),
+    "double-training": ("training_models", "prepare_double"),
     "eager-expression": ("sweep.eager", "prepare"),
 }
 

@@ -58,6 +58,8 @@ Normalised normalise(const Tensor& points, const Tensor& weights, const Pairs& p
 /// The outer product of each row of `x` with the same row of `y`.
 Tensor outer_products(const Tensor& x, const Tensor& y) { return x.unsqueeze(2) * y.unsqueeze(1); }
 
+}  // namespace
+
 Tensor essential_matrices(const Tensor& first_points, const Tensor& second_points,
                           const Tensor& weights, const Tensor& counts) {
   const Pairs pairs(counts, weights.dim(0));
@@ -80,8 +82,6 @@ Tensor essential_matrices(const Tensor& first_points, const Tensor& second_point
   const Tensor equation_counts = pairs.sum((weights > 0).to(lt::i64));
   return lt::where(equation_counts.view({-1, 1, 1}) >= 8, essential, NAN);
 }
-
-}  // namespace
 
 lt::Function compile_essential_matrices() {
   const lt::Dim matches = lt::Dim::up_to(max_matches, "matches");

@@ -20,4 +20,8 @@ inline constexpr std::int64_t max_matches = 1 << 24;
 /// `(second, 1) @ E @ (first, 1)` near 0, or NaN if fewer than eight of its weights are positive.
 lt::Function compile_essential_matrices();
 
+/// The body of that function, for use inside another.
+lt::Tensor essential_matrices(const lt::Tensor& first_points, const lt::Tensor& second_points,
+                              const lt::Tensor& weights, const lt::Tensor& counts);
+
 }  // namespace eight_point

@@ -1,14 +1,17 @@
 #include <lt/lt.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <iomanip>
 #include <iostream>
+#include <string_view>
 #include <vector>
 
 #include "essential.h"
 #include "scene.h"
+#include "weighting.h"
 
 namespace {
 
@@ -33,9 +36,34 @@ bool estimate(const lt::Function& essential_matrices, const std::vector<std::int
   return all_small;
 }
 
+/// Prints the median error on scenes that it has not learnt from, and returns whether that ends
+/// small.
+bool learn() {
+  constexpr std::int64_t matches = 200;
+  const eight_point::Weighting weighting(matches);
+  const eight_point::Scenes unseen = eight_point::synthetic_scenes(std::vector(101, matches), 0);
+  double median = 0;
+  for (std::uint32_t step = 0; step <= 200; ++step) {
+    if (step > 0)
+      weighting.learn_from(eight_point::synthetic_scenes(std::vector(16, matches), step));
+    if (step % 25 != 0) continue;
+    std::vector<double> errors = eight_point::errors(weighting.estimate(unseen), unseen);
+    std::ranges::sort(errors);
+    median = errors[errors.size() / 2];
+    std::cout << "After " << std::setw(3) << step << " steps: median error " << std::fixed
+              << std::setprecision(5) << median << '\n';
+  }
+  return median <= largest_error;
+}
+
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc == 2 && std::string_view(argv[1]) == "--learn") return learn() ? 0 : 1;
+  if (argc > 1) {
+    std::cerr << "usage: eight_point [--learn]\n";
+    return 2;
+  }
   const lt::Function essential_matrices = eight_point::compile_essential_matrices();
 
   const std::vector<std::vector<std::int64_t>> batches = {

@@ -55,6 +55,16 @@ TEST_F(Command, InspectShowsInputsAndWhatIsUnsupported) {
               HasSubstr(R"(the operator Invent, in "y")"));
 }
 
+TEST_F(Command, RunReplacesWeightsByName) {
+  folder.write("w.onnx", model(input("x", {2}) + reals("w", {2}, {2, 3}) +
+                               node("Mul", {"x", "w"}, {"y"}) + output("y")));
+  save(folder.path() / "w.safetensors", {{"w", test::floats({5, 7})}});
+  lt("run w.onnx x.npy --weights w.safetensors -o out.npz");
+  EXPECT_THAT(test::values(load(folder.path() / "out.npz").at("y")), testing::ElementsAre(5, -14));
+  EXPECT_THAT(lt("run m.onnx x.npy --weights w.safetensors", 1),
+              HasSubstr(R"(no weight called "w")"));
+}
+
 TEST_F(Command, RunTakesInputsInOrderOrByName) {
   save(folder.path() / "in.safetensors", {{"x", test::floats({1, -2})}});
   for (const std::string inputs : {"x.npy", "x=x.npy", "in.safetensors"}) {

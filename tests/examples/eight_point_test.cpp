@@ -1,12 +1,14 @@
 #include <gmock/gmock.h>
 #include <lt/lt.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <random>
 #include <vector>
 
 #include "essential.h"
 #include "scene.h"
+#include "weighting.h"
 
 namespace eight_point {
 namespace {
@@ -82,6 +84,20 @@ TEST(EightPoint, RefusesCountsThatDoNotAddUpToTheMatches) {
     arguments.back() = lt::tensor(counts);
     EXPECT_THROW(essential_matrices(arguments), lt::Error) << testing::PrintToString(counts);
   }
+}
+
+TEST(EightPoint, LearnsThroughTheSvdToIgnoreOutliers) {
+  const Weighting weighting(200);
+  const Scenes unseen = synthetic_scenes(Counts(41, 200), 0);
+  const auto median_error = [&] {
+    std::vector<double> all = errors(weighting.estimate(unseen), unseen);
+    std::ranges::sort(all);
+    return all[all.size() / 2];
+  };
+  EXPECT_GT(median_error(), 0.3);
+  for (std::uint32_t step = 1; step <= 100; ++step)
+    weighting.learn_from(synthetic_scenes(Counts(8 + (step % 3), 200), step));
+  EXPECT_LT(median_error(), 0.05);
 }
 
 }  // namespace

@@ -1,0 +1,93 @@
+#include "dataset.h"
+
+namespace finetune {
+
+Examples sample() {
+  Examples examples;
+  const auto add = [&](const char* label, std::initializer_list<const char*> texts) {
+    for (const char* text : texts) examples.push_back({text, label});
+  };
+  add("billing", {"I was charged twice for the same order.",
+                  "Why is the amount on my invoice higher than at checkout?",
+                  "My card was declined although it has funds.",
+                  "Can I get a receipt with my company's name on it?",
+                  "The discount code was not applied to my total.",
+                  "There is a fee on my statement that I do not recognise.",
+                  "Do you accept bank transfers?",
+                  "I would like to pay in three instalments.",
+                  "The tax on this bill looks wrong.",
+                  "Please stop taking the monthly payment.",
+                  "You billed me in dollars instead of euros.",
+                  "When will the money leave my account?",
+                  "My gift card balance was not deducted.",
+                  "Is there a surcharge for paying by credit card?",
+                  "I need a copy of last month's invoice.",
+                  "The price went up after I confirmed the purchase.",
+                  "How do I change the card that you charge?",
+                  "I paid, but the order still says unpaid.",
+                  "What does the service charge cover?",
+                  "The payment page froze and I am not sure it went through."});
+  add("delivery", {"My parcel has not arrived yet.",
+                   "The tracking number shows no movement for a week.",
+                   "Can you ship to an island address?",
+                   "The courier left the box at the wrong house.",
+                   "How long does standard shipping take?",
+                   "It says delivered, but nothing is here.",
+                   "Could it be dropped off on Saturday morning?",
+                   "I missed the driver, so what happens now?",
+                   "Is express shipping available to Norway?",
+                   "Only one of my two packages came.",
+                   "Please leave it with a neighbour if I am out.",
+                   "When will my order leave the warehouse?",
+                   "The shipment is stuck at customs.",
+                   "Can I collect it from a locker instead?",
+                   "Which carrier is bringing my things?",
+                   "The arrival date keeps moving back.",
+                   "I need it here before Friday.",
+                   "Nobody rang the bell, and now it is at the depot.",
+                   "Has my order been dispatched?",
+                   "I want it sent to my office rather than home."});
+  add("returns", {"These shoes are too small and I want to send them back.",
+                  "How do I print a return label?",
+                  "The lamp is broken, so I would like a replacement.",
+                  "Can I exchange this shirt for a blue one?",
+                  "I changed my mind about the jacket.",
+                  "How many days do I have to return something?",
+                  "I sent the kettle back and have heard nothing.",
+                  "Do I need the original box to give it back?",
+                  "This is not what I ordered, please take it back.",
+                  "Can I swap a present without the receipt?",
+                  "The zip failed after a day and I do not want to keep it.",
+                  "Is it possible to bring an online purchase back to a shop?",
+                  "The colour is nothing like the photo, so I am returning it.",
+                  "Are sale items exchangeable?",
+                  "I opened the headphones, may I still send them back?",
+                  "I would like a larger size instead.",
+                  "The blender stopped working, can you replace it?",
+                  "Where should I post the faulty unit?",
+                  "The dress does not fit and I want my money back.",
+                  "Will you collect the damaged table?"});
+  add("account", {"I forgot my password.",
+                  "The login link in your email has expired.",
+                  "How do I change my email address?",
+                  "Please delete my profile and all my data.",
+                  "I am locked out after too many attempts.",
+                  "The verification code never reaches my phone.",
+                  "Someone else seems to have signed in as me.",
+                  "Can I merge my two profiles?",
+                  "How do I turn on two-step sign-in?",
+                  "My user name is spelt wrong.",
+                  "I cannot register with this address.",
+                  "The app logs me out every few minutes.",
+                  "Where do I update my phone number?",
+                  "I want to stop getting your newsletter.",
+                  "Can my partner share my login?",
+                  "The site says that my profile is suspended.",
+                  "I would like to download the data you hold on me.",
+                  "Resetting my password did not help.",
+                  "I never got the email to confirm my sign-up.",
+                  "How do I sign out on all devices?"});
+  return examples;
+}
+
+}  // namespace finetune
