@@ -8,7 +8,7 @@ from process import ask
 
 BEYOND_THE_CACHES = 512 << 20  # Bytes.
 
-# A peak that a busy neighbour has lowered would put a slow row at its limit, so the best one counts.
+# A peak that a busy neighbour has lowered would put a slow row at its limit, so the best counts.
 PEAKS: list[float] = []
 
 

@@ -97,7 +97,10 @@ def time_step(row: str, request: Request) -> speed.Row:
     names = list(dict.fromkeys(["eager", "lt", *request.peers]))
     with naming_errors(row), ExitStack() as stack:
         file = stack.enter_context(lineup.saved(weights.arrays | examples(network.shape)))
-        started = {name: stack.enter_context(request.launcher.start(f"{name}-training", name)) for name in names}
+        started = {
+            name: stack.enter_context(request.launcher.start(f"{name}-training", name))
+            for name in names
+        }
         expected = None
         for name, contender in started.items():
             contender.begin_row(row, file)
@@ -149,7 +152,9 @@ def run(request: Request) -> Report:
     for row in NETWORKS:
         report.details[row] = found = distances(row, request)
         is_close = found["lt"] <= CLOSENESS * found["eager"]
-        table.print_line(row, [f"{each:.2e}" for each in found.values()], "yes" if is_close else "NO")
+        table.print_line(
+            row, [f"{each:.2e}" for each in found.values()], "yes" if is_close else "NO"
+        )
         if not is_close:
             report.misses.append(f"{row}: its losses stray from PyTorch's")
     return report

@@ -83,7 +83,9 @@ def prepare(file: Path, threads: int, dtype: torch.dtype, compiled: bool) -> Pre
     version = f"{'torch.compile' if compiled else 'PyTorch'} {torch.__version__}, fused AdamW"
     if ranges is None:
         return Prepared(version, partial(step, inputs, labels))
-    return Prepared(version, lambda: torch.stack([step(inputs[a:b], labels[a:b]) for a, b in ranges]))
+    return Prepared(
+        version, lambda: torch.stack([step(inputs[a:b], labels[a:b]) for a, b in ranges])
+    )
 
 
 prepare_eager = partial(prepare, dtype=torch.float32, compiled=False)

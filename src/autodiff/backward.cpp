@@ -150,8 +150,8 @@ Node::Node(const Tape::Entry& entry, const Cotangents& cotangents,
 }
 
 const Expr& Node::cotangent() const {
-  return *cotangents_
-              ->front();  // NOLINT(bugprone-unchecked-optional-access): or no rule would run.
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): without one, no rule would run.
+  return *cotangents_->front();
 }
 
 std::optional<Expr> Node::cotangent(std::size_t index) const {

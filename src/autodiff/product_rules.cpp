@@ -14,6 +14,9 @@ namespace {
 
 using Settings = ir::ChannelsLastConvolution;
 
+/// With so many filters, a layer's images are usually small.
+constexpr std::int64_t kManyFilters = 256;
+
 /// a @ b, which is computed as its transpose if `like` is a transposed view. The view's own rule
 /// then turns it back, and the two cancel.
 Expr product_laid_out_like(const Expr& like, const Expr& a, const Expr& b) {
@@ -65,16 +68,22 @@ Expr correlation(const Settings& settings, const Expr& coarse, Expr fine, const 
   };
   for (std::size_t i = 0; i < rank; ++i)
     append(coarse.shape()[1 + i], step[1 + i] * settings.stride[i]);
-  for (std::size_t i = 0; i < rank; ++i) append(filters[3 + i], step[1 + i] * settings.dilation[i]);
-  append(filters[2], 1);
-
   const Dim pixels = ir::product(std::span(coarse.shape()).first(rank + 1));
   const Dim taps = ir::product(std::span(filters).subspan(3));
+  // The result has the taps innermost, and `fine` the channels. So either the patches or the result
+  // must be transposed, and that falls to the smaller.
+  const bool has_taps_last =
+      pixels.is_constant() ? ir::provably_le(pixels, filters[1]) : filters[1].max() >= kManyFilters;
+  if (has_taps_last) append(filters[2], 1);
+  for (std::size_t i = 0; i < rank; ++i) append(filters[3 + i], step[1 + i] * settings.dilation[i]);
+  if (!has_taps_last) append(filters[2], 1);
+
   const Expr left =
       coarse.viewed({{groups, filters[1], pixels}, {filters[1], 1, groups * filters[1]}, 0});
-  return apply(prim::matmul, left,
-               fine.viewed(patches).reshaped({groups, pixels, taps * filters[2]}))
-      .reshaped({groups, filters[1], taps, filters[2]})
+  const Expr sums =
+      apply(prim::matmul, left, fine.viewed(patches).reshaped({groups, pixels, taps * filters[2]}));
+  if (has_taps_last) return sums.reshaped(filters);
+  return sums.reshaped({groups, filters[1], taps, filters[2]})
       .matrix_transposed()
       .reshaped(filters);
 }

@@ -91,10 +91,9 @@ void Sgd::step(const std::vector<Tensor>& parameters, const std::vector<Tensor>&
   }
 }
 
-std::vector<Tensor> AdamW::initial_state(
-    const std::vector<Tensor>& parameters,
-    Location where) const {  // NOLINT(readability-convert-member-functions-to-static):
-                             // all optimisers are used alike.
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): all optimisers are used alike.
+std::vector<Tensor> AdamW::initial_state(const std::vector<Tensor>& parameters,
+                                         Location where) const {
   const OpScope scope("optim::AdamW", parameters, where);
   std::vector<Tensor> state(2 * parameters.size());
   for (std::size_t i = 0; i < state.size(); ++i)

@@ -1,6 +1,7 @@
 #include <lt/lt.h>
 
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -238,7 +239,7 @@ Tensor dropout(const Input& x, Real p, const std::optional<Generator>& generator
   const OpScope scope("dropout", x);
   ops::require_real(x);
   const double share = p.value();
-  if (!(share >= 0 && share <= 1))
+  if (std::isnan(share) || share < 0 || share > 1)
     fail(ErrorKind::value, "p must be from 0 to 1, but got " + std::to_string(share));
   if (share == 0) return x.clone();
   const Tensor factors = (rand_like(x, f32, generator) >= share).to(arithmetic_type(x.dtype())) *

@@ -53,13 +53,14 @@ class StepOrderer {
     double live = 0;
     for (std::size_t b = 0; b < bytes_.size(); ++b) live += is_live[b] ? bytes_[b] : 0;
     double most = live;
-    for (auto s = order.rbegin(); s != order.rend(); ++s) {
-      for_each_read(plan_->steps[*s], [&](BufferId buffer) {
+    for (std::size_t i = order.size(); i-- > 0;) {
+      const ir::Step& step = plan_->steps[order[i]];
+      for_each_read(step, [&](BufferId buffer) {
         if (!is_live[buffer]) live += bytes_[buffer];
         is_live[buffer] = true;
       });
       most = std::max(most, live);
-      for (const ir::Access& access : plan_->steps[*s].accesses)
+      for (const ir::Access& access : step.accesses)
         live -= access.written && is_live[access.buffer] ? bytes_[access.buffer] : 0;
     }
     return most;

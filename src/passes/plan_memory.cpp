@@ -42,7 +42,7 @@ ir::Plan plan_memory(ir::Plan plan) {
   for (std::size_t s = 0; s < plan.steps.size(); ++s) {
     ir::Step& step = plan.steps[s];
     std::vector<BufferId> taken;
-    std::optional<ir::Footprint> footprint = std::exchange(step.footprint, {});
+    const std::optional<ir::Footprint> footprint = std::exchange(step.footprint, {});
     for (ir::Access& access : step.accesses) {
       if (!access.written) continue;
       const auto free = std::ranges::find_if(access.may_replace, [&](BufferId old) {

@@ -99,7 +99,7 @@ TEST(Gradient, TreatsWhatTheBodyCapturesOrStopsAsConstant) {
   const Tensor x = floats({2, 3});
   EXPECT_THAT(slopes([&](const Tensor& p) { return p * x; }, x), ElementsAre(2, 3));
   EXPECT_THAT(slopes([](const Tensor& p) { return p * stop_gradient(p); }, x), ElementsAre(2, 3));
-  EXPECT_THAT(slopes([&](const Tensor& /*unused*/) { return x; }, x), ElementsAre(0, 0));
+  EXPECT_THAT(slopes([&](const Tensor& /*unused*/) { return x * 2; }, x), ElementsAre(0, 0));
 }
 
 TEST(Gradient, SurvivesEvaluationsAndWritesInTheBody) {

@@ -122,7 +122,7 @@ class Trainer {
   Function step_;
 };
 
-TEST(Training, LearnsWithOneCompileAndFlatMemory) {
+TEST(Training, LearnsWithOneCompile) {
   const Trainer trainer;
   EXPECT_NEAR(trainer.step(0), std::log(2), 1e-6);
   trainer.step(1);
@@ -131,7 +131,14 @@ TEST(Training, LearnsWithOneCompileAndFlatMemory) {
   for (int turn = 2; turn < 300; ++turn) total += trainer.step(turn) * (turn >= 280 ? 0.05F : 0);
   EXPECT_LT(total, 0.2);
   EXPECT_EQ(metrics().compiles, before.compiles);
-  EXPECT_LE(metrics().live_bytes, before.live_bytes + 4096);
+}
+
+TEST(Training, TenThousandStepsLeaveMemoryFlat) {
+  const Trainer trainer;
+  for (int turn = 0; turn < 100; ++turn) trainer.step(turn);
+  const std::int64_t before = metrics().live_bytes;
+  for (int turn = 100; turn < 10'000; ++turn) trainer.step(turn);
+  EXPECT_EQ(metrics().live_bytes, before);
 }
 
 TEST(Training, ResumedFromAFileHasTheBitsOfARunThatNeverStopped) {

@@ -42,7 +42,7 @@ Allowance::Allowance(const std::string& list) {
 
 std::optional<Allowance> Allowance::default_for(const Device& device) {
   if (!device.name().starts_with("opencl:")) return std::nullopt;
-  return Allowance("linalg,sort,argsort,topk,unique,nms,types");
+  return Allowance("linalg,sort,argsort,topk,kthvalue,median,unique,nms,types");
 }
 
 bool Allowance::covers(const Fallback& fallback) const {

@@ -211,7 +211,12 @@ Dim Polynomial::sum(std::vector<Term> terms) {
   // An addition gives two sorted runs.
   if (const auto middle = std::ranges::is_sorted_until(terms, before); middle != terms.end()) {
     if (!std::is_sorted(middle, terms.end(), before)) std::sort(middle, terms.end(), before);
-    std::ranges::inplace_merge(terms, middle, before);
+    std::vector<Term> merged;
+    merged.reserve(terms.size());
+    std::merge(std::make_move_iterator(terms.begin()), std::make_move_iterator(middle),
+               std::make_move_iterator(middle), std::make_move_iterator(terms.end()),
+               std::back_inserter(merged), before);
+    terms = std::move(merged);
   }
   std::size_t kept = 0;
   for (Term& term : terms) {

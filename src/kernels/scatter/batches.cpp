@@ -43,8 +43,9 @@ void visit_runs(Runs runs, Interval numbers, Interval part, const Interval* owne
     std::size_t picked = 0;
     for (std::int64_t i = 0; i < count; ++i) {
       picks[picked] = static_cast<std::uint16_t>(i);
-      picked += static_cast<std::uint64_t>(runs.starts[first + i] - owned->begin) <
-                static_cast<std::uint64_t>(owned->size());
+      picked += static_cast<std::size_t>(
+          static_cast<std::uint64_t>(runs.starts[first + i] - owned->begin) <
+          static_cast<std::uint64_t>(owned->size()));
     }
     visit({first, std::span(picks).first(picked), part});
   }

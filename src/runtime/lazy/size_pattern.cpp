@@ -172,8 +172,9 @@ class SizePattern::Inference {
          std::span(nearby_).last(std::min(nearby_.size(), kMostTypes))) {
       for (std::size_t end = type->shape.size(); end > 0; --end) {
         Dim product = 1;
-        for (std::size_t i = end; i-- > 0 && !ir::any_factor(type->shape[i], is_recorded_symbol);)
-          products.push_back(product = product * type->shape[i]);
+        for (std::size_t i = end; i > 0 && !ir::any_factor(type->shape[i - 1], is_recorded_symbol);
+             --i)
+          products.push_back(product = product * type->shape[i - 1]);
       }
     }
     return products;

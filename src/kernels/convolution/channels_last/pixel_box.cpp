@@ -43,7 +43,7 @@ PixelBox::PixelBox(const ChannelsLastConvolution& problem, const Windows& window
 }
 
 std::vector<PixelBox::Window> PixelBox::windows_in(const Windows& windows,
-                                                   const std::array<Interval, 4>& box) const {
+                                                   const std::array<Interval, 4>& box) {
   std::vector<Window> all(1);
   for (std::size_t axis = 0; axis < box.size(); ++axis) {
     const std::size_t outer = all.size();
@@ -52,7 +52,7 @@ std::vector<PixelBox::Window> PixelBox::windows_in(const Windows& windows,
       const AxisWindow part = whole.within(box[axis]);
       if (part.outputs.count == 0) continue;
       for (std::size_t i = 0; i < outer; ++i)
-        (is_first ? all[i] : all.emplace_back(Window(all[i])))[axis] = part;
+        (is_first ? all[i] : all.emplace_back(all[i]))[axis] = part;
       is_first = false;
     }
   }

@@ -36,7 +36,7 @@ class PixelBox {
     std::int64_t terms = 0;  ///< Of all its register tiles together, roughly.
   };
 
-  std::vector<Window> windows_in(const Windows& windows, const std::array<Interval, 4>& box) const;
+  static std::vector<Window> windows_in(const Windows& windows, const std::array<Interval, 4>& box);
   Interval add_pixels(const Window& window);
   Interval add_runs(const Window& window, Interval depth);
   void add_run(std::int64_t input, std::int64_t row, Interval depth, std::size_t first_run);

@@ -115,7 +115,8 @@ class LanewiseTile {
  private:
   /// Enough sums to hide the latency of a multiply-add. At an image's corners, a window has one
   /// pixel.
-  static constexpr int kVectors = !IsDepthwise ? 1 : Rows <= 2 ? 4 : 2;
+  static constexpr int kDepthwiseVectors = Rows <= 2 ? 4 : 2;
+  static constexpr int kVectors = IsDepthwise ? kDepthwiseVectors : 1;
 
   template <int Vectors, bool IsPart>
   static HWY_INLINE void multiply_vectors(const WindowProduct& product, const Pixel* pixel,
