@@ -37,7 +37,9 @@ class Trainer {
       classes.push_back(std::ranges::find(labels, example.label) - labels.begin());
     }
     Tensors arguments = classifier_->batch_of(texts);
-    arguments.insert(arguments.end(), {lt::tensor(classes), lt::full({}, rate, lt::f32)});
+    arguments.insert(
+        arguments.end(),
+        {lt::tensor(classes), lt::tensor(std::vector{static_cast<float>(rate)}, lt::Shape())});
     arguments.insert(arguments.end(), carried_.begin(), carried_.end());
     return step_(arguments)[0].item<float>();
   }
