@@ -21,24 +21,29 @@ CLASSES = 10
 
 @dataclass
 class Weights:
-    """Draws a network's tensors, and counts its multiply-adds for one example."""
+    """Draws a network's tensors, and counts the multiply-adds that a step needs for one example."""
 
     arrays: Arrays = field(default_factory=dict)
     products: int = 0
     generator: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
-    def layer(self, name: str, shape: tuple[int, ...], uses: int = 1) -> None:
+    def layer(
+        self, name: str, shape: tuple[int, ...], uses: float = 1, first: bool = False
+    ) -> None:
+        """The input of a first layer needs no gradient."""
         deviation = np.float32(math.prod(shape[1:]) ** -0.5)
         self.arrays[f"{name}.weight"] = self.generator.standard_normal(shape, "f4") * deviation
         self.arrays[f"{name}.bias"] = np.zeros(shape[0], "f4")
-        self.products += math.prod(shape) * uses
+        self.products += round(math.prod(shape) * uses * (2 if first else 3))
 
     def norm(self, name: str, width: int) -> None:
         self.arrays[f"{name}.scale"] = np.ones(width, "f4")
         self.arrays[f"{name}.bias"] = np.zeros(width, "f4")
 
     def convolution(self, name: str, inputs: int, outputs: int, kernel: int, side: int) -> None:
-        self.layer(name, (outputs, inputs, kernel, kernel), side * side)
+        # Taps on padding do not count. With a stride that leaves out a few too many.
+        inside = sum(max(side - abs(tap - kernel // 2), 0) for tap in range(kernel)) / kernel
+        self.layer(name, (outputs, inputs, kernel, kernel), inside**2, name == "stem")
         self.norm(name, outputs)
         self.arrays[f"{name}.running_mean"] = np.zeros(outputs, "f4")
         self.arrays[f"{name}.running_var"] = np.ones(outputs, "f4")
@@ -47,12 +52,14 @@ class Weights:
 def weights_of(row: str, shape: tuple[int, ...]) -> Weights:
     weights = Weights()
     if row == "train_mlp":
-        weights.layer("hidden", (256, 784))
+        weights.layer("hidden", (256, 784), first=True)
         weights.layer("out", (CLASSES, 256))
     elif row == "train_encoder":
         for layer in (f"layer{i}" for i in range(6)):
             for name in ("query", "key", "value", "output"):
-                weights.layer(f"{layer}.{name}", (384, 384), shape[1])
+                first = layer == "layer0" and name != "output"
+                weights.layer(f"{layer}.{name}", (384, 384), shape[1], first)
+            weights.products += 6 * shape[1] ** 2 * 384  # Attention.
             weights.layer(f"{layer}.up", (1536, 384), shape[1])
             weights.layer(f"{layer}.down", (384, 1536), shape[1])
             weights.norm(f"{layer}.first_norm", 384)
@@ -80,7 +87,7 @@ class Network:
 NETWORKS = {
     "train_mlp": Network(4, (64, 784), (64, 784)),
     "train_encoder": Network(1.5, (8, 128, 384), (4, 8, 384)),
-    "train_resnet18": Network(1.3, (32, 3, 32, 32), (8, 3, 32, 32)),
+    "train_resnet18": Network(1.3, (32, 3, 32, 32), (32, 3, 32, 32)),
 }
 
 
@@ -109,7 +116,7 @@ def time_step(row: str, request: Request) -> speed.Row:
             lineup.check(name, got, expected, results.check_elements)
         # Each parameter and its two moments are read and written.
         size = 6 * sum(array.nbytes for array in weights.arrays.values())
-        flops = 6 * weights.products * network.shape[0]
+        flops = 2 * weights.products * network.shape[0]
         task = speed.Task(row, network.target, flops, size, request.peers)
         timed = [started[name] for name in ("lt", *request.peers)]
         return speed.measure(task, timed, request.launcher, request.pace)

@@ -161,12 +161,13 @@ void extreme(const Node& node) {
 }
 
 void clamp(const Node& node) {
-  const auto& [has_min, has_max] = node.as<ir::Clamp>();
+  const auto& [has_min, has_max, is_flat_at_bounds] = node.as<ir::Clamp>();
   const Expr& x = node[0];
   const Expr& g = node.cotangent();
   const Expr low = has_min ? node[1] : -infinity_like(x);
   const Expr high = has_max ? node.operands().back() : infinity_like(x);
-  node.add(0, zero_unless((low <= x) & (x <= high), g));
+  node.add(0, is_flat_at_bounds ? zero_where((x <= low) | (high <= x), g)
+                                : zero_unless((low <= x) & (x <= high), g));
   if (has_min) node.add(1, zero_unless((x < low) & (low < high), g));
   if (has_max) node.add(node.operands().size() - 1, zero_unless((high < x) | (high < low), g));
 }

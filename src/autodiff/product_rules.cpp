@@ -1,4 +1,4 @@
-// The linear primitives that sum over products: matmul, convolution and the Fourier transform.
+// The primitives that sum over products: matmul, convolution, attention and the Fourier transform.
 
 #include <array>
 
@@ -13,9 +13,6 @@ namespace lt::autodiff {
 namespace {
 
 using Settings = ir::ChannelsLastConvolution;
-
-/// With so many filters, a layer's images are usually small.
-constexpr std::int64_t kManyFilters = 256;
 
 /// a @ b, which is computed as its transpose if `like` is a transposed view. The view's own rule
 /// then turns it back, and the two cancel.
@@ -50,53 +47,34 @@ Expr input_cotangent(const Node& node) {
   return sums.viewed({input, ir::row_major(sums.shape()).strides, 0});
 }
 
-/// [groups, channels of `coarse`, channels of `fine`, taps...]: for each tap, the sum over the
-/// pixels of `coarse` of their products with the pixel of `fine` that the tap connects them to.
-Expr correlation(const Settings& settings, const Expr& coarse, Expr fine, const Shape& filters) {
-  const Dim& groups = filters[0];
-  const std::size_t rank = settings.output.size();
-  for (std::size_t i = 0; i < rank; ++i) {
-    const Dim length = ((coarse.shape()[1 + i] - 1) * settings.stride[i]) +
-                       ((filters[3 + i] - 1) * settings.dilation[i]) + 1;
-    fine = padded(fine, static_cast<std::int64_t>(1 + i), settings.padding[i], length, 0);
-  }
-  const std::vector<Dim> step = ir::row_major(fine.shape()).strides;
-  ir::Layout patches{{groups, fine.shape()[0]}, {filters[2], step[0]}, 0};
-  const auto append = [&](const Dim& size, const Dim& stride) {
-    patches.sizes.push_back(size);
-    patches.strides.push_back(stride);
-  };
-  for (std::size_t i = 0; i < rank; ++i)
-    append(coarse.shape()[1 + i], step[1 + i] * settings.stride[i]);
-  const Dim pixels = ir::product(std::span(coarse.shape()).first(rank + 1));
-  const Dim taps = ir::product(std::span(filters).subspan(3));
-  // The result has the taps innermost, and `fine` the channels. So either the patches or the result
-  // must be transposed, and that falls to the smaller.
-  const bool has_taps_last =
-      pixels.is_constant() ? ir::provably_le(pixels, filters[1]) : filters[1].max() >= kManyFilters;
-  if (has_taps_last) append(filters[2], 1);
-  for (std::size_t i = 0; i < rank; ++i) append(filters[3 + i], step[1 + i] * settings.dilation[i]);
-  if (!has_taps_last) append(filters[2], 1);
-
-  const Expr left =
-      coarse.viewed({{groups, filters[1], pixels}, {filters[1], 1, groups * filters[1]}, 0});
-  const Expr sums =
-      apply(prim::matmul, left, fine.viewed(patches).reshaped({groups, pixels, taps * filters[2]}));
-  if (has_taps_last) return sums.reshaped(filters);
-  return sums.reshaped({groups, filters[1], taps, filters[2]})
-      .matrix_transposed()
-      .reshaped(filters);
-}
-
 void convolution(const Node& node) {
   if (node.wants(0)) node.add(0, input_cotangent(node));
   if (!node.wants(1)) return;
   const auto& settings = node.as<Settings>();
-  Shape filters = node[1].shape();
+  ir::FilterGradient taps{settings.stride, settings.padding, settings.dilation, node[1].shape()};
   if (!settings.transposed)
-    return node.add(1, correlation(settings, node.cotangent(), node[0], filters));
-  std::swap(filters[1], filters[2]);
-  node.add(1, correlation(settings, node[0], node.cotangent(), filters).transposed(1, 2));
+    return node.add(1, Expr({prim::filter_gradient, taps}, {node[0], node.cotangent()}));
+  std::swap(taps.filters[1], taps.filters[2]);
+  node.add(1, Expr({prim::filter_gradient, taps}, {node.cotangent(), node[0]}).transposed(1, 2));
+}
+
+void attention(const Node& node) {
+  // A mask's cotangent is as large as the scores, so nothing is gained by never storing those.
+  if (node.wants(3)) {
+    return node.add_through([&](ir::Operands in) {
+      return prim::attention.definition(node.operation(), in).value_or(in[0]);
+    });
+  }
+  std::vector<Expr> operands(node.operands().begin(), node.operands().end());
+  operands.push_back(node.cotangent());
+  const Expr all({prim::attention_gradient, node.operation().attributes}, operands);
+  Dim offset = 0;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const Shape& shape = node[i].shape();
+    ir::Layout part = ir::row_major({shape[0], shape[2], shape[1], shape[3]});
+    part.offset = std::exchange(offset, offset + ir::product(shape));
+    node.add(i, all.viewed(ir::with_axis_moved(std::move(part), 1, 2)));
+  }
 }
 
 /// The adjoint is the transform in the other direction, but for the division by the length.
@@ -110,6 +88,7 @@ void fourier(const Node& node) {
 constexpr std::array kRules = {
     Rule{&prim::matmul, matmul},
     Rule{&prim::channels_last_convolution, convolution},
+    Rule{&prim::attention, attention},
     Rule{&prim::fourier, fourier},
 };
 

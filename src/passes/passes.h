@@ -106,6 +106,12 @@ std::vector<std::shared_ptr<ir::Plan>> plan_bodies(const ir::Graph& graph, const
 ///     a = f(), b = g(), c = h(a), d = k(b, c)      ->   a = f(), c = h(a), b = g(), d = k(b, c)
 ir::Plan order_steps(ir::Plan plan);
 
+/// Moves to the end the loops that give large arguments new values, as an optimiser's do. Nothing
+/// can fail there, so they may overwrite the old values without saving them.
+///
+///     p2 = loop(p, g), h = matmul(x, p)      ->   h = matmul(x, p), p = loop(p, g) in place
+ir::Plan sink_overwrites(ir::Plan plan);
+
 /// Decides when each buffer is allocated and released, and which take the memory of another.
 ///
 ///     b1 = update(copy of b0)      ->   update b0 in place, if nothing reads it later

@@ -42,13 +42,13 @@ ir::Plan plan_memory(ir::Plan plan) {
   for (std::size_t s = 0; s < plan.steps.size(); ++s) {
     ir::Step& step = plan.steps[s];
     std::vector<BufferId> taken;
-    const std::optional<ir::Footprint> footprint = std::exchange(step.footprint, {});
+    const std::vector<ir::Footprint> edited = std::exchange(step.footprints, {});
     for (ir::Access& access : step.accesses) {
       if (!access.written) continue;
       const auto free = std::ranges::find_if(access.may_replace, [&](BufferId old) {
         // What is overwritten in a caller's buffer must be restored if the plan fails, so that is
-        // done only to save a copy.
-        const bool ours = home[old] >= first_own ||
+        // done only to save a copy, or where nothing can fail any more.
+        const bool ours = home[old] >= first_own || access.replaces_parameter ||
                           (old == access.starts_as && parameters[home[old]].overwritable);
         return ours && last[old] == s && std::ranges::count(taken, old) == 0;
       });
@@ -60,7 +60,12 @@ ir::Plan plan_memory(ir::Plan plan) {
       if (*free < first_own) plan.overwritten.push_back(*free);
       home[access.buffer] = home[*free];
       access.starts_as = kNoBuffer;
-      if (home[*free] < first_own) step.footprint = footprint;
+      if (access.replaces_parameter) {
+        step.footprints.push_back({static_cast<int>(&access - step.accesses.data()), u8,
+                                   ir::row_major({plan.buffer_bytes[*free]})});
+      } else if (home[*free] < first_own) {
+        step.footprints = edited;
+      }
     }
     const auto release_if_done = [&](BufferId buffer) {
       if (buffer >= first_own && last[buffer] == s && std::ranges::count(taken, buffer) == 0) {

@@ -33,6 +33,7 @@ TEST(Gradient, MakesPyTorchsChoicesAtKinks) {
   EXPECT_THAT(slopes([](const Tensor& p) { return maximum(p, zeros({3})); }, x),
               ElementsAre(0, 0.5, 1));
   EXPECT_THAT(slopes([](const Tensor& p) { return clamp(p, -1, 0); }, x), ElementsAre(1, 1, 0));
+  EXPECT_THAT(slopes([](const Tensor& p) { return hardtanh(p); }, x), ElementsAre(0, 1, 0));
   EXPECT_THAT(slopes([](const Tensor& p) { return linalg::vector_norm(p); }, zeros({2})),
               ElementsAre(0, 0));
   EXPECT_THAT(slopes([](const Tensor& p) { return lt::std(p); }, ones({2})), ElementsAre(0, 0));

@@ -133,6 +133,68 @@ TEST(Training, LearnsWithOneCompile) {
   EXPECT_EQ(metrics().compiles, before.compiles);
 }
 
+/// One step of AdamW on a stack of square layers. It takes the input, a row's index, the weights
+/// and the state.
+struct LargeStep {
+  static constexpr int kLayers = 10;
+  static constexpr int kWidth = 144;
+
+  LargeStep() {
+    Random random(1);
+    Tensors weights(kLayers);
+    for (Tensor& weight : weights) weight = random_tensor(random, {kWidth, kWidth}) / 12;
+    arguments = {random_tensor(random, {8, kWidth}), longs({0})};
+    std::ranges::copy(weights, std::back_inserter(arguments));
+    std::ranges::copy(optim::AdamW().initial_state(weights), std::back_inserter(arguments));
+    eval(arguments);
+    std::vector<Spec> specs;
+    for (const Tensor& tensor : arguments) specs.push_back({tensor.dtype(), tensor.shape()});
+    function = compile(record, specs);
+  }
+
+  /// The index is used last of all.
+  static Tensor record(const Tensors& in) {
+    const auto loss = [&](const Tensors& p) {
+      Tensor x = in[0];
+      for (const Tensor& weight : p) x = tanh(linear(x, weight));
+      return x.sum();
+    };
+    const Tensors weights(in.begin() + 2, in.begin() + 2 + kLayers);
+    optim::AdamW().step(weights, value_and_grad(loss, weights).gradients,
+                        {in.begin() + 2 + kLayers, in.end()});
+    return index_select(in[0], 0, in[1]);
+  }
+
+  Tensors arguments;
+  Function function;
+};
+
+TEST(Training, UpdatesLargeParametersInPlace) {
+  const LargeStep compiled;
+  const LargeStep lazy;
+  compiled.function(compiled.arguments);
+  const std::int64_t gradients = LargeStep::kLayers * LargeStep::kWidth * LargeStep::kWidth * 4L;
+  EXPECT_LT(extra_bytes([&] { compiled.function(compiled.arguments); }), gradients * 3 / 2);
+  for (int turn = 0; turn < 2; ++turn) LargeStep::record(lazy.arguments);
+  for (std::size_t i = 0; i < lazy.arguments.size(); ++i)
+    EXPECT_TRUE(matches(compiled.arguments[i], lazy.arguments[i], 1e-6)) << i;
+}
+
+TEST(Training, AStepThatFailsChangesNothingAndNoneChangesACopy) {
+  LargeStep step;
+  const LargeStep untouched;
+  step.arguments[1] = longs({8});
+  error_from(ErrorKind::index, [&] { step.function(step.arguments); });
+  for (std::size_t i = 2; i < step.arguments.size(); ++i)
+    EXPECT_TRUE(matches(step.arguments[i], untouched.arguments[i])) << i;
+
+  step.arguments[1] = longs({0});
+  const Tensor copy = step.arguments[2].clone();
+  step.function(step.arguments);
+  EXPECT_TRUE(matches(copy, untouched.arguments[2]));
+  EXPECT_FALSE(matches(step.arguments[2], copy));
+}
+
 TEST(Training, TenThousandStepsLeaveMemoryFlat) {
   const Trainer trainer;
   for (int turn = 0; turn < 100; ++turn) trainer.step(turn);

@@ -6,6 +6,7 @@
 #include "device/cpu/prepacking.h"
 #include "ir/primitives/nn/convolution.h"
 #include "kernels/convolution/channels_last/convolution.h"
+#include "kernels/convolution/channels_last/filter_gradient.h"
 #include "kernels/convolution/channels_last/winograd.h"
 #include "kernels/convolution/planar/convolution.h"
 
@@ -60,6 +61,28 @@ bool suits_channels_last(const ir::Kernel& kernel) {
   return outputs >= kLeastFilters || inputs >= kLeastChannels || shares_vectors;
 }
 
+/// `sizes_at(i)` gives the output's and the kernel's size in spatial dimension `i`.
+template <class Settings, class SizesAt>
+std::array<kernels::ConvolutionAxis, 4> axes_of(const LargeLaunch& launch, const Settings& settings,
+                                                const Operand& input, const SizesAt& sizes_at) {
+  const std::span sizes = input.sizes();
+  const std::span strides = input.strided().strides;
+  std::array<kernels::ConvolutionAxis, 4> axes{};
+  axes[0] = {.in_size = sizes[0], .out_size = sizes[0], .input_stride = strides[0]};
+  const std::size_t count = settings.stride.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto [out_size, kernel] = sizes_at(i);
+    axes[axes.size() - count + i] = {.in_size = sizes[1 + i],
+                                     .out_size = out_size,
+                                     .kernel = kernel,
+                                     .stride = launch.number(settings.stride[i]),
+                                     .padding = launch.number(settings.padding[i]),
+                                     .dilation = launch.number(settings.dilation[i]),
+                                     .input_stride = strides[1 + i]};
+  }
+  return axes;
+}
+
 kernels::ChannelsLastConvolution problem_of(const LargeLaunch& launch, const Operand& weight) {
   const auto& settings = launch.attributes<ir::ChannelsLastConvolution>();
   const Operand input = launch.operand(0);
@@ -70,19 +93,9 @@ kernels::ChannelsLastConvolution problem_of(const LargeLaunch& launch, const Ope
                                            .channel_stride = pixels.strides.back(),
                                            .out = launch.result<float>(),
                                            .epilogue = launch.epilogue};
-  problem.axes[0] = {
-      .in_size = input.sizes()[0], .out_size = input.sizes()[0], .input_stride = pixels.strides[0]};
-  const std::size_t count = settings.output.size();
-  for (std::size_t i = 0; i < count; ++i) {
-    problem.axes[problem.axes.size() - count + i] = {
-        .in_size = input.sizes()[1 + i],
-        .out_size = launch.result_size(1 + i),
-        .kernel = weight.sizes()[3 + i],
-        .stride = launch.number(settings.stride[i]),
-        .padding = launch.number(settings.padding[i]),
-        .dilation = launch.number(settings.dilation[i]),
-        .input_stride = pixels.strides[1 + i]};
-  }
+  problem.axes = axes_of(launch, settings, input, [&](std::size_t i) {
+    return std::pair(launch.result_size(1 + i), weight.sizes()[3 + i]);
+  });
   return problem;
 }
 
@@ -114,7 +127,7 @@ void channels_last_convolution(const LargeLaunch& launch) {
     kept = buffer.packed_if_reused(key(PackKey::Format::filter_panels), bytes, pack);
   }
   if (kept.packed) return kernels::convolve(problem, *kept.packed, launch.threads);
-  kernels::convolve(problem, pack(), launch.threads);
+  kernels::convolve(problem, elements, launch.threads);
 }
 
 /// The packed filters and a copy of the input, or else Winograd's bands.
@@ -132,6 +145,36 @@ double channels_last_bytes(const LargestLaunch& launch) {
                                                                launch.result_size(0, 2)));
 }
 
+void filter_gradient(const LargeLaunch& launch) {
+  const auto& settings = launch.attributes<ir::FilterGradient>();
+  const Operand input = launch.operand(0);
+  const Operand cotangent = launch.operand(1);
+  const kernels::Strided x = input.strided();
+  const kernels::Strided g = cotangent.strided();
+  kernels::FilterGradient problem{.groups = launch.result_size(0),
+                                  .outputs = launch.result_size(1),
+                                  .inputs = launch.result_size(2),
+                                  .cotangent_strides = {g.strides[0]},
+                                  .input = static_cast<const float*>(x.data),
+                                  .cotangent = static_cast<const float*>(g.data),
+                                  .input_channel_stride = x.strides.back(),
+                                  .cotangent_channel_stride = g.strides.back(),
+                                  .out = launch.result<float>()};
+  problem.axes = axes_of(launch, settings, input, [&](std::size_t i) {
+    return std::pair(cotangent.sizes()[1 + i], launch.result_size(3 + i));
+  });
+  std::ranges::copy_backward(g.strides.subspan(1, settings.stride.size()),
+                             problem.cotangent_strides.end());
+  kernels::filter_gradient(problem, launch.threads);
+}
+
+double filter_gradient_bytes(const LargestLaunch& launch) {
+  double taps = 1;
+  for (std::size_t axis = 3; axis < launch.kernel->results[0].sizes.size(); ++axis)
+    taps *= launch.result_size(0, axis);
+  return kernels::filter_gradient_bytes(taps, launch.threads);
+}
+
 constexpr std::array kEntries = {
     KernelEntry{&prim::convolution, planar_convolution, planar_bytes},
     KernelEntry{.primitive = &prim::channels_last_convolution,
@@ -139,6 +182,10 @@ constexpr std::array kEntries = {
                 .working_bytes = channels_last_bytes,
                 .takes_epilogue = true,
                 .suits = suits_channels_last},
+    KernelEntry{.primitive = &prim::filter_gradient,
+                .run = filter_gradient,
+                .working_bytes = filter_gradient_bytes,
+                .suits = [](const ir::Kernel& kernel) { return kernel.dtype == f32; }},
 };
 
 }  // namespace

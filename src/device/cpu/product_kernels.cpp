@@ -54,31 +54,55 @@ double matmul_bytes(const LargestLaunch& launch) {
   return kernels::packed_bytes(launch.kernel->dtype, launch.elements(0, 1), launch.elements(1, 1));
 }
 
-void attention(const LargeLaunch& launch) {
+/// `operands` counts those of the forward primitive.
+kernels::Attention attention_of(const LargeLaunch& launch, const std::array<Operand, 4>& in,
+                                std::size_t operands) {
   const auto& [scale, causal] = launch.attributes<ir::Attention>();
-  const std::size_t operands = launch.kernel->operands.size();
-  const Operand query = launch.operand(0);
-  const Operand key = launch.operand(1);
-  const Operand value = launch.operand(2);
-  const Operand last = launch.operand(operands - 1);
-  kernels::attention(
-      {.dtype = launch.kernel->dtype,
-       .batch = query.size(4),
-       .heads = query.size(3),
-       .queries = query.size(2),
-       .keys = key.size(2),
-       .width = query.size(1),
-       .value_width = value.size(1),
-       .key_heads = key.size(3),
-       .query = query.strided(),
-       .key = key.strided(),
-       .value = value.strided(),
-       .mask = operands == 4 ? last.strided() : kernels::Strided{},
-       .causal = causal != ir::Causality::none,
-       .scale = launch.real(scale),
-       .out = launch.result(),
-       .lead = causal == ir::Causality::bottom_right ? key.size(2) - query.size(2) : 0},
-      launch.threads);
+  const auto& [query, key, value, last] = in;
+  return {.dtype = launch.kernel->dtype,
+          .batch = query.size(4),
+          .heads = query.size(3),
+          .queries = query.size(2),
+          .keys = key.size(2),
+          .width = query.size(1),
+          .value_width = value.size(1),
+          .key_heads = key.size(3),
+          .query = query.strided(),
+          .key = key.strided(),
+          .value = value.strided(),
+          .mask = operands == 4 ? last.strided() : kernels::Strided{},
+          .causal = causal != ir::Causality::none,
+          .scale = launch.real(scale),
+          .out = launch.result(),
+          .lead = causal == ir::Causality::bottom_right ? key.size(2) - query.size(2) : 0};
+}
+
+void attention(const LargeLaunch& launch) {
+  const std::size_t count = launch.kernel->operands.size();
+  const std::array in = {launch.operand(0), launch.operand(1), launch.operand(2),
+                         launch.operand(count - 1)};
+  kernels::attention(attention_of(launch, in, count), launch.threads);
+}
+
+void attention_gradient(const LargeLaunch& launch) {
+  const std::size_t count = launch.kernel->operands.size() - 1;
+  const std::array in = {launch.operand(0), launch.operand(1), launch.operand(2),
+                         launch.operand(count - 1)};
+  const Operand cotangent = launch.operand(count);
+  kernels::Strided by_head = cotangent.strided();
+  const std::array strides = {by_head.strides[0], by_head.strides[2], by_head.strides[1],
+                              by_head.strides[3]};
+  by_head.strides = strides;
+  const std::size_t size = size_of(launch.kernel->dtype);
+  std::byte* key = launch.result() + (in[0].dense().size * size);
+  kernels::attention_gradient({attention_of(launch, in, count), by_head, launch.result(), key,
+                               key + (in[1].dense().size * size)},
+                              launch.threads);
+}
+
+double attention_gradient_bytes(const LargestLaunch& launch) {
+  return launch.threads * kernels::attention_gradient_bytes(
+                              launch.kernel->dtype, launch.elements(1, 2) / launch.elements(1, 1));
 }
 
 constexpr std::array kEntries = {
@@ -89,6 +113,7 @@ constexpr std::array kEntries = {
                 .widens_operands = true},
 
     KernelEntry{&prim::attention, attention},
+    KernelEntry{&prim::attention_gradient, attention_gradient, attention_gradient_bytes},
 };
 
 }  // namespace

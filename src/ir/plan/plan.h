@@ -16,6 +16,10 @@ namespace lt::ir {
 using BufferId = std::int32_t;
 inline constexpr BufferId kNoBuffer = -1;
 
+/// A write of up to this size to a caller's buffer can always be undone, which costs about as much
+/// as a launch.
+inline constexpr std::int64_t kAlwaysSavedBytes = 64 << 10;
+
 /// One of a launch's buffers.
 struct Access {
   BufferId buffer = kNoBuffer;
@@ -25,6 +29,8 @@ struct Access {
   /// For a written buffer: those whose memory it could take, since each of their elements is read
   /// only just before the same element of this one is written.
   std::vector<BufferId> may_replace{};
+  /// Whether `may_replace` has the parameter of which this is the new value, and only that.
+  bool replaces_parameter = false;
 };
 
 /// Why a kernel's result goes to memory, and its reader is another kernel.
@@ -42,7 +48,9 @@ struct FusionBoundary {
     epilogue,      ///< It is the epilogue of a large primitive, as its reader could not be.
     full,          ///< The reader is as large as a loop may be.
     before_write,  ///< It reads what is overwritten before the reader runs.
-    write,         ///< It changes part of a tensor.
+    distant,   ///< The reader runs much later, and its larger operands would be held until then.
+    in_place,  ///< The reader overwrites an argument, which only a plain loop does.
+    write,     ///< It changes part of a tensor.
   };
 
   Reason reason = Reason::result;
@@ -56,9 +64,9 @@ struct DebugInfo {
   FusionBoundary boundary;
 };
 
-/// The elements that an update or a scatter changes in the buffer of its first access that is
-/// written.
+/// The elements that a step changes in a buffer that it overwrites.
 struct Footprint {
+  int access = 0;
   DType dtype = f32;
   /// For a scatter, only the sizes count: the number of runs, and their length.
   Layout layout;
@@ -93,8 +101,9 @@ struct Step {
   /// The plan of each body. See `passes::plan_bodies` for their parameters and outputs.
   std::vector<std::shared_ptr<Plan>> bodies{};
   std::shared_ptr<const OversizeFallback> oversize{};
-  /// After memory planning, only a step that overwrites a parameter has one.
-  std::optional<Footprint> footprint{};
+  /// That of an update or a scatter. After memory planning, one for each parameter that the step
+  /// overwrites.
+  std::vector<Footprint> footprints{};
 
   // Set by memory planning.
   std::vector<BufferId> allocate{};  ///< Before the launch.

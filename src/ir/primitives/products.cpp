@@ -61,7 +61,8 @@ Expr with_heads(const Expr& x, const Dim& heads) {
   return x.viewed(std::move(repeated)).reshaped(shape);
 }
 
-std::optional<Expr> define_attention(const Operation& operation, Operands in) {
+/// [batch, heads, queries, keys]
+Expr attention_weights(const Operation& operation, Operands in) {
   const auto& [scale, causal] = operation.as<Attention>();
   const Dim& heads = in[0].shape()[1];
   Expr scores = apply(prim::matmul, in[0], with_heads(in[1], heads).matrix_transposed());
@@ -77,14 +78,61 @@ std::optional<Expr> define_attention(const Operation& operation, Operands in) {
   const Expr sees_nothing = scores.reduced(prim::reduce_max).broadcast(shape) == hidden;
   // The softmax of such a row would be NaN, and so would its gradient even if nothing read it.
   const Expr finite = select(sees_nothing, scores.like(0), scores);
-  const Expr weights = select(sees_nothing, scores.like(0), apply(prim::softmax, finite));
-  return apply(prim::matmul, weights, with_heads(in[2], heads)).transposed(1, 2);
+  return select(sees_nothing, scores.like(0), apply(prim::softmax, finite));
+}
+
+std::optional<Expr> define_attention(const Operation& operation, Operands in) {
+  return apply(prim::matmul, attention_weights(operation, in), with_heads(in[2], in[0].shape()[1]))
+      .transposed(1, 2);
+}
+
+TensorType attention_gradient_rule(const Operation& operation, OperandTypes operands) {
+  ensure(!operands.empty() &&
+             same(attention_rule(operation, operands.first(operands.size() - 1)), *operands.back()),
+         "a cotangent does not fit attention's result");
+  Dim count = 0;
+  for (const TensorType* operand : operands.first(3)) count = count + product(operand->shape);
+  return {operands[0]->dtype, {count}};
+}
+
+std::optional<Expr> define_attention_gradient(const Operation& operation, Operands in) {
+  const Dim& heads = in[0].shape()[1];
+  const Expr weights = attention_weights(operation, in.first(in.size() - 1));
+  const Expr g = in.back().transposed(1, 2);
+  const Expr of_weights = apply(prim::matmul, g, with_heads(in[2], heads).matrix_transposed());
+  const Expr mean = (weights * of_weights).reduced(prim::reduce_sum).broadcast(weights.shape());
+  const Expr of_scores =
+      weights * ((of_weights - mean) * weights.like(operation.as<Attention>().scale));
+  const auto summed_over_sharers = [&](const Expr& x) {
+    const Dim& shared = in[1].shape()[1];
+    if (same(shared, heads)) return x;
+    const Shape& all = x.shape();
+    return reduced(prim::reduce_sum, x.reshaped({all[0], shared, heads / shared, all[2], all[3]}),
+                   std::array{Dim(2)})
+        .reshaped({all[0], shared, all[2], all[3]});
+  };
+  Expr all({prim::uninitialized, {}, operation.type}, Operands());
+  Dim offset = 0;
+  for (const Expr& part :
+       {apply(prim::matmul, of_scores, with_heads(in[1], heads)),
+        summed_over_sharers(apply(prim::matmul, of_scores.matrix_transposed(), in[0])),
+        summed_over_sharers(apply(prim::matmul, weights.matrix_transposed(), g))}) {
+    const Expr stored = part.transposed(1, 2);
+    all = Expr({prim::write, Strides{row_major(stored.shape()).strides, offset}}, {all, stored});
+    offset = offset + product(part.shape());
+  }
+  return all;
 }
 
 double attention_flops(OperandSizes sizes, double /*results*/) {
   const std::vector<double>& query = sizes[0];
   const std::vector<double>& value = sizes[2];
   return 2 * query[0] * query[1] * query[2] * value[2] * (query[3] + value[3]);
+}
+
+/// Five products in the place of two.
+double attention_gradient_flops(OperandSizes sizes, double results) {
+  return 2.5 * attention_flops(sizes, results);
 }
 
 }  // namespace
@@ -105,5 +153,11 @@ constexpr Primitive attention{.name = "attention",
                               .shape_rule = attention_rule,
                               .definition = define_attention,
                               .flops = attention_flops};
+
+constexpr Primitive attention_gradient{.name = "attention_gradient",
+                                       .kind = OpKind::composite,
+                                       .shape_rule = attention_gradient_rule,
+                                       .definition = define_attention_gradient,
+                                       .flops = attention_gradient_flops};
 
 }  // namespace lt::prim

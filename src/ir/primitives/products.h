@@ -37,5 +37,8 @@ namespace lt::prim {
 extern const ir::Primitive matmul;
 /// (query, key, value[, mask]) with `Attention`, as LT_ATTENTION.
 extern const ir::Primitive attention;
+/// (query, key, value[, mask], cotangent of attention's result) with `Attention`: the cotangents of
+/// the first three, one after the other in one dimension. Each is [batch, tokens, heads, width].
+extern const ir::Primitive attention_gradient;
 
 }  // namespace lt::prim

@@ -28,4 +28,18 @@ struct Attention {
 /// the result do not depend on the number of threads.
 void attention(const Attention& problem, int threads);
 
+/// The gradients of attention's query, key and value.
+struct AttentionGradient {
+  Attention forward;  ///< Its `out` is not used.
+  Strided cotangent;  ///< [batch, heads, queries, value_width]
+  /// Row-major, and like `Attention::out` with the heads after the tokens.
+  void *query = nullptr, *key = nullptr, *value = nullptr;
+};
+
+/// What `attention_gradient` allocates on each thread.
+double attention_gradient_bytes(DType dtype, double keys);
+
+/// A query that sees no key has no gradient. The bits do not depend on the number of threads.
+void attention_gradient(const AttentionGradient& problem, int threads);
+
 }  // namespace lt::kernels

@@ -187,9 +187,29 @@ void weigh_row(RowSoftmax<T>& state, T* scores, std::int64_t keys, bool first) {
 }
 
 template <class T>
+void pull_back_row(T* scores, T* cotangents, std::int64_t keys, T factor) {
+  const Tag<T> d;
+  RowSoftmax<T> state;
+  weigh_row(state, scores, keys, /*first=*/true);
+  for (; keys % kLanes<T> != 0; ++keys) cotangents[keys] = 0;
+  const auto reciprocal = hn::Set(d, state.total == 0 ? 0 : 1 / state.total);
+  auto mean = hn::Zero(d);
+  for (std::int64_t i = 0; i < keys; i += kLanes<T>) {
+    const auto weight = hn::Mul(hn::LoadU(d, scores + i), reciprocal);
+    hn::StoreU(weight, d, scores + i);
+    mean = hn::MulAdd(weight, hn::LoadU(d, cotangents + i), mean);
+  }
+  mean = hn::SumOfLanes(d, mean);
+  for (std::int64_t i = 0; i < keys; i += kLanes<T>) {
+    const auto excess = hn::Mul(hn::Sub(hn::LoadU(d, cotangents + i), mean), hn::Set(d, factor));
+    hn::StoreU(hn::Mul(hn::LoadU(d, scores + i), excess), d, cotangents + i);
+  }
+}
+
+template <class T>
 constexpr SoftmaxKernels<T> kKernels{
     scale<T>,          add<T>,      add_to_rows<T>, weigh_columns<T>,
-    finish_columns<T>, dot_rows<T>, weigh_row<T>};
+    finish_columns<T>, dot_rows<T>, weigh_row<T>,   pull_back_row<T>};
 
 const SoftmaxKernels<float>* float_kernels() { return &kKernels<float>; }
 const SoftmaxKernels<double>* double_kernels() { return &kKernels<double>; }

@@ -44,6 +44,9 @@ struct SoftmaxKernels {
                    std::int64_t count, T* scores);
   /// As `weigh_columns`. The row must have room up to a whole vector.
   void (*weigh_row)(RowSoftmax<T>& state, T* scores, std::int64_t keys, bool first);
+  /// Turns a whole row of scores into their softmax, and the cotangents of that into those of the
+  /// scores, times `factor`. Both rows must have room up to a whole vector.
+  void (*pull_back_row)(T* scores, T* cotangents, std::int64_t keys, T factor);
 };
 
 /// Returns the kernels for this processor's best instruction set. `T` is `float` or `double`.

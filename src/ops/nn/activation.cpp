@@ -84,11 +84,18 @@ Tensor hardtanh(const Input& x, Real min_val, Real max_val) {
   if (min_val.value() > max_val.value())
     ops::fail(ErrorKind::value, "min_val must not exceed max_val");
   const auto limit = [&](Real value) {
-    if (is_floating(x.dtype())) return Operand(value.value());
     ops::require_fit(value.value(), x.dtype());
+    if (is_floating(x.dtype())) return Operand(value.value());
     return Operand(static_cast<std::int64_t>(std::clamp(value.value(), -0x1p62, 0x1p62)));
   };
-  return clamp(x, limit(min_val), limit(max_val));
+  if (!is_floating(x.dtype())) return clamp(x, limit(min_val), limit(max_val));
+  const Expr v = widened(x);
+  const auto bound = [&](Real value) {
+    return ops::operand_as(limit(value), x.dtype(), v.dtype(), x.shape());
+  };
+  return to_tensor(Expr({prim::clamp, ir::Clamp{true, true, /*is_flat_at_bounds=*/true}},
+                        {v, bound(min_val), bound(max_val)}),
+                   x.dtype());
 }
 
 Tensor prelu(const Input& x, const Tensor& weight) {

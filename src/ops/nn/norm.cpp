@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "ir/primitives/nn/normalization.h"
+#include "ir/primitives/rearrangement.h"
 #include "ops/indexing/indexing.h"
 
 namespace lt {
@@ -167,22 +168,36 @@ Tensor batch_norm_training(const Input& x, const Tensor& running_mean, const Ten
   const Dim count = x.dim(0) * ir::product(std::span(x.shape()).subspan(2));
   ops::require({ops::Relation::at_most, 2, count, "each channel must have more than one element"},
                [&] { return describe(x); });
-  std::vector<Dim> axes = {0};
-  for (std::int64_t axis = 2; axis < x.rank(); ++axis) axes.emplace_back(axis);
+  // Channels that fill a vector go last, where a convolution has them. Each sum is then one pass.
+  constexpr std::int64_t kLeastInnerChannels = 8;
+  const std::int64_t last = x.dim(1).max() >= kLeastInnerChannels ? x.rank() - 1 : 1;
+  const Expr ordered = with_axis_moved(values, 1, last);
+  std::vector<Dim> axes;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (axis != last) axes.emplace_back(axis);
+  }
   const auto mean_of = [&](const Expr& terms) {
     const Expr sums = reduced(prim::reduce_sum, terms, axes);
     return sums / sums.like(count);
   };
-  const Expr mean = mean_of(values);
-  const Expr deviations = values - mean.broadcast(x.shape());
+  const Expr mean = mean_of(ordered);
+  const Expr deviations = ordered - mean.broadcast(ordered.shape());
   const Expr variance = mean_of(deviations * deviations);
   const Expr scale = inverse_root(variance, ops::attribute_for(values, eps));
-  Tensor result = channel_affine(x, deviations * scale.broadcast(x.shape()), weight, bias);
+  const auto per_channel = [&](const Tensor& tensor) {
+    return ops::per_channel(tensor, values.dtype(), {1, x.dim(1)}).reshaped(mean.shape());
+  };
+  const auto shaped = [&](const Tensor& tensor) {
+    return per_channel(tensor).broadcast(ordered.shape());
+  };
+  const Expr normalized = affine(deviations * scale.broadcast(ordered.shape()),
+                                 parameter(x, weight, shaped), parameter(x, bias, shaped));
+  Tensor result = to_tensor(with_axis_moved(normalized, last, 1), x.dtype());
 
   const auto moved = [&](const Tensor& running, const Expr& now) {
     ops::require_real(running);
     ops::View::of(running).check_writable();
-    const Expr old = ops::per_channel(running, values.dtype(), now.shape());
+    const Expr old = per_channel(running);
     const Expr next = old + (now - old) * old.like(ops::attribute_for(values, momentum));
     return stop_gradient(to_tensor(next.reshaped(running.shape()), running.dtype()));
   };

@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "ir/loop/opcodes.h"
+#include "ir/plan/plan.h"
 #include "ir/primitives/indexing.h"
 #include "ir/primitives/structural.h"
 #include "passes/masked_update.h"
+#include "passes/typical_size.h"
 
 namespace lt::passes {
 namespace {
@@ -119,6 +121,19 @@ void find_epilogues(const ir::Graph& graph, std::vector<Facts>& facts) {
   }
 }
 
+void find_replacements(const ir::Graph& graph, std::vector<Facts>& facts) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const ir::Node& node = graph[id];
+    if (node.op != prim::parameter) continue;
+    const std::optional<int>& output = graph.parameters[parameter_index(node)].new_value;
+    if (output && typical(byte_count(node.type)) > ir::kAlwaysSavedBytes)
+      facts[graph.outputs[*output]].replaces = id;
+  }
+  for (const ir::Node& node : graph.nodes) {
+    for (const NodeId input : node.inputs) facts[input].replaces = ir::kNoNode;
+  }
+}
+
 }  // namespace
 
 std::vector<Facts> gather_facts(const ir::Graph& graph) {
@@ -148,9 +163,12 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
     }
     next.reduction = kind == OpKind::reduction ? id : reduction_behind(node, facts);
     next.work = work_of(graph, node, facts);
+    if (id > 0)
+      next.larges_before = facts.back().larges_before + (graph[id - 1].is_large() ? 1 : 0);
     facts.push_back(next);
   }
   find_epilogues(graph, facts);
+  find_replacements(graph, facts);
   return facts;
 }
 

@@ -20,6 +20,10 @@ struct Facts {
   /// A large primitive that it is computed from element by element, and whose result reaches
   /// nothing except through this node. Stored, it would be that primitive's epilogue.
   ir::NodeId epilogue_of = ir::kNoNode;
+  /// How many large primitives come before it.
+  int larges_before = 0;
+  /// The large argument of which it is the new value, if no node reads it.
+  ir::NodeId replaces = ir::kNoNode;
 };
 
 std::vector<Facts> gather_facts(const ir::Graph& graph);

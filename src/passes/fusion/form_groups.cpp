@@ -11,6 +11,7 @@
 #include "passes/fusion/cost_model.h"
 #include "passes/fusion/facts.h"
 #include "passes/fusion/group.h"
+#include "passes/typical_size.h"
 
 namespace lt::passes {
 namespace {
@@ -27,6 +28,8 @@ constexpr std::int64_t kHeaviestIndex = 200;
 constexpr std::size_t kMostCopies = 2;
 /// A value that stays the same over this many steps of the inner loop costs next to nothing.
 constexpr std::int64_t kLongLoop = 16;
+/// With more large primitives than this in between, a reader is far from what it reads.
+constexpr int kMostLargesBetween = 6;
 
 Dim count_without(const Shape& extents, int axis) {
   Dim count = 1;
@@ -210,10 +213,31 @@ class GroupFormer {
     if (merge_ && divides_in_lanes(*graph_, group, self)) return Reason::reshaped;
     if (kind == OpKind::view || (merge_ && facts_[self.node].cheap)) return {};
     if (!merge_ || is_full(group)) return Reason::full;
+    if (kind == OpKind::reduction && would_hold_operands(self.node, group)) return Reason::distant;
     if (facts_[self.node].reduction != ir::kNoNode && row_for(need) != kNone) return {};
     if (kind == OpKind::reduction) return Reason::other_row;
     if (is_better_as_epilogue(group, self)) return Reason::epilogue;
     return is_repeated(group, self) ? std::optional(Reason::repeated) : std::nullopt;
+  }
+
+  /// Whether computing a node in this loop would keep more memory alive for long than storing it.
+  /// So a bias's gradient is summed in the backward pass, and not by the optimiser.
+  bool would_hold_operands(NodeId id, const Group& group) const {
+    if (facts_[group.root].larges_before - facts_[id].larges_before <= kMostLargesBetween)
+      return false;
+    double held = 0;
+    for (NodeId input : node(id).inputs) {
+      while (node(input).op == prim::view) input = node(input).inputs[0];
+      if (node(input).op != prim::parameter && is_sizeable(node(input).type.shape))
+        held += typical(node(input).type.shape);
+    }
+    return held > typical(node(id).type.shape);
+  }
+
+  /// Whether `sink_overwrites` can have the loop work in place, so long as it is no epilogue.
+  bool overwrites_argument(const Group& group) const {
+    const NodeId old = facts_[group.root].replaces;
+    return old != ir::kNoNode && std::ranges::count(group.elements, old, &Element::node) != 0;
   }
 
   /// A loop is the epilogue of one large primitive at most, and of none that it reads through a
@@ -343,6 +367,8 @@ class GroupFormer {
         std::cmp_less_equal(group.elements.size() + placements.size() + 1, most_buffers);
     if (group.large != ir::kNoNode || !has_room) return ir::FusionBoundary{Reason::full, reader};
     if (group.row != kNone) return ir::FusionBoundary{Reason::rows, reader};
+    if (overwrites_argument(group)) return ir::FusionBoundary{Reason::in_place, reader};
+    if (would_hold_operands(id, group)) return ir::FusionBoundary{Reason::distant, reader};
     const bool in_order = !is_update(group) && columns_axis(group, node(id)) != kNone &&
                           covers(group, element(need).index, count(id));
     return in_order ? std::nullopt : std::optional(ir::FusionBoundary{Reason::reordered, reader});

@@ -88,7 +88,8 @@ class StepWriter {
       const Shape& starts = node(large.inputs[1]).type.shape;
       const Shape runs = {ir::product(starts),
                           ir::run_length(starts, node(large.inputs[2]).type.shape)};
-      step_.footprint = {large.type.dtype, ir::row_major(runs), buffer(large.inputs[1])};
+      step_.footprints = {{kernel_.results[0].buffer, large.type.dtype, ir::row_major(runs),
+                           buffer(large.inputs[1])}};
     }
     for (std::size_t i = 0; i < kernel_.operands.size(); ++i)
       kernel_.operands[i].buffer = buffer(group_.placements[i].node);
@@ -105,7 +106,7 @@ class StepWriter {
       lt_instruction next = access(LT_OP_STORE, store.node, store.index);
       next.operands[1] = values_[store.element];
       code_.add(next);
-      note_reuse(store, step_.accesses[next.buffer]);
+      note_reuse(store, next.buffer);
     }
     merge_axes(group_.extents, forms_, group_.row != kNone || group_.large != ir::kNoNode);
     ir::LoopProgram& loop = kernel_.loop;
@@ -119,7 +120,8 @@ class StepWriter {
   }
 
   /// Lists the buffers that the store could overwrite as it goes.
-  void note_reuse(const Store& store, ir::Access& target) {
+  void note_reuse(const Store& store, int position) {
+    ir::Access& target = step_.accesses[position];
     const ir::Node& stored = node(store.node);
     const auto only_read_in_step = [&](NodeId id) {
       return std::ranges::count(group_.placements, id, &Placement::node) == 0 &&
@@ -131,8 +133,8 @@ class StepWriter {
     if (stored.op == prim::update) {
       if (node(stored.inputs[0]).op == prim::uninitialized) return;
       target.starts_as = (*buffers_)[stored.inputs[0]];
-      step_.footprint = {stored.type.dtype,
-                         coalesced(layout_of(stored, node(stored.inputs[1]).type.shape))};
+      step_.footprints = {{position, stored.type.dtype,
+                           coalesced(layout_of(stored, node(stored.inputs[1]).type.shape))}};
       if (only_read_in_step(stored.inputs[0])) target.may_replace = {target.starts_as};
       return;
     }

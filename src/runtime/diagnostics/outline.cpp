@@ -36,6 +36,8 @@ std::string why_text(const ir::Step& step, const record::Sites& sites) {
     case Reason::own_kernel: return "it is a kernel of its own";
     case Reason::full: return "the next kernel is full";
     case Reason::before_write: return "its input is about to be overwritten";
+    case Reason::distant: return reader + " runs much later";
+    case Reason::in_place: return reader + " overwrites an argument";
     default: break;
   }
   const bool copies = std::ranges::any_of(step.accesses, [](const ir::Access& access) {

@@ -9,7 +9,6 @@
 #include "device/registry.h"
 #include "ir/primitives/control_flow.h"
 #include "ir/primitives/indexing.h"
-#include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/products.h"
 #include "passes/passes.h"
 #include "runtime/diagnostics/at_exit.h"
@@ -89,7 +88,7 @@ ir::Plan plan_for(ir::Graph graph, const Target& target, const record::Sites& si
   if (!target.optimize) {
     // The references for these are their definitions.
     cpu.has_kernel_for = [all = cpu.has_kernel_for](ir::Op op) {
-      return op != prim::attention && op != prim::channels_last_convolution && all(op);
+      return op != prim::attention && op->kind != ir::OpKind::composite && all(op);
     };
   }
   passes::Options options{target.optimize,
@@ -177,9 +176,9 @@ double Program::most_bytes(int threads) const {
   for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
     const ir::Step& step = plan_->steps[s];
     for (const ir::BufferId id : step.allocate) live += bytes(id);
-    if (const std::optional<ir::Footprint>& saved = step.footprint) {
-      live += static_cast<double>(ir::product(saved->layout.sizes).max()) *
-              static_cast<double>(size_of(saved->dtype) + (saved->positions ? size_of(i64) : 0));
+    for (const ir::Footprint& saved : step.footprints) {
+      live += static_cast<double>(ir::product(saved.layout.sizes).max()) *
+              static_cast<double>(size_of(saved.dtype) + (saved.positions ? size_of(i64) : 0));
     }
     std::vector<std::int64_t> arguments(step.arguments.size());
     std::ranges::transform(step.arguments, arguments.begin(), [](const Dim& a) { return a.max(); });

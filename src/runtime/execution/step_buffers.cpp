@@ -4,14 +4,8 @@
 #include <iterator>
 
 namespace lt::runtime {
-namespace {
 
 using device::Region;
-
-/// A write of up to this size can always be undone, which costs about as much as a launch.
-constexpr std::int64_t kAlwaysSavedBytes = 64 << 10;
-
-}  // namespace
 
 Destination* StepBuffers::destination_for(ir::BufferId id) const {
   const auto given = std::ranges::find(run_->destinations, id, &Destination::id);
@@ -33,7 +27,7 @@ bool StepBuffers::is_final(std::size_t s) {
 }
 
 bool StepBuffers::may_skip_saving(std::size_t s, std::int64_t changed) {
-  return finishing_ || (changed > kAlwaysSavedBytes && is_final(s));
+  return finishing_ || (changed > ir::kAlwaysSavedBytes && is_final(s));
 }
 
 void StepBuffers::claim(ir::BufferId id) {
@@ -47,7 +41,7 @@ void StepBuffers::claim(ir::BufferId id) {
 
 bool StepBuffers::prepare_overwrite(std::size_t s, const ir::Footprint& footprint) {
   const ir::Step& step = plan_->steps[s];
-  const ir::BufferId id = std::ranges::find(step.accesses, true, &ir::Access::written)->buffer;
+  const ir::BufferId id = step.accesses[footprint.access].buffer;
   claim(id);
   const device::Buffer& target = *run_->storage[id].buffer;
   if (finishing_ || !run_->transaction->has(target)) return false;
@@ -96,7 +90,9 @@ void StepBuffers::prepare(std::size_t s) {
       run_->storage[id] = {driver.allocate(bytes(id))};
     }
   }
-  if (step.footprint && prepare_overwrite(s, *step.footprint)) is_reversible = false;
+  for (const ir::Footprint& footprint : step.footprints) {
+    if (prepare_overwrite(s, footprint)) is_reversible = false;
+  }
   if (!is_reversible && !finishing_) pass_point_of_no_return();
   for (const ir::Access& access : step.accesses) {
     if (access.starts_as == ir::kNoBuffer) continue;

@@ -32,7 +32,7 @@ class StepBuffers {
   bool may_skip_saving(std::size_t s, std::int64_t changed);
   /// Takes a parameter's buffer for overwriting, or else a copy of it.
   void claim(ir::BufferId id);
-  /// Readies the parameter that the step overwrites. Returns whether it has left the old elements
+  /// Readies a parameter that the step overwrites. Returns whether it has left the old elements
   /// unsaved, so that the run must pass the point of no return.
   bool prepare_overwrite(std::size_t s, const ir::Footprint& footprint);
   /// Does all that is left which could fail.

@@ -106,7 +106,8 @@ TracedGraph::TracedGraph(const Function::Body& body, const std::vector<Spec>& sp
   }
 
   graph.parameters.resize(specs.size());
-  for (const std::size_t i : written) graph.parameters[i].overwritable = true;
+  for (std::size_t k = 0; k < written.size(); ++k)
+    graph.parameters[written[k]] = {.overwritable = true, .new_value = results.size() + k};
   const record::Snapshot snapshot = [&] {
     const record::SiteScope scope(compile);
     return record::Snapshot(roots);

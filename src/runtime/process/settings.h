@@ -11,7 +11,8 @@ namespace lt::runtime {
 /// What a graph is compiled for.
 struct Target {
   const device::Driver* driver = nullptr;  ///< The CPU's.
-  /// Off, nothing is simplified or fused, and attention runs as its definition.
+  /// Off, nothing is simplified or fused, and attention and all composites run as their
+  /// definitions.
   bool optimize = true;
 
   bool operator==(const Target&) const = default;

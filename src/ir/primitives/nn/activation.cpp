@@ -84,13 +84,13 @@ std::optional<Expr> extreme_of_two(const Operation& /*operation*/, Operands in) 
 }
 
 TensorType clamp_rule(const Operation& operation, OperandTypes operands) {
-  const auto& [has_min, has_max] = operation.as<Clamp>();
+  const auto& [has_min, has_max, is_flat_at_bounds] = operation.as<Clamp>();
   return has_min && has_max ? uniform<3, is_number>(operation, operands)
                             : uniform<2, is_number>(operation, operands);
 }
 
 std::optional<Expr> clamp(const Operation& operation, Operands in) {
-  const auto& [has_min, has_max] = operation.as<Clamp>();
+  const auto& [has_min, has_max, is_flat_at_bounds] = operation.as<Clamp>();
   const Expr raised = has_min ? extreme(prim::max, in[1], in[0]) : in[0];
   return has_max ? extreme(prim::min, in.back(), raised) : raised;
 }

@@ -25,7 +25,11 @@ struct Softplus {
 
 struct Clamp {
   bool has_min = false, has_max = false;
-  auto fields() { return ir::fields({{"has_min", &has_min}, {"has_max", &has_max}}); }
+  bool is_flat_at_bounds = false;  ///< Whether the gradient is 0 there, as for `hardtanh`.
+  auto fields() {
+    return ir::fields(
+        {{"has_min", &has_min}, {"has_max", &has_max}, {"is_flat_at_bounds", &is_flat_at_bounds}});
+  }
 };
 
 }  // namespace lt::ir

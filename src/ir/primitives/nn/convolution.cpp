@@ -152,6 +152,51 @@ double channels_last_flops(OperandSizes sizes, double results) {
          std::min(results / (sizes[1][0] * sizes[1][1]), count(sizes[0]) / sizes[0].back());
 }
 
+TensorType filter_gradient_rule(const Operation& operation, OperandTypes operands) {
+  const std::vector<Dim>& filters = operation.as<FilterGradient>().filters;
+  ensure(operands.size() == 2 && is_real(operands[0]->dtype) &&
+             operands[0]->dtype == operands[1]->dtype &&
+             operands[0]->shape.size() + 1 == filters.size() &&
+             operands[1]->shape.size() + 1 == filters.size(),
+         "the operands of a filter's gradient do not fit its dimensions");
+  return {operands[0]->dtype, filters};
+}
+
+/// The product of each group's cotangents with its matrix of patches.
+std::optional<Expr> define_filter_gradient(const Operation& operation, Operands in) {
+  const auto& [stride, padding, dilation, filters] = operation.as<FilterGradient>();
+  const Shape& output = in[1].shape();
+  const Dim& groups = filters[0];
+  const std::size_t rank = stride.size();
+  Expr input = in[0];
+  for (std::size_t i = 0; i < rank; ++i) {
+    const Dim length = ((output[1 + i] - 1) * stride[i]) + ((filters[3 + i] - 1) * dilation[i]) + 1;
+    input = padded(input, static_cast<std::int64_t>(1 + i), padding[i], length, 0);
+  }
+  const std::vector<Dim> step = row_major(input.shape()).strides;
+  Layout patches{{groups, output[0]}, {filters[2], step[0]}, 0};
+  const auto append = [&](const Dim& size, const Dim& distance) {
+    patches.sizes.push_back(size);
+    patches.strides.push_back(distance);
+  };
+  for (std::size_t i = 0; i < rank; ++i) append(output[1 + i], step[1 + i] * stride[i]);
+  for (std::size_t i = 0; i < rank; ++i) append(filters[3 + i], step[1 + i] * dilation[i]);
+  append(filters[2], 1);
+  const Dim pixels = product(std::span(output).first(rank + 1));
+  const Dim taps = product(std::span(filters).subspan(3));
+  return apply(
+             prim::matmul,
+             in[1].viewed({{groups, filters[1], pixels}, {filters[1], 1, groups * filters[1]}, 0}),
+             input.viewed(patches).reshaped({groups, pixels, taps * filters[2]}))
+      .reshaped({groups, filters[1], taps, filters[2]})
+      .matrix_transposed()
+      .reshaped(filters);
+}
+
+double filter_gradient_flops(OperandSizes sizes, double results) {
+  return 2 * results * std::reduce(sizes[1].begin(), sizes[1].end() - 1, 1.0, std::multiplies());
+}
+
 }  // namespace
 }  // namespace lt::ir
 
@@ -170,5 +215,11 @@ constexpr Primitive channels_last_convolution{.name = "channels_last_convolution
                                               .shape_rule = channels_last_rule,
                                               .definition = define_channels_last,
                                               .flops = channels_last_flops};
+
+constexpr Primitive filter_gradient{.name = "filter_gradient",
+                                    .kind = OpKind::composite,
+                                    .shape_rule = filter_gradient_rule,
+                                    .definition = define_filter_gradient,
+                                    .flops = filter_gradient_flops};
 
 }  // namespace lt::prim

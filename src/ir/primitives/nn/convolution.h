@@ -32,6 +32,18 @@ struct ChannelsLastConvolution {
   }
 };
 
+/// The first three are those of the convolution.
+struct FilterGradient {
+  std::vector<Dim> stride, padding, dilation;
+  std::vector<Dim> filters;  ///< The sizes of the result: [groups, outputs, inputs, kernel...].
+  auto fields() {
+    return ir::fields({{"stride", &stride},
+                       {"padding", &padding},
+                       {"dilation", &dilation},
+                       {"filters", &filters}});
+  }
+};
+
 /// How many windows of `size` taps, `dilation` apart, fit into `length` at this stride.
 inline Dim window_count(const Dim& length, const Dim& size, const Dim& stride,
                         const Dim& dilation) {
@@ -47,5 +59,8 @@ extern const ir::Primitive convolution;
 /// ([batch, sizes..., groups * inputs], [groups, outputs, inputs, kernel...]) with
 /// `ChannelsLastConvolution`: [batch, output..., groups * outputs].
 extern const ir::Primitive channels_last_convolution;
+/// (input, cotangent of the result) of a `channels_last_convolution` that is not transposed, with
+/// `FilterGradient`: the cotangent of its weight.
+extern const ir::Primitive filter_gradient;
 
 }  // namespace lt::prim

@@ -1,6 +1,7 @@
 #include "kernels/convolution/channels_last/convolution.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "kernels/convolution/channels_last/pixel_box.h"
@@ -169,18 +170,35 @@ Tiling choose_tiling(const Problem& p, const FilterPanels& panels, std::int64_t 
           false};
 }
 
-}  // namespace
+/// The taps that fall inside the input for some output. On a tiny image, most never do.
+std::vector<std::int64_t> taps_in_use(const Problem& p, const Windows& windows) {
+  std::vector<std::int64_t> taps = {0};
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    std::vector<bool> is_used(p.axes[i].kernel);
+    for (const AxisWindow& window : windows[i]) {
+      for (std::int64_t k = 0; k < window.taps.count; ++k)
+        is_used[window.taps.first + (k * window.taps.step)] = true;
+    }
+    for (const std::int64_t outer : std::exchange(taps, {})) {
+      for (std::int64_t tap = 0; tap < p.axes[i].kernel; ++tap) {
+        if (is_used[tap]) taps.push_back((outer * p.axes[i].kernel) + tap);
+      }
+    }
+  }
+  return taps;
+}
 
-void convolve(const ChannelsLastConvolution& problem, const PackedMatrix& packed, int threads) {
-  Problem p = problem;
-  const FilterPanels panels(p.filters, *packed.microkernel);
+/// Without `packed`, it packs the `weight`.
+void convolve(Problem p, const PackedMatrix* packed, const float* weight, int threads) {
+  const Microkernel& kernel = packed != nullptr ? *packed->microkernel : microkernel(f32);
+  const FilterPanels panels(p.filters, kernel);
   if (panels.count() == 0 || pixels_of(p, &ConvolutionAxis::out_size) == 0) return;
   Block gathered;
   if (p.filters.groups * p.filters.inputs <= 1) p.channel_stride = 1;
   if (should_gather_channels(p, panels)) gather_channels(p, gathered, threads);
   merge_pointwise_axes(p);
 
-  const double nanoseconds = nanoseconds_for(p, panels, *packed.microkernel);
+  const double nanoseconds = nanoseconds_for(p, panels, kernel);
   threads = threads_worth_using(nanoseconds, threads);
   const Tiling tiling =
       choose_tiling(p, panels, task_count(nanoseconds, threads, kTasksPerThread), threads);
@@ -190,6 +208,11 @@ void convolve(const ChannelsLastConvolution& problem, const PackedMatrix& packed
 
   const std::int64_t boxes = tiling.boxes.count();
   const std::int64_t ranges = tiling.panel_ranges;
+  // A panel that only one task reads is packed by that task, and so never leaves its cache.
+  PackedMatrix whole;
+  if (packed == nullptr && boxes > 1) packed = &(whole = pack_filters(p.filters, weight, threads));
+  const std::vector taps =
+      packed == nullptr ? taps_in_use(p, windows) : std::vector<std::int64_t>();
   parallel_for(boxes * ranges, threads, [&](std::int64_t task) {
     const PixelBox box(p, windows, panels.is_lanewise(),
                        tiling.boxes[tiling.shares_filters ? task % boxes : task / ranges]);
@@ -197,13 +220,30 @@ void convolve(const ChannelsLastConvolution& problem, const PackedMatrix& packed
         even_part(panels.count(), 1, ranges, tiling.shares_filters ? task / boxes : task % ranges);
     for (std::int64_t i = range.begin; i < range.end; ++i) {
       if (i > range.begin) throw_if_stopped();
-      box.multiply(panels[i], packed.panels.data<float>());
+      const FilterPanels::Panel panel = panels[i];
+      if (packed != nullptr) {
+        box.multiply(panel, packed->panels.data<float>() + panel.offset);
+        continue;
+      }
+      const Block own(p.filters.depth() * panel.width * sizeof(float));
+      pack_panel(p.filters, panels, panel, taps, weight, own.data<float>());
+      box.multiply(panel, own.data<float>());
     }
     if (p.epilogue) {
       p.epilogue({box.rows().begin, box.rows().end, panels[range.begin].channels.begin,
                   panels[range.end - 1].channels.end});
     }
   });
+}
+
+}  // namespace
+
+void convolve(const ChannelsLastConvolution& problem, const PackedMatrix& packed, int threads) {
+  convolve(problem, &packed, nullptr, threads);
+}
+
+void convolve(const ChannelsLastConvolution& problem, const float* weight, int threads) {
+  convolve(problem, nullptr, weight, threads);
 }
 
 }  // namespace lt::kernels

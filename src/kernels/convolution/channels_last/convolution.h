@@ -38,5 +38,7 @@ struct ChannelsLastConvolution {
 /// `packed` is what `pack_filters` has made. The order of each sum depends on the shape of the
 /// filters alone, so neither the batch nor the threads show in the bits.
 void convolve(const ChannelsLastConvolution& problem, const PackedMatrix& packed, int threads);
+/// The same bits, for a weight that is used once, as in a training step.
+void convolve(const ChannelsLastConvolution& problem, const float* weight, int threads);
 
 }  // namespace lt::kernels

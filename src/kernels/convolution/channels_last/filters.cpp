@@ -1,6 +1,7 @@
 #include "kernels/convolution/channels_last/filters.h"
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "kernels/matmul/copy_block.h"
@@ -51,16 +52,33 @@ bool has_taps_last(const Filters& f) {
   return f.taps() > 1 && (f.inputs == 1 || f.input_stride == stride);
 }
 
-/// For a panel within one group, whose first filter is at `first`.
-void pack_panel(const Filters& f, const Panel& panel, const float* first, float* to) {
+/// For a panel within one group, whose first filter is at `first`. It reads the weight in the
+/// order in which that lies, an element at a time.
+void gather_panel(const Filters& f, const Panel& panel, std::span<const std::int64_t> taps,
+                  const float* first, float* to) {
   const std::int64_t width = panel.width;
-  if (!has_taps_last(f)) {
-    for (std::int64_t tap = 0; tap < f.taps(); ++tap) {
-      copy_block({first + tap_offset(f, tap), f32, f.input_stride, f.output_stride}, f.inputs,
-                 panel.channels.size(), {to + (tap * f.inputs * width), f32, width, width});
+  const std::int64_t count = panel.channels.size();
+  const std::int64_t output_stride = f.output_stride;
+  std::vector<std::int64_t> offsets(taps.size());
+  std::ranges::transform(taps, offsets.begin(),
+                         [&](std::int64_t tap) { return tap_offset(f, tap); });
+  constexpr std::int64_t kInputsAhead = 8;
+  for (std::int64_t input = 0; input < f.inputs; ++input) {
+    const float* from = first + (input * f.input_stride);
+    for (std::int64_t i = 0; i < count; ++i)
+      __builtin_prefetch(from + (kInputsAhead * f.input_stride) + (i * output_stride));
+    for (std::size_t k = 0; k < taps.size(); ++k) {
+      float* row = to + (((taps[k] * f.inputs) + input) * width);
+      const float* source = from + offsets[k];
+      for (std::int64_t i = 0; i < count; ++i) row[i] = source[i * output_stride];
+      std::fill(row + count, row + width, 0.0F);
     }
-    return;
   }
+}
+
+/// The same for all taps, of filters that have them last.
+void transpose_panel(const Filters& f, const Panel& panel, const float* first, float* to) {
+  const std::int64_t width = panel.width;
   // Vectors can be transposed only in the weight's own order, so the rows are moved afterwards.
   auto* staged = reinterpret_cast<float*>(
       thread_scratch(ScratchUse::product, kStagedRows * width * sizeof(float)));
@@ -107,6 +125,27 @@ Panel FilterPanels::operator[](std::int64_t index) const {
           is_lanewise_ ? part.begin : span * inputs_};
 }
 
+void pack_panel(const Filters& f, const FilterPanels& panels, const Panel& panel,
+                std::span<const std::int64_t> taps, const float* weight, float* to) {
+  const std::int64_t width = panel.width;
+  const float* first = weight + channel_offset(f, panel.channels.begin);
+  if (panels.is_lanewise()) {
+    std::fill_n(to, f.depth() * width, 0.0F);
+    for_each_element(f, panel, [&](std::int64_t at, std::int64_t from) {
+      to[at - panel.offset] = weight[from];
+    });
+  } else if (has_taps_last(f) && 3 * std::ssize(taps) > f.taps()) {
+    transpose_panel(f, panel, first, to);
+  } else if (f.input_stride == 1 || f.output_stride == 1) {
+    for (const std::int64_t tap : taps) {
+      copy_block({first + tap_offset(f, tap), f32, f.input_stride, f.output_stride}, f.inputs,
+                 panel.channels.size(), {to + (tap * f.inputs * width), f32, width, width});
+    }
+  } else {
+    gather_panel(f, panel, taps, first, to);
+  }
+}
+
 PackedMatrix pack_filters(const Filters& filters, const float* weight, int threads) {
   const Microkernel& kernel = microkernel(f32);
   const FilterPanels panels(filters, kernel);
@@ -116,16 +155,11 @@ PackedMatrix pack_filters(const Filters& filters, const float* weight, int threa
   threads = threads_worth_using(panels.packed_elements() * kNanosecondsPerElement, threads);
   parallel_for(packed.panels.unfaulted_parts(), threads,
                [&](std::int64_t part) { packed.panels.fault_in(part); });
+  std::vector<std::int64_t> taps(filters.taps());
+  std::iota(taps.begin(), taps.end(), 0);
   parallel_for(panels.count(), threads, [&](std::int64_t index) {
     const Panel panel = panels[index];
-    if (panels.is_lanewise()) {
-      std::fill_n(to + panel.offset, filters.depth() * panel.width, 0.0F);
-      for_each_element(filters, panel,
-                       [&](std::int64_t at, std::int64_t from) { to[at] = weight[from]; });
-    } else {
-      pack_panel(filters, panel, weight + channel_offset(filters, panel.channels.begin),
-                 to + panel.offset);
-    }
+    pack_panel(filters, panels, panel, taps, weight, to + panel.offset);
   });
   return packed;
 }

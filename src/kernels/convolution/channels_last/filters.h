@@ -53,6 +53,10 @@ class FilterPanels {
   std::int64_t panels_per_span_;
 };
 
+/// Writes the [depth, width] matrix of a panel, or at least its rows for these taps.
+void pack_panel(const Filters& filters, const FilterPanels& panels,
+                const FilterPanels::Panel& panel, std::span<const std::int64_t> taps,
+                const float* weight, float* to);
 PackedMatrix pack_filters(const Filters& filters, const float* weight, int threads);
 /// Writes the weight back, through the strides of `filters`.
 void unpack_filters(const Filters& filters, const PackedMatrix& packed, float* weight);

@@ -131,7 +131,7 @@ void PixelBox::multiply(const FilterPanels::Panel& panel, const float* packed) c
                         .runs = {},
                         .input = problem_->input + (panel.first_input * problem_->channel_stride),
                         .input_step = problem_->channel_stride,
-                        .panel = packed + panel.offset,
+                        .panel = packed,
                         .out = problem_->out + panel.channels.begin,
                         .channels = panel.channels.size(),
                         .lanes_per_group = is_lanewise_ ? problem_->filters.inputs : 0};

@@ -19,7 +19,7 @@ class PixelBox {
            const std::array<Interval, 4>& box);
 
   Interval rows() const { return rows_; }
-  /// Computes the channels of one panel for all the pixels.
+  /// Computes the channels of one panel for all the pixels. `packed` is that panel's matrix.
   void multiply(const FilterPanels::Panel& panel, const float* packed) const;
 
  private:
