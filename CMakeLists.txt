@@ -27,6 +27,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${LT_WERROR}>:-Werror>)
 
+# Nearly every file includes these, and parsing them is a quarter of a build.
+set(lt_standard_headers <algorithm> <array> <atomic> <cmath> <filesystem> <functional> <map> <memory>
+  <mutex> <optional> <span> <stop_token> <string> <unordered_map> <variant> <vector>)
+
 include(cmake/ccache.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)

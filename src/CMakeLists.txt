@@ -12,6 +12,7 @@ target_include_directories(lt_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMA
 target_include_directories(lt_objects SYSTEM PUBLIC
   ${LT_XBYAK_INCLUDE_DIR} ${LT_KISSFFT_INCLUDE_DIR} ${LT_PROTOZERO_INCLUDE_DIR})
 target_link_libraries(lt_objects PUBLIC ${lt_link_libraries} PRIVATE nlohmann_json::nlohmann_json)
+target_precompile_headers(lt_objects PRIVATE ${lt_standard_headers})
 # Results must not depend on what the compiler chooses to fuse. The other two change no result,
 # and let loops with square roots and comparisons vectorise.
 target_compile_options(lt_objects PUBLIC -ffp-contract=off PRIVATE -fno-math-errno -fno-trapping-math)
@@ -24,6 +25,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
 endif()
 
 file(GLOB_RECURSE kernel_sources kernels/*.cpp)
+# They have another level of optimisation, with which a precompiled header crashes GCC 12.
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 if(LT_SANITIZE)
   # The tests themselves are left alone, so that their objects come from ccache. With sanitizers,
   # -O1 takes twice as long to compile as -Og, which only the kernels repay.

@@ -10,6 +10,9 @@ function(lt_add_test_program name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${name} PRIVATE "LT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
   target_link_libraries(${name} PRIVATE GTest::gmock_main)
+  if(ARGC GREATER 5)
+    target_precompile_headers(${name} PRIVATE ${lt_standard_headers} <gmock/gmock.h> <random>)
+  endif()
 endfunction()
 
 # For a test program that loads the sample driver, and the OpenCL one if that is built.
