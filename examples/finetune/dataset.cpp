@@ -42,11 +42,13 @@ Table parse(const std::string& text, char delimiter) {
   return table;
 }
 
+/// Without the blanks at its ends.
 std::string trimmed(const std::string& cell) {
-  const std::size_t first = cell.find_first_not_of(" \t\n");
-  return first == std::string::npos
-             ? ""
-             : cell.substr(first, cell.find_last_not_of(" \t\n") + 1 - first);
+  constexpr std::u32string_view kBlanks = U" \t\n\u00A0\u200B\u202F\u3000";
+  const std::u32string text = common::decode_utf8(cell, "a cell");
+  const std::size_t first = text.find_first_not_of(kBlanks);
+  if (first == std::u32string::npos) return "";
+  return common::encode_utf8(text.substr(first, text.find_last_not_of(kBlanks) + 1 - first));
 }
 
 std::string lowered(std::string text) {
@@ -60,32 +62,38 @@ std::optional<std::size_t> column_in(const Row& header, const std::string& name)
   return found != header.end() ? std::optional(found - header.begin()) : std::nullopt;
 }
 
-/// Without the empty cells at its end.
-std::size_t width_of(const Row& row) {
-  std::size_t width = row.size();
-  while (width > 0 && trimmed(row[width - 1]).empty()) --width;
-  return width;
+/// With its cells trimmed, and without the empty ones at its end.
+Row cleaned(Row row) {
+  std::ranges::transform(row, row.begin(), trimmed);
+  while (!row.empty() && row.back().empty()) row.pop_back();
+  return row;
+}
+
+void reject_row(const std::filesystem::path& path, std::size_t row, const std::string& problem) {
+  common::reject_file(path, "row " + std::to_string(row + 1) + " " + problem);
+}
+
+void require_whole(const Table& table, const std::filesystem::path& path) {
+  if (table.is_whole) return;
+  reject_row(path, table.rows.size() - 1,
+             R"(has a stray or unclosed quote: put the cell in quotes, and write " as "" in it)");
 }
 
 Examples examples_below(const Table& table, std::size_t header, std::size_t text, std::size_t label,
                         const std::filesystem::path& path) {
-  const auto reject = [&](std::size_t row, const std::string& problem) {
-    common::reject_file(path, "row " + std::to_string(row + 1) + " " + problem);
-  };
-  if (!table.is_whole)
-    reject(table.rows.size() - 1,
-           R"(has a stray or unclosed quote: put the cell in quotes, and write " as "" in it)");
+  require_whole(table, path);
+  const Row headings = cleaned(table.rows[header]);
   Examples examples;
   for (std::size_t i = header + 1; i < table.rows.size(); ++i) {
-    const Row& row = table.rows[i];
-    if (width_of(row) == 0 || row == table.rows[header]) continue;
-    if (width_of(row) > table.rows[header].size())
-      reject(i, "has more cells than the header: put a text with a delimiter in quotes");
-    const auto cell = [&](std::size_t column) {
-      return column < row.size() ? trimmed(row[column]) : "";
-    };
+    const Row row = cleaned(table.rows[i]);
+    if (row.empty() || row == headings) continue;
+    // An unquoted delimiter makes one cell more, even if that is empty.
+    if (row.size() > headings.size() ||
+        (table.rows[i].size() > table.rows[header].size() && label + 1 < headings.size()))
+      reject_row(path, i, "has more cells than the header: put a text with a delimiter in quotes");
+    const auto cell = [&](std::size_t column) { return column < row.size() ? row[column] : ""; };
     if (cell(text).empty() || cell(label).empty())
-      reject(i, cell(text).empty() ? "has no text" : "has no label");
+      reject_row(path, i, cell(text).empty() ? "has no text" : "has no label");
     examples.push_back({cell(text), cell(label)});
   }
   return examples;
@@ -95,17 +103,20 @@ Examples examples_below(const Table& table, std::size_t header, std::size_t text
 
 Examples read_csv(const std::filesystem::path& path, const Columns& columns) {
   std::ifstream file = common::open_file(path);
-  std::string text;
+  std::string text;  // Without the byte-order marks of files that were appended to the first.
   for (const std::string& line : common::read_lines(file, path.string()))
-    text.append(line).push_back('\n');
+    text.append(line, line.starts_with("\uFEFF") ? 3 : 0).push_back('\n');
+  Table furthest;
   for (const char delimiter : {',', ';', '\t'}) {
-    const Table table = parse(text, delimiter);
+    Table table = parse(text, delimiter);
     for (std::size_t i = 0; i < table.rows.size(); ++i) {
       const auto texts = column_in(table.rows[i], columns.text);
       const auto labels = column_in(table.rows[i], columns.label);
       if (texts && labels) return examples_below(table, i, *texts, *labels, path);
     }
+    if (table.rows.size() > furthest.rows.size()) furthest = std::move(table);
   }
+  require_whole(furthest, path);
   common::reject_file(path, "no row has the headings '" + columns.text + "' and '" + columns.label +
                                 "'; --text-column and --label-column name others");
 }

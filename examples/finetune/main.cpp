@@ -100,6 +100,9 @@ Classifier trained(const Options& options) {
   const Split parts = split(examples, options.schedule.seed);
   std::cout << "Training on " << parts.training.size() << " sentences with " << labels.size()
             << " labels, and holding out " << parts.held_out.size() << '\n';
+  for (const std::string& label : labels)
+    std::cout << "  " << label << ": " << std::ranges::count(examples, label, &Example::label)
+              << '\n';
   train(classifier, parts.training, options.schedule, [&](const Progress& progress) {
     draw_bar(progress);
     if (progress.step < progress.steps) return;

@@ -55,6 +55,12 @@ void check_step(const std::vector<Tensor>& parameters, const std::vector<Tensor>
       require_like(state[(list * parameters.size()) + i], parameters[i]);
   }
   for (const Tensor& tensor : state) ops::View::of(tensor).check_writable();
+  // Bad data in the batch must stop the whole step, and not each of its writes at some later time.
+  const auto may_be_refused = [](const Tensor& gradient) {
+    return ops::View::of(gradient).cell->value->may_be_refused();
+  };
+  if (!record::context().is_tracing() && std::ranges::any_of(gradients, may_be_refused))
+    eval(gradients);
 }
 
 Tensor wide(const Tensor& x) { return x.to(arithmetic_type(x.dtype())); }
@@ -76,6 +82,7 @@ void Sgd::step(const std::vector<Tensor>& parameters, const std::vector<Tensor>&
   require_setting("learning_rate", learning_rate);
   require_setting("momentum", momentum);
   require_setting("weight_decay", weight_decay);
+  if (nesterov && momentum == 0) fail(ErrorKind::value, "nesterov needs a momentum, but got 0");
   require_count("state", state, momentum == 0 ? 0 : parameters.size());
   check_step(parameters, gradients, state, momentum == 0 ? 0 : 1, rate);
   for (std::size_t i = 0; i < parameters.size(); ++i) {

@@ -49,8 +49,7 @@ ir::Plan sink_overwrites(ir::Plan plan) {
     }
     (sinks ? sunk : staying).push_back(std::move(step));
   }
-  const auto rest = std::move(staying.rbegin(), staying.rend(), plan.steps.begin());
-  std::move(sunk.rbegin(), sunk.rend(), rest);
+  std::ranges::move(staying, std::ranges::move(sunk, plan.steps.rbegin()).out);
   return plan;
 }
 

@@ -22,6 +22,7 @@ constinit Recorder the_recorder;
 }  // namespace
 
 ValueRef record_node(ir::Operation operation, std::vector<ValueRef> inputs, Provenance provenance) {
+  for (const ValueRef& input : inputs) require_own_thread(*input);
   Value* const producer = operation.op == prim::result ? inputs[0].get() : nullptr;
   const double operand_bytes = largest_operand_bytes(operation, inputs);
   auto value = std::make_shared<Value>(std::move(operation), std::move(inputs), provenance);

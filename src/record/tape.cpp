@@ -12,13 +12,17 @@ Tape::Tape() : trace_(current_trace()) {}
 
 void Tape::watch(ValueRef value) {
   followed_.insert(value.get());
+  if (value->tape_owner() == nullptr) value->set_tape_owner(owner_);
   watched_.push_back(std::move(value));
 }
 
 void Tape::add(Entry entry) {
   if (std::ranges::none_of(entry.inputs, [&](const ValueRef& input) { return follows(*input); }))
     return;
-  if (entry.node) followed_.insert(entry.node.get());
+  if (entry.node) {
+    followed_.insert(entry.node.get());
+    entry.node->set_tape_owner(owner_);
+  }
   followed_.insert(entry.outputs.begin(), entry.outputs.end());
   entries_.push_back(std::move(entry));
 }
@@ -57,6 +61,14 @@ void add_to_tapes(const ValueRef& node) {
     }
     tape.add({inputs, node});
   }
+}
+
+void require_own_thread(const Value& value) {
+  const Context* owner = value.tape_owner() != nullptr ? value.tape_owner()->load() : nullptr;
+  if (owner == nullptr || owner == &context()) return;
+  fail(ErrorKind::unsupported,
+       "another thread is taking this tensor's gradient, which would miss what this one does: "
+       "pass on its stop_gradient, or take a gradient on each thread");
 }
 
 void require_unfollowed(const Value& value, std::string_view what) {

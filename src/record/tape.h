@@ -43,7 +43,10 @@ class Tape {
   std::vector<Entry> take_from(std::size_t position);
 
  private:
+  friend class TapeScope;
+
   TraceId trace_;
+  std::shared_ptr<TapeOwner> owner_ = std::make_shared<TapeOwner>(nullptr);
   std::vector<ValueRef> watched_;
   std::vector<Entry> entries_;
   std::unordered_set<const Value*> followed_;
@@ -52,10 +55,15 @@ class Tape {
 /// While one lives, what this thread records goes on the tape, as on those of the scopes around it.
 class TapeScope {
  public:
-  explicit TapeScope(Tape& tape) : tape_(&tape), enclosing_(std::exchange(context().tapes, this)) {}
+  explicit TapeScope(Tape& tape) : tape_(&tape), enclosing_(std::exchange(context().tapes, this)) {
+    *tape.owner_ = &context();
+  }
   TapeScope(const TapeScope&) = delete;
   TapeScope& operator=(const TapeScope&) = delete;
-  ~TapeScope() { context().tapes = enclosing_; }
+  ~TapeScope() {
+    *tape_->owner_ = nullptr;
+    context().tapes = enclosing_;
+  }
 
   Tape& tape() const { return *tape_; }
   const TapeScope* enclosing() const { return enclosing_; }
@@ -70,6 +78,9 @@ bool is_followed(const Value& value);
 
 /// Puts a node that has just been recorded on the tapes that follow one of its inputs.
 void add_to_tapes(const ValueRef& node);
+
+/// Throws if an open tape of another thread follows the value, as it would miss this thread's work.
+void require_own_thread(const Value& value);
 
 /// Throws if the value is about to leave the graph, so that its gradient would be lost.
 void require_unfollowed(const Value& value, std::string_view what);

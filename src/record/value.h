@@ -21,6 +21,9 @@ using TraceId = std::uint64_t;
 /// Stands for lazy code, outside any trace.
 inline constexpr TraceId kLazy = 0;
 
+/// The thread that is recording on a tape, or null once it has finished.
+using TapeOwner = std::atomic<const Context*>;
+
 enum class OldValue : std::uint8_t {
   none,
   first_operand,
@@ -127,6 +130,11 @@ class Value {
   bool was_left_pending() const { return was_left_pending_; }
   void note_left_pending() { was_left_pending_ = true; }
 
+  /// Of the outermost tape that follows it, if any.
+  const TapeOwner* tape_owner() const { return tape_owner_.get(); }
+  /// Only for a value that no other thread has seen.
+  void set_tape_owner(std::shared_ptr<const TapeOwner> owner) { tape_owner_ = std::move(owner); }
+
   /// Does nothing if another thread was first.
   void install(device::BufferRef buffer);
   /// Starts `overwriting`, if the caller's reference to the buffer is the only other one.
@@ -166,6 +174,7 @@ class Value {
   TraceId trace_;
   ir::DeviceId device_ = ir::kAnyDevice;
   std::int64_t sequence_ = 0;
+  std::shared_ptr<const TapeOwner> tape_owner_;
   Backlog nodes_;
   Backlog bytes_;
   mutable std::atomic<const std::int64_t*> maker_clock_{nullptr};  ///< Only identifies a thread.

@@ -1,6 +1,7 @@
 // What the gradients with known answers cannot show: kinks, ties, errors and the transforms.
 
 #include <cmath>
+#include <future>
 
 #include "support/tensors.h"
 
@@ -101,6 +102,22 @@ TEST(Gradient, TreatsWhatTheBodyCapturesOrStopsAsConstant) {
   EXPECT_THAT(slopes([&](const Tensor& p) { return p * x; }, x), ElementsAre(2, 3));
   EXPECT_THAT(slopes([](const Tensor& p) { return p * stop_gradient(p); }, x), ElementsAre(2, 3));
   EXPECT_THAT(slopes([&](const Tensor& /*unused*/) { return x * 2; }, x), ElementsAre(0, 0));
+}
+
+TEST(Gradient, IsNotLostOnAnotherThread) {
+  const Function twice = compile([](const Tensor& x) { return x * 2; }, {{f32, {2}}});
+  for (const Body& work : {Body([](const Tensor& x) { return x * 2; }),
+                           Body([&](const Tensor& x) { return twice({x})[0]; })}) {
+    const auto aside = [&](const Tensor& x) {
+      return std::async(std::launch::async, work, x).get();
+    };
+    error_from(ErrorKind::unsupported,
+               [&] { gradient_of([&](const Tensor& p) { return p + aside(p * 3); }, ones({2})); });
+    const ValueAndGrad result = value_and_grad(
+        [&](const Tensor& p) { return (p * aside(stop_gradient(p))).sum(); }, {ones({2})});
+    EXPECT_THAT(values(aside(result.value.expand({2}))), ElementsAre(8, 8));
+    EXPECT_THAT(values(result.gradients[0]), ElementsAre(2, 2));
+  }
 }
 
 TEST(Gradient, SurvivesEvaluationsAndWritesInTheBody) {

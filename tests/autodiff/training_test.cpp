@@ -42,6 +42,11 @@ TEST(Optimizers, ChangeNothingIfAStepIsRefused) {
   error_from(ErrorKind::argument, [&] { optimizer.step(parameters, parameters, {}); });
   error_from(ErrorKind::value,
              [&] { optim::AdamW{.beta1 = 1}.step(parameters, parameters, state); });
+  error_from(ErrorKind::value,
+             [&] { optim::Sgd{.nesterov = true}.step(parameters, parameters, {}); });
+  const Tensors from_bad_batch = {ones({2}), index_select(ones({3}), 0, longs({0, 1, 7}))};
+  error_from(ErrorKind::index, [&] { optimizer.step(parameters, from_bad_batch, state); });
+  EXPECT_TRUE(matches(parameters[1], ones({3})));
   EXPECT_TRUE(matches(parameters[0], ones({2})));
   EXPECT_EQ(state.back().item<int>(), 0);
 }
@@ -71,6 +76,11 @@ TEST(BatchNormTraining, UsesTheBatchAndMovesTheRunningStatistics) {
   EXPECT_THAT(values(mean), Pointwise(DoubleNear(1e-6), {1.0, 7.5}));
   EXPECT_THAT(values(variance), Pointwise(DoubleNear(1e-5), {1.5, 25.5}));
   error_from(ErrorKind::shape, [&] { batch_norm_training(ones({1, 2}), mean, variance); });
+  EXPECT_EQ(batch_norm_training(ones({0, 2}), mean, variance).numel(), 0);
+  EXPECT_THAT(values(mean), Pointwise(DoubleNear(1e-6), {1.0, 7.5}));
+  mean.fill_(1e30);
+  batch_norm_training(floats({1, 10, 3, 20}).view({2, 2}), mean, variance, {}, {}, 1);
+  EXPECT_THAT(values(mean), Pointwise(DoubleNear(1e-6), {2, 15}));
 }
 
 /// A perceptron with dropout that learns the sign of a product, by one compiled step.

@@ -21,6 +21,7 @@ TEST(FinetuneData, IsTheSameHoweverItWasSaved) {
        {"text,label\n\"Hello, \"\"you\"\"\",a\n\"two\nlines\",b",
         "\xEF\xBB\xBFMessages\r\n\r\nLabel; Text ;\r\na;\"Hello, "
         "\"\"you\"\"\";\r\n;;\r\nb;\"two\r\nlines\";\r\n",
+        "text,label\n\"Hello, \"\"you\"\"\",a\u00A0\n\uFEFFtext,label\n\"two\nlines\",b",
         "id\ttext\tlabel\n1\t\"Hello, \"\"you\"\"\"\ta\n2\t\"two\nlines\"\tb\n"})
     EXPECT_EQ(read(contents), want) << contents;
 }
@@ -30,6 +31,9 @@ TEST(FinetuneData, ThatCouldBeMisreadNamesTheRow) {
     EXPECT_THAT([&] { read(contents); }, testing::ThrowsMessage<lt::Error>(HasSubstr(message)));
   };
   expect_refused("text,label\nHello, you,a\n", "row 2 has more cells");
+  expect_refused("text,label,\nHello, you,a\n", "row 2 has more cells");
+  expect_refused("text,label,note\nHello, you,a,\n", "row 2 has more cells");
+  expect_refused("Our 5\" disks\ntext,label\nHello,a\n", "row 1 has a stray");
   expect_refused("text,label\nfine,a\n\nHello,\n", "row 4 has no label");
   expect_refused("text,label\n\"Hello,a\nmore,b\n", "row 2 has a stray or unclosed quote");
   expect_refused("sentence,label\nHello,a\n", "--text-column");

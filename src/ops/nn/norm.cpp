@@ -166,7 +166,7 @@ Tensor batch_norm_training(const Input& x, const Tensor& running_mean, const Ten
   const OpScope scope("batch_norm_training", x);
   const Expr values = with_channels(x);
   const Dim count = x.dim(0) * ir::product(std::span(x.shape()).subspan(2));
-  ops::require({ops::Relation::at_most, 2, count, "each channel must have more than one element"},
+  ops::require({ops::Relation::unequal, count, 1, "a channel must not have just one element"},
                [&] { return describe(x); });
   // Channels that fill a vector go last, where a convolution has them. Each sum is then one pass.
   constexpr std::int64_t kLeastInnerChannels = 8;
@@ -198,7 +198,9 @@ Tensor batch_norm_training(const Input& x, const Tensor& running_mean, const Ten
     ops::require_real(running);
     ops::View::of(running).check_writable();
     const Expr old = per_channel(running);
-    const Expr next = old + (now - old) * old.like(ops::attribute_for(values, momentum));
+    const Expr share = old.like(ops::attribute_for(values, momentum));
+    const Expr next =
+        select(old.like(count) == old.like(0), old, (old.like(1) - share) * old + share * now);
     return stop_gradient(to_tensor(next.reshaped(running.shape()), running.dtype()));
   };
   const Tensor next_mean = moved(running_mean, mean);
