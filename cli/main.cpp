@@ -54,7 +54,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : 2;
     }
-    options_.precision = precision_ == "relaxed" ? lt::Precision::relaxed : lt::Precision::full;
+    options_.precision = precisions_.at(precision_);
     if (options_.threads > 0) lt::set_num_threads(options_.threads);
     return chosen_(options_);
   }
@@ -70,8 +70,9 @@ class CommandLine {
     app.add_option("--threads", options_.threads,
                    "The most threads to use; by default, one for each core")
         ->check(CLI::Range(1, 4096));
-    app.add_option("--precision", precision_, "relaxed allows faster methods that are less exact")
-        ->check(CLI::IsMember({"full", "relaxed"}))
+    app.add_option("--precision", precision_,
+                   "Each level after full allows faster methods that are less exact")
+        ->check(CLI::IsMember(precisions_))
         ->capture_default_str();
     return app;
   }
@@ -87,7 +88,8 @@ class CommandLine {
 
   void add_inputs(CLI::App& app) {
     app.add_option("--weights", options_.weights,
-                   "A .safetensors or .npz file of weights that replace the model's own, by name");
+                   "A .safetensors or .npz file of weights that replace the model's own, by name")
+        ->check(CLI::ExistingPath);
     app.add_option("inputs", options_.inputs,
                    "A .safetensors or .npz file with inputs by name, NAME=FILE.npy, or .npy or .pb "
                    "files in order");
@@ -95,6 +97,10 @@ class CommandLine {
 
   CLI::App app_{"Runs ONNX models.", "lt"};
   cli::Options options_;
+  const std::map<std::string, lt::Precision> precisions_ = {{"full", lt::Precision::full},
+                                                            {"relaxed", lt::Precision::relaxed},
+                                                            {"bf16", lt::Precision::bf16},
+                                                            {"int8", lt::Precision::int8}};
   std::string precision_ = "full";
   Command chosen_ = nullptr;
 };

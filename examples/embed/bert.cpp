@@ -13,39 +13,46 @@ Bert::Bert(const Config& config, const std::filesystem::path& weights)
       prefix_(weights_.contains("bert.embeddings.word_embeddings.weight") ? "bert." : "") {}
 
 Tensor Bert::operator()(const Tensor& ids, const Tensor& mask) const {
-  Tensor x = embeddings(ids);
+  const Padding padding{.lengths = mask.sum(1),
+                        .places = lt::nonzero(mask.flatten()).select(1, 0),
+                        .rows = (lt::cumsum(mask.flatten(), 0) - 1).view(mask.shape())};
+  Tensor x = embeddings(ids, padding.places);
   for (std::int64_t i = 0; i < config_.layers; ++i) {
     const lt::Scope scope("layer", i);
     const std::string layer = "encoder.layer." + std::to_string(i);
-    x = layer_norm(layer + ".attention.output.LayerNorm", attention(layer, x, mask) + x);
+    x = layer_norm(layer + ".attention.output.LayerNorm", attention(layer, x, padding) + x);
     x = layer_norm(layer + ".output.LayerNorm", feed_forward(layer, x) + x);
   }
-  return x;
+  return lt::embedding(x, padding.rows);
 }
 
-Tensor Bert::embeddings(const Tensor& ids) const {
+Tensor Bert::embeddings(const Tensor& ids, const Tensor& places) const {
   const lt::Scope scope("embeddings");
   const auto table = [&](const std::string& kind, std::int64_t rows) {
     return weight("embeddings." + kind + "_embeddings.weight", {rows, config_.width});
   };
-  const Tensor words = lt::embedding(table("word", config_.vocabulary), ids);
+  const Tensor words =
+      lt::embedding(table("word", config_.vocabulary), lt::index_select(ids.flatten(), 0, places));
   const Tensor type = table("token_type", config_.token_types)[0];
-  const Tensor positions = table("position", config_.positions).narrow(0, 0, ids.dim(1));
+  const Tensor positions =
+      lt::embedding(table("position", config_.positions), places % lt::full({}, ids.dim(1)));
   return layer_norm("embeddings.LayerNorm", words + type + positions);
 }
 
-Tensor Bert::attention(const std::string& layer, const Tensor& x, const Tensor& mask) const {
+Tensor Bert::attention(const std::string& layer, const Tensor& x, const Padding& padding) const {
   const lt::Scope scope("attention");
-  const lt::Dim batch = x.dim(0);
-  const lt::Dim tokens = x.dim(1);
+  const lt::Dim batch = padding.rows.dim(0);
+  const lt::Dim tokens = padding.rows.dim(1);
   const auto heads = [&](const std::string& role) {
-    return linear(layer + ".attention.self." + role, x, config_.width)
+    return lt::embedding(linear(layer + ".attention.self." + role, x, config_.width), padding.rows)
         .view({batch, tokens, config_.heads, config_.width / config_.heads})
         .transpose(1, 2);
   };
-  const Tensor attended = lt::scaled_dot_product_attention(
-      heads("query"), heads("key"), heads("value"), mask.view({batch, 1, 1, tokens}));
-  const Tensor joined = attended.transpose(1, 2).reshape(x.shape());
+  const Tensor attended =
+      lt::attention(heads("query"), heads("key"), heads("value"),
+                    {.key_lengths = padding.lengths, .query_lengths = padding.lengths});
+  const Tensor joined = lt::index_select(
+      attended.transpose(1, 2).reshape({batch * tokens, config_.width}), 0, padding.places);
   return linear(layer + ".attention.output.dense", joined, config_.width);
 }
 

@@ -7,6 +7,7 @@
 #include <lt/device.h>
 #include <lt/exchange.h>
 #include <lt/explain.h>
+#include <lt/gguf.h>
 #include <lt/grad.h>
 #include <lt/io.h>
 #include <lt/onnx.h>
@@ -28,6 +29,7 @@
 #include <lt/ops/view.h>
 #include <lt/optim.h>
 #include <lt/precision.h>
+#include <lt/quantized.h>
 #include <lt/report.h>
 #include <lt/runtime.h>
 #include <lt/tensor.h>

@@ -12,6 +12,11 @@ enum class Precision : std::uint8_t {
   /// Also methods whose error follows the values nearby, such as Winograd's convolution. A sum of
   /// zeros may then be other than 0, and one of positive terms negative.
   relaxed,
+  /// Products may also round their operands to `bf16`, and sum in `f32`.
+  bf16,
+  /// Products with frozen or quantised weights may also round both operands to eight bits, with a
+  /// scale for each 32 elements of a row.
+  int8,
 };
 
 }  // namespace lt

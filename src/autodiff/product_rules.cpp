@@ -7,6 +7,7 @@
 #include "ir/primitives/indexing.h"
 #include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/products.h"
+#include "ir/primitives/quantized.h"
 #include "ir/primitives/rearrangement.h"
 
 namespace lt::autodiff {
@@ -28,6 +29,22 @@ void matmul(const Node& node) {
   const Expr& g = node.cotangent();
   if (node.wants(0)) node.add(0, product_laid_out_like(node[0], g, node[1].matrix_transposed()));
   if (node.wants(1)) node.add(1, product_laid_out_like(node[1], node[0].matrix_transposed(), g));
+}
+
+void add_through_definition(const Node& node) {
+  node.add_through([&](ir::Operands in) {
+    return node.operation().op->definition(node.operation(), in).value_or(in[0]);
+  });
+}
+
+void quantized_matmul(const Node& node) {
+  if (std::ranges::count(node.wanted(), true) > (node.wants(0) ? 1 : 0))
+    return add_through_definition(node);
+  ir::QuantizedFormat back = node.as<ir::QuantizedFormat>();
+  back.transposed = !back.transposed;
+  std::vector<Expr> operands(node.operands().begin(), node.operands().end());
+  operands[0] = node.cotangent();
+  node.add(0, Expr({prim::quantized_matmul, back}, operands));
 }
 
 /// A convolution and its transpose are each other's gradients.
@@ -60,11 +77,7 @@ void convolution(const Node& node) {
 
 void attention(const Node& node) {
   // A mask's cotangent is as large as the scores, so nothing is gained by never storing those.
-  if (node.wants(3)) {
-    return node.add_through([&](ir::Operands in) {
-      return prim::attention.definition(node.operation(), in).value_or(in[0]);
-    });
-  }
+  if (node.wants(3)) return add_through_definition(node);
   std::vector<Expr> operands(node.operands().begin(), node.operands().end());
   operands.push_back(node.cotangent());
   const Expr all({prim::attention_gradient, node.operation().attributes}, operands);
@@ -87,6 +100,7 @@ void fourier(const Node& node) {
 
 constexpr std::array kRules = {
     Rule{&prim::matmul, matmul},
+    Rule{&prim::quantized_matmul, quantized_matmul},
     Rule{&prim::channels_last_convolution, convolution},
     Rule{&prim::attention, attention},
     Rule{&prim::fourier, fourier},

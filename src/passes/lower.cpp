@@ -39,6 +39,8 @@ ir::Plan lower_expanded(ir::Graph graph, const Options& options) {
 
 ir::Plan lower(ir::Graph graph, const Options& options) {
   if (kVerify) verify(graph);
+  if (graph.precision >= Precision::bf16)
+    graph = after("narrow_weights", narrow_weights(std::move(graph)), options);
   if (options.optimize)
     graph = after("choose_layouts", choose_layouts(std::move(graph), options.devices), options);
   auto [rest, setup] =

@@ -29,6 +29,13 @@ void verify(const ir::Graph& graph);
 /// Checks that each step reads only what has been written and not yet released.
 void verify(const ir::Plan& plan);
 
+/// Under `Precision::bf16` or `int8`, rounds the frozen weights of the CPU's products. `hoist` then
+/// moves that out of the function.
+///
+///     %2 = matmul %0, %1 (a constant)      ->   %2, %3 = the codes and scales of %1
+///                                               %4 = quantized_matmul %0, %2, %3
+ir::Graph narrow_weights(ir::Graph graph);
+
 /// Computes on a transposed value in the order in which it is stored, and transposes the result
 /// instead. So transpositions move towards the outputs, and those that meet cancel: between two
 /// convolutions, everything has its channels last. Only nodes on the CPU are changed.

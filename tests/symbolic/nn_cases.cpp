@@ -28,6 +28,12 @@ void nn_cases(Table& table) {
   table.on({reals(N), reals(M)}, {SAME(outer(x, y)), SAME(dot(x, y))});
   table.on_each({{reals(N, 2, 3), reals(M, 3, 2)}, {reals(2, N, M), reals(2, M, 3)}},
                 {SAME(bmm(x, y))});
+  table.on({integers(N, M).as(i8), integers(M, 3).as(i8)}, {SAME(int_mm(x, y))});
+  table.on({reals(N, 40), reals(3, 40)}, {SAME(linear(x, quantize(y, {.bits = 4})))});
+  table.on({integers(N).below(3), reals(3, 40)}, {SAME(embedding(quantize(y), x))});
+  table.on(
+      {reals(2, 4, N, 4), reals(2, 2, M, 4).as(f16), integers(2).below(M + 1)},
+      {NEAR(attention(x, y, y, {.causal = Causal::bottom_right, .key_lengths = z, .window = 3}))});
   table.on({reals(N, 3), reals(M, 3)}, {SAME(cross(x, y))});
   table.on_each(
       {{reals(N, 3), reals(M, 3)}, {reals(2, N), reals(2, M)}, {reals(N, 2, 3), reals(1, 3)}},

@@ -13,6 +13,9 @@ namespace lt {
 LT_API Tensor matmul(const Input& x, const Tensor& y);
 /// [batch, m, k] by [batch, k, n].
 LT_API Tensor bmm(const Input& x, const Tensor& y);
+/// The `i32` product of matrices, or of batches of them, that are each `i8` or `u8`. It is exact
+/// unless a sum overflows, and then wraps.
+LT_API Tensor int_mm(const Input& x, const Tensor& y);
 LT_API Tensor dot(const Input& x, const Tensor& y);
 /// Along `dim`, whose size is 3.
 LT_API Tensor cross(const Input& x, const Tensor& y, Axis dim = -1);
@@ -66,5 +69,20 @@ enum class Causal : std::uint8_t {
 LT_API Tensor causal_attention(const Input& query, const Tensor& key, const Tensor& value,
                                Causal causal, const std::optional<Tensor>& attn_mask = {},
                                std::optional<Real> scale = {}, Flag enable_gqa = false);
+
+struct AttentionOptions {
+  std::optional<Tensor> mask{};  ///< As for `scaled_dot_product_attention`.
+  std::optional<Causal> causal{};
+  std::optional<Real> scale{};
+  /// Integers, one for each example: how many of its first keys and queries are not padding. The
+  /// other queries give zeros. `Causal::bottom_right` aligns the last query with the last key.
+  std::optional<Tensor> key_lengths{}, query_lengths{};
+  /// With `causal`, a query sees only so many keys, the one that it is aligned with included.
+  std::optional<std::int64_t> window{};
+};
+/// Operands are [..., heads, tokens, width]. Keys and values may have fewer heads than the query,
+/// and beside an `f32` query a half type. No work is spent on what lengths or a window leave out.
+LT_API Tensor attention(const Input& query, const Tensor& key, const Tensor& value,
+                        const AttentionOptions& options = {});
 
 }  // namespace lt

@@ -5,8 +5,8 @@
 namespace lt::device {
 
 const KernelEntry* find_kernel(ir::Op primitive) {
-  for (const auto family :
-       {product_kernels, convolution_kernels, integer_kernels, selection_kernels, linalg_kernels}) {
+  for (const auto family : {product_kernels, convolution_kernels, integer_kernels,
+                            quantized_kernels, selection_kernels, linalg_kernels}) {
     for (const KernelEntry& entry : family()) {
       if (primitive == *entry.primitive) return &entry;
     }

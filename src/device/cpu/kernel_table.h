@@ -24,6 +24,7 @@ struct KernelEntry {
 std::span<const KernelEntry> product_kernels();
 std::span<const KernelEntry> convolution_kernels();
 std::span<const KernelEntry> integer_kernels();
+std::span<const KernelEntry> quantized_kernels();
 std::span<const KernelEntry> selection_kernels();
 std::span<const KernelEntry> linalg_kernels();
 

@@ -56,8 +56,8 @@ double matmul_bytes(const LargestLaunch& launch) {
 
 /// `operands` counts those of the forward primitive.
 kernels::Attention attention_of(const LargeLaunch& launch, const std::array<Operand, 4>& in,
-                                std::size_t operands) {
-  const auto& [scale, causal] = launch.attributes<ir::Attention>();
+                                std::size_t operands, const ir::Attention& attributes) {
+  const auto& [scale, causal] = attributes;
   const auto& [query, key, value, last] = in;
   return {.dtype = launch.kernel->dtype,
           .batch = query.size(4),
@@ -74,14 +74,27 @@ kernels::Attention attention_of(const LargeLaunch& launch, const std::array<Oper
           .causal = causal != ir::Causality::none,
           .scale = launch.real(scale),
           .out = launch.result(),
-          .lead = causal == ir::Causality::bottom_right ? key.size(2) - query.size(2) : 0};
+          .aligns_ends = causal == ir::Causality::bottom_right};
 }
 
 void attention(const LargeLaunch& launch) {
   const std::size_t count = launch.kernel->operands.size();
   const std::array in = {launch.operand(0), launch.operand(1), launch.operand(2),
                          launch.operand(count - 1)};
-  kernels::attention(attention_of(launch, in, count), launch.threads);
+  kernels::attention(attention_of(launch, in, count, launch.attributes<ir::Attention>()),
+                     launch.threads);
+}
+
+void bounded_attention(const LargeLaunch& launch) {
+  const auto& [scale, causal, window] = launch.attributes<ir::BoundedAttention>();
+  const std::size_t count = launch.kernel->operands.size() - 1;
+  const std::array in = {launch.operand(0), launch.operand(1), launch.operand(2),
+                         launch.operand(count - 1)};
+  const Operand lengths = launch.operand(count);
+  kernels::Attention problem = attention_of(launch, in, count, {scale, causal});
+  problem.window = window;
+  problem.lengths = lengths.strided();
+  kernels::attention(problem, launch.threads);
 }
 
 void attention_gradient(const LargeLaunch& launch) {
@@ -95,8 +108,8 @@ void attention_gradient(const LargeLaunch& launch) {
   by_head.strides = strides;
   const std::size_t size = size_of(launch.kernel->dtype);
   std::byte* key = launch.result() + (in[0].dense().size * size);
-  kernels::attention_gradient({attention_of(launch, in, count), by_head, launch.result(), key,
-                               key + (in[1].dense().size * size)},
+  kernels::attention_gradient({attention_of(launch, in, count, launch.attributes<ir::Attention>()),
+                               by_head, launch.result(), key, key + (in[1].dense().size * size)},
                               launch.threads);
 }
 
@@ -111,8 +124,9 @@ constexpr std::array kEntries = {
                 .working_bytes = matmul_bytes,
                 .takes_epilogue = true,
                 .widens_operands = true},
-
-    KernelEntry{&prim::attention, attention},
+    KernelEntry{.primitive = &prim::attention, .run = attention, .widens_operands = true},
+    KernelEntry{
+        .primitive = &prim::bounded_attention, .run = bounded_attention, .widens_operands = true},
     KernelEntry{&prim::attention_gradient, attention_gradient, attention_gradient_bytes},
 };
 

@@ -36,7 +36,7 @@ constexpr std::array signatures{
     Signature{"\x80\x05", pickle},
     Signature{"(dp0\n", pickle},
     Signature{"cnumpy", pickle},
-    Signature{"GGUF", "is a GGUF file; convert it to safetensors"},
+    Signature{"GGUF", "is a GGUF file; read it with lt::Gguf"},
     Signature{"\x89HDF", "is an HDF5 file; convert it to safetensors"},
     Signature{"\x1f\x8b", "is compressed with gzip; unpack it first"},
     Signature{"\xff\xfe", utf16},

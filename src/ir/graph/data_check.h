@@ -20,6 +20,7 @@ struct DataCheck {
     singular,
     indefinite,
     uncovered,
+    length,
     made_nan,
     given_nan
   };
@@ -30,9 +31,9 @@ struct DataCheck {
 };
 
 inline std::string_view name_of(DataCheck::Kind kind) {
-  constexpr std::array<std::string_view, 9> kNames = {"index",     "divisor",  "weights",
-                                                      "count",     "singular", "indefinite",
-                                                      "uncovered", "made_nan", "given_nan"};
+  constexpr std::array<std::string_view, 10> kNames = {
+      "index",      "divisor",   "weights", "count",    "singular",
+      "indefinite", "uncovered", "length",  "made_nan", "given_nan"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 

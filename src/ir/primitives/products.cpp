@@ -86,6 +86,43 @@ std::optional<Expr> define_attention(const Operation& operation, Operands in) {
       .transposed(1, 2);
 }
 
+TensorType bounded_attention_rule(const Operation& operation, OperandTypes operands) {
+  ensure(!operands.empty(), "attention has no operands");
+  TensorType result = attention_rule(operation, operands.first(operands.size() - 1));
+  ensure(same(*operands.back(), {i64, {result.shape[0], 2}}), "attention's lengths do not fit");
+  return result;
+}
+
+std::optional<Expr> define_bounded_attention(const Operation& operation, Operands in) {
+  const auto& [scale, causal, window] = operation.as<BoundedAttention>();
+  constexpr int kQueries = 0;
+  constexpr int kKeys = 1;
+  const auto length = [&](int which, const Shape& shape) {
+    return in.back().viewed({shape, {2, 0, 0, 0}, which});
+  };
+  // Padding may hold a NaN, which a weight of 0 would not hide.
+  const auto cleared = [&](const Expr& x, int which) {
+    return select(coordinate(x.shape(), 2) < length(which, x.shape()), x, x.like(0));
+  };
+  const Shape scores = {in[0].shape()[0], in[0].shape()[1], in[0].shape()[2], in[1].shape()[2]};
+  const bool has_mask = in.size() == 5;
+  const Shape shape = has_mask ? scores : Shape{scores[0], 1, scores[2], scores[3]};
+  const Expr query = coordinate(shape, 2);
+  const Expr key = coordinate(shape, 3);
+  Expr sees = (query < length(kQueries, shape)) & (key < length(kKeys, shape));
+  if (causal != Causality::none) {
+    const Expr last = causal == Causality::bottom_right
+                          ? query + length(kKeys, shape) - length(kQueries, shape)
+                          : query;
+    sees = sees & (key <= last);
+    if (window > 0) sees = sees & (last - key < key.like(window));
+  }
+  const Expr added = has_mask ? in[3] : Expr::literal(0, in[0].dtype(), shape);
+  const Expr mask = select(sees, added, -infinity_like(added)).broadcast(scores);
+  return Expr({prim::attention, Attention{scale}},
+              {cleared(in[0], kQueries), cleared(in[1], kKeys), cleared(in[2], kKeys), mask});
+}
+
 TensorType attention_gradient_rule(const Operation& operation, OperandTypes operands) {
   ensure(!operands.empty() &&
              same(attention_rule(operation, operands.first(operands.size() - 1)), *operands.back()),
@@ -153,6 +190,12 @@ constexpr Primitive attention{.name = "attention",
                               .shape_rule = attention_rule,
                               .definition = define_attention,
                               .flops = attention_flops};
+
+constexpr Primitive bounded_attention{.name = "bounded_attention",
+                                      .kind = OpKind::composite,
+                                      .shape_rule = bounded_attention_rule,
+                                      .definition = define_bounded_attention,
+                                      .flops = attention_flops};
 
 constexpr Primitive attention_gradient{.name = "attention_gradient",
                                        .kind = OpKind::composite,

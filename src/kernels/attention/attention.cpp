@@ -5,7 +5,6 @@
 #include "kernels/attention/attention.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/attention/query_group.h"
 #include "kernels/matmul/microkernel.h"
@@ -26,14 +25,40 @@ MatrixView matrix_of(const Strided& operand, std::int64_t batch, std::int64_t he
   return first.moved(batch * operand.strides[0] + head * operand.strides[1]);
 }
 
+/// The problem with the counts of queries and keys that one example has.
+Attention with_lengths_of(Attention problem, std::int64_t batch) {
+  if (problem.lengths.data == nullptr) return problem;
+  const std::int64_t* lengths =
+      static_cast<const std::int64_t*>(problem.lengths.data) + batch * problem.lengths.strides[0];
+  problem.queries = lengths[0];
+  problem.keys = lengths[problem.lengths.strides[1]];
+  return problem;
+}
+
+/// The queries that are not padding, and do not come before the first key.
+Interval queries_with_keys(const Attention& example) {
+  return {example.keys == 0 ? example.queries : std::max<std::int64_t>(-example.lead(), 0),
+          example.queries};
+}
+
+void clear_queries_without_keys(const Attention& problem) {
+  const std::size_t row = problem.heads * problem.value_width * size_of(problem.dtype);
+  for (std::int64_t batch = 0; batch < problem.batch; ++batch) {
+    const auto [begin, end] = queries_with_keys(with_lengths_of(problem, batch));
+    std::byte* out = static_cast<std::byte*>(problem.out) + batch * problem.queries * row;
+    std::fill_n(out, begin * row, std::byte{0});
+    std::fill_n(out + end * row, (problem.queries - end) * row, std::byte{0});
+  }
+}
+
 /// `count` queries of one head, from `first` on.
-QueryGroup queries_of(const Attention& problem, std::int64_t batch, std::int64_t head,
-                      std::int64_t first, std::int64_t count) {
+QueryGroup queries_of(const Attention& problem, const Attention& example, std::int64_t batch,
+                      std::int64_t head, std::int64_t first, std::int64_t count) {
   const std::int64_t key_head =
       problem.heads == problem.key_heads ? head : head / (problem.heads / problem.key_heads);
   const std::int64_t out_row = (batch * problem.queries + first) * problem.heads + head;
   return {.queries = count,
-          .first_position = first + problem.lead,
+          .first_position = first + example.lead(),
           .query = matrix_of(problem.query, batch, head).from(first, 0),
           .key = matrix_of(problem.key, batch, key_head),
           .value = matrix_of(problem.value, batch, key_head),
@@ -51,13 +76,16 @@ void attend_single_queries(const Attention& problem, int threads) {
   parallel_for(problem.batch * problem.key_heads * parts, threads, [&](std::int64_t task) {
     const std::int64_t first = task % parts * kMostRowQueries;
     const std::int64_t head = task / parts % problem.key_heads * sharing + first;
-    QueryGroup group = queries_of(problem, task / parts / problem.key_heads, head, 0,
-                                  std::min(kMostRowQueries, sharing - first));
+    const std::int64_t batch = task / parts / problem.key_heads;
+    const Attention example = with_lengths_of(problem, batch);
+    if (queries_with_keys(example).size() == 0) return;
+    QueryGroup group =
+        queries_of(problem, example, batch, head, 0, std::min(kMostRowQueries, sharing - first));
     group.position_step = 0;
     group.query.row_stride = problem.query.strides[1];
     if (group.mask.data != nullptr) group.mask.row_stride = problem.mask.strides[1];
     group.out_row_stride = problem.value_width;
-    attend_by_rows(problem, group);
+    attend_by_rows(example, group);
   });
 }
 
@@ -90,36 +118,39 @@ void attention(const Attention& problem, int threads) {
   const std::int64_t results =
       problem.batch * problem.heads * problem.queries * problem.value_width;
   if (results == 0) return;
-  // Queries that come before the first key see none.
-  const std::int64_t fully_masked =
-      problem.keys == 0 ? problem.queries : std::max<std::int64_t>(-problem.lead, 0);
-  if (fully_masked > 0) std::memset(problem.out, 0, results * size_of(problem.dtype));
-  if (fully_masked >= problem.queries) return;
+  clear_queries_without_keys(problem);
   const Microkernel& kernel = microkernel(problem.dtype);
   threads = threads_worth_using(nanoseconds_for(problem, kernel.lanes), threads);
   if (problem.queries == 1) {
     attend_single_queries(problem, threads);
     return;
   }
-  const bool few = problem.queries <= std::min(kMostRowQueries, kernel.lanes / 2);
   const std::int64_t step = queries_per_task(problem, kernel.panel_columns, threads);
-  const std::int64_t parts = divide_up(problem.queries - fully_masked, step);
+  const std::int64_t parts = divide_up(problem.queries, step);
   const std::int64_t tasks = problem.batch * problem.heads * parts;
-  const auto group_of = [&](std::int64_t task) {
+  const auto example_of = [&](std::int64_t task) {
+    return with_lengths_of(problem, task / parts / problem.heads);
+  };
+  // It has no queries if the example ends before them.
+  const auto group_of = [&](std::int64_t task, const Attention& example) {
     // Later queries see more keys if causal, so they go first and short tasks fill the end.
-    const std::int64_t first = fully_masked + (parts - 1 - task % parts) * step;
+    const auto [begin, end] = queries_with_keys(example);
+    const std::int64_t first = std::min(begin + (parts - 1 - task % parts) * step, end);
     const std::int64_t matrix = task / parts;
-    return queries_of(problem, matrix / problem.heads, matrix % problem.heads, first,
-                      std::min(step, problem.queries - first));
+    return queries_of(problem, example, matrix / problem.heads, matrix % problem.heads, first,
+                      std::min(step, end - first));
   };
   parallel_for(tasks, threads, [&](std::int64_t task) {
-    if (few) {
-      attend_by_rows(problem, group_of(task));
-    } else if (problem.keys < kKeysWorthPrefetching || task + 1 == tasks) {
-      attend_by_columns(problem, group_of(task), nullptr);
+    const Attention example = example_of(task);
+    const QueryGroup group = group_of(task, example);
+    if (group.queries == 0) return;
+    if (example.queries <= std::min(kMostRowQueries, kernel.lanes / 2)) {
+      attend_by_rows(example, group);
+    } else if (example.keys < kKeysWorthPrefetching || task + 1 == tasks) {
+      attend_by_columns(example, group, nullptr);
     } else {
-      const QueryGroup next = group_of(task + 1);
-      attend_by_columns(problem, group_of(task), &next);
+      const QueryGroup next = group_of(task + 1, example_of(task + 1));
+      attend_by_columns(example, group, &next);
     }
   });
 }

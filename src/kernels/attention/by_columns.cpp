@@ -62,7 +62,7 @@ class ColumnAttention {
   void run() {
     for (std::int64_t query = 0; query < group_.queries; query += panel_) begin(panel_at(query));
     const std::int64_t all_keys = keys_seen_before(group_.queries);
-    for (std::int64_t key = 0; key < all_keys; key += kKeyBlock) {
+    for (std::int64_t key = first_block(0); key < all_keys; key += kKeyBlock) {
       if (key > 0) throw_if_stopped();
       const std::int64_t count = std::min(kKeyBlock, all_keys - key);
       const MatrixView keys = gathered(group_.key.from(key, 0), count, problem_.width, keys_);
@@ -71,7 +71,7 @@ class ColumnAttention {
       for (std::int64_t query = 0; query < group_.queries; query += panel_) {
         const Panel panel = panel_at(query);
         const std::int64_t seen = std::min(count, keys_seen_before(query + panel.count) - key);
-        if (seen > 0) attend(panel, key, seen, keys, values);
+        if (seen > 0 && key >= first_block(query)) attend(panel, key, seen, keys, values);
       }
     }
     for (std::int64_t query = 0; query < group_.queries; query += panel_) finish(panel_at(query));
@@ -102,6 +102,11 @@ class ColumnAttention {
     return problem_.causal ? std::min(problem_.keys, group_.first_position + query) : problem_.keys;
   }
 
+  /// Blocks begin at fixed keys, so that the bits do not depend on how the queries are divided.
+  std::int64_t first_block(std::int64_t query) const {
+    return problem_.first_key(group_.first_position + query) / kKeyBlock * kKeyBlock;
+  }
+
   static std::int64_t padded_stride(std::int64_t columns) {
     return padded_row_bytes(columns * sizeof(T)) / sizeof(T);
   }
@@ -110,7 +115,9 @@ class ColumnAttention {
   /// lie far apart, and often map to the same few cache sets.
   static MatrixView gathered(const MatrixView& from, std::int64_t rows, std::int64_t columns,
                              T* to) {
-    if (from.column_stride == 1 && (from.row_stride == columns || rows <= kFewKeys)) return from;
+    if (from.dtype == kType && from.column_stride == 1 &&
+        (from.row_stride == columns || rows <= kFewKeys))
+      return from;
     copy_block(from, rows, columns, {to, kType, padded_stride(columns), columns});
     return {to, kType, padded_stride(columns), 1};
   }
@@ -144,7 +151,9 @@ class ColumnAttention {
     }
     if (group_.mask.data != nullptr) add_mask(panel, key, count);
     if (problem_.causal) apply_causal_mask(panel, key, count);
-    softmax_.weigh_columns(panel.softmax, scores_, count, /*first=*/key == 0);
+    if (problem_.window > 0) apply_window(panel, key, count);
+    const bool is_first = key == first_block(panel.first);
+    softmax_.weigh_columns(panel.softmax, scores_, count, is_first);
     const PrefetchList prefetches = prefetches_after(panel, key);
     kernel_.multiply({.rows = problem_.value_width,
                       .columns = columns,
@@ -158,7 +167,7 @@ class ColumnAttention {
                       .b_panel_stride = panel_,
                       .c = panel.softmax.weighted,
                       .c_row_stride = columns,
-                      .accumulate = key > 0,
+                      .accumulate = !is_first,
                       .prefetch_streams = prefetches.lines()});
   }
 
@@ -185,7 +194,7 @@ class ColumnAttention {
   void add_mask(const Panel& panel, std::int64_t key, std::int64_t count) {
     const std::int64_t columns = panel.softmax.columns;
     const MatrixView mask = group_.mask.from(panel.first, key).transposed();
-    if (mask.column_stride == 0) {
+    if (mask.column_stride == 0 && mask.dtype == kType) {
       softmax_.add_to_rows(scores_, count, columns, static_cast<const T*>(mask.data),
                            mask.row_stride);
     } else {
@@ -199,6 +208,17 @@ class ColumnAttention {
     for (std::int64_t row = std::max<std::int64_t>(diagonal + 1, 0); row < count; ++row) {
       std::fill_n(scores_ + row * panel.softmax.columns, row - diagonal,
                   -std::numeric_limits<T>::infinity());
+    }
+  }
+
+  void apply_window(const Panel& panel, std::int64_t key, std::int64_t count) {
+    const std::int64_t columns = panel.softmax.columns;
+    for (std::int64_t row = 0; row < count; ++row) {
+      // How far the panel's first query is past this key.
+      const std::int64_t distance = group_.first_position + panel.first - (key + row);
+      if (distance + columns <= problem_.window) break;
+      std::fill(scores_ + row * columns + std::max<std::int64_t>(problem_.window - distance, 0),
+                scores_ + (row + 1) * columns, -std::numeric_limits<T>::infinity());
     }
   }
 

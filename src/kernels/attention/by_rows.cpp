@@ -21,10 +21,12 @@ template <class T>
 void multiply_keys(const Attention& problem, const QueryGroup& group, std::int64_t key,
                    std::int64_t count, T* scores) {
   const MatrixView keys = group.key.from(key, 0);
-  // Transposing the keys for the microkernel pays only with several queries.
-  if (group.queries == 1 && group.query.column_stride == 1 && keys.column_stride == 1) {
-    softmax_kernels<T>().dot_rows(static_cast<const T*>(group.query.data), problem.width,
-                                  static_cast<const T*>(keys.data), keys.row_stride, count, scores);
+  // Transposing the keys for the microkernel pays only with more queries.
+  constexpr std::int64_t kMostDottedQueries = 4;
+  if (group.queries <= kMostDottedQueries && group.query.dtype == problem.dtype &&
+      group.query.column_stride == 1 && keys.column_stride == 1) {
+    softmax_kernels<T>().dot_rows(group.query, group.queries, problem.width, keys, count, scores,
+                                  kKeyBlock);
     return;
   }
   multiply_tile({.dtype = problem.dtype,
@@ -46,17 +48,17 @@ void scale_and_mask(const Attention& problem, const QueryGroup& group, std::int6
   const SoftmaxKernels<T>& softmax = softmax_kernels<T>();
   if (problem.width > 0) softmax.scale(scores, count, static_cast<T>(problem.scale));
   if (group.mask.data != nullptr) {
-    const auto* mask = static_cast<const T*>(group.mask.from(query, key).data);
-    if (group.mask.column_stride == 1) {
-      softmax.add(scores, mask, count);
-    } else {
-      for (std::int64_t i = 0; i < count; ++i) scores[i] += mask[i * group.mask.column_stride];
-    }
+    std::array<T, kKeyBlock> mask;
+    copy_block(group.mask.from(query, key), 1, count, {mask.data(), problem.dtype, count, count});
+    softmax.add(scores, mask.data(), count);
   }
   if (problem.causal) {
     const std::int64_t seen = group.first_position + query * group.position_step + 1 - key;
     std::fill(scores + std::clamp<std::int64_t>(seen, 0, count), scores + count,
               -std::numeric_limits<T>::infinity());
+    if (problem.window > 0 && seen > problem.window)
+      std::fill_n(scores, std::min(seen - problem.window, count),
+                  -std::numeric_limits<T>::infinity());
   }
 }
 
@@ -76,13 +78,14 @@ void attend(const Attention& problem, const QueryGroup& group) {
   const std::int64_t last_position = group.first_position + (queries - 1) * group.position_step;
   const std::int64_t keys =
       problem.causal ? std::min(problem.keys, last_position + 1) : problem.keys;
-  for (std::int64_t key = 0; key < keys; key += kKeyBlock) {
+  const std::int64_t first_key = problem.first_key(group.first_position);
+  for (std::int64_t key = first_key; key < keys; key += kKeyBlock) {
     const std::int64_t count = std::min(kKeyBlock, keys - key);
     multiply_keys(problem, group, key, count, scores.data());
     for (std::int64_t query = 0; query < queries; ++query) {
       T* row = &scores[query * kKeyBlock];
       scale_and_mask(problem, group, query, key, count, row);
-      softmax.weigh_row(states[query], row, count, /*first=*/key == 0);
+      softmax.weigh_row(states[query], row, count, /*first=*/key == first_key);
     }
     multiply_tile({.dtype = kType,
                    .kernel = kernel,
@@ -93,7 +96,7 @@ void attend(const Attention& problem, const QueryGroup& group) {
                    .b = group.value.from(key, 0),
                    .c = group.out,
                    .c_row_stride = group.out_row_stride,
-                   .accumulate = key > 0},
+                   .accumulate = key > first_key},
                   {0, queries, 0, problem.value_width});
   }
 

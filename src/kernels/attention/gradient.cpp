@@ -59,7 +59,7 @@ class HeadGradient {
            (((((batch_ * p_.keys) + key) * p_.key_heads) + key_head_) * width);
   }
   std::int64_t keys_seen_by(std::int64_t query) const {
-    return p_.causal ? std::clamp<std::int64_t>(query + p_.lead + 1, 0, p_.keys) : p_.keys;
+    return p_.causal ? std::clamp<std::int64_t>(query + p_.lead() + 1, 0, p_.keys) : p_.keys;
   }
 
   /// `sizes` is m, n and k.

@@ -141,30 +141,59 @@ HWY_INLINE Vector<T> sum_each(std::array<Vector<T>, kLanes<T>>& vectors) {
   return vectors[std::max<std::int64_t>(kLanes<T> - 2, 0)];
 }
 
-template <class T>
-void dot_rows(const T* query, std::int64_t width, const T* keys, std::int64_t key_stride,
-              std::int64_t count, T* scores) {
+/// Each key is loaded, and widened, once for all the queries.
+template <class T, class Key, int Queries>
+void dot_rows_of(const MatrixView& queries, std::int64_t width, const MatrixView& all_keys,
+                 std::int64_t count, T* scores, std::int64_t score_stride) {
   const Tag<T> d;
-  constexpr std::int64_t kKeysAhead = 8;
+  constexpr std::int64_t kKeysAhead = 16;
   const std::int64_t whole = width - width % kLanes<T>;
-  const auto query_rest = load_first<T>(query + whole, width - whole);
-  std::array<Vector<T>, kLanes<T>> sums;
-  sums.fill(hn::Zero(d));
+  const auto* query = static_cast<const T*>(queries.data);
+  const auto* keys = static_cast<const Key*>(all_keys.data);
+  const std::int64_t query_stride = queries.row_stride;
+  const std::int64_t key_stride = all_keys.row_stride;
+  std::array<std::array<Vector<T>, kLanes<T>>, Queries> sums;
+  for (auto& row : sums) row.fill(hn::Zero(d));
   for (std::int64_t first = 0; first < count; first += kLanes<T>) {
     const std::int64_t lanes = std::min(kLanes<T>, count - first);
     HWY_UNROLL(1)
     for (std::int64_t i = 0; i < lanes; ++i, keys += key_stride) {
-      auto sum = hn::Zero(d);
+      std::array<Vector<T>, Queries> sum;
+      sum.fill(hn::Zero(d));
       for (std::int64_t at = 0; at < whole; at += kLanes<T>) {
         __builtin_prefetch(keys + kKeysAhead * key_stride + at);
-        sum = hn::MulAdd(hn::LoadU(d, query + at), hn::LoadU(d, keys + at), sum);
+        const auto key = load_as<T>(keys + at);
+        HWY_UNROLL(4)
+        for (int q = 0; q < Queries; ++q)
+          sum[q] = hn::MulAdd(hn::LoadU(d, query + q * query_stride + at), key, sum[q]);
       }
-      sums[i] = whole == width
-                    ? sum
-                    : hn::MulAdd(query_rest, load_first<T>(keys + whole, width - whole), sum);
+      HWY_UNROLL(4)
+      for (int q = 0; q < Queries; ++q) {
+        sums[q][i] =
+            whole == width
+                ? sum[q]
+                : hn::MulAdd(load_first<T>(query + q * query_stride + whole, width - whole),
+                             load_first<T>(keys + whole, width - whole), sum[q]);
+      }
     }
-    hn::StoreU(sum_each<T>(sums), d, scores + first);
+    for (int q = 0; q < Queries; ++q)
+      hn::StoreU(sum_each<T>(sums[q]), d, scores + q * score_stride + first);
   }
+}
+
+template <class T, class Key>
+constexpr std::array kDotRows = {dot_rows_of<T, Key, 1>, dot_rows_of<T, Key, 2>,
+                                 dot_rows_of<T, Key, 3>, dot_rows_of<T, Key, 4>};
+
+template <class T>
+void dot_rows(const MatrixView& queries, std::int64_t query_count, std::int64_t width,
+              const MatrixView& keys, std::int64_t count, T* scores, std::int64_t score_stride) {
+  const auto* kernels = &kDotRows<T, T>;
+  if constexpr (std::is_same_v<T, float>) {
+    if (keys.dtype == f16) kernels = &kDotRows<T, F16>;
+    if (keys.dtype == bf16) kernels = &kDotRows<T, BF16>;
+  }
+  (*kernels)[query_count - 1](queries, width, keys, count, scores, score_stride);
 }
 
 template <class T>

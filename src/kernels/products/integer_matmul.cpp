@@ -4,10 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "kernels/interval.h"
-#include "kernels/products/batch_cursor.h"
+#include "kernels/products/in_blocks.h"
 #include "kernels/system/run_context.h"
-#include "kernels/system/threads.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/products/integer_matmul.cpp"
@@ -123,32 +121,8 @@ HWY_EXPORT(multiply_integers);
 
 void integer_matmul(const Matmul& product, int threads) {
   // A block's rows repay packing its panels, and its results stay in the L2 cache.
-  constexpr std::int64_t kBlockRows = 128;
-  constexpr std::int64_t kBlockColumns = 64;
-  const std::int64_t across = divide_up(product.n, kBlockColumns);
-  const std::int64_t each = divide_up(product.m, kBlockRows) * across;
-  const std::int64_t matrices = matrix_count(product);
-  const std::int64_t blocks = matrices * each;
-  if (blocks == 0) return;
-  const double nanoseconds = static_cast<double>(matrices * product.m * round_up(product.n, 32)) *
-                             static_cast<double>(product.k + 8) * 0.02;
-  threads = threads_worth_using(nanoseconds, threads);
-  const std::int64_t tasks = std::min(blocks, task_count(nanoseconds, threads, 4));
-  parallel_for(tasks, threads, [&](std::int64_t task) {
-    const Interval share = even_part(blocks, 1, tasks, task);
-    BatchCursor at(product, share.begin / each);
-    for (std::int64_t block = share.begin; block < share.end; ++block) {
-      if (block / each != at.index) at.advance();
-      const std::int64_t row = block % each / across * kBlockRows;
-      const std::int64_t column = block % across * kBlockColumns;
-      const Interval rows{row, std::min(row + kBlockRows, product.m)};
-      const Interval columns{column, std::min(column + kBlockColumns, product.n)};
-      HWY_DYNAMIC_DISPATCH(multiply_integers)(product, at, rows, columns);
-      if (!product.epilogue) continue;
-      const std::int64_t above = at.index * product.m;
-      product.epilogue({above + rows.begin, above + rows.end, columns.begin, columns.end});
-    }
-  });
+  multiply_in_blocks(product, {.rows = 128, .columns = 64, .nanoseconds_per_term = 0.02}, threads,
+                     HWY_DYNAMIC_DISPATCH(multiply_integers));
 }
 
 }  // namespace lt::kernels

@@ -24,6 +24,7 @@ namespace {
 /// [batch..., m, k] by [batch..., k, n].
 Expr batched(const Expr& a, const Expr& b) {
   if (is_floating(a.dtype())) return apply(prim::matmul, a, b);
+  if (size_of(a.dtype()) == 1) return apply(prim::byte_matmul, a, b);
   // Integers give one result either way. With so few rows or columns, the kernel's tiles are mostly
   // empty.
   const bool is_thin = a.shape()[a.rank() - 2].max() < 4 || b.shape().back().max() < 4;
@@ -35,12 +36,9 @@ Shape joined(Shape batch, const Dim& rows, const Dim& columns) {
   return batch;
 }
 
-/// PyTorch's `matmul`, not yet rounded. `y` is `second` as it takes part.
-Expr product(const Tensor& first, const Tensor& second, const Expr& y) {
-  ops::require_same_type(first, second);
-  ops::reject_boolean(first.dtype());
+/// PyTorch's `matmul` of `x` and `y`, which are `first` and `second` as they take part.
+Expr product(const Tensor& first, const Tensor& second, const Expr& x, const Expr& y) {
   const auto got = [&] { return describe(first) + " and " + describe(second); };
-  const Expr x = widened(first);
   if (x.rank() == 0 || y.rank() == 0)
     ops::fail(ErrorKind::shape, "both tensors must have a dimension, but got " + got());
   const Dim& k = x.shape().back();
@@ -67,6 +65,13 @@ Expr product(const Tensor& first, const Tensor& second, const Expr& y) {
   return result.reshaped(shape);
 }
 
+/// The same for tensors of one type, not yet rounded.
+Expr product(const Tensor& first, const Tensor& second, const Expr& y) {
+  ops::require_same_type(first, second);
+  ops::reject_boolean(first.dtype());
+  return product(first, second, widened(first), y);
+}
+
 void require_rank(const Tensor& x, const Tensor& y, std::int64_t rank) {
   if (x.rank() == rank && y.rank() == rank) return;
   ops::fail(ErrorKind::shape, "both tensors must have rank " + std::to_string(rank) + ", but got " +
@@ -83,6 +88,16 @@ void require_one_size(const Tensor& x, const Tensor& y, Axis dim, std::string_vi
 Tensor matmul(const Input& x, const Tensor& y) {
   const OpScope scope("matmul", x);
   return to_tensor(product(x, y, widened(y)), x.dtype());
+}
+
+Tensor int_mm(const Input& x, const Tensor& y) {
+  const OpScope scope("int_mm", x);
+  for (const DType type : {x.dtype(), y.dtype()}) {
+    if (type != i8 && type != u8)
+      ops::fail(ErrorKind::type,
+                "both tensors must be i8 or u8, but got " + describe(x) + " and " + describe(y));
+  }
+  return to_tensor(product(x, y, ops::expr_of(x), ops::expr_of(y)));
 }
 
 Tensor linear(const Input& x, const Tensor& weight, const std::optional<Tensor>& bias) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ir/primitives/indexing.h"
 #include "ir/primitives/products.h"
 #include "ops/arguments.h"
 
@@ -75,12 +76,42 @@ std::pair<Shape, Shape> leading_sizes(const Tensor& query, const Tensor& key, co
   return {all, shared};
 }
 
+/// The [batch, 2] counts of queries and keys. `examples` are the sizes before the heads.
+Expr lengths_of(const AttentionOptions& options, const Shape& examples, const Dim& queries,
+                const Dim& keys) {
+  const Shape shape = {ir::product(examples), 2};
+  const auto column = [&](const std::optional<Tensor>& given, const Dim& all) {
+    const Expr most = Expr::literal(0, i64, examples).like(all);
+    Expr lengths = most;
+    if (given) {
+      if (given->dtype() != i64 && given->dtype() != i32)
+        fail(ErrorKind::type, "the lengths must be i64 or i32, but got " + describe(*given));
+      ops::require_broadcasts(given->shape(), examples);
+      lengths = expr_of(*given).to(i64).broadcast(examples);
+      lengths = expect(lengths, (most.like(0) <= lengths) & (lengths <= most),
+                       ir::DataCheck::Kind::length);
+    }
+    return lengths.reshaped({shape[0], 1}).broadcast(shape);
+  };
+  const Expr which = ir::coordinate(shape, 1);
+  return select(which == which.like(0), column(options.query_lengths, queries),
+                column(options.key_lengths, keys));
+}
+
+ir::Causality causality_of(const AttentionOptions& options) {
+  if (options.window && !options.causal) fail(ErrorKind::argument, "a window needs `causal`");
+  if (options.window && *options.window < 1)
+    fail(ErrorKind::value,
+         "the window must be at least 1, but got " + std::to_string(*options.window));
+  if (!options.causal) return ir::Causality::none;
+  return options.causal == Causal::top_left ? ir::Causality::top_left : ir::Causality::bottom_right;
+}
+
 Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
-              const std::optional<Tensor>& attn_mask, ir::Causality causal,
-              std::optional<Real> scale, bool enable_gqa) {
+              const AttentionOptions& options, bool enable_gqa) {
   ops::require_real(query);
-  ops::require_same_type(query, key);
-  ops::require_same_type(query, value);
+  const ir::Causality causal = causality_of(options);
+  const std::optional<Real>& scale = options.scale;
   const auto got = [&] {
     return describe(query) + ", " + describe(key) + " and " + describe(value);
   };
@@ -102,15 +133,23 @@ Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
   double factor = scale ? scale->value() : 1;
   if (!scale && width.is_constant()) factor /= std::sqrt(std::max<double>(width.value(), 1));
   if (!scale && !width.is_constant()) q = q / apply(prim::sqrt, q.like(width));
-  const ir::Operation attention(prim::attention,
-                                ir::Attention{ops::attribute_for(q, factor), causal});
-  const auto masked = [&](const Tensor& mask, const Shape& outer) {
-    Shape scores = outer;
+  std::vector operands = {q, k, v};
+  if (options.mask) {
+    Shape scores = shape;
     scores.insert(scores.end(), {queries, keys});
-    ops::require_broadcasts(mask.shape(), scores);
-    return Expr(attention, {q, k, v, as_operand(additive(mask, query), outer, queries, keys)});
-  };
-  const Expr result = attn_mask ? masked(*attn_mask, shape) : Expr(attention, {q, k, v});
+    ops::require_broadcasts(options.mask->shape(), scores);
+    operands.push_back(as_operand(additive(*options.mask, query), shape, queries, keys));
+  }
+  const ir::Constant scaling = ops::attribute_for(q, factor);
+  ir::Operation operation(prim::attention, ir::Attention{scaling, causal});
+  if (options.key_lengths || options.query_lengths || options.window) {
+    Shape examples = shape;
+    if (!examples.empty()) examples.pop_back();
+    operands.push_back(lengths_of(options, examples, queries, keys));
+    operation = {prim::bounded_attention,
+                 ir::BoundedAttention{scaling, causal, options.window.value_or(0)}};
+  }
+  const Expr result(std::move(operation), operands);
   // The primitive puts a token's heads side by side, as the next layer will want them. Its
   // transposition cancels this one.
   shape.insert(shape.end(), {queries, value.dim(-1)});
@@ -123,17 +162,31 @@ Tensor scaled_dot_product_attention(const Input& query, const Tensor& key, const
                                     const std::optional<Tensor>& attn_mask, Flag is_causal,
                                     std::optional<Real> scale, Flag enable_gqa) {
   const ops::OpScope scope("scaled_dot_product_attention", query);
-  return attend(query, key, value, attn_mask,
-                is_causal ? ir::Causality::top_left : ir::Causality::none, scale, enable_gqa);
+  ops::require_same_type(query, key);
+  ops::require_same_type(query, value);
+  const auto causal = is_causal ? std::optional(Causal::top_left) : std::nullopt;
+  return attend(query, key, value, {attn_mask, causal, scale}, enable_gqa);
 }
 
 Tensor causal_attention(const Input& query, const Tensor& key, const Tensor& value, Causal causal,
                         const std::optional<Tensor>& attn_mask, std::optional<Real> scale,
                         Flag enable_gqa) {
   const ops::OpScope scope("causal_attention", query);
-  return attend(query, key, value, attn_mask,
-                causal == Causal::top_left ? ir::Causality::top_left : ir::Causality::bottom_right,
-                scale, enable_gqa);
+  ops::require_same_type(query, key);
+  ops::require_same_type(query, value);
+  return attend(query, key, value, {attn_mask, causal, scale}, enable_gqa);
+}
+
+Tensor attention(const Input& query, const Tensor& key, const Tensor& value,
+                 const AttentionOptions& options) {
+  const ops::OpScope scope("attention", query);
+  for (const Tensor& x : {key, value}) {
+    if (query.dtype() != f32 || !is_half(x.dtype())) ops::require_same_type(query, x);
+  }
+  // One head of queries is broadcast, as are keys without any.
+  const bool grouped =
+      query.rank() > 2 && std::max(key.rank(), value.rank()) > 2 && !ir::same(query.dim(-3), 1);
+  return attend(query, key, value, options, grouped);
 }
 
 }  // namespace lt

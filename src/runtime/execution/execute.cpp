@@ -35,6 +35,8 @@ using device::Region;
       site.fail(ErrorKind::value, "the matrix at batch index " + got + " is not positive definite");
     case Kind::uncovered:
       site.fail(ErrorKind::value, "the windows must overlap, but one sample has no weight in any");
+    case Kind::length:
+      site.fail(ErrorKind::value, "a length must be from 0 to the number of tokens");
     case Kind::made_nan: site.fail(ErrorKind::value, "the first NaN is produced here");
     case Kind::given_nan:
       site.fail(ErrorKind::value, "an input from this line holds a NaN already");

@@ -48,6 +48,9 @@ std::vector<Tensor> call(const Function& function, const std::vector<Tensor>& ar
     return compiled.replay(arguments, site);
   }
   const record::SiteScope scope(site);
+  for (const Tensor& x : arguments) {
+    if (x.defined()) record::require_own_thread(*record::View::of(x).cell->value);
+  }
   return site.with_memory_errors([&] { return compiled.call(arguments, options); });
 }
 
@@ -60,7 +63,7 @@ Function::Function(const Body& body, const std::vector<Spec>& specs, const Compi
     site.fail(ErrorKind::argument,
               "the thread count must not be negative, but got " + std::to_string(options.threads));
   }
-  if (options.precision > Precision::relaxed)
+  if (options.precision > Precision::int8)
     site.fail(ErrorKind::argument, "the precision is not one of lt::Precision");
   site.with_memory_errors([&] {
     const runtime::Clock::time_point start = runtime::Clock::now();
