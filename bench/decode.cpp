@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "bandwidth.h"
-#include "decoder.h"
+#include "gpt2.h"
 #include "options.h"
 #include "timings.h"
 #include "weights.h"
@@ -37,7 +37,7 @@ std::int64_t streamed_bytes(const generate::Weights& weights) {
 class Step {
  public:
   Step(const generate::Weights& weights, std::int64_t capacity, std::int64_t position)
-      : decoder_(weights, {}, capacity),
+      : decoder_(generate::gpt2(weights, capacity)),
         cache_(decoder_.make_cache()),
         position_(position),
         dtype_(weights.tokens.dtype()),
@@ -45,7 +45,7 @@ class Step {
 
   void run() {
     cache_.length = position_;
-    token_ = decoder_.step(token_, cache_).token;
+    token_ = decoder_.append({token_}, cache_).token;
   }
   void take_turn() {
     timings_.take_turn([&] { run(); });
@@ -70,8 +70,8 @@ class Step {
   }
 
  private:
-  generate::Decoder decoder_;
-  generate::Cache cache_;
+  decoding::Decoder decoder_;
+  decoding::Cache cache_;
   std::int64_t position_;
   lt::DType dtype_;
   std::int64_t bytes_;

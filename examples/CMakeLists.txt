@@ -4,6 +4,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 add_subdirectory(common)
+add_subdirectory(decoding)
 add_subdirectory(tokenizer)
 
 # Each folder with a main.cpp is a program of its name. One with dependencies has a CMakeLists.txt.

@@ -29,6 +29,13 @@ ConfigFile ConfigFile::if_present(const std::filesystem::path& path) {
   return is_present(path) ? ConfigFile(path) : ConfigFile(path, Json::object());
 }
 
+ConfigFile ConfigFile::of_gguf(const std::filesystem::path& path, const lt::Gguf& file) {
+  Json object = Json::object();
+  for (const auto& [key, value] : file.metadata())
+    object[key] = std::visit([](const auto& held) { return Json(held); }, value);
+  return {path, std::move(object)};
+}
+
 std::vector<ConfigFile> ConfigFile::list(const std::filesystem::path& path) {
   const ConfigFile file(path, parse(path));
   return file.parts(file.json(), "all of it");
@@ -42,7 +49,7 @@ const Json& ConfigFile::value(const std::string& key) const {
 
 std::int64_t ConfigFile::size(const std::string& key, int least) const {
   const Json& found = value(key);
-  if (!found.is_number_unsigned() || found < least || found > std::numeric_limits<int>::max()) {
+  if (!found.is_number_integer() || found < least || found > std::numeric_limits<int>::max()) {
     reject("needs a " + in_quotes(key) + " that is a whole number from " + std::to_string(least) +
            " to 2^31 - 1");
   }

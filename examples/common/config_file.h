@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lt/gguf.h>
 #include <nlohmann/json.hpp>
 
 #include <cstdint>
@@ -21,6 +22,8 @@ class ConfigFile {
   ConfigFile(std::filesystem::path path, Json object);
   /// An empty object if there is no such file.
   static ConfigFile if_present(const std::filesystem::path& path);
+  /// The metadata of `file`, which was opened from `path`.
+  static ConfigFile of_gguf(const std::filesystem::path& path, const lt::Gguf& file);
   /// The objects of a file that holds a list of them.
   static std::vector<ConfigFile> list(const std::filesystem::path& path);
 

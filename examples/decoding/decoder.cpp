@@ -4,16 +4,16 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <span>
 #include <stdexcept>
 #include <string>
 
-#include "gpt2.h"
-
-namespace generate {
+namespace decoding {
 namespace {
 
 using Tensors = std::vector<lt::Tensor>;
+
+/// A longer prompt is read in pieces, which bounds its memory and costs no speed.
+constexpr std::int64_t kMostTokens = 256;
 
 template <class T>
 std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
@@ -21,73 +21,64 @@ std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
   return first;
 }
 
-Prediction prediction_of(const Tensors& results) {
-  return {.token = results[0].item<std::int64_t>(), .logits = results[1]};
-}
-
 }  // namespace
 
-Decoder::Decoder(const Weights& weights, const Sampling& sampling,
-                 std::optional<std::int64_t> capacity)
-    : capacity_(capacity.value_or(weights.config.positions)) {
-  const Config& config = weights.config;
-  if (capacity_ < 1 || capacity_ > config.positions) {
-    throw std::invalid_argument("a cache holds from 1 to " + std::to_string(config.positions) +
-                                " tokens, not " + std::to_string(capacity_));
-  }
-  const lt::Shape shape{config.heads, capacity_, config.width / config.heads};
-  for (std::int64_t i = 0; i < config.layers; ++i) {
-    cache_specs_.push_back({lt::f32, shape, "keys " + std::to_string(i)});
-    cache_specs_.push_back({lt::f32, shape, "values " + std::to_string(i)});
+lt::Tensor extended(const lt::Tensor& cached, const lt::Dim& start, const lt::Tensor& fresh) {
+  cached.narrow(1, start, fresh.dim(1)).copy_(fresh);
+  return cached.narrow(1, 0, start + fresh.dim(1));
+}
+
+Decoder::Decoder(const Network& network, const Sampling& sampling)
+    : capacity_(network.cached.shape[1].value()) {
+  for (std::int64_t i = 0; i < network.layers; ++i) {
+    for (const char* role : {"keys ", "values "})
+      cache_specs_.push_back(
+          {network.cached.dtype, network.cached.shape, role + std::to_string(i)});
   }
 
   // Both functions capture the same tensors, and so share them and their packed forms.
-  const auto predict = [&](const Tensors& arguments, const lt::Dim& start) {
-    const lt::Tensor logits =
-        gpt2(weights, arguments[0], start, std::span(arguments).last(cache_specs_.size()));
+  const auto predict = [&](const Tensors& arguments) {
+    const lt::Tensor logits = network.logits(
+        arguments[0], lt::Dim::from(arguments[1], capacity_ - 1), std::span(arguments).subspan(2));
     return Tensors{sample(logits, sampling), logits};
   };
-  const lt::CompileOptions options{.result_names = {"token", "logits"}};
-  const lt::Spec prompt{lt::i64, {lt::Dim::between(1, capacity_, "tokens")}, "prompt"};
-  prompt_ = lt::compile([&](const Tensors& arguments) { return predict(arguments, 0); },
-                        joined({prompt}, cache_specs_), options);
-  step_ = lt::compile(
-      [&](const Tensors& arguments) {
-        return predict(arguments, lt::Dim::from(arguments[1], capacity_ - 1));
-      },
-      joined({{lt::i64, {1}, "token"}, {lt::i64, {1}, "position"}}, cache_specs_), options);
+  const auto compiled_for = [&](const lt::Dim& tokens) {
+    return lt::compile(
+        predict, joined({{lt::i64, {tokens}, "ids"}, {lt::i64, {1}, "position"}}, cache_specs_),
+        {.result_names = {"token", "logits"}, .precision = network.precision});
+  };
+  prompt_ = compiled_for(lt::Dim::between(1, std::min(capacity_, kMostTokens), "tokens"));
+  step_ = compiled_for(1);
 }
 
 Cache Decoder::make_cache() const {
-  // `lt::zeros` would do as well, at the price of a third compile.
-  const auto clear = [](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0}); };
+  // Only what has been written is ever read, and pages that nobody touches take no memory.
+  const auto leave = [](std::span<std::byte> /*bytes*/) {};
   Cache cache;
-  for (const lt::Spec& spec : cache_specs_) {
-    cache.tensors.push_back(lt::filled_by(clear, spec.dtype, spec.shape));
-  }
+  for (const lt::Spec& spec : cache_specs_)
+    cache.tensors.push_back(lt::filled_by(leave, spec.dtype, spec.shape));
   return cache;
 }
 
-Prediction Decoder::start(const std::vector<std::int64_t>& prompt, Cache& cache,
-                          const lt::CallOptions& options) const {
-  if (prompt.empty()) {
+Prediction Decoder::append(const std::vector<std::int64_t>& tokens, Cache& cache,
+                           const lt::CallOptions& options) const {
+  if (tokens.empty())
     throw std::invalid_argument("the prompt is empty; to start from nothing, give <|endoftext|>");
-  }
-  if (std::ssize(prompt) > capacity_) {
-    throw std::invalid_argument("the prompt has " + std::to_string(prompt.size()) +
+  if (const std::int64_t all = cache.length + std::ssize(tokens); all > capacity_) {
+    throw std::invalid_argument("the text has " + std::to_string(all) +
                                 " tokens, but the model takes at most " +
                                 std::to_string(capacity_));
   }
-  const Tensors results = prompt_(joined({lt::tensor(prompt)}, cache.tensors), options);
-  cache.length = std::ssize(prompt);
-  return prediction_of(results);
+  Tensors results;
+  for (std::span rest = tokens; !rest.empty();) {
+    const std::vector piece(rest.begin(),
+                            rest.begin() + std::min<std::int64_t>(std::ssize(rest), kMostTokens));
+    const Tensors numbers{lt::tensor(piece), lt::tensor(std::vector{cache.length})};
+    results = (piece.size() == 1 ? step_ : prompt_)(joined(numbers, cache.tensors), options);
+    cache.length += std::ssize(piece);
+    rest = rest.subspan(piece.size());
+  }
+  return {.token = results[0].item<std::int64_t>(), .logits = results[1]};
 }
 
-Prediction Decoder::step(std::int64_t token, Cache& cache, const lt::CallOptions& options) const {
-  const Tensors numbers{lt::tensor(std::vector{token}), lt::tensor(std::vector{cache.length})};
-  const Tensors results = step_(joined(numbers, cache.tensors), options);
-  ++cache.length;
-  return prediction_of(results);
-}
-
-}  // namespace generate
+}  // namespace decoding

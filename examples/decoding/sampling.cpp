@@ -2,7 +2,9 @@
 
 #include <lt/lt.h>
 
-namespace generate {
+#include <cmath>
+
+namespace decoding {
 namespace {
 
 using lt::Tensor;
@@ -11,12 +13,27 @@ Tensor draw(const Tensor& weights) { return lt::multinomial(weights, 1, /*replac
 
 }  // namespace
 
+void add_options(common::CommandLine& line, Sampling& sampling, std::uint64_t& seed) {
+  line.number("--temperature T", sampling.temperature, "the higher, the more surprising the text",
+              0);
+  line.flag("--greedy", "always take the likeliest token, as --temperature 0 does",
+            [&] { sampling.temperature = 0; });
+  line.number("--top-k N", sampling.top_k,
+              "draw among so many of the likeliest tokens, or with 0 all", 0);
+  line.number("--top-p P", sampling.top_p,
+              "draw among the likeliest tokens that make up this share of the\nprobability", 0, 1);
+  line.number("--seed N", seed, "the same seed gives the same text", 0);
+}
+
 Tensor sample(const Tensor& logits, const Sampling& sampling) {
   const lt::Scope scope("sampling");
   if (sampling.temperature == 0) return logits.argmax(0, /*keepdim=*/true);
 
   // Shifted first, so that a tiny temperature cannot make the largest logit infinite.
-  const Tensor probabilities = lt::softmax((logits - logits.amax()) / sampling.temperature, 0);
+  Tensor scores = (logits - logits.amax()) / sampling.temperature;
+  if (sampling.top_k > 0 && sampling.top_k < logits.size(0))
+    scores = lt::where(logits < lt::topk(logits, sampling.top_k).values[-1], -INFINITY, scores);
+  const Tensor probabilities = lt::softmax(scores, 0);
   if (sampling.top_p >= 1) return draw(probabilities);
 
   // Tokens below this floor have less than 1 - top_p between them, so none can be drawn. Leaving
@@ -29,4 +46,4 @@ Tensor sample(const Tensor& logits, const Sampling& sampling) {
   return candidates.index({order.index({rank})});
 }
 
-}  // namespace generate
+}  // namespace decoding

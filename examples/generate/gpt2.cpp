@@ -2,7 +2,9 @@
 
 #include <lt/lt.h>
 
-#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
 
 namespace generate {
 namespace {
@@ -24,13 +26,6 @@ Tensor embeddings(const Weights& weights, const Tensor& ids, const lt::Dim& star
          weights.positions.narrow(0, start, ids.dim(0)).to(lt::f32);
 }
 
-/// Writes `fresh` into the cache, and returns a view of all that is in use. Its size is a symbol,
-/// so attention costs what the position does, whatever the capacity.
-Tensor extend(const Tensor& cache, const lt::Dim& start, const Tensor& fresh) {
-  cache.narrow(1, start, fresh.dim(1)).copy_(fresh);
-  return cache.narrow(1, 0, start + fresh.dim(1));
-}
-
 Tensor attention(const Config& config, const Layer& layer, const Tensor& x, const lt::Dim& start,
                  const Tensor& keys, const Tensor& values) {
   const lt::Scope scope("attention");
@@ -38,8 +33,8 @@ Tensor attention(const Config& config, const Layer& layer, const Tensor& x, cons
                            .view({x.dim(0), 3, config.heads, config.width / config.heads})
                            .permute({1, 2, 0, 3});
   const Tensor attended =
-      lt::causal_attention(roles[0], extend(keys, start, roles[1]), extend(values, start, roles[2]),
-                           lt::Causal::bottom_right);
+      lt::causal_attention(roles[0], decoding::extended(keys, start, roles[1]),
+                           decoding::extended(values, start, roles[2]), lt::Causal::bottom_right);
   return x + linear(layer.attention_out, attended.transpose(0, 1).reshape(x.shape()));
 }
 
@@ -49,10 +44,8 @@ Tensor feed_forward(const Config& config, const Layer& layer, const Tensor& x) {
   return x + linear(layer.feed_forward_out, lt::gelu(wide, lt::Approximate::tanh));
 }
 
-}  // namespace
-
-Tensor gpt2(const Weights& weights, const Tensor& ids, const lt::Dim& start,
-            std::span<const Tensor> cache) {
+Tensor logits_after(const Weights& weights, const Tensor& ids, const lt::Dim& start,
+                    std::span<const Tensor> cache) {
   const Config& config = weights.config;
   Tensor x = embeddings(weights, ids, start);
   for (std::int64_t i = 0; i < config.layers; ++i) {
@@ -62,6 +55,20 @@ Tensor gpt2(const Weights& weights, const Tensor& ids, const lt::Dim& start,
   }
   const lt::Scope scope("logits");
   return lt::linear(layer_norm(config, weights.final_norm, x[-1]), weights.tokens.to(lt::f32));
+}
+
+}  // namespace
+
+decoding::Network gpt2(const Weights& weights, std::optional<std::int64_t> capacity) {
+  const Config& config = weights.config;
+  const std::int64_t positions = capacity.value_or(config.positions);
+  if (positions < 1 || positions > config.positions) {
+    throw std::invalid_argument("a cache holds from 1 to " + std::to_string(config.positions) +
+                                " tokens, not " + std::to_string(positions));
+  }
+  return {std::bind_front(logits_after, weights),
+          config.layers,
+          {lt::f32, {config.heads, positions, config.width / config.heads}}};
 }
 
 }  // namespace generate

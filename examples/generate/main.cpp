@@ -1,4 +1,4 @@
-// A prompt in, its continuation out. The model is in gpt2.cpp, and decoder.cpp compiles it.
+// A prompt in, its continuation out. The model is in gpt2.cpp, and ../decoding compiles it.
 
 #include <lt/explain.h>
 #include <lt/runtime.h>
@@ -13,8 +13,8 @@
 
 #include "common/model_folder.h"
 #include "common/program.h"
-#include "continuation.h"
-#include "decoder.h"
+#include "decoding/continuation.h"
+#include "gpt2.h"
 #include "options.h"
 #include "tokenizer/text_stream.h"
 #include "tokenizer/tokenizer.h"
@@ -25,7 +25,7 @@ namespace {
 struct Model {
   tokenizer::Tokenizer tokenizer;
   std::optional<std::int64_t> end_token;
-  generate::Decoder decoder;
+  decoding::Decoder decoder;
 };
 
 /// The loaded weights are local to this function, so that the decoder becomes their only owner and
@@ -36,7 +36,7 @@ Model load_model(const generate::Options& options) {
   const generate::Config& config = weights.config;
   const tokenizer::Tokenizer words(options.model, {.model_size = config.vocabulary});
   return {words, config.end_token ? config.end_token : words.id_of("<|endoftext|>"),
-          generate::Decoder(weights, options.sampling)};
+          decoding::Decoder(generate::gpt2(weights), options.sampling)};
 }
 
 std::string prompt_of(const generate::Options& options) {
@@ -59,16 +59,17 @@ int run(const generate::Options& options) {
   }
   // The prompt is printed with the first generated token, so that a rejected one prints nothing.
   std::string prompt = prompt_of(options);
-  const generate::Request request{.prompt = model.tokenizer.encode(prompt, "the prompt"),
-                                  .max_tokens = options.tokens,
-                                  .end_token = model.end_token,
-                                  .seed = options.seed};
+  decoding::Request request{.prompt = model.tokenizer.encode(prompt, "the prompt"),
+                            .max_tokens = options.tokens,
+                            .seed = options.seed};
+  if (model.end_token) request.end_tokens = {*model.end_token};
+  decoding::Cache cache = model.decoder.make_cache();
   tokenizer::TextStream text;
-  const auto ending = generate::continue_text(model.decoder, request, [&](std::int64_t token) {
+  const auto ending = continue_text(model.decoder, request, cache, [&](std::int64_t token) {
     print(std::exchange(prompt, {}) + text.append(model.tokenizer.bytes_of(token)));
   });
   print(prompt + text.finish() + '\n');
-  if (ending == generate::Ending::full_cache) {
+  if (ending == decoding::Ending::full_cache) {
     std::cerr << "generate: stopped early, since the model sees at most "
               << model.decoder.capacity() << " tokens\n";
   }

@@ -18,13 +18,7 @@ from standard input. Text must be UTF-8. The model sees at most 1,024 tokens.)";
 common::CommandLine command_line(Options& options, std::vector<std::string>& words) {
   common::CommandLine line("generate [OPTION...] [--] [PROMPT...]", description, options.help);
   line.number("--tokens N", options.tokens, "the most tokens to add", 1);
-  line.number("--temperature T", options.sampling.temperature,
-              "the higher, the more surprising the text", 0);
-  line.flag("--greedy", "always take the likeliest token, as --temperature 0 does",
-            [&] { options.sampling.temperature = 0; });
-  line.number("--top-p P", options.sampling.top_p,
-              "draw among the likeliest tokens that make up this share of the\nprobability", 0, 1);
-  line.number("--seed N", options.seed, "the same seed gives the same text", 0);
+  decoding::add_options(line, options.sampling, options.seed);
   line.option("--weights TYPE", "f32, bf16 or f16",
               "f32 (the default), or bf16 or f16, which take half the memory",
               [&](const std::string& name) {

@@ -9,7 +9,7 @@
 #include <span>
 #include <string>
 
-#include "sampling.h"
+#include "decoding/sampling.h"
 
 namespace generate {
 
@@ -18,7 +18,7 @@ struct Options {
   std::optional<std::string> prompt;
   lt::DType weights = lt::f32;
   std::int64_t tokens = 64;
-  Sampling sampling{.temperature = 0.8F, .top_p = 0.95F};
+  decoding::Sampling sampling{.temperature = 0.8F, .top_p = 0.95F};
   std::uint64_t seed = 0;
   bool explain = false;
   bool help = false;

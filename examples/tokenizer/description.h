@@ -26,6 +26,8 @@ struct Description {
 /// damaged or describe a tokenizer of another kind.
 Description read_description(const std::filesystem::path& folder);
 
+Description read_gguf_description(const std::filesystem::path& path);
+
 /// "WordPiece" or "BPE", for the "model" of a tokenizer.json. Throws `lt::Error` for any other.
 std::string model_type(const common::ConfigFile& model);
 

@@ -65,6 +65,14 @@ Model make_model(const Description& found) {
 }  // namespace
 
 struct Tokenizer::Stages {
+  struct Finders {
+    void add(const AddedToken& token) {
+      (token.normalized ? in_normalized_text : in_raw_text).add(token);
+    }
+
+    AddedTokenFinder in_raw_text, in_normalized_text;
+  };
+
   Stages(Description found, const Options& options)
       : normalizer(found.stages.section("normalizer"), options.lowercase),
         pre_tokenizer(found.stages.section("pre_tokenizer")),
@@ -78,7 +86,8 @@ struct Tokenizer::Stages {
       added_ids[token.content] = token.id;
       if (token.normalized) token.content = normalizer(token.content);
       added_tokens[token.id] = token;
-      (token.normalized ? in_normalized_text : in_raw_text).add(token);
+      all.add(token);
+      if (!token.special) ordinary.add(token);
     }
   }
 
@@ -88,11 +97,22 @@ struct Tokenizer::Stages {
     }
   }
 
-  void append_normalized(std::string_view text, TokenIds& ids) const {
-    for (const AddedTokenFinder::Part& part : in_normalized_text.split(text)) {
+  void append_normalized(std::string_view text, const Finders& finders, TokenIds& ids) const {
+    for (const AddedTokenFinder::Part& part : finders.in_normalized_text.split(text)) {
       if (!part.text.empty()) append_words(part.text, ids);
       if (part.id) ids.push_back(*part.id);
     }
+  }
+
+  TokenIds encode(std::string_view text, const Finders& finders, const std::string& source) const {
+    common::decode_utf8(text, source);  // The stages rely on this check.
+    TokenIds ids;
+    for (const AddedTokenFinder::Part& part : finders.in_raw_text.split(text)) {
+      append_normalized(normalizer(part.text), finders, ids);
+      if (part.id) ids.push_back(*part.id);
+    }
+    check_ids(ids, source);
+    return ids;
   }
 
   const std::string* token_of(std::int64_t id) const {
@@ -111,9 +131,8 @@ struct Tokenizer::Stages {
     }
   }
 
-  AddedTokenFinder in_raw_text;
+  Finders all, ordinary;  ///< The second leave out the special tokens.
   Normalizer normalizer;
-  AddedTokenFinder in_normalized_text;
   PreTokenizer pre_tokenizer;
   Model model;
   PostProcessor post_processor;
@@ -126,12 +145,13 @@ struct Tokenizer::Stages {
   std::int64_t model_size;
 };
 
-Tokenizer::Tokenizer(const std::filesystem::path& folder, const Options& options) {
-  Description found = read_description(folder);
+Tokenizer::Tokenizer(const std::filesystem::path& source, const Options& options) {
+  Description found =
+      is_regular_file(source) ? read_gguf_description(source) : read_description(source);
   if (options.model_size) check_size(found, *options.model_size);
-  const std::string source = found.source.string();
+  const std::string file = found.source.string();
   stages_ = std::make_shared<const Stages>(std::move(found), options);
-  stages_->check_ids(encode(""), source);
+  stages_->check_ids(encode(""), file);
 }
 
 TokenIds Tokenizer::encode(std::string_view text, const std::string& source) const {
@@ -142,14 +162,11 @@ TokenIds Tokenizer::encode(std::string_view text, const std::string& source) con
 }
 
 TokenIds Tokenizer::encode_bare(std::string_view text, const std::string& source) const {
-  common::decode_utf8(text, source);  // The stages rely on this check.
-  TokenIds ids;
-  for (const AddedTokenFinder::Part& part : stages_->in_raw_text.split(text)) {
-    stages_->append_normalized(stages_->normalizer(part.text), ids);
-    if (part.id) ids.push_back(*part.id);
-  }
-  stages_->check_ids(ids, source);
-  return ids;
+  return stages_->encode(text, stages_->all, source);
+}
+
+TokenIds Tokenizer::encode_plain(std::string_view text, const std::string& source) const {
+  return stages_->encode(text, stages_->ordinary, source);
 }
 
 TokenIds Tokenizer::truncated(TokenIds ids, std::size_t most) const {

@@ -29,14 +29,17 @@ class Tokenizer {
  public:
   /// Reads tokenizer.json, or else vocab.txt, or else vocab.json and merges.txt, and with any of
   /// them tokenizer_config.json. Throws an `lt::Error` that names whatever is missing, damaged or
-  /// not supported.
-  explicit Tokenizer(const std::filesystem::path& folder, const Options& options = {});
+  /// not supported. In place of a folder, `source` may be a GGUF file, around whose texts `encode`
+  /// puts nothing.
+  explicit Tokenizer(const std::filesystem::path& source, const Options& options = {});
 
   /// The tokens of `text`, between any that the model expects around it, such as [CLS] and [SEP].
   /// Throws `lt::Error` if it is not UTF-8. `source` names it in the message.
   TokenIds encode(std::string_view text, const std::string& source = "the text") const;
   /// The same with nothing around them, for text that spells out its own markers, as a chat does.
   TokenIds encode_bare(std::string_view text, const std::string& source = "the text") const;
+  /// The same, but a special token that the text spells is cut up like any other word.
+  TokenIds encode_plain(std::string_view text, const std::string& source = "the text") const;
   /// Cuts the text in a result of `encode` so that at most `most` tokens are left, and keeps those
   /// around it. `most` must leave room for them.
   TokenIds truncated(TokenIds ids, std::size_t most) const;

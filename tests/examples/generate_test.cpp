@@ -9,15 +9,19 @@
 #include <string>
 #include <vector>
 
-#include "continuation.h"
-#include "decoder.h"
+#include "decoding/continuation.h"
 #include "generate_models.h"
-#include "sampling.h"
-#include "weights.h"
+#include "gpt2.h"
 
 namespace generate {
 namespace {
 
+using decoding::Cache;
+using decoding::Decoder;
+using decoding::Ending;
+using decoding::Prediction;
+using decoding::Request;
+using decoding::Sampling;
 using lt::ErrorKind;
 using lt::test_files::throws;
 using ::testing::DoubleNear;
@@ -31,9 +35,16 @@ using ::testing::ThrowsMessage;
 TokenIds tokens_of(const Decoder& decoder, const Request& request,
                    Ending expected = Ending::max_tokens) {
   TokenIds tokens;
-  EXPECT_EQ(continue_text(decoder, request, [&](std::int64_t token) { tokens.push_back(token); }),
-            expected);
+  Cache cache = decoder.make_cache();
+  EXPECT_EQ(
+      continue_text(decoder, request, cache, [&](std::int64_t token) { tokens.push_back(token); }),
+      expected);
   return tokens;
+}
+
+Prediction start(const Decoder& decoder, const TokenIds& prompt, Cache& cache) {
+  cache.length = 0;
+  return decoder.append(prompt, cache);
 }
 
 std::vector<float> logits_of(const Prediction& prediction) {
@@ -42,16 +53,16 @@ std::vector<float> logits_of(const Prediction& prediction) {
 
 TEST_F(RealGpt2, GreedyTokensEqualPyTorchsWithTwoCompiles) {
   const std::int64_t compiles = lt::metrics().compiles;
-  const Decoder decoder(load_weights(folder));
+  const Decoder decoder(gpt2(load_weights(folder)));
   Cache cache = decoder.make_cache();
   int prompts = 0;
   for (const Reference& reference : references()) {
     if (reference.greedy.empty()) continue;
     ++prompts;
-    Prediction last = decoder.start(reference.ids, cache);
+    Prediction last = start(decoder, reference.ids, cache);
     TokenIds tokens{last.token};
     while (tokens.size() < reference.greedy.size()) {
-      last = decoder.step(last.token, cache);
+      last = decoder.append({last.token}, cache);
       tokens.push_back(last.token);
     }
     EXPECT_EQ(tokens, reference.greedy) << reference.text;
@@ -66,21 +77,21 @@ TEST_F(RealGpt2, GreedyTokensEqualPyTorchsWithTwoCompiles) {
 
 TEST_F(TinyGpt2, EachStepEqualsAFullPassWithTwoCompiles) {
   const std::int64_t compiles = lt::metrics().compiles;
-  const Decoder decoder(load_weights(folder));
+  const Decoder decoder(gpt2(load_weights(folder)));
   Cache cache = decoder.make_cache();
   Cache other = decoder.make_cache();
   TokenIds text{5, 260, 0};
-  decoder.start(text, cache);
+  start(decoder, text, cache);
   while (cache.length < positions) {
     text.push_back(cache.length * 37 % vocabulary);
-    EXPECT_THAT(logits_of(decoder.step(text.back(), cache)),
-                Pointwise(FloatNear(1e-4F), logits_of(decoder.start(text, other))));
+    EXPECT_THAT(logits_of(decoder.append({text.back()}, cache)),
+                Pointwise(FloatNear(1e-4F), logits_of(start(decoder, text, other))));
   }
   EXPECT_EQ(lt::metrics().compiles - compiles, 2);
 }
 
 TEST_F(TinyGpt2, WritesTheCacheInPlace) {
-  const Decoder decoder(load_weights(folder));
+  const Decoder decoder(gpt2(load_weights(folder)));
   Cache cache = decoder.make_cache();
   const auto addresses = [&] {
     std::vector<const void*> all;
@@ -89,9 +100,9 @@ TEST_F(TinyGpt2, WritesTheCacheInPlace) {
     return all;
   };
   const std::vector<const void*> before = addresses();
-  decoder.start({1, 2}, cache);
+  start(decoder, {1, 2}, cache);
   EXPECT_EQ(addresses(), before);
-  decoder.step(3, cache);
+  decoder.append({3}, cache);
   EXPECT_EQ(addresses(), before);
   for (const lt::Function& function : {decoder.prompt_function(), decoder.step_function()}) {
     EXPECT_THAT(lt::explain(function), testing::Not(HasSubstr("writes to a copy")));
@@ -101,11 +112,11 @@ TEST_F(TinyGpt2, WritesTheCacheInPlace) {
 TEST_F(TinyGpt2, AStepsTrafficFollowsThePositionAndNotTheCapacity) {
   const Weights weights = load_weights(folder);
   const auto bytes_moved = [&](std::int64_t capacity, std::size_t position) {
-    const Decoder decoder(weights, {}, capacity);
+    const Decoder decoder(gpt2(weights, capacity));
     Cache cache = decoder.make_cache();
-    decoder.start(TokenIds(position, 1), cache);
+    start(decoder, TokenIds(position, 1), cache);
     const lt::Profiler profiler;
-    decoder.step(2, cache);
+    decoder.append({2}, cache);
     double bytes = 0;
     for (const lt::KernelProfile& kernel : profiler.kernels()) bytes += kernel.bytes;
     return bytes;
@@ -121,12 +132,12 @@ TEST_F(TinyGpt2, FunctionsShareTheWeightsAndHalfOnesStayHalfSize) {
   for (const lt::DType dtype : {lt::f32, lt::bf16, lt::f16}) {
     const std::int64_t at_first = lt::metrics().live_bytes;
     const Weights weights = load_weights(folder, dtype);
-    const Decoder decoder(weights, {}, 4);
+    const Decoder decoder(gpt2(weights, 4));
     Cache cache = decoder.make_cache();
-    decoder.start({1, 2, 3}, cache);
+    start(decoder, {1, 2, 3}, cache);
     const std::int64_t after_prompt = lt::metrics().live_bytes;
     held[dtype] = static_cast<double>(after_prompt - at_first);
-    logits[dtype] = logits_of(decoder.step(4, cache));
+    logits[dtype] = logits_of(decoder.append({4}, cache));
     EXPECT_LT(lt::metrics().live_bytes - after_prompt, held[dtype] / 100) << dtype;
   }
   EXPECT_LT(held[lt::bf16], 0.55 * held[lt::f32]);
@@ -136,17 +147,17 @@ TEST_F(TinyGpt2, FunctionsShareTheWeightsAndHalfOnesStayHalfSize) {
 }
 
 TEST_F(TinyGpt2, HoldsALayersMatricesOnceWhenBothFunctionsHaveRun) {
-  const Decoder decoder(load_weights(folder));
+  const Decoder decoder(gpt2(load_weights(folder)));
   Cache cache = decoder.make_cache();
   const std::int64_t loaded = lt::metrics().live_bytes;
-  decoder.start({1, 2, 3}, cache);
-  decoder.step(4, cache);
+  start(decoder, {1, 2, 3}, cache);
+  decoder.append({4}, cache);
   // The token table alone stays in both forms, and it is smaller than the matrices of one layer.
   EXPECT_LT(lt::metrics().live_bytes - loaded, 12 * width * width * sizeof(float));
 }
 
 TEST_F(TinyGpt2, TheSeedDecidesTheTextOnAnyThread) {
-  const Decoder decoder(load_weights(folder), {.temperature = 1, .top_p = 0.9F});
+  const Decoder decoder(gpt2(load_weights(folder)), {.temperature = 1, .top_p = 0.9F});
   const auto text = [&](std::uint64_t seed) {
     return tokens_of(decoder, {.prompt = {1, 2}, .max_tokens = 20, .seed = seed});
   };
@@ -157,27 +168,27 @@ TEST_F(TinyGpt2, TheSeedDecidesTheTextOnAnyThread) {
 }
 
 TEST_F(TinyGpt2, StopsAtTheCountTheEndTokenOrAFullCache) {
-  const Decoder decoder(load_weights(folder), {.temperature = 1}, 6);
+  const Decoder decoder(gpt2(load_weights(folder), 6), {.temperature = 1});
   const TokenIds all = tokens_of(decoder, {.prompt = {1, 2}, .max_tokens = 9}, Ending::full_cache);
   ASSERT_EQ(all.size(), 5);  // The last one needs no place in the cache.
   EXPECT_EQ(tokens_of(decoder, {.prompt = {1, 2}, .max_tokens = 5}), all);
-  EXPECT_THAT(tokens_of(decoder, {.prompt = {1, 2}, .max_tokens = 9, .end_token = all[2]},
+  EXPECT_THAT(tokens_of(decoder, {.prompt = {1, 2}, .max_tokens = 9, .end_tokens = {all[2]}},
                         Ending::end_token),
               ElementsAre(all[0], all[1]));
 }
 
 TEST_F(TinyGpt2, RefusesWhatDoesNotFit) {
   const Weights weights = load_weights(folder);
-  const Decoder decoder(weights);
+  const Decoder decoder(gpt2(weights));
   Cache cache = decoder.make_cache();
-  EXPECT_THAT([&] { decoder.start({}, cache); },
+  EXPECT_THAT([&] { start(decoder, {}, cache); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("the prompt is empty")));
   EXPECT_THAT(
-      [&] { decoder.start(TokenIds(positions + 1), cache); },
+      [&] { start(decoder, TokenIds(positions + 1), cache); },
       ThrowsMessage<std::invalid_argument>(HasSubstr("41 tokens, but the model takes at most 40")));
-  decoder.start(TokenIds(positions), cache);
-  EXPECT_THROW(decoder.step(0, cache), lt::Error);
-  EXPECT_THROW(Decoder(weights, {}, positions + 1), std::invalid_argument);
+  start(decoder, TokenIds(positions), cache);
+  EXPECT_THROW(decoder.append({0}, cache), std::invalid_argument);
+  EXPECT_THROW(gpt2(weights, positions + 1), std::invalid_argument);
 }
 
 TEST_F(TinyGpt2, ReadsWeightsThatWereSavedWithTheHead) {
@@ -224,7 +235,8 @@ TEST(Sampling, DrawsFromTheLikeliestTokensInProportion) {
               ElementsAre(share(1, 0.5 / 0.8), share(3, 0.3 / 0.8)));
   EXPECT_THAT(shares({.temperature = 0.5F, .top_p = 0.9F}),
               ElementsAre(share(1, 0.25 / 0.34), share(3, 0.09 / 0.34)));
-  for (const Sampling greedy : {Sampling{0, 1}, Sampling{1, 0}, Sampling{1e-38F, 0.9F}}) {
+  for (const Sampling greedy :
+       {Sampling{1, 1, 1}, Sampling{0, 1}, Sampling{1, 0}, Sampling{1e-38F, 0.9F}}) {
     EXPECT_THAT(shares(greedy), ElementsAre(share(1, 1)));
   }
 }
