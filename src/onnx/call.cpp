@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "onnx/narrow_integers.h"
 #include "onnx/reading/onnx_file.h"
 #include "onnx/recording.h"
 
@@ -19,8 +20,10 @@ namespace {
 
 }  // namespace
 
+const Model& Call::model() const { return recording_->model(); }
+
 bool Call::is_from_runtime() const {
-  const std::string& producer = recording_->model().summary.producer;
+  const std::string& producer = model().summary.producer;
   return producer.starts_with("pytorch") || producer.starts_with("onnxruntime");
 }
 
@@ -46,6 +49,13 @@ Tensor Call::tensor_of(const Value& value) const {
   if (!value.tensor.defined())
     fail(ErrorKind::type, "a tensor is needed, but got a sequence or nothing");
   return recording_->placed(value.tensor);
+}
+
+void Call::refuse_inputs_from(std::size_t first) const {
+  for (std::size_t i = first; i < inputs_.size(); ++i) {
+    if (has(i))
+      fail(ErrorKind::unsupported, "its input " + std::to_string(i) + " is not supported");
+  }
 }
 
 std::optional<Tensor> Call::optional(std::size_t i) const {
@@ -182,7 +192,9 @@ const Graph& Call::graph(std::string_view name) const {
 
 Values Call::run(const Graph& graph, const Values& arguments) const {
   require_length(graph.inputs.size(), arguments.size(), "the list of its graph's inputs");
-  return recording_->run(graph, arguments);
+  Values results = recording_->run(graph, arguments);
+  refuse_narrow(results);
+  return results;
 }
 
 Dim to_size(const Number& number) {

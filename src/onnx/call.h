@@ -32,6 +32,7 @@ class Call {
   bool wants(std::size_t output) const;
   bool is_only_reader(std::size_t i) const;
   const Node& node() const { return *node_; }
+  const Model& model() const;
 
   const Values& inputs() const { return inputs_; }
   bool has(std::size_t i) const { return i < inputs_.size() && inputs_[i].exists(); }
@@ -43,6 +44,8 @@ class Call {
   /// Input `i` as a number, if that is known and does not change the result beside input `other`.
   Operand operand(std::size_t i, std::size_t other) const;
   Tensor tensor_of(const Value& value) const;
+  /// Refuses the node if it has an input from `first` on.
+  void refuse_inputs_from(std::size_t first) const;
 
   /// As much as is known of the elements of a short list. Lazy code evaluates it if need be.
   Numbers numbers(std::size_t i) const;

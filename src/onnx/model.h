@@ -4,7 +4,9 @@
 // names.
 
 #include <lt/onnx.h>
+#include <lt/quantized.h>
 
+#include <mutex>
 #include <optional>
 
 #include "io/common/error_context.h"
@@ -26,6 +28,7 @@ struct Attribute {
   std::vector<double> reals{};
   std::vector<std::string> texts{};
   Tensor tensor{};
+  int narrow_bits = 0;  ///< Of the tensor.
   std::shared_ptr<const Graph> graph{};
 };
 
@@ -50,6 +53,19 @@ struct Port {
   Spec spec;
   bool has_type = true;
   bool has_rank = true;
+  int narrow_bits = 0;
+};
+
+/// Quantised initializers in the library's layout. All calls and functions of a model share them.
+struct PackedWeights {
+  struct Entry {
+    Device device;
+    Quantized weight;
+  };
+
+  std::mutex mutex;
+  /// By the node that reads the initializers, and by whether they are transposed.
+  std::map<std::pair<const Node*, bool>, Entry> entries;
 };
 
 struct Model {
@@ -60,6 +76,7 @@ struct Model {
   std::vector<std::int32_t> readers;  ///< How often each value is read.
   std::map<std::string, ValueId, std::less<>> weights;
   OnnxSummary summary;
+  std::unique_ptr<PackedWeights> packed = std::make_unique<PackedWeights>();
 };
 
 /// What the library lacks is listed in the summary, and such a model must not be recorded.

@@ -108,11 +108,16 @@ std::vector<Tensor> OnnxModel::operator()(const std::vector<Tensor>& inputs,
       context.fail(ErrorKind::argument, "the model has no weight called " + io::quote(name));
     const Tensor& own = model_->constants[weight->second].tensor;
     require_fit(tensor, {{own.dtype(), own.shape(), name}}, "weight", context);
-    recording.set(weight->second, tensor);
+    onnx::Value value(tensor);
+    value.narrow_bits = model_->constants[weight->second].narrow_bits;
+    recording.set(weight->second, std::move(value));
   }
 
+  onnx::Values arguments = inputs;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    arguments[i].narrow_bits = model_->inputs[i].narrow_bits;
   std::vector<Tensor> results;
-  for (const onnx::Value& result : recording.run(model_->graph, inputs)) {
+  for (const onnx::Value& result : recording.run(model_->graph, arguments)) {
     if (!result.tensor.defined())
       context.fail(
           ErrorKind::unsupported,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "onnx/narrow_integers.h"
 #include "onnx/operators/operators.h"
 #include "onnx/patterns.h"
 #include "onnx/size_arithmetic.h"
@@ -35,6 +36,7 @@ void Recording::record(const Node& node) {
   std::optional<frontend::OutsideTrace> outside;
   if (is_constant) outside.emplace();
 
+  check_narrow_inputs(node.op->name, call);
   Values results;
   try {
     results = node.op->record(call);
@@ -46,7 +48,8 @@ void Recording::record(const Node& node) {
   for (Value& result : results)
     result.is_constant = result.tensor.defined() && (is_constant || result.is_constant);
   if (!results.empty() && results[0].tensor.defined()) {
-    follow_numbers(node.op->name, call, results);
+    follow_narrow_bits(node.op->name, call, results[0]);
+    if (results[0].narrow_bits == 0) follow_numbers(node.op->name, call, results);
     follow_pattern(node.op->name, call, results[0]);
   }
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {

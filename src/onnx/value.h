@@ -62,6 +62,7 @@ struct Sequence {
 };
 
 struct Pattern;
+struct QuantizedTensor;
 
 struct Value {
   Value() = default;
@@ -78,8 +79,11 @@ struct Value {
   std::shared_ptr<const Sequence> sequence;
   /// The tensor is from outside any trace, so its elements can be read.
   bool is_constant = false;
+  int narrow_bits = 0;                     ///< See onnx/narrow_integers.h.
   std::shared_ptr<const Numbers> numbers;  ///< If set, one for each element.
   std::shared_ptr<const Pattern> pattern;  ///< See onnx/patterns.h.
+  /// What `DequantizeLinear` made the tensor from, for readers that can work on the codes.
+  std::shared_ptr<const QuantizedTensor> quantized;
 };
 
 /// A node's results, or a graph's.

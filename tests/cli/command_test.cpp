@@ -88,6 +88,23 @@ TEST_F(Command, BenchProfilesByNode) {
               AllOf(HasSubstr("x: f32[7]"), HasSubstr("Median of 1 calls"), HasSubstr("Neg")));
 }
 
+TEST_F(Command, CheckReadsFourBitInputsAndResults) {
+  std::filesystem::create_directories(folder.path() / "cases/cast/test_data_set_0");
+  folder.write("cases/cast/model.onnx",
+               model(input("x", {3}, kInt4) + node("Cast", {"x"}, {"y"}, integer("to", kUint4)) +
+                         output("y"),
+                     21));
+  const auto write = [&](const std::string& name, int type, const Bytes& bytes) {
+    folder.write("cases/cast/test_data_set_0/" + name,
+                 number(1, 3) + number(2, type) + field(9, bytes));
+  };
+  write("input_0.pb", kInt4, "\x8F\x07");
+  write("output_0.pb", kUint4, "\x8F\x07");
+  EXPECT_THAT(lt("check cases"), EndsWith("1 passed, 0 failed, 0 refused\n"));
+  write("output_0.pb", kUint4, "\x9F\x07");
+  EXPECT_THAT(lt("check cases", 1), HasSubstr("has 8 at element 1, not 9"));
+}
+
 TEST_F(Command, CheckFailsOnlyForAWrongResult) {
   add_case("Neg", -1);
   add_case("Invent", 0);

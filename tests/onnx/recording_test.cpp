@@ -2,8 +2,7 @@
 
 #include <limits>
 
-#include "onnx/writer.h"
-#include "support/tensors.h"
+#include "onnx/running.h"
 
 namespace lt::test_onnx {
 namespace {
@@ -16,14 +15,6 @@ using test::values;
 using test_files::throws;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Tensors = std::vector<Tensor>;
-
-/// The first result, which must be the same lazily and compiled.
-Tensor result_of(const OnnxModel& imported, const Tensors& inputs) {
-  const Tensor compiled = imported.compile()(inputs)[0];
-  EXPECT_TRUE(matches(imported(inputs)[0], compiled, 1e-5));
-  return compiled;
-}
 
 OnnxModel scaling() {
   return opened(model(input("x", {"n", 2}) + reals("w", {2}, {2, 3}) +

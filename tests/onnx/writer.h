@@ -19,9 +19,15 @@ using Names = std::vector<std::string>;
 using Integers = std::vector<std::int64_t>;
 
 inline constexpr int kFloat = 1;
+inline constexpr int kUint8 = 2;
+inline constexpr int kInt8 = 3;
+inline constexpr int kInt32 = 6;
 inline constexpr int kInt64 = 7;
 inline constexpr int kString = 8;
 inline constexpr int kBool = 9;
+inline constexpr int kUint4 = 21;
+inline constexpr int kInt4 = 22;
+inline constexpr int kInt2 = 26;
 
 inline Bytes varint(std::uint64_t value) {
   Bytes bytes;

@@ -1,3 +1,5 @@
+#include "onnx/operators/attention.h"
+
 #include "onnx/operators/common.h"
 
 namespace lt::onnx {
@@ -6,11 +8,6 @@ namespace {
 /// What to add to the scores: 0 where a key is visible.
 Tensor bias_of(const Tensor& is_visible, DType dtype) {
   return where(is_visible, zeros({}, dtype), -kInfinity);
-}
-
-/// The keys or the values, with a head for each of the query's.
-Tensor for_each_head(const Tensor& x, const Tensor& query) {
-  return repeat_interleave(x, query.dim(1) / x.dim(1), 1);
 }
 
 Tensor scores_of(const Call& call, const Tensor& query, const Tensor& key) {
@@ -120,24 +117,15 @@ Values flexible_attention(const Call& call) {
 
 Values rotary_embedding(const Call& call) {
   const bool is_merged = call[0].rank() == 3;
-  const Tensor x = widened(is_merged ? split_heads(call[0], call.integer("num_heads")) : call[0]);
+  const Tensor x = is_merged ? split_heads(call[0], call.integer("num_heads")) : call[0];
   require_rank(x, 4);
   const std::int64_t given = call.integer("rotary_embedding_dim", 0);
-  const Dim half = (given > 0 ? given : x.dim(3)) / 2;
   const auto table = [&](std::size_t i) {
-    return (call.has(3) ? embedding(call[i], call[3]) : call[i]).narrow(-1, 0, half).unsqueeze(1);
+    return (call.has(3) ? embedding(call[i], call[3]) : call[i])
+        .narrow(-1, 0, (given > 0 ? given : x.dim(3)) / 2);
   };
-  const std::int64_t pair = call.flag("interleaved") ? 4 : 3;
-  const std::vector<Tensor> parts = x.narrow(3, 0, half * 2)
-                                        .unflatten(3, pair == 4 ? Shape{half, 2} : Shape{2, half})
-                                        .unbind(pair);
-  const Tensor turned =
-      stack({parts[0] * table(1) - parts[1] * table(2), parts[0] * table(2) + parts[1] * table(1)},
-            pair)
-          .flatten(3);
-  const Tensor y =
-      surely_equal(half * 2, x.dim(3)) ? turned : cat({turned, x.slice(3, half * 2)}, 3);
-  return (is_merged ? merge_heads(y) : y).to(call[0].dtype());
+  const Tensor y = rotated(x, table(1), table(2), call.flag("interleaved"));
+  return is_merged ? merge_heads(y) : y;
 }
 
 /// A scan over the tokens, whose state is a matrix for each head of the keys.
@@ -185,6 +173,27 @@ constexpr std::array kOperators = {
 };
 
 }  // namespace
+
+Tensor for_each_head(const Tensor& x, const Tensor& query) {
+  return repeat_interleave(x, query.dim(1) / x.dim(1), 1);
+}
+
+Tensor rotated(const Tensor& x, const Tensor& cosines, const Tensor& sines, bool is_interleaved) {
+  const Dim half = cosines.dim(-1);
+  const std::int64_t pair = is_interleaved ? 4 : 3;
+  const std::vector<Tensor> parts =
+      widened(x)
+          .narrow(3, 0, half * 2)
+          .unflatten(3, is_interleaved ? Shape{half, 2} : Shape{2, half})
+          .unbind(pair);
+  const Tensor cosine = cosines.unsqueeze(1);
+  const Tensor sine = sines.unsqueeze(1);
+  const Tensor turned =
+      stack({parts[0] * cosine - parts[1] * sine, parts[0] * sine + parts[1] * cosine}, pair)
+          .flatten(3)
+          .to(x.dtype());
+  return surely_equal(half * 2, x.dim(3)) ? turned : cat({turned, x.slice(3, half * 2)}, 3);
+}
 
 std::span<const Operator> attention_operators() { return kOperators; }
 

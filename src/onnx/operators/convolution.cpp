@@ -1,11 +1,18 @@
 #include "onnx/operators/common.h"
+#include "onnx/operators/integer_products.h"
 #include "onnx/operators/windows.h"
 #include "onnx/patterns.h"
 
 namespace lt::onnx {
 namespace {
 
+Tensor with_bias(const Tensor& x, const std::optional<Tensor>& bias) {
+  return bias ? x + along(*bias, 1, x.rank()) : x;
+}
+
 Values convolution(const Call& call) {
+  if (const std::optional<Tensor> sums = convolution_of_codes(call))
+    return with_bias(*sums, call.optional(2));
   Value result(convolved(call, call[0], call[1], call.optional(2)));
   if (call.value(1).is_constant && (!call.has(2) || call.value(2).is_constant)) {
     note_convolution(result, call[1], call.optional(2),
@@ -14,10 +21,6 @@ Values convolution(const Call& call) {
                      });
   }
   return result;
-}
-
-Tensor with_bias(const Tensor& x, const std::optional<Tensor>& bias) {
-  return bias ? x + along(*bias, 1, x.rank()) : x;
 }
 
 Values transposed_convolution(const Call& call) {

@@ -1,4 +1,6 @@
+#include "onnx/narrow_integers.h"
 #include "onnx/operators/common.h"
+#include "onnx/reading/onnx_file.h"
 
 namespace lt::onnx {
 namespace {
@@ -62,8 +64,10 @@ Values shifted(const Call& call) {
 Values chosen(const Call& call) { return where(call[0], call.operand(1, 2), call.operand(2, 1)); }
 Values cast(const Call& call) {
   const DType dtype = call.has(1) ? call[1].dtype() : call.dtype("to", call[0].dtype());
+  const int bits = call.has(1) ? call.value(1).narrow_bits : narrow_bits_of(call.integer("to", 0));
   // What is known of the value stays known.
-  return dtype == call[0].dtype() ? call.value(0) : Value(call[0].to(dtype));
+  if (dtype == call[0].dtype() && bits == call.value(0).narrow_bits) return call.value(0);
+  return bits != 0 ? narrowed(call[0], dtype, bits) : Value(call[0].to(dtype));
 }
 
 Values clipped(const Call& call) {

@@ -1,6 +1,7 @@
 // Operators that read or write where their data says.
 
 #include "onnx/operators/common.h"
+#include "onnx/operators/quantized_tensor.h"
 
 namespace lt::onnx {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 Values gathered(const Call& call) {
   const Tensor x = call[0];
   const std::int64_t axis = axis_in(call.integer("axis", 0), x.rank());
+  if (const auto& weight = call.value(0).quantized; weight && weight->is_constant)
+    return weight->gathered(axis, call[1], call.model());
   const Shape shape =
       joined(part_of(x.shape(), 0, axis, call[1].shape()), part_of(x.shape(), axis + 1, x.rank()));
   const auto& known = call.value(1).numbers;

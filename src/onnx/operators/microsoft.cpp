@@ -86,6 +86,7 @@ Tensor attended(const Call& call, const std::array<Tensor, 3>& operands, std::si
 }
 
 Values projected_attention(const Call& call) {
+  call.refuse_inputs_from(6);
   const Tensor all = plus_optional(matmul(call[0], call[1]), call, 2);
   Shape widths = call.integers("qkv_hidden_sizes");
   if (widths.empty()) widths.assign(3, all.dim(-1) / 3);
@@ -119,6 +120,7 @@ Values multi_head_attention(const Call& call) {
   if (call.has(8))
     fail(ErrorKind::unsupported,
          "a cache that is shared between past and present is not supported");
+  call.refuse_inputs_from(9);
   if (call.flag("unidirectional") && !call.has(6))
     refuse_unless_equal(operands[0].dim(2), operands[1].dim(2),
                         "without a past, a causal mask needs as many queries as keys");

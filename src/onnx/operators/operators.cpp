@@ -13,10 +13,10 @@ const Table& table() {
     auto* rows = new Table();
     for (const auto family :
          {attention_operators, control_flow_operators, convolution_operators, detection_operators,
-          elementwise_operators, indexing_operators, microsoft_operators, normalization_operators,
-          pooling_operators, products_operators, quantization_operators, random_operators,
-          recurrent_operators, reduction_operators, resize_operators, sequence_operators,
-          shape_operators, signal_operators}) {
+          elementwise_operators, indexing_operators, language_model_operators, microsoft_operators,
+          normalization_operators, pooling_operators, products_operators, quantization_operators,
+          random_operators, recurrent_operators, reduction_operators, resize_operators,
+          sequence_operators, shape_operators, signal_operators}) {
       for (const Operator& row : family()) rows->emplace(row.name, &row);
     }
     return rows;

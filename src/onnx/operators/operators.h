@@ -29,6 +29,7 @@ std::span<const Operator> convolution_operators();
 std::span<const Operator> detection_operators();
 std::span<const Operator> elementwise_operators();
 std::span<const Operator> indexing_operators();
+std::span<const Operator> language_model_operators();
 std::span<const Operator> microsoft_operators();
 std::span<const Operator> normalization_operators();
 std::span<const Operator> pooling_operators();

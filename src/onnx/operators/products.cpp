@@ -1,9 +1,13 @@
 #include "onnx/operators/common.h"
+#include "onnx/operators/integer_products.h"
 
 namespace lt::onnx {
 namespace {
 
-Values matrix_product(const Call& call) { return matmul(call[0], call[1]); }
+Values matrix_product(const Call& call) {
+  const std::optional<Tensor> result = product_of_codes(call);
+  return result ? result->to(call[0].dtype()) : matmul(call[0], call[1]);
+}
 
 Tensor scaled(const Tensor& x, double factor) { return factor == 1 ? x : x * factor; }
 
@@ -12,6 +16,8 @@ Tensor transposed_if(bool condition, const Tensor& x) {
 }
 
 Tensor scaled_product(const Call& call) {
+  if (const std::optional<Tensor> result = product_of_codes(call))
+    return scaled(*result, call.real("alpha", 1));
   return scaled(matmul(transposed_if(call.flag("transA"), widened(call[0])),
                        transposed_if(call.flag("transB"), widened(call[1]))),
                 call.real("alpha", 1));

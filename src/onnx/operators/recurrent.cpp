@@ -2,6 +2,7 @@
 // their own.
 
 #include "onnx/operators/common.h"
+#include "onnx/operators/integer_products.h"
 
 namespace lt::onnx {
 namespace {
@@ -56,11 +57,24 @@ std::vector<Activation> activations_of(const Call& call, std::span<const std::st
   return all;
 }
 
+/// `x` times one direction of `DynamicQuantizeLSTM`'s input 1 or 2, which has a column for each
+/// sum.
+Tensor quantized_projection(const Call& call, const Tensor& x, std::size_t weight,
+                            std::int64_t number) {
+  const std::size_t scale = 6 + (2 * weight);
+  return scaled_integer_product(
+      quantized_dynamically(x),
+      QuantizedTensor(call[weight][number], call[scale][number], call[scale + 1][number], -1));
+}
+
 /// One direction's part of the node's inputs.
 struct Direction {
   /// The hidden state's contribution to some gates, as [batch, count, width].
   Tensor recurrence(const Tensor& hidden, std::int64_t first, std::int64_t count) const {
     const Dim width = hidden.dim(1);
+    // An LSTM asks for all of its gates at once.
+    if (is_quantized)
+      return (quantized_projection(*call, hidden, 2, number) + bias).unflatten(1, {count, width});
     return linear(hidden, weight.narrow(0, width * first, width * count),
                   bias.narrow(0, width * first, width * count))
         .unflatten(1, {count, width});
@@ -70,6 +84,7 @@ struct Direction {
   std::int64_t number;
   Tensor weight, bias;
   std::span<const Activation> activations;
+  bool is_quantized;
 };
 
 struct Cell {
@@ -78,6 +93,7 @@ struct Cell {
   std::span<const std::string_view> activations;
   /// The next state, from the input's contribution to each gate.
   Tensors (*step)(const Direction&, const Tensors& input, const Tensors& state);
+  bool is_quantized = false;
 };
 
 Tensors rnn_step(const Direction& own, const Tensors& input, const Tensors& state) {
@@ -118,19 +134,22 @@ ScanResult run_direction(const Call& call, const Cell& cell, const Tensor& x, st
                          std::span<const Activation> activations) {
   const bool is_backwards = number == 1 || call.text("direction") == "reverse";
   const auto in_order = [&](const Tensor& steps) { return is_backwards ? flip(steps, 0) : steps; };
-  const Shape shape = {x.dim(1), call[2].dim(2)};
+  const Shape shape = {x.dim(1), call[2].dim(cell.is_quantized ? 1 : 2)};
   const Shape halves = {2, shape[1] * cell.gates};
   const Tensor biases =
       call.has(3) ? widened(call[3][number]).reshape(halves) : zeros(halves, x.dtype());
-  const Direction own{&call, number, widened(call[2][number]), biases[1], activations};
+  const Direction own{&call,     number,      widened(call[2][number]),
+                      biases[1], activations, cell.is_quantized};
   Tensors first;
   for (std::size_t i = 5; i < 5 + cell.states; ++i)
     first.push_back(call.has(i)
                         ? widened(call[i].select(call.integer("layout", 0), number)).reshape(shape)
                         : zeros(shape, x.dtype()));
   // The inputs of all steps make one large product.
-  Tensors sequences = {linear(in_order(x), widened(call[1][number]), biases[0])
-                           .unflatten(2, {cell.gates, shape[1]})};
+  const Tensor projected = cell.is_quantized
+                               ? quantized_projection(call, in_order(x), 1, number) + biases[0]
+                               : linear(in_order(x), widened(call[1][number]), biases[0]);
+  Tensors sequences = {projected.unflatten(2, {cell.gates, shape[1]})};
   if (call.has(4))
     sequences.push_back(
         in_order(arange(x.dim(0)).view({x.dim(0), 1, 1}) < call[4].reshape({shape[0], 1})));
@@ -172,6 +191,7 @@ constexpr std::array<std::string_view, 3> kActivations = {"Sigmoid", "Tanh", "Ta
 constexpr Cell kRnn{1, 1, std::span(kActivations).last(1), rnn_step};
 constexpr Cell kGru{3, 1, std::span(kActivations).first(2), gru_step};
 constexpr Cell kLstm{4, 2, kActivations, lstm_step};
+constexpr Cell kQuantizedLstm{4, 2, kActivations, lstm_step, true};
 
 constexpr std::array kOperators = {
     Operator{"GRU", recurrent<kGru>,
@@ -183,6 +203,9 @@ constexpr std::array kOperators = {
     Operator{"RNN", recurrent<kRnn>,
              "activation_alpha activation_beta activations clip hidden_size layout=0|1 "
              "output_sequence direction=forward|reverse|bidirectional"},
+    Operator{"com.microsoft.DynamicQuantizeLSTM", recurrent<kQuantizedLstm>,
+             "input_forget activation_alpha activation_beta activations clip hidden_size "
+             "direction=forward|reverse|bidirectional"},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Operators that ask for shapes, make tensors of them, or move elements by their position alone.
 
 #include "onnx/operators/common.h"
+#include "onnx/operators/quantized_tensor.h"
 #include "onnx/size_arithmetic.h"
 
 namespace lt::onnx {
@@ -96,7 +97,14 @@ Values unsqueezed(const Call& call) {
   return x;
 }
 
-Values transposed(const Call& call) { return call[0].permute(permutation_of(call)); }
+Values transposed(const Call& call) {
+  const Integers order = permutation_of(call);
+  Value result(call[0].permute(order));
+  // A language model's last layer may read its table of embeddings this way.
+  if (const auto& quantized = call.value(0).quantized)
+    result.quantized = std::make_shared<const QuantizedTensor>(quantized->permuted(order));
+  return result;
+}
 
 Values expanded(const Call& call) {
   // Either side may be the one that is 1, as in any broadcast. Only the shape of this is used.

@@ -79,7 +79,8 @@ class Linker {
     has_gaps_ = has_gaps_ || message.has_sparse_initializers;
     for (const TensorMessage& initializer : message.initializers) {
       const ValueId id =
-          define(initializer.name, scope, tensor(initializer, printable(initializer.name)));
+          define(initializer.name, scope, tensor(initializer, printable(initializer.name)),
+                 narrow_bits_of(initializer.type));
       if (is_main) model_->weights[initializer.name] = id;
     }
     for (const PortMessage& input : message.inputs) {
@@ -107,9 +108,11 @@ class Linker {
                : nullptr;
   }
 
-  ValueId define(std::string_view name, NameScope& scope, const Tensor& constant = {}) {
+  ValueId define(std::string_view name, NameScope& scope, const Tensor& constant = {},
+                 int narrow_bits = 0) {
     if (name.empty()) return kAbsent;
     model_->constants.push_back(constant.defined() ? Value::constant(constant) : Value());
+    model_->constants.back().narrow_bits = narrow_bits;
     model_->readers.push_back(0);
     return scope.ids[name] = static_cast<ValueId>(model_->readers.size() - 1);
   }
@@ -141,7 +144,10 @@ class Linker {
                         message.integers,
                         message.reals,
                         {message.texts.begin(), message.texts.end()}});
-        if (!message.tensors.empty()) list.back().tensor = tensor(message.tensors[0], user);
+        if (!message.tensors.empty()) {
+          list.back().tensor = tensor(message.tensors[0], user);
+          list.back().narrow_bits = narrow_bits_of(message.tensors[0].type);
+        }
         if (!message.graphs.empty())
           list.back().graph = std::make_shared<const Graph>(graph(message.graphs[0], scope));
       } else if (scope.arguments != nullptr) {
@@ -178,8 +184,11 @@ class Linker {
       unsupported_->check_attributes(node);
     }
     const Tensor constant = type == "Constant" ? constant_of(node) : Tensor();
+    const auto value = std::ranges::find(node.attributes, "value", &Attribute::name);
+    const int narrow_bits =
+        constant.defined() && value != node.attributes.end() ? value->narrow_bits : 0;
     for (const std::string_view output : message.outputs)
-      node.outputs.push_back(define(output, scope, constant));
+      node.outputs.push_back(define(output, scope, constant, narrow_bits));
     if (!constant.defined()) graph.nodes.push_back(std::move(node));
   }
 

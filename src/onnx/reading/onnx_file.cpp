@@ -40,13 +40,26 @@ void write_listed(const TensorMessage& message, DType dtype, std::span<std::byte
   }
 }
 
+/// Gives a byte to each of the narrow integers that lie packed at the start, lowest bits first.
+void widen_in_place(std::span<std::byte> bytes, int bits, bool is_signed) {
+  const int sign = is_signed ? 1 << (bits - 1) : 0;
+  for (std::size_t i = bytes.size(); i-- > 0;) {
+    const int field = (std::to_integer<int>(bytes[i * bits / 8]) >> (i * bits % 8)) % (1 << bits);
+    bytes[i] = static_cast<std::byte>((field ^ sign) - sign);
+  }
+}
+
 }  // namespace
 
 std::optional<DType> dtype_for(std::int64_t type) {
   switch (type) {
     case 1: return f32;
-    case 2: return u8;
-    case 3: return i8;
+    case 2:
+    case 21:
+    case 25: return u8;
+    case 3:
+    case 22:
+    case 26: return i8;
     case 5: return i16;
     case 6: return i32;
     case 7: return i64;
@@ -58,8 +71,14 @@ std::optional<DType> dtype_for(std::int64_t type) {
   }
 }
 
+int narrow_bits_of(std::int64_t type) {
+  if (type == 21 || type == 22) return 4;
+  return type == 25 || type == 26 ? 2 : 0;
+}
+
 std::string type_name(std::int64_t type) {
-  if (const std::optional<DType> dtype = dtype_for(type)) return std::string(to_string(*dtype));
+  if (const std::optional<DType> dtype = dtype_for(type); dtype && narrow_bits_of(type) == 0)
+    return std::string(to_string(*dtype));
   static const std::map<std::int64_t, std::string_view> others = {{0, "undefined"},
                                                                   {4, "uint16"},
                                                                   {8, "string"},
@@ -107,6 +126,8 @@ Tensor OnnxFile::read(const TensorMessage& message) {
       fail(message, "has the impossible shape " + to_string(Shape(message.sizes)));
   }
   const std::uint64_t bytes = std::ranges::count(message.sizes, 0) != 0 ? 0 : bound;
+  const int bits = narrow_bits_of(message.type);
+  const std::uint64_t stored = bits == 0 ? bytes : (bytes + (8 / bits) - 1) / (8 / bits);
 
   io::InputFile& file = message.is_external ? external_file(message) : file_;
   std::uint64_t offset = message.raw ? message.raw->data() - bytes_.data() : 0;
@@ -116,13 +137,13 @@ Tensor OnnxFile::read(const TensorMessage& message) {
   if (message.raw) given = message.raw->size();
   if (message.is_external) {
     offset = external_number(message, message.offset, 0);
-    given = external_number(message, message.length, bytes);
+    given = external_number(message, message.length, stored);
   }
-  if (given != bytes)
-    fail(message, "needs " + std::to_string(bytes) + " bytes, but has " + std::to_string(given));
-  if (message.is_external && (offset > file.size() || bytes > file.size() - offset))
+  if (given != stored)
+    fail(message, "needs " + std::to_string(stored) + " bytes, but has " + std::to_string(given));
+  if (message.is_external && (offset > file.size() || stored > file.size() - offset))
     file.fail_truncated("the tensor " + io::quote(message.name) + " needs " +
-                        std::to_string(bytes) + " from " + std::to_string(offset) + " on");
+                        std::to_string(stored) + " from " + std::to_string(offset) + " on");
   if (bytes > max_bytes_ - bytes_read_)
     file_.fail(ErrorKind::bound, "holds at least " + std::to_string(bytes_read_ + bytes) +
                                      " bytes of tensors, over the max_bytes of " +
@@ -135,7 +156,9 @@ Tensor OnnxFile::read(const TensorMessage& message) {
     madvise(const_cast<std::byte*>(mapping_.get()), bytes_.size(),
             MADV_DONTNEED);  // NOLINT(*-const-cast)
   const auto fill = [&](std::span<std::byte> to) {
-    message.raw || message.is_external ? file.read(offset, to) : write_listed(message, dtype, to);
+    message.raw || message.is_external ? file.read(offset, to.first(stored))
+                                       : write_listed(message, dtype, to.first(stored));
+    if (bits != 0) widen_in_place(to, bits, dtype == i8);
   };
   return filled_by(fill, dtype, message.sizes, context_.where);
 }

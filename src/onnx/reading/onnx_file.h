@@ -14,6 +14,8 @@ namespace lt::onnx {
 
 /// For a number of `TensorProto.DataType`. Empty if the library lacks that type.
 std::optional<DType> dtype_for(std::int64_t type);
+/// 4 or 2 for the integers that `dtype_for` widens to a byte, and 0 for any other type.
+int narrow_bits_of(std::int64_t type);
 /// The library's name if it has the type, and else ONNX's.
 std::string type_name(std::int64_t type);
 

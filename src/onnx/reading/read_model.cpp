@@ -21,7 +21,8 @@ class PortReader {
     if (message.type != 0) unsupported_->check_type(message.type, name);
     Port port{{dtype_for(message.type).value_or(f32), {}, std::string(message.name)},
               message.type != 0,
-              message.shape.has_value()};
+              message.shape.has_value(),
+              narrow_bits_of(message.type)};
     for (const PortMessage::Size& size : message.shape.value_or(std::vector<PortMessage::Size>()))
       port.spec.shape.push_back(
           size_for(size, name + "_" + std::to_string(port.spec.shape.size())));

@@ -51,8 +51,12 @@ void Unsupported::check_attributes(const Node& node) {
         find_part(node.op->attributes, ' ', attribute.name);
     if (!known) add(subject(), *node.name);
     if (std::ranges::count(kTypeAttributes, attribute.name) != 0 && !attribute.integers.empty() &&
-        attribute.integers[0] != 0)
-      check_type(attribute.integers[0], *node.name);
+        attribute.integers[0] != 0) {
+      const std::int64_t type = attribute.integers[0];
+      check_type(type, *node.name);
+      if (narrow_bits_of(type) != 0 && node.op->name != "Cast" && node.op->name != "QuantizeLinear")
+        add(subject() + " with the type " + type_name(type), *node.name);
+    }
     if (!known || known->size() == attribute.name.size()) continue;
     std::vector<std::string> values = attribute.texts;
     for (const std::int64_t number : attribute.integers) values.push_back(std::to_string(number));
