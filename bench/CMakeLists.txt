@@ -39,6 +39,12 @@ if(TARGET generate_support)
   target_link_libraries(lt_decode PRIVATE bench_bandwidth generate_support)
 endif()
 
+if(TARGET chat_support)
+  add_executable(lt_chat chat.cpp)
+  target_link_libraries(lt_chat PRIVATE bench_conversation chat_support)
+  target_compile_definitions(lt_chat PRIVATE "LT_VERSION=\"${PROJECT_VERSION}\"")
+endif()
+
 if(TARGET embed_support)
   add_executable(lt_imported imported.cpp)
   target_link_libraries(lt_imported PRIVATE embed_support)

@@ -48,11 +48,11 @@ void contend_lazily(const bench::Row& row) {
 }
 
 /// The model is compiled as its file declares it, for any value of the sizes that it leaves open.
-void contend_on_model(const bench::Row& row) {
+void contend_on_model(lt::Precision precision, const bench::Row& row) {
   const std::filesystem::path file = row.data;
   bench::Call call;
-  const double compile_seconds =
-      bench::seconds_of([&] { call.function = lt::OnnxModel(file).compile(); });
+  const double compile_seconds = bench::seconds_of(
+      [&] { call.function = lt::OnnxModel(file).compile({.precision = precision}); });
   for (const lt::Spec& input : call.function.inputs())
     call.arguments.push_back(lt::load_npy(file.parent_path() / (input.name + ".npy")));
   bench::report_first_call(LT_VERSION, std::cref(call), row, compile_seconds);
@@ -62,7 +62,9 @@ void contend_on_model(const bench::Row& row) {
 std::function<void(const bench::Row&)> mode_called(const std::string& name) {
   if (name == "compiled") return contend_compiled;
   if (name == "lazy") return contend_lazily;
-  if (name == "model") return contend_on_model;
+  if (name == "model") return std::bind_front(contend_on_model, lt::Precision::full);
+  if (name == "bf16") return std::bind_front(contend_on_model, lt::Precision::bf16);
+  if (name == "int8") return std::bind_front(contend_on_model, lt::Precision::int8);
   throw std::runtime_error("there is no mode " + name);
 }
 
@@ -70,7 +72,8 @@ std::function<void(const bench::Row&)> mode_called(const std::string& name) {
 
 int main(int argc, char** argv) {
   if (argc != 3) {
-    std::cerr << "usage: lt_contender compiled|lazy|model THREADS (bench/compare runs this)\n";
+    std::cerr
+        << "usage: lt_contender compiled|lazy|model|bf16|int8 THREADS (bench/compare runs this)\n";
     return 2;
   }
   try {

@@ -9,18 +9,26 @@ from pathlib import Path
 import chart
 import machine
 import table
+from chat import CHAT
 from group import Group, Report, Request
 from limits import Limits
 from lineup import Launcher
 from models import MODELS
 from options import new_parser, parse, take_cpus
+from precisions import PRECISIONS
 from process import ContenderError
 from timing import Pace
 from training import TRAINING
 
 from kernels import KERNELS
 
-GROUPS = {"kernels": KERNELS, "models": MODELS, "training": TRAINING}
+GROUPS = {
+    "kernels": KERNELS,
+    "models": MODELS,
+    "precisions": PRECISIONS,
+    "training": TRAINING,
+    "chat": CHAT,
+}
 
 
 def parse_options() -> argparse.Namespace:

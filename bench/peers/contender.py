@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import results
-from peer import FILE_PEERS, PEERS, Prepared
+from peer import FILE_PEERS, PEERS, TASK_PEERS, Prepared
 from safetensors.numpy import load_file
 from workloads import WORKLOADS
 
@@ -51,8 +51,10 @@ def read_line() -> str:
 
 def import_peer(peer: str, threads: int) -> Callable[[str, Path], Prepared]:
     """Returns what prepares a row, given its name and its file."""
-    module, function = (PEERS | FILE_PEERS)[peer]
+    module, function = (PEERS | FILE_PEERS | TASK_PEERS)[peer]
     prepare = getattr(importlib.import_module(module), function)
+    if peer in TASK_PEERS:
+        return lambda row, file: prepare(row, file, threads)
     if peer in FILE_PEERS:
         return lambda row, file: prepare(file, threads)
     return lambda row, file: prepare(WORKLOADS[row], load_file(file), threads)

@@ -35,7 +35,7 @@ run_with_peers() {
     usage
     exit
   fi
-  ensure_packages build
+  ensure_packages build bench
   ensure_peers
   for target in "${targets[@]}"; do build release "$target"; done
   export TORCHINDUCTOR_CACHE_DIR=$cache/inductor

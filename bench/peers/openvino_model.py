@@ -16,11 +16,11 @@ CORE = openvino.Core()
 CORE.get_versions("CPU")  # Loads the plugin, which is start-up and not a wait for a model.
 
 
-def prepare(model: Path, threads: int) -> Prepared:
+def prepare(model: Path, threads: int, precision: str = "f32") -> Prepared:
     inputs = inputs_beside(model)
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",  # By default it takes bf16 where the processor has it.
+        "INFERENCE_PRECISION_HINT": precision,  # By default it takes bf16 where it can.
         "INFERENCE_NUM_THREADS": threads,
     }
     start = time.perf_counter()
@@ -32,3 +32,7 @@ def prepare(model: Path, threads: int) -> Prepared:
 
     version = f"OpenVINO {openvino.__version__.partition('-')[0]}"
     return Prepared(version, call, compile_seconds=seconds)
+
+
+def prepare_bf16(model: Path, threads: int) -> Prepared:
+    return prepare(model, threads, "bf16")

@@ -18,11 +18,15 @@ PEERS = {
 FILE_PEERS = {
     "onnxruntime": ("onnxruntime_model", "prepare"),
     "openvino": ("openvino_model", "prepare"),
+    "openvino-bf16": ("openvino_model", "prepare_bf16"),
     "eager-training": ("training_models", "prepare_eager"),
     "compile-training": ("training_models", "prepare_compiled"),
     "double-training": ("training_models", "prepare_double"),
     "eager-expression": ("sweep.eager", "prepare"),
 }
+
+# And for those whose function also takes the row's name, first.
+TASK_PEERS = {"llama": ("llama_peer", "prepare")}
 
 # What a C++ user would otherwise write, in ../baselines. They are shown, but are not peers.
 BASELINES = ("lapacke", "eigen")

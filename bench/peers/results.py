@@ -70,6 +70,12 @@ def check_elements(results: Results, expected: Results, tolerance: float = TOLER
             raise MismatchError(f"result {index} is off by {error:.3g}; {allowed:.3g} is allowed")
 
 
+def cosine(results: Results, expected: Results) -> float:
+    """Of the first result."""
+    got, wanted = (arrays[0].astype(np.float64).ravel() for arrays in (results, expected))
+    return float(got @ wanted / math.sqrt((got @ got) * (wanted @ wanted)))
+
+
 def check_normal(results: Results) -> None:
     """Random numbers differ between contenders, so they are held to their distribution."""
     (x,) = results

@@ -33,11 +33,11 @@ TEST(AttentionOptions, AreWhatMasksAndCutsWouldGive) {
   Random random(1);
   for (int round = 0; round < 24; ++round) {
     const std::int64_t queries = std::array{1, 3, 20, 150}[round % 4];
-    const std::int64_t keys = between(random, 1, 330);
+    const std::int64_t keys = between(random, 1, queries == 1 ? 1500 : 330);
     const DType stored = std::array{f32, f16, bf16}[round % 3];
-    const Tensors in = {random_tensor(random, {3, 4, queries, 12}),
-                        random_tensor(random, {3, 2, keys, 12}, stored),
-                        random_tensor(random, {3, 2, keys, 12}, stored)};
+    const Tensors in = {random_tensor(random, {3, 4, queries, 44}),
+                        random_tensor(random, {3, 2, keys, 44}, stored),
+                        random_tensor(random, {3, 2, keys, 44}, stored)};
     const std::int64_t short_keys = between(random, 0, keys);
     const std::int64_t short_queries = between(random, 0, queries);
     in[0][2].slice(1, short_queries).fill_(NAN);
@@ -65,6 +65,22 @@ TEST(AttentionOptions, AreWhatMasksAndCutsWouldGive) {
     const Tensors wanted = slopes([&](const Tensors& x) { return one_by_one(x, options); });
     for (int i = 0; i < 3; ++i)
       EXPECT_TRUE(matches(got[i], wanted[i], stored == f32 ? 1e-4 : 1e-2)) << round;
+  }
+}
+
+TEST(AttentionOptions, OneQueryOverManyKeysIsItsFormula) {
+  Random random(3);
+  for (const std::int64_t heads : {1, 2, 3, 4, 9}) {
+    const Tensor query = random_tensor(random, {heads, 1, 72});
+    const Tensor cache = random_tensor(random, {1, 1300, 72}, f16);
+    const Tensor sees = (arange(1300) < 500) | (arange(1300) > 1100);
+    const Tensor wide = cache.to(f64);
+    const Tensor scores = where(sees, matmul(query.to(f64), wide.transpose(1, 2)) / 4, -INFINITY);
+    const Tensor want = matmul(softmax(scores, -1), wide).to(f32);
+    for_each_instruction_set([&] {
+      EXPECT_TRUE(
+          matches(attention(query, cache, cache, {.mask = sees, .scale = 0.25}), want, 1e-5));
+    });
   }
 }
 

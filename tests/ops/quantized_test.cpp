@@ -18,7 +18,8 @@ Tensor rounded_linear(const Tensor& x, const Quantized& weight) {
 /// What `Precision::int8` makes of rows whose length is a multiple of 32.
 Tensor in_eight_bits(const Tensor& x) {
   const Tensor chunks = x.view({-1, 32});
-  const Tensor largest = chunks.abs().amax(1, /*keepdim=*/true);
+  const Tensor largest = maximum(chunks.abs().amax(1, /*keepdim=*/true),
+                                 chunks.view({-1, 16, 2}).sum(2).abs().amax(1, /*keepdim=*/true));
   return (round(chunks * (full({}, 127.0) / largest)).to(f64) * largest.to(f64) / 127)
       .view(x.shape());
 }
@@ -103,8 +104,8 @@ TEST(Quantized, MultipliesAsItsDequantisedMatrixDoes) {
 TEST(Quantized, AtEightBitsRoundsOnlyItsInput) {
   Random random(3);
   for (int round = 0; round < 12; ++round) {
-    const Quantized weight = random_weight(random, between(random, 1, 40), 160, kBits[round % 4]);
-    const Tensor x = random_tensor(random, {7, 160});
+    const Quantized weight = random_weight(random, between(random, 1, 40), 416, kBits[round % 4]);
+    const Tensor x = random_tensor(random, {round < 8 ? 11 : 7, 416});
     const Tensor want = linear(in_eight_bits(x), dequantize(weight).to(f64)).to(f32);
     for_each_instruction_set(
         [&] { EXPECT_TRUE(matches(rounded_linear(x, weight), want, 1e-3)) << round; });
@@ -112,12 +113,17 @@ TEST(Quantized, AtEightBitsRoundsOnlyItsInput) {
 }
 
 TEST(Quantized, DoesNotSaturateAtExtremeCodes) {
-  const Tensor x = floats({127, -127, 127, -127, 127, -127, 127}).view({7, 1}).expand({7, 64});
+  // Pairs whose codes are as large as they can be: 63.5 and 63.5 both round to 64.
+  const Tensor pairs =
+      floats({63.5, 63.5, -63.5, -63.5, 127, 0, 0, -127, 127, -127, 1, 1, 127, 127});
+  const Tensor x = pairs.view({7, 1, 2}).expand({7, 32, 2}).reshape({7, 64});
   for (const int bits : kBits) {
     const Tensor codes = floats({0, (1 << bits) - 1.0F}).view({2, 1}).expand({2, 64}).to(u8);
     const Quantized weight({.codes = codes, .bits = bits, .scales = ones({2, 2})});
     for_each_instruction_set([&] {
-      EXPECT_TRUE(matches(rounded_linear(x, weight), linear(x, dequantize(weight)), 1e-6)) << bits;
+      EXPECT_TRUE(matches(rounded_linear(x, weight),
+                          linear(in_eight_bits(x).to(f32), dequantize(weight)), 1e-6))
+          << bits;
     });
   }
 }
@@ -138,8 +144,11 @@ TEST(Quantized, AnOutlierCostsOnlyTheAccuracyOfItsNeighbours) {
 TEST(Quantized, GivesARowTheSameBitsInAnyBatchAndOnAnyThreads) {
   Random random(5);
   const Tensor x = random_tensor(random, {135, 420});
-  for (const Precision precision : {Precision::full, Precision::int8}) {
-    const Quantized weight = random_weight(random, 200, 420, 5);
+  for (const auto& [precision, bits] :
+       {std::pair{Precision::full, 5}, {Precision::int8, 5}, {Precision::int8, 8}}) {
+    const Quantized weight =
+        bits == 8 ? quantize(random_tensor(random, {200, 420}), {.zero_points = true})
+                  : random_weight(random, 200, 420, bits);
     const Function product = compile([&](const Tensor& rows) { return linear(rows, weight); },
                                      {{f32, {Dim::any("rows"), 420}}}, {.precision = precision});
     const Tensor all = product({x})[0];

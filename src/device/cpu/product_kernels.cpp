@@ -97,6 +97,13 @@ void bounded_attention(const LargeLaunch& launch) {
   kernels::attention(problem, launch.threads);
 }
 
+double attention_bytes(const LargestLaunch& launch) {
+  const double value_width = launch.elements(2, 1);
+  return launch.elements(0) / launch.elements(0, 2) *
+         kernels::attention_bytes(launch.kernel->dtype, launch.elements(2, 2) / value_width,
+                                  value_width);
+}
+
 void attention_gradient(const LargeLaunch& launch) {
   const std::size_t count = launch.kernel->operands.size() - 1;
   const std::array in = {launch.operand(0), launch.operand(1), launch.operand(2),
@@ -124,9 +131,14 @@ constexpr std::array kEntries = {
                 .working_bytes = matmul_bytes,
                 .takes_epilogue = true,
                 .widens_operands = true},
-    KernelEntry{.primitive = &prim::attention, .run = attention, .widens_operands = true},
-    KernelEntry{
-        .primitive = &prim::bounded_attention, .run = bounded_attention, .widens_operands = true},
+    KernelEntry{.primitive = &prim::attention,
+                .run = attention,
+                .working_bytes = attention_bytes,
+                .widens_operands = true},
+    KernelEntry{.primitive = &prim::bounded_attention,
+                .run = bounded_attention,
+                .working_bytes = attention_bytes,
+                .widens_operands = true},
     KernelEntry{&prim::attention_gradient, attention_gradient, attention_gradient_bytes},
 };
 

@@ -9,6 +9,7 @@
 #include "kernels/attention/query_group.h"
 #include "kernels/matmul/microkernel.h"
 #include "kernels/system/machine.h"
+#include "kernels/system/memory.h"
 #include "kernels/system/threads.h"
 
 namespace lt::kernels {
@@ -18,6 +19,7 @@ namespace {
 constexpr std::int64_t kTasksPerThread = 4;
 /// With fewer keys, a task is too short to prefetch the operands of the next task.
 constexpr std::int64_t kKeysWorthPrefetching = 64;
+constexpr std::int64_t kKeysPerShare = 512;
 
 MatrixView matrix_of(const Strided& operand, std::int64_t batch, std::int64_t head) {
   if (operand.data == nullptr) return {};
@@ -69,14 +71,25 @@ QueryGroup queries_of(const Attention& problem, const Attention& example, std::i
 }
 
 /// Handles one query per head, as in decoding. The heads that share keys form one group, so that
-/// the keys are read once.
+/// the keys are read once. There may be fewer groups than threads, so many keys are cut into
+/// shares.
 void attend_single_queries(const Attention& problem, int threads) {
   const std::int64_t sharing = problem.heads / problem.key_heads;
   const std::int64_t parts = divide_up(sharing, kMostRowQueries);
-  parallel_for(problem.batch * problem.key_heads * parts, threads, [&](std::int64_t task) {
-    const std::int64_t first = task % parts * kMostRowQueries;
-    const std::int64_t head = task / parts % problem.key_heads * sharing + first;
-    const std::int64_t batch = task / parts / problem.key_heads;
+  const std::int64_t shares = std::max<std::int64_t>(divide_up(problem.keys, kKeysPerShare), 1);
+  const std::int64_t size = static_cast<std::int64_t>(size_of(problem.dtype));
+  const std::int64_t share_bytes = (problem.value_width + 2) * size;
+  const Block storage =
+      shares > 1 ? Block(problem.batch * problem.heads * shares * share_bytes) : Block();
+  const auto shares_of = [&](std::int64_t row) {
+    return storage.data() + row * shares * share_bytes;
+  };
+  parallel_for(problem.batch * problem.key_heads * parts * shares, threads, [&](std::int64_t task) {
+    const std::int64_t share = task % shares;
+    const std::int64_t first = task / shares % parts * kMostRowQueries;
+    const std::int64_t matrix = task / shares / parts;
+    const std::int64_t head = matrix % problem.key_heads * sharing + first;
+    const std::int64_t batch = matrix / problem.key_heads;
     const Attention example = with_lengths_of(problem, batch);
     if (queries_with_keys(example).size() == 0) return;
     QueryGroup group =
@@ -85,8 +98,18 @@ void attend_single_queries(const Attention& problem, int threads) {
     group.query.row_stride = problem.query.strides[1];
     if (group.mask.data != nullptr) group.mask.row_stride = problem.mask.strides[1];
     group.out_row_stride = problem.value_width;
+    if (shares > 1) {
+      group.share = {share * kKeysPerShare, (share + 1) * kKeysPerShare};
+      group.out = shares_of(batch * problem.heads + head) + share * share_bytes;
+      group.out_row_stride = shares * (problem.value_width + 2);
+    }
     attend_by_rows(example, group);
   });
+  for (std::int64_t row = 0; shares > 1 && row < problem.batch * problem.heads; ++row) {
+    if (queries_with_keys(with_lengths_of(problem, row / problem.heads)).size() == 0) continue;
+    merge_shares(problem, shares_of(row), shares,
+                 static_cast<std::byte*>(problem.out) + row * problem.value_width * size);
+  }
 }
 
 /// Returns a whole number of panels, so that the bits do not depend on how the queries are divided.
@@ -113,6 +136,11 @@ double nanoseconds_for(const Attention& problem, std::int64_t lanes) {
 }
 
 }  // namespace
+
+double attention_bytes(DType dtype, double keys, double value_width) {
+  if (keys <= kKeysPerShare) return 0;
+  return (keys / kKeysPerShare + 1) * (value_width + 2) * static_cast<double>(size_of(dtype));
+}
 
 void attention(const Attention& problem, int threads) {
   const std::int64_t results =

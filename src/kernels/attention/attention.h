@@ -35,6 +35,9 @@ struct Attention {
   }
 };
 
+/// The most that `attention` allocates for each head of each example.
+double attention_bytes(DType dtype, double keys, double value_width);
+
 /// Computes attention with an online softmax, as FlashAttention does, so only one block of scores
 /// exists at a time. A query with no keys, or whose scores are all -inf, gives zeros. The bits of
 /// the result do not depend on the number of threads.

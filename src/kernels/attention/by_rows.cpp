@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "kernels/attention/query_group.h"
 #include "kernels/attention/softmax.h"
+#include "kernels/attention/streaming.h"
 #include "kernels/matmul/tile_product.h"
 
 namespace lt::kernels {
@@ -21,12 +23,10 @@ template <class T>
 void multiply_keys(const Attention& problem, const QueryGroup& group, std::int64_t key,
                    std::int64_t count, T* scores) {
   const MatrixView keys = group.key.from(key, 0);
-  // Transposing the keys for the microkernel pays only with more queries.
-  constexpr std::int64_t kMostDottedQueries = 4;
-  if (group.queries <= kMostDottedQueries && group.query.dtype == problem.dtype &&
+  if (group.queries <= kMostStreamedQueries && group.query.dtype == problem.dtype &&
       group.query.column_stride == 1 && keys.column_stride == 1) {
-    softmax_kernels<T>().dot_rows(group.query, group.queries, problem.width, keys, count, scores,
-                                  kKeyBlock);
+    streaming_kernels<T>().dot_rows(group.query, group.queries, problem.width, keys, count, scores,
+                                    kKeyBlock);
     return;
   }
   multiply_tile({.dtype = problem.dtype,
@@ -62,10 +62,45 @@ void scale_and_mask(const Attention& problem, const QueryGroup& group, std::int6
   }
 }
 
+/// Adds `count` values, from `key` on, to each query's result with the weights in its row.
+template <class T>
+void add_values(const Attention& problem, const QueryGroup& group, std::int64_t key,
+                std::int64_t count, const T* weights, bool accumulate) {
+  const MatrixProduct product{.dtype = problem.dtype,
+                              .kernel = &microkernel(problem.dtype),
+                              .m = group.queries,
+                              .n = problem.value_width,
+                              .k = count,
+                              .a = {weights, problem.dtype, kKeyBlock, 1},
+                              .b = group.value.from(key, 0),
+                              .c = group.out,
+                              .c_row_stride = group.out_row_stride,
+                              .accumulate = accumulate};
+  const bool streams = group.queries <= kMostStreamedQueries && product.b.column_stride == 1;
+  const std::int64_t done = streams ? streaming_kernels<T>().weigh_values(product) : 0;
+  if (done < product.n) multiply_tile(product, {0, product.m, done, product.n});
+}
+
+template <class T>
+void merge(const T* shares, std::int64_t count, std::int64_t width, T* out) {
+  const T* end = shares + count * (width + 2);
+  T largest = -std::numeric_limits<T>::infinity();
+  for (const T* share = shares; share != end; share += width + 2) {
+    if (share[width + 1] != 0) largest = std::max(largest, share[width]);
+  }
+  std::fill_n(out, width, T{0});
+  T total = 0;
+  for (const T* share = shares; share != end; share += width + 2) {
+    if (share[width + 1] == 0) continue;
+    const T decay = std::exp(share[width] - largest);
+    total += decay * share[width + 1];
+    for (std::int64_t i = 0; i < width; ++i) out[i] += decay * share[i];
+  }
+  if (total != 0) softmax_kernels<T>().scale(out, width, 1 / total);
+}
+
 template <class T>
 void attend(const Attention& problem, const QueryGroup& group) {
-  constexpr DType kType = dtype_of<T>();
-  const Microkernel* kernel = &microkernel(kType);
   const SoftmaxKernels<T>& softmax = softmax_kernels<T>();
   const std::int64_t queries = group.queries;
   alignas(64) std::array<T, kMostRowQueries * kKeyBlock> scores;
@@ -76,9 +111,10 @@ void attend(const Attention& problem, const QueryGroup& group) {
   }
 
   const std::int64_t last_position = group.first_position + (queries - 1) * group.position_step;
-  const std::int64_t keys =
-      problem.causal ? std::min(problem.keys, last_position + 1) : problem.keys;
-  const std::int64_t first_key = problem.first_key(group.first_position);
+  std::int64_t keys = problem.causal ? std::min(problem.keys, last_position + 1) : problem.keys;
+  if (group.share.size() > 0) keys = std::min(keys, group.share.end);
+  const std::int64_t first_key =
+      std::max(problem.first_key(group.first_position), group.share.begin);
   for (std::int64_t key = first_key; key < keys; key += kKeyBlock) {
     const std::int64_t count = std::min(kKeyBlock, keys - key);
     multiply_keys(problem, group, key, count, scores.data());
@@ -87,22 +123,15 @@ void attend(const Attention& problem, const QueryGroup& group) {
       scale_and_mask(problem, group, query, key, count, row);
       softmax.weigh_row(states[query], row, count, /*first=*/key == first_key);
     }
-    multiply_tile({.dtype = kType,
-                   .kernel = kernel,
-                   .m = queries,
-                   .n = problem.value_width,
-                   .k = count,
-                   .a = {scores.data(), kType, kKeyBlock, 1},
-                   .b = group.value.from(key, 0),
-                   .c = group.out,
-                   .c_row_stride = group.out_row_stride,
-                   .accumulate = key > first_key},
-                  {0, queries, 0, problem.value_width});
+    add_values(problem, group, key, count, scores.data(), /*accumulate=*/key > first_key);
   }
 
   for (std::int64_t query = 0; query < queries; ++query) {
     const RowSoftmax<T>& state = states[query];
-    if (state.total == 0) {
+    if (group.share.size() > 0) {
+      state.weighted[problem.value_width] = state.largest;
+      state.weighted[problem.value_width + 1] = state.total;
+    } else if (state.total == 0) {
       std::fill_n(state.weighted, problem.value_width, T{0});
     } else {
       softmax.scale(state.weighted, problem.value_width, 1 / state.total);
@@ -117,6 +146,17 @@ void attend_by_rows(const Attention& problem, const QueryGroup& group) {
     attend<double>(problem, group);
   } else {
     attend<float>(problem, group);
+  }
+}
+
+void merge_shares(const Attention& problem, const std::byte* shares, std::int64_t count,
+                  std::byte* out) {
+  if (problem.dtype == f64) {
+    merge(reinterpret_cast<const double*>(shares), count, problem.value_width,
+          reinterpret_cast<double*>(out));
+  } else {
+    merge(reinterpret_cast<const float*>(shares), count, problem.value_width,
+          reinterpret_cast<float*>(out));
   }
 }
 

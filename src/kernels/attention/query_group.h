@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/attention/attention.h"
+#include "kernels/interval.h"
 #include "kernels/matmul/copy_block.h"
 
 namespace lt::kernels {
@@ -19,6 +20,9 @@ struct QueryGroup {
   MatrixView mask;   ///< [queries, keys], or without data.
   std::byte* out = nullptr;
   std::int64_t out_row_stride = 0;
+  /// For `attend_by_rows`, unless empty: the only keys to look at. Each row of `out` then gets a
+  /// *share* for `merge_shares`, which is two elements longer than a result.
+  Interval share{};
 };
 
 /// Gives each query a vector lane, so that the softmax needs no sums across lanes and neither keys
@@ -31,5 +35,9 @@ constexpr std::int64_t kMostRowQueries = 8;
 
 /// Gives each key a vector lane, for queries too few to fill a vector. Needs at least one key.
 void attend_by_rows(const Attention& problem, const QueryGroup& group);
+
+/// Makes one query's result of `count` adjacent shares.
+void merge_shares(const Attention& problem, const std::byte* shares, std::int64_t count,
+                  std::byte* out);
 
 }  // namespace lt::kernels

@@ -125,77 +125,6 @@ void finish_columns(const ColumnSoftmax<T>& softmax) {
   }
 }
 
-/// Lane i of the result is the sum of the lanes of vector i.
-template <class T>
-HWY_INLINE Vector<T> sum_each(std::array<Vector<T>, kLanes<T>>& vectors) {
-#if HWY_TARGET != HWY_SCALAR
-  const Tag<T> d;
-  HWY_UNROLL(16)
-  for (int step = 0; step < kLanes<T> - 1; ++step) {
-    // A queue: each step takes two vectors and leaves their sums by pairs of lanes.
-    const auto low = vectors[2 * step % kLanes<T>];
-    const auto high = vectors[(2 * step + 1) % kLanes<T>];
-    vectors[step] = hn::Add(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
-  }
-#endif
-  return vectors[std::max<std::int64_t>(kLanes<T> - 2, 0)];
-}
-
-/// Each key is loaded, and widened, once for all the queries.
-template <class T, class Key, int Queries>
-void dot_rows_of(const MatrixView& queries, std::int64_t width, const MatrixView& all_keys,
-                 std::int64_t count, T* scores, std::int64_t score_stride) {
-  const Tag<T> d;
-  constexpr std::int64_t kKeysAhead = 16;
-  const std::int64_t whole = width - width % kLanes<T>;
-  const auto* query = static_cast<const T*>(queries.data);
-  const auto* keys = static_cast<const Key*>(all_keys.data);
-  const std::int64_t query_stride = queries.row_stride;
-  const std::int64_t key_stride = all_keys.row_stride;
-  std::array<std::array<Vector<T>, kLanes<T>>, Queries> sums;
-  for (auto& row : sums) row.fill(hn::Zero(d));
-  for (std::int64_t first = 0; first < count; first += kLanes<T>) {
-    const std::int64_t lanes = std::min(kLanes<T>, count - first);
-    HWY_UNROLL(1)
-    for (std::int64_t i = 0; i < lanes; ++i, keys += key_stride) {
-      std::array<Vector<T>, Queries> sum;
-      sum.fill(hn::Zero(d));
-      for (std::int64_t at = 0; at < whole; at += kLanes<T>) {
-        __builtin_prefetch(keys + kKeysAhead * key_stride + at);
-        const auto key = load_as<T>(keys + at);
-        HWY_UNROLL(4)
-        for (int q = 0; q < Queries; ++q)
-          sum[q] = hn::MulAdd(hn::LoadU(d, query + q * query_stride + at), key, sum[q]);
-      }
-      HWY_UNROLL(4)
-      for (int q = 0; q < Queries; ++q) {
-        sums[q][i] =
-            whole == width
-                ? sum[q]
-                : hn::MulAdd(load_first<T>(query + q * query_stride + whole, width - whole),
-                             load_first<T>(keys + whole, width - whole), sum[q]);
-      }
-    }
-    for (int q = 0; q < Queries; ++q)
-      hn::StoreU(sum_each<T>(sums[q]), d, scores + q * score_stride + first);
-  }
-}
-
-template <class T, class Key>
-constexpr std::array kDotRows = {dot_rows_of<T, Key, 1>, dot_rows_of<T, Key, 2>,
-                                 dot_rows_of<T, Key, 3>, dot_rows_of<T, Key, 4>};
-
-template <class T>
-void dot_rows(const MatrixView& queries, std::int64_t query_count, std::int64_t width,
-              const MatrixView& keys, std::int64_t count, T* scores, std::int64_t score_stride) {
-  const auto* kernels = &kDotRows<T, T>;
-  if constexpr (std::is_same_v<T, float>) {
-    if (keys.dtype == f16) kernels = &kDotRows<T, F16>;
-    if (keys.dtype == bf16) kernels = &kDotRows<T, BF16>;
-  }
-  (*kernels)[query_count - 1](queries, width, keys, count, scores, score_stride);
-}
-
 template <class T>
 void weigh_row(RowSoftmax<T>& state, T* scores, std::int64_t keys, bool first) {
   const Tag<T> d;
@@ -237,8 +166,8 @@ void pull_back_row(T* scores, T* cotangents, std::int64_t keys, T factor) {
 
 template <class T>
 constexpr SoftmaxKernels<T> kKernels{
-    scale<T>,          add<T>,      add_to_rows<T>, weigh_columns<T>,
-    finish_columns<T>, dot_rows<T>, weigh_row<T>,   pull_back_row<T>};
+    scale<T>,          add<T>,       add_to_rows<T>,  weigh_columns<T>,
+    finish_columns<T>, weigh_row<T>, pull_back_row<T>};
 
 const SoftmaxKernels<float>* float_kernels() { return &kKernels<float>; }
 const SoftmaxKernels<double>* double_kernels() { return &kKernels<double>; }

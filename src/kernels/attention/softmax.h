@@ -2,8 +2,6 @@
 
 #include <cstdint>
 
-#include "kernels/matmul/copy_block.h"
-
 namespace lt::kernels {
 
 /// The online softmax of some queries, one in each column, after the keys seen so far.
@@ -41,11 +39,6 @@ struct SoftmaxKernels {
   /// Divides `weighted` by `total`, giving zeros where no key had any weight.
   void (*finish_columns)(const ColumnSoftmax<T>& state);
 
-  /// scores[q * score_stride + i] = queries[q] . keys[i], for up to four queries. The rows of both
-  /// are contiguous, and the keys may have a half type. Scores must have room up to a whole vector.
-  void (*dot_rows)(const MatrixView& queries, std::int64_t query_count, std::int64_t width,
-                   const MatrixView& keys, std::int64_t count, T* scores,
-                   std::int64_t score_stride);
   /// As `weigh_columns`. The row must have room up to a whole vector.
   void (*weigh_row)(RowSoftmax<T>& state, T* scores, std::int64_t keys, bool first);
   /// Turns a whole row of scores into their softmax, and the cotangents of that into those of the

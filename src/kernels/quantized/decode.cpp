@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::int64_t kPanel = QuantizedMatrix::kPanel;
 constexpr std::int64_t kChunk = QuantizedMatrix::kChunk;
+/// How far ahead the planes of numbers are prefetched, which is into a later panel.
+constexpr std::int64_t kNumbersAhead = 48 * kPanel;
 using Floats = Vector<float>;
 
 /// Steps through the segments of one panel, and reads their numbers a vector of rows at a time.
@@ -39,6 +41,19 @@ class SegmentCursor {
     if (--groups_left_ > 0) return;
     groups_left_ = weight_.groups_per_scale;
     scale_ += kPanel;
+  }
+
+  HWY_INLINE void prefetch() const {
+    const std::int64_t bytes = (scale_ + kNumbersAhead) * (weight_.scale_type == f32 ? 4 : 2);
+    __builtin_prefetch(static_cast<const std::byte*>(weight_.scales) + bytes);
+    if (weight_.offsets != nullptr)
+      __builtin_prefetch(static_cast<const std::byte*>(weight_.offsets) + bytes);
+    if (weight_.zero_points != nullptr)
+      __builtin_prefetch(weight_.zero_points + group_ + kNumbersAhead);
+    if (weight_.scale_factors != nullptr)
+      __builtin_prefetch(weight_.scale_factors + group_ + kNumbersAhead);
+    if (weight_.offset_factors != nullptr)
+      __builtin_prefetch(weight_.offset_factors + group_ + kNumbersAhead);
   }
 
   HWY_INLINE Floats scale(std::int64_t row) const {
@@ -79,25 +94,44 @@ class SegmentCursor {
   std::int64_t columns_left_, groups_left_;
 };
 
-bool target_decode_scales(const QuantizedMatrix& weight, std::int64_t panel, int centre,
+/// The usual case, which a product with one row would spend a fifth of its time on otherwise: each
+/// chunk has a scale of a half type, and nothing else.
+template <class Half>
+void widen_scales(const QuantizedMatrix& weight, std::int64_t panel, SegmentScales* segments) {
+  const Tag<float> d;
+  const std::int64_t count = weight.chunks();
+  const Floats minus_zero = hn::Set(d, -weight.default_zero_point());
+  const Half* scales = static_cast<const Half*>(weight.scales) + (panel * count * kPanel);
+  for (std::int64_t s = 0; s < count; ++s, scales += kPanel) {
+    __builtin_prefetch(scales + kNumbersAhead);
+    for (std::int64_t row = 0; row < kPanel; row += kLanes<float>) {
+      const Floats scale = load_as<float>(scales + row);
+      hn::Store(scale, d, &segments[s].scale[row]);
+      hn::Store(hn::Mul(minus_zero, scale), d, &segments[s].bias[row]);
+    }
+  }
+}
+
+void target_decode_scales(const QuantizedMatrix& weight, std::int64_t panel,
                           SegmentScales* segments) {
   const Tag<float> d;
   const bool has_offsets = weight.offsets != nullptr;
-  const bool has_bias =
-      has_offsets || weight.zero_points != nullptr || centre != weight.default_zero_point();
+  if (weight.group == kChunk && weight.scale_type != f32 && !has_offsets &&
+      weight.zero_points == nullptr && weight.scale_factors == nullptr)
+    return (weight.scale_type == f16 ? widen_scales<F16> : widen_scales<BF16>)(weight, panel,
+                                                                               segments);
   const std::int64_t count = weight.chunks() * weight.segments_per_chunk();
   SegmentCursor at(weight, panel, 0);
   for (std::int64_t s = 0; s < count; ++s, at.advance()) {
+    at.prefetch();
     HWY_UNROLL(2)
     for (std::int64_t row = 0; row < kPanel; row += kLanes<float>) {
       const Floats scale = at.scale(row);
       hn::Store(scale, d, &segments[s].scale[row]);
-      if (!has_bias) continue;
-      const Floats bias = hn::Mul(hn::Sub(hn::Set(d, centre), at.zero(row)), scale);
-      hn::Store(has_offsets ? hn::Add(bias, at.offset(row)) : bias, d, &segments[s].bias[row]);
+      hn::Store(hn::NegMulAdd(at.zero(row), scale, has_offsets ? at.offset(row) : hn::Zero(d)), d,
+                &segments[s].bias[row]);
     }
   }
-  return has_bias;
 }
 
 /// Half a chunk, for a vector of rows.
@@ -166,9 +200,8 @@ namespace lt::kernels {
 HWY_EXPORT(target_decode_scales);
 HWY_EXPORT(target_decode_chunks);
 
-bool decode_scales(const QuantizedMatrix& weight, std::int64_t panel, int centre,
-                   SegmentScales* segments) {
-  return HWY_DYNAMIC_DISPATCH(target_decode_scales)(weight, panel, centre, segments);
+void decode_scales(const QuantizedMatrix& weight, std::int64_t panel, SegmentScales* segments) {
+  HWY_DYNAMIC_DISPATCH(target_decode_scales)(weight, panel, segments);
 }
 
 void decode_chunks(const QuantizedMatrix& weight, std::int64_t panel, Interval chunks, float* lines,

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/quantized/eight_bit.cpp"
@@ -19,76 +18,31 @@ namespace {
 constexpr std::int64_t kPanel = QuantizedMatrix::kPanel;
 constexpr std::int64_t kChunk = QuantizedMatrix::kChunk;
 
-HWY_INLINE void round_chunk(const float* x, std::int64_t segments, std::int8_t* codes,
-                            RoundedScale* scales) {
-  const Tag<float> d;
-  const Tag<std::int32_t> wide;
-  // As integers, magnitudes keep their order, and a NaN is the largest.
-  auto most = hn::Zero(wide);
-  for (std::int64_t i = 0; i < kChunk; i += kLanes<float>)
-    most = hn::Max(most, hn::BitCast(wide, hn::Abs(hn::LoadU(d, x + i))));
-  const float largest = hn::GetLane(hn::BitCast(d, hn::MaxOfLanes(wide, most)));
-  // Below this, the reciprocal would overflow.
-  const float range = std::max(largest, 1e-36F);
-  const float scale = (range * (1.0F / 127)) + (largest * 0);
-  const auto factor = hn::Set(d, 127 / range);
-  const std::int64_t length = segments == 2 ? kChunk / 2 : kChunk;
-  for (std::int64_t segment = 0; segment < segments; ++segment) {
-    auto sum = hn::Zero(wide);
-    for (std::int64_t i = segment * length; i < (segment + 1) * length; i += kLanes<float>) {
-      const hn::Rebind<std::int8_t, Tag<float>> narrow;
-      const auto code = hn::NearestInt(hn::Mul(hn::LoadU(d, x + i), factor));
-      hn::StoreU(hn::DemoteTo(narrow, code), narrow, codes + i);
-      sum = hn::Add(sum, hn::Max(hn::Min(code, hn::Set(wide, 127)), hn::Set(wide, -127)));
-    }
-    scales[segment] = {scale, scale * static_cast<float>(hn::GetLane(hn::SumOfLanes(wide, sum)))};
-  }
-}
-
-void target_round_row(const float* x, std::int64_t columns, const RoundedRows& rows) {
-  const std::int64_t segments = rows.segments_per_chunk;
-  for (std::int64_t chunk = 0; chunk < rows.chunks; ++chunk) {
-    const float* from = x + (chunk * kChunk);
-    std::array<float, kChunk> last;
-    if (const std::int64_t left = columns - (chunk * kChunk); left < kChunk) {
-      last.fill(0);
-      std::copy_n(from, left, last.data());
-      from = last.data();
-    }
-    round_chunk(from, segments, rows.codes + (chunk * kChunk), rows.scales + (chunk * segments));
-  }
-}
-
-/// The operands of a register tile, from its first row and its first lane on.
+/// The operands of a register tile, from its first row on.
 struct TileOperands {
   RoundedRows rows;
   const std::uint32_t* words;
   const SegmentScales* segments;
-  bool has_bias;
   float* out;
   std::int64_t out_stride;
 };
 
-/// Codes of eight bits are multiplied as signed numbers, and the others as they are.
-constexpr int centre_of(std::int64_t bits) { return bits == 8 ? 128 : 0; }
-
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 
-/// `Rows` rows by `Vectors` vectors of eight of a panel's lanes.
+/// `Rows` rows by a panel, which is two vectors.
 ///
 /// `vpmaddubsw` adds pairs of products in 16 bits, and saturates. So several steps are added up at
-/// that width only as far as the largest codes allow. With eight bits, the unsigned operand is the
-/// weight's magnitude, and its sign moves to the other one: 2 * 128 * 127 just fits.
-template <int Bits, int Segments, int Rows, int Vectors>
+/// that width only as far as the largest codes allow: see `RoundedRows`.
+template <int Bits, int Segments, int Rows>
 class RoundedTile {
  public:
-  static HWY_NOINLINE void multiply(const TileOperands& in, std::int64_t lane) {
+  /// The first tile of a panel reads it from memory, and so `prefetches`.
+  static HWY_NOINLINE void multiply(const TileOperands& in, bool prefetches) {
     Grid<Floats> totals{};
-    const std::int64_t row_bytes = in.rows.chunks * kChunk;
-    const std::int64_t row_segments = in.rows.chunks * Segments;
-    const std::uint32_t* words = in.words + lane;
-    for (std::int64_t chunk = 0; chunk < in.rows.chunks; ++chunk, words += Bits * kPanel) {
-      if constexpr (Vectors == 2) {
+    const std::int64_t chunks = in.rows.chunks;
+    const std::uint32_t* words = in.words;
+    for (std::int64_t chunk = 0; chunk < chunks; ++chunk, words += Bits * kPanel) {
+      if (prefetches) {
         HWY_UNROLL(8)
         for (int line = 0; line < Bits; ++line)
           __builtin_prefetch(words + ((kLinesAhead + line) * kPanel));
@@ -97,13 +51,12 @@ class RoundedTile {
       for (int part = 0; part < Segments; ++part) {
         const std::int64_t segment = (chunk * Segments) + part;
         Grid<Integers> sums;
-        sum_segment(words, in.rows.codes + (chunk * kChunk), row_bytes, part, sums);
-        add_scaled(sums, in.segments[segment], lane, in.has_bias, in.rows.scales + segment,
-                   row_segments, totals);
+        sum_segment(words, in.rows.codes + (chunk * kChunk), chunks * kChunk, part, sums);
+        add_scaled(sums, in.segments[segment], in.rows.scales + segment, chunks * Segments, totals);
       }
     }
-    for_each([&](int r, int v) HWY_ATTR {
-      _mm256_storeu_ps(in.out + (r * in.out_stride) + lane + (v * 8), totals[r][v].raw);
+    for_each([&](std::int64_t r, std::int64_t v) HWY_ATTR {
+      _mm256_storeu_ps(in.out + (r * in.out_stride) + (v * 8), totals[r][v].raw);
     });
   }
 
@@ -111,20 +64,16 @@ class RoundedTile {
   using Integers = hn::Vec256<std::int32_t>;
   using Floats = hn::Vec256<float>;
   template <class T>
-  using Grid = std::array<std::array<T, Vectors>, Rows>;
+  using Grid = std::array<std::array<T, 2>, Rows>;
 
-  /// A wide tile has few rows, so it reads the weights from memory as fast as that delivers.
   static constexpr int kLinesAhead = 32;
   static constexpr int kSteps = 8 / Segments;
-  static constexpr int kNarrowSteps = std::min(kSteps, Bits == 8 ? 1 : 1 << (7 - Bits));
+  static constexpr int kNarrowSteps = std::min(kSteps, 1 << (8 - Bits));
 
   template <class Action>
   static HWY_INLINE void for_each(const Action& action) {
     HWY_UNROLL(8)
-    for (int r = 0; r < Rows; ++r) {
-      HWY_UNROLL(2)
-      for (int v = 0; v < Vectors; ++v) action(r, v);
-    }
+    for (int i = 0; i < 2 * Rows; ++i) action(i / 2, i % 2);
   }
 
   static HWY_INLINE __m256i load(const std::uint32_t* words, int word) {
@@ -132,26 +81,23 @@ class RoundedTile {
   }
 
   static HWY_INLINE __m256i codes_at(const std::uint32_t* words, int step) {
-    if constexpr (Bits == 8) {
-      return _mm256_xor_si256(load(words, step), _mm256_set1_epi8(-128));
-    } else {
-      const __m256i low = _mm256_and_si256(_mm256_srli_epi32(load(words, step % 4), step / 4 * 4),
-                                           _mm256_set1_epi8(15));
-      if constexpr (constexpr int kHigh = Bits - 4; kHigh > 0) {
-        const __m256i word = load(words, 4 + (step % kHigh));
-        const int shift = (step / kHigh * kHigh) - 4;
-        const __m256i high =
-            shift < 0 ? _mm256_slli_epi32(word, -shift) : _mm256_srli_epi32(word, shift);
-        return _mm256_or_si256(low,
-                               _mm256_and_si256(high, _mm256_set1_epi8(((1 << kHigh) - 1) << 4)));
-      }
-      return low;
+    if constexpr (Bits == 8) return load(words, step);
+    const __m256i low = _mm256_and_si256(_mm256_srli_epi32(load(words, step % 4), step / 4 * 4),
+                                         _mm256_set1_epi8(15));
+    if constexpr (constexpr int kHigh = Bits - 4; kHigh == 1 || kHigh == 2) {
+      const __m256i word = load(words, 4 + (step % kHigh));
+      const int shift = (step / kHigh * kHigh) - 4;
+      const __m256i high =
+          shift < 0 ? _mm256_slli_epi32(word, -shift) : _mm256_srli_epi32(word, shift);
+      return _mm256_or_si256(low,
+                             _mm256_and_si256(high, _mm256_set1_epi8(((1 << kHigh) - 1) << 4)));
     }
+    return low;
   }
 
   /// Keeps the compiler from regrouping the sums, which would leave them too few registers.
   static HWY_INLINE __m256i pinned(__m256i sum) {
-    asm("" : "+x"(sum));
+    asm volatile("" : "+x"(sum));
     return sum;
   }
 
@@ -161,70 +107,52 @@ class RoundedTile {
     HWY_UNROLL(8)
     for (int i = 0; i < kSteps; ++i) {
       const int step = (part * kSteps) + i;
-      std::array<Integers, Vectors> weights;
-      HWY_UNROLL(2)
-      for (int v = 0; v < Vectors; ++v) weights[v].raw = codes_at(words + (v * 8), step);
-      for_each([&](int r, int v) HWY_ATTR {
+      const std::array weights = {Integers{pinned(codes_at(words, step))},
+                                  Integers{pinned(codes_at(words + 8, step))}};
+      for_each([&](std::int64_t r, std::int64_t v) HWY_ATTR {
         std::int32_t four = 0;
-        std::memcpy(&four, codes + (r * row_bytes) + (4 * step), sizeof four);
-        const __m256i x = _mm256_set1_epi32(four);
-        const __m256i w = weights[v].raw;
-        const __m256i terms = Bits == 8
-                                  ? _mm256_maddubs_epi16(_mm256_abs_epi8(w), _mm256_sign_epi8(x, w))
-                                  : _mm256_maddubs_epi16(w, x);
+        std::memcpy(&four, codes + (r * row_bytes) + (step * sizeof four), sizeof four);
+        const __m256i terms = _mm256_maddubs_epi16(weights[v].raw, _mm256_set1_epi32(four));
         __m256i& pair = pairs[r][v].raw;
-        pair = i % kNarrowSteps == 0 ? terms : pinned(_mm256_add_epi16(pair, terms));
+        pair = pinned(i % kNarrowSteps == 0 ? terms : _mm256_add_epi16(pair, terms));
         if ((i + 1) % kNarrowSteps != 0) return;
         const __m256i wide = _mm256_madd_epi16(pair, _mm256_set1_epi16(1));
-        sums[r][v].raw = i < kNarrowSteps ? wide : pinned(_mm256_add_epi32(sums[r][v].raw, wide));
+        sums[r][v].raw = pinned(i < kNarrowSteps ? wide : _mm256_add_epi32(sums[r][v].raw, wide));
       });
     }
   }
 
   static HWY_INLINE void add_scaled(const Grid<Integers>& sums, const SegmentScales& weight,
-                                    std::int64_t lane, bool has_bias, const RoundedScale* rows,
-                                    std::int64_t row_stride, Grid<Floats>& totals) {
-    for_each([&](int r, int v) HWY_ATTR {
-      const __m256 scale = _mm256_mul_ps(_mm256_load_ps(&weight.scale[lane + (v * 8)]),
-                                         _mm256_set1_ps(rows[r * row_stride].scale));
-      totals[r][v].raw =
-          _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums[r][v].raw), scale, totals[r][v].raw);
-    });
-    if (!has_bias) return;
-    for_each([&](int r, int v) HWY_ATTR {
-      totals[r][v].raw =
-          _mm256_fmadd_ps(_mm256_load_ps(&weight.bias[lane + (v * 8)]),
-                          _mm256_set1_ps(rows[r * row_stride].sum), totals[r][v].raw);
+                                    const RoundedScale* rows, std::int64_t row_stride,
+                                    Grid<Floats>& totals) {
+    for_each([&](std::int64_t r, std::int64_t v) HWY_ATTR {
+      const RoundedScale& row = rows[r * row_stride];
+      const __m256 unscaled = _mm256_fmadd_ps(
+          _mm256_cvtepi32_ps(sums[r][v].raw), _mm256_load_ps(&weight.scale[v * 8]),
+          _mm256_mul_ps(_mm256_load_ps(&weight.bias[v * 8]), _mm256_set1_ps(row.sum)));
+      totals[r][v].raw = _mm256_fmadd_ps(unscaled, _mm256_set1_ps(row.scale), totals[r][v].raw);
     });
   }
 };
 
 template <int Bits, int Segments>
 void multiply_rows(TileOperands in, std::int64_t count) {
-  constexpr int kTall = 4;
-  const auto advance = [&](int rows) {
+  constexpr std::int64_t kTall = 4;
+  for (std::int64_t left = count; left > 0;) {
+    const std::int64_t rows = left >= kTall ? kTall : std::min<std::int64_t>(left, 2);
+    const auto multiply = rows == kTall ? RoundedTile<Bits, Segments, kTall>::multiply
+                          : rows == 2   ? RoundedTile<Bits, Segments, 2>::multiply
+                                        : RoundedTile<Bits, Segments, 1>::multiply;
+    multiply(in, /*prefetches=*/left == count);
     in.rows = in.rows.from(rows);
     in.out += rows * in.out_stride;
-    count -= rows;
-  };
-  // The wide tiles come first, since they prefetch the panel.
-  if (count % 2 != 0) {
-    RoundedTile<Bits, Segments, 1, 2>::multiply(in, 0);
-    advance(1);
-  }
-  if (count % kTall != 0) {
-    RoundedTile<Bits, Segments, 2, 2>::multiply(in, 0);
-    advance(2);
-  }
-  for (; count > 0; advance(kTall)) {
-    RoundedTile<Bits, Segments, kTall, 1>::multiply(in, 0);
-    RoundedTile<Bits, Segments, kTall, 1>::multiply(in, 8);
+    left -= rows;
   }
 }
 
 #else
 
-/// The codes of a chunk as signed numbers, a line for each lane.
+/// The codes of a chunk, a line for each lane.
 template <int Bits>
 std::array<std::array<std::int16_t, kChunk>, kPanel> codes_of(const std::uint32_t* words) {
   constexpr int kLow = Bits == 8 ? 8 : 4;
@@ -238,7 +166,7 @@ std::array<std::array<std::int16_t, kChunk>, kPanel> codes_of(const std::uint32_
   for (std::int64_t lane = 0; lane < kPanel; ++lane) {
     HWY_UNROLL(32)
     for (int column = 0; column < kChunk; ++column) {
-      int code = field(0, kLow, lane, column) - centre_of(Bits);
+      int code = field(0, kLow, lane, column);
       if constexpr (Bits > kLow) code += field(kLow, Bits - kLow, lane, column) << kLow;
       codes[lane][column] = static_cast<std::int16_t>(code);
     }
@@ -263,8 +191,9 @@ void multiply_rows(const TileOperands& in, std::int64_t count) {
         const std::int16_t* w = &weights[lane][i % Segments * kLength];
         int dot = 0;
         for (int j = 0; j < kLength; ++j) dot += w[j] * x[j];
-        totals[lane] += static_cast<float>(dot) * (in.segments[segment].scale[lane] * scale);
-        if (in.has_bias) totals[lane] += in.segments[segment].bias[lane] * sum;
+        const SegmentScales& weight = in.segments[segment];
+        totals[lane] +=
+            ((static_cast<float>(dot) * weight.scale[lane]) + (weight.bias[lane] * sum)) * scale;
       }
     }
   }
@@ -280,8 +209,8 @@ void multiply_codes(const TileOperands& in, std::int64_t count) {
 void target_multiply_rounded(const RoundedRows& rows, std::int64_t count,
                              const QuantizedMatrix& weight, std::int64_t panel,
                              SegmentScales* scratch, float* out, std::int64_t out_stride) {
-  const bool has_bias = decode_scales(weight, panel, centre_of(weight.bits), scratch);
-  const TileOperands in{rows, weight.words_at(panel, 0), scratch, has_bias, out, out_stride};
+  decode_scales(weight, panel, scratch);
+  const TileOperands in{rows, weight.words_at(panel, 0), scratch, out, out_stride};
   switch (weight.bits) {
     case 4: return multiply_codes<4>(in, count);
     case 5: return multiply_codes<5>(in, count);
@@ -297,12 +226,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lt::kernels {
 
-HWY_EXPORT(target_round_row);
 HWY_EXPORT(target_multiply_rounded);
-
-void round_row(const float* x, std::int64_t columns, const RoundedRows& rows) {
-  HWY_DYNAMIC_DISPATCH(target_round_row)(x, columns, rows);
-}
 
 void multiply_rounded(const RoundedRows& rows, std::int64_t count, const QuantizedMatrix& weight,
                       std::int64_t panel, SegmentScales* scratch, float* out,

@@ -104,10 +104,10 @@ RoundedRows round_rows(const QuantizedMatmul& p, Block& storage, int threads) {
   constexpr std::int64_t kRowsPerTask = 16;
   const std::int64_t chunks = p.weight.chunks();
   const std::int64_t segments = p.weight.segments_per_chunk();
-  storage = Block(p.m * chunks * (kChunk + (segments * sizeof(RoundedScale))));
+  const std::int64_t codes = p.m * chunks * kChunk;
+  storage = Block(codes + (p.m * chunks * segments * sizeof(RoundedScale)));
   const RoundedRows rows{storage.data<std::int8_t>(),
-                         reinterpret_cast<RoundedScale*>(storage.data() + (p.m * chunks * kChunk)),
-                         chunks, segments};
+                         reinterpret_cast<RoundedScale*>(storage.data() + codes), chunks, segments};
   const std::int64_t tasks = divide_up(p.m, kRowsPerTask);
   parallel_for(tasks, threads, [&](std::int64_t task) {
     const Interval share = even_part(p.m, 1, tasks, task);

@@ -1,8 +1,8 @@
 #pragma once
 
 // Products with a quantised matrix. quantized_matmul.cpp divides the result into tiles, decode.cpp
-// turns codes and scales into floats, and eight_bit.cpp rounds the other operand and multiplies
-// integers.
+// turns codes and scales into floats, rounding.cpp turns the other operand into codes, and
+// eight_bit.cpp multiplies integers.
 
 #include <lt/dtype.h>
 
