@@ -12,7 +12,7 @@ Values quantize(const Call& call) {
   const auto parameter = [&](std::size_t i) {
     const std::int64_t axis = call.integer("axis", 1);
     const std::int64_t block = call.integer("block_size", 0);
-    const Tensor laid = laid_over(call[i], x, axis);
+    Tensor laid = laid_over(call[i], x, axis);
     if (block <= 0 || fixed_count(laid.shape()) == 1) return laid;
     return repeat_interleave(laid, block, axis).narrow(axis, 0, x.dim(axis));
   };

@@ -96,7 +96,8 @@ std::optional<Quantized> QuantizedTensor::packed(const Model& model) const {
       (zero && zero->dtype() != codes.dtype() && !is_floating(zero->dtype())))
     return {};
   const bool has_groups = block > 0 && axis == 1 && (block == 16 || block % 32 == 0);
-  if (!has_groups && !(is_uniform_along(1) && (block == 0 || axis == 1))) return {};
+  const bool has_one_group = is_uniform_along(1) && (block == 0 || axis == 1);
+  if (!has_groups && !has_one_group) return {};
   if (node_ == nullptr) return pack();
   const std::scoped_lock lock(model.packed->mutex);
   PackedWeights::Entry& entry = model.packed->entries[{node_, is_transposed_}];
