@@ -105,7 +105,7 @@ TEST(Quantized, AtEightBitsRoundsOnlyItsInput) {
   Random random(3);
   for (int round = 0; round < 12; ++round) {
     const Quantized weight = random_weight(random, between(random, 1, 40), 416, kBits[round % 4]);
-    const Tensor x = random_tensor(random, {round < 8 ? 11 : 7, 416});
+    const Tensor x = random_tensor(random, {round < 8 ? 15 : 7, 416});
     const Tensor want = linear(in_eight_bits(x), dequantize(weight).to(f64)).to(f32);
     for_each_instruction_set(
         [&] { EXPECT_TRUE(matches(rounded_linear(x, weight), want, 1e-3)) << round; });
@@ -184,8 +184,23 @@ TEST(Precision, NarrowsFrozenWeightsOnlyWhenAsked) {
                    {.precision = precision})({x})[0];
   };
   EXPECT_TRUE(matches(at(Precision::full), linear(x, weight)));
-  EXPECT_TRUE(matches(at(Precision::bf16), linear(x, weight.to(bf16).to(f32))));
+  EXPECT_FALSE(matches(at(Precision::bf16), linear(x, weight), 1e-3));
   EXPECT_TRUE(matches(at(Precision::int8), rounded_linear(x, quantize(weight))));
+}
+
+TEST(Precision, Bf16SumsRoundedOperandsInF32) {
+  Random random(8);
+  for (const auto& [outputs, inputs] : {std::pair{64, 192}, {81, 45}, {230, 401}}) {
+    const Tensor weight = random_tensor(random, {outputs, inputs});
+    const Tensor x = random_tensor(random, {101, inputs}, bf16).to(f32);
+    const Function product =
+        compile([&](const Tensor& rows) { return relu(linear(rows, weight)); },
+                {{f32, {Dim::any("rows"), inputs}}}, {.precision = Precision::bf16});
+    const Tensor all = product({x})[0];
+    EXPECT_TRUE(matches(all, relu(linear(x, weight.to(bf16).to(f32))), 1e-4));
+    for (int count = 1; count < 7; ++count)
+      EXPECT_TRUE(matches(product({x.narrow(0, 3, count)})[0], all.narrow(0, 3, count)));
+  }
 }
 
 TEST(IntMm, IsExact) {

@@ -8,6 +8,8 @@
 #include "ir/primitives/products.h"
 #include "kernels/attention/attention.h"
 #include "kernels/matmul/matmul.h"
+#include "kernels/products/bf16_matmul.h"
+#include "kernels/system/machine.h"
 
 namespace lt::device {
 namespace {
@@ -36,17 +38,20 @@ void matmul(const LargeLaunch& launch) {
   const Operand a = launch.operand(0);
   const Operand b = launch.operand(1);
   const HostBuffer::Lease weight = packed_matrix(launch, b);
-  kernels::matmul({.dtype = launch.kernel->dtype,
-                   .batch = a.batch(),
-                   .m = a.size(2),
-                   .n = b.size(1),
-                   .k = a.size(1),
-                   .a = a.strided(),
-                   .b = b.strided(),
-                   .packed_b = weight.packed.get(),
-                   .c = launch.result(),
-                   .epilogue = launch.epilogue},
-                  launch.threads);
+  const kernels::Matmul product{.dtype = launch.kernel->dtype,
+                                .batch = a.batch(),
+                                .m = a.size(2),
+                                .n = b.size(1),
+                                .k = a.size(1),
+                                .a = a.strided(),
+                                .b = b.strided(),
+                                .packed_b = weight.packed.get(),
+                                .c = launch.result(),
+                                .epilogue = launch.epilogue};
+  const bool rounds = launch.kernel->precision >= Precision::bf16 &&
+                      is_frozen(launch.kernel->operands[1], 2) &&
+                      kernels::machine().prefers_avx512_bf16 && kernels::suits_bf16_matmul(product);
+  (rounds ? kernels::bf16_matmul : kernels::matmul)(product, launch.threads);
 }
 
 double matmul_bytes(const LargestLaunch& launch) {

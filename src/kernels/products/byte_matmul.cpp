@@ -7,7 +7,9 @@
 #include <array>
 #include <cstring>
 
+#include "kernels/matmul/microkernel.h"
 #include "kernels/products/in_blocks.h"
+#include "kernels/system/machine.h"
 #include "kernels/system/run_context.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,43 +21,83 @@ HWY_BEFORE_NAMESPACE();
 namespace lt::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t kPanelColumns = 16;
-constexpr int kTileRows = 4;
-/// A panel of this depth, which is even, stays in the first-level cache.
-constexpr std::int64_t kDepth = 512;
+namespace hn = hwy::HWY_NAMESPACE;
 
-using Tile16 = std::array<std::array<std::uint32_t, kPanelColumns>, kTileRows>;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+constexpr std::int64_t kPanelColumns = 32;
+#else
+constexpr std::int64_t kPanelColumns = 16;
+#endif
+constexpr std::int64_t kTileRows = 6;
+/// A panel of this depth, which is even, stays in the first-level cache.
+constexpr std::int64_t kDepth = 8192 / kPanelColumns;
+
+/// Where the sums of a register tile go.
+struct Results {
+  std::uint32_t* first;
+  std::int64_t row_stride;
+  bool accumulate;
+};
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+using Words = hn::Vec<hn::ScalableTag<std::int32_t>>;
+
+template <bool Vnni>
+HWY_INLINE void add_pairs(Words& sums, Words a, Words b) {
+#if HWY_TARGET <= HWY_AVX3
+  if constexpr (Vnni) asm("vpdpwssd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
+  if constexpr (!Vnni) sums.raw = _mm512_add_epi32(sums.raw, _mm512_madd_epi16(a.raw, b.raw));
+#else
+  if constexpr (Vnni) asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums.raw) : "x"(a.raw), "x"(b.raw));
+  if constexpr (!Vnni) sums.raw = _mm256_add_epi32(sums.raw, _mm256_madd_epi16(a.raw, b.raw));
+#endif
+  // Keeps the compiler from starting all products at once, for which it lacks the registers.
+  asm volatile("" : "+v"(sums.raw));
+}
+
+template <bool Vnni>
+HWY_NOINLINE void multiply_vectors(const std::int16_t* a, const std::int16_t* panel,
+                                   std::int64_t pairs, const Results& results) {
+  const hn::ScalableTag<std::int32_t> d;
+  constexpr std::int64_t kLanes = kPanelColumns / 2;
+  std::array<Words, 2 * kTileRows> sums{};
+  const auto* words = reinterpret_cast<const std::int32_t*>(panel);
+  for (; pairs > 0; --pairs, a += 2, words += kPanelColumns) {
+    const std::array b = {hn::Load(d, words), hn::Load(d, words + kLanes)};
+    HWY_UNROLL(12)
+    for (std::int64_t i = 0; i < 2 * kTileRows; ++i) {
+      std::int32_t two = 0;
+      std::memcpy(&two, a + (i / 2 * kDepth), sizeof two);
+      add_pairs<Vnni>(sums[i], hn::Set(d, two), b[i % 2]);
+    }
+  }
+  const auto [first, row_stride, accumulate] = results;
+  HWY_UNROLL(12)
+  for (std::int64_t i = 0; i < 2 * kTileRows; ++i) {
+    auto* to = reinterpret_cast<std::int32_t*>(first) + (i / 2 * row_stride) + (i % 2 * kLanes);
+    hn::StoreU(accumulate ? hn::Add(hn::LoadU(d, to), sums[i]) : sums[i], d, to);
+  }
+}
+#endif
 
 /// `a` has rows of `kDepth`, and `panel` two terms side by side for each column.
 HWY_INLINE void multiply_pairs(const std::int16_t* a, const std::int16_t* panel, std::int64_t pairs,
-                               Tile16& results) {
+                               const Results& results) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  std::array<std::array<hwy::HWY_NAMESPACE::Vec256<std::int32_t>, 2>, kTileRows> sums{};
-  for (std::int64_t pair = 0; pair < pairs; ++pair, panel += 2 * kPanelColumns) {
-    HWY_UNROLL(4)
-    for (int r = 0; r < kTileRows; ++r) {
-      std::int32_t two = 0;
-      std::memcpy(&two, a + (r * kDepth) + (2 * pair), sizeof two);
-      HWY_UNROLL(2)
-      for (int v = 0; v < 2; ++v) {
-        const __m256i b = _mm256_load_si256(reinterpret_cast<const __m256i*>(panel) + v);
-        sums[r][v].raw =
-            _mm256_add_epi32(sums[r][v].raw, _mm256_madd_epi16(_mm256_set1_epi32(two), b));
-      }
-    }
-  }
-  HWY_UNROLL(8)
-  for (int i = 0; i < 2 * kTileRows; ++i)
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(&results[i / 2][i % 2 * 8]),
-                        sums[i / 2][i % 2].raw);
+  const bool has_vnni = HWY_TARGET <= HWY_AVX3 ? machine().has_avx512_vnni : machine().has_avx_vnni;
+  (has_vnni ? multiply_vectors<true> : multiply_vectors<false>)(a, panel, pairs, results);
 #else
-  results = {};
-  for (std::int64_t pair = 0; pair < pairs; ++pair, panel += 2 * kPanelColumns) {
-    for (int r = 0; r < kTileRows; ++r) {
+  for (std::int64_t r = 0; r < kTileRows; ++r) {
+    std::uint32_t* to = results.first + (r * results.row_stride);
+    std::array<std::uint32_t, kPanelColumns> sums{};
+    for (std::int64_t pair = 0; pair < pairs; ++pair) {
       const std::int16_t* two = a + (r * kDepth) + (2 * pair);
+      const std::int16_t* line = panel + (2 * pair * kPanelColumns);
       for (std::int64_t j = 0; j < kPanelColumns; ++j)
-        results[r][j] += (two[0] * panel[2 * j]) + (two[1] * panel[(2 * j) + 1]);
+        sums[j] += (two[0] * line[2 * j]) + (two[1] * line[(2 * j) + 1]);
     }
+    for (std::int64_t j = 0; j < kPanelColumns; ++j)
+      to[j] = sums[j] + (results.accumulate ? to[j] : 0);
   }
 #endif
 }
@@ -77,7 +119,8 @@ struct Bytes {
   std::int16_t flip;
 };
 
-void widen_rows(const Bytes a, Interval rows, Interval terms, std::int16_t* HWY_RESTRICT to) {
+HWY_NOINLINE void widen_rows(const Bytes a, Interval rows, Interval terms,
+                             std::int16_t* HWY_RESTRICT to) {
   for (std::int64_t row = 0; row < round_up(rows.size(), kTileRows); ++row, to += kDepth) {
     // A tile at the edge repeats the last row.
     const std::int64_t first =
@@ -87,16 +130,28 @@ void widen_rows(const Bytes a, Interval rows, Interval terms, std::int16_t* HWY_
   }
 }
 
-void widen_panel(const Bytes b, Interval terms, Interval columns, std::int16_t* HWY_RESTRICT to) {
+HWY_NOINLINE void widen_panel(const Bytes b, Interval terms, Interval columns,
+                              std::int16_t* HWY_RESTRICT to) {
   for (std::int64_t term = terms.begin; term < terms.end; term += 2, to += 2 * kPanelColumns) {
     const std::int64_t first = (term * b.row_stride) + (columns.begin * b.column_stride);
     const std::int64_t second = term + 1 < terms.end ? first + b.row_stride : first;
     if (b.column_stride == 1 && columns.size() == kPanelColumns) {
-      HWY_UNROLL(1)
-      for (std::int64_t j = 0; j < kPanelColumns; ++j) {
-        to[2 * j] = b.at(first + j);
-        to[(2 * j) + 1] = b.at(second + j);
+      // The rows of a panel are too short for the hardware to see that the next panel follows.
+      __builtin_prefetch(b.data + first + kLineBytes);
+      __builtin_prefetch(b.data + second + kLineBytes);
+      const hn::CappedTag<std::int32_t, kPanelColumns> d;
+      const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+      const auto at = [&](std::int64_t i) HWY_ATTR {
+        const auto flip = hn::Set(d, b.flip);
+        return hn::Sub(hn::Xor(hn::PromoteTo(d, hn::LoadU(bytes, b.data + i)), flip), flip);
+      };
+      std::array<std::int32_t, kPanelColumns> words;
+      for (std::int64_t j = 0; j < kPanelColumns; j += std::int64_t{hn::MaxLanes(d)}) {
+        hn::StoreU(
+            hn::Or(hn::And(at(first + j), hn::Set(d, 0xFFFF)), hn::ShiftLeft<16>(at(second + j))),
+            d, words.data() + j);
       }
+      std::memcpy(to, words.data(), sizeof words);
       continue;
     }
     for (std::int64_t j = 0; j < kPanelColumns; ++j) {
@@ -122,11 +177,16 @@ void multiply_bytes(const Matmul& product, const BatchCursor& at, Interval rows,
       const std::int64_t width = std::min(kPanelColumns, columns.end - column);
       widen_panel({product.b, at.b}, terms, {column, column + width}, panel);
       for (std::int64_t row = 0; row < rows.size(); row += kTileRows) {
-        Tile16 sums;
-        multiply_pairs(a + (row * kDepth), panel, divide_up(terms.size(), 2), sums);
-        for (std::int64_t r = 0; r < std::min<std::int64_t>(kTileRows, rows.size() - row); ++r) {
-          std::uint32_t* to = c + ((rows.begin + row + r) * product.n) + column;
-          for (std::int64_t j = 0; j < width; ++j) to[j] = sums[r][j] + (first == 0 ? 0 : to[j]);
+        const std::int64_t height = std::min(kTileRows, rows.size() - row);
+        const bool is_whole = height == kTileRows && width == kPanelColumns;
+        std::uint32_t* to = c + ((rows.begin + row) * product.n) + column;
+        std::array<std::uint32_t, kTileRows * kPanelColumns> edge;
+        multiply_pairs(a + (row * kDepth), panel, divide_up(terms.size(), 2),
+                       is_whole ? Results{to, product.n, first > 0}
+                                : Results{edge.data(), kPanelColumns, false});
+        for (std::int64_t r = 0; !is_whole && r < height; ++r, to += product.n) {
+          for (std::int64_t j = 0; j < width; ++j)
+            to[j] = edge[(r * kPanelColumns) + j] + (first == 0 ? 0 : to[j]);
         }
       }
     }
@@ -144,7 +204,7 @@ HWY_EXPORT(multiply_bytes);
 
 void byte_matmul(const Matmul& product, int threads) {
   // A block repays widening its rows and its panels, and its results stay in the second cache.
-  multiply_in_blocks(product, {.rows = 128, .columns = 192, .nanoseconds_per_term = 0.012}, threads,
+  multiply_in_blocks(product, {.rows = 132, .columns = 192, .nanoseconds_per_term = 0.012}, threads,
                      HWY_DYNAMIC_DISPATCH(multiply_bytes));
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/system/machine.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/quantized/eight_bit.cpp"
 #include <hwy/foreach_target.h>
@@ -29,18 +31,53 @@ struct TileOperands {
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 
-/// `Rows` rows by a panel, which is two vectors.
+using Words = Vector<std::int32_t>;
+using Floats = Vector<float>;
+
+// The instructions that Highway 1.0.3 lacks. The codes are unsigned bytes, and `x` signed ones.
+#if HWY_TARGET <= HWY_AVX3
+constexpr int kTallest = 8;
+bool has_vnni() { return machine().has_avx512_vnni; }
+
+HWY_INLINE Words pair_sums(Words codes, Words x) {
+  return {_mm512_maddubs_epi16(codes.raw, x.raw)};
+}
+HWY_INLINE Words widened(Words pairs) {
+  return {_mm512_madd_epi16(pairs.raw, _mm512_set1_epi16(1))};
+}
+HWY_INLINE Words add_quads(Words sums, Words codes, Words x) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(codes.raw), "v"(x.raw));
+  return sums;
+}
+#else
+constexpr int kTallest = 4;
+bool has_vnni() { return machine().has_avx_vnni; }
+
+HWY_INLINE Words pair_sums(Words codes, Words x) {
+  return {_mm256_maddubs_epi16(codes.raw, x.raw)};
+}
+HWY_INLINE Words widened(Words pairs) {
+  return {_mm256_madd_epi16(pairs.raw, _mm256_set1_epi16(1))};
+}
+HWY_INLINE Words add_quads(Words sums, Words codes, Words x) {
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.raw) : "x"(codes.raw), "x"(x.raw));
+  return sums;
+}
+#endif
+
+/// `Rows` rows by a panel.
 ///
-/// `vpmaddubsw` adds pairs of products in 16 bits, and saturates. So several steps are added up at
-/// that width only as far as the largest codes allow: see `RoundedRows`.
-template <int Bits, int Segments, int Rows>
+/// VNNI adds four products to a sum of 32 bits. Without it, pairs of products are added in 16 bits,
+/// which saturate. So several steps are added up at that width only as far as the largest codes
+/// allow: see `RoundedRows`.
+template <int Bits, int Segments, int Rows, bool Vnni>
 class RoundedTile {
  public:
   /// The first tile of a panel reads it from memory, and so `prefetches`.
   static HWY_NOINLINE void multiply(const TileOperands& in, bool prefetches) {
     Grid<Floats> totals{};
     const std::int64_t chunks = in.rows.chunks;
-    const std::uint32_t* words = in.words;
+    const auto* words = reinterpret_cast<const std::int32_t*>(in.words);
     for (std::int64_t chunk = 0; chunk < chunks; ++chunk, words += Bits * kPanel) {
       if (prefetches) {
         HWY_UNROLL(8)
@@ -50,21 +87,20 @@ class RoundedTile {
       HWY_UNROLL(2)
       for (int part = 0; part < Segments; ++part) {
         const std::int64_t segment = (chunk * Segments) + part;
-        Grid<Integers> sums;
+        Grid<Words> sums{};
         sum_segment(words, in.rows.codes + (chunk * kChunk), chunks * kChunk, part, sums);
         add_scaled(sums, in.segments[segment], in.rows.scales + segment, chunks * Segments, totals);
       }
     }
     for_each([&](std::int64_t r, std::int64_t v) HWY_ATTR {
-      _mm256_storeu_ps(in.out + (r * in.out_stride) + (v * 8), totals[r][v].raw);
+      hn::StoreU(totals[r][v], Tag<float>(), in.out + (r * in.out_stride) + (v * kLanes<float>));
     });
   }
 
  private:
-  using Integers = hn::Vec256<std::int32_t>;
-  using Floats = hn::Vec256<float>;
+  static constexpr int kVectors = kPanel / kLanes<float>;
   template <class T>
-  using Grid = std::array<std::array<T, 2>, Rows>;
+  using Grid = std::array<std::array<T, kVectors>, Rows>;
 
   static constexpr int kLinesAhead = 32;
   static constexpr int kSteps = 8 / Segments;
@@ -73,81 +109,93 @@ class RoundedTile {
   template <class Action>
   static HWY_INLINE void for_each(const Action& action) {
     HWY_UNROLL(8)
-    for (int i = 0; i < 2 * Rows; ++i) action(i / 2, i % 2);
+    for (int i = 0; i < kVectors * Rows; ++i) action(i / kVectors, i % kVectors);
   }
 
-  static HWY_INLINE __m256i load(const std::uint32_t* words, int word) {
-    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(words + (word * kPanel)));
-  }
-
-  static HWY_INLINE __m256i codes_at(const std::uint32_t* words, int step) {
-    if constexpr (Bits == 8) return load(words, step);
-    const __m256i low = _mm256_and_si256(_mm256_srli_epi32(load(words, step % 4), step / 4 * 4),
-                                         _mm256_set1_epi8(15));
+  static HWY_INLINE Words codes_at(const std::int32_t* words, int step) {
+    const Tag<std::int32_t> d;
+    if constexpr (Bits == 8) return hn::LoadU(d, words + (step * kPanel));
+    const Words both = hn::LoadU(d, words + (step % 4 * kPanel));
+    const Words low = hn::And(step < 4 ? both : hn::ShiftRight<4>(both), hn::Set(d, 0x0F0F0F0F));
     if constexpr (constexpr int kHigh = Bits - 4; kHigh == 1 || kHigh == 2) {
-      const __m256i word = load(words, 4 + (step % kHigh));
+      const Words word = hn::LoadU(d, words + ((4 + (step % kHigh)) * kPanel));
       const int shift = (step / kHigh * kHigh) - 4;
-      const __m256i high =
-          shift < 0 ? _mm256_slli_epi32(word, -shift) : _mm256_srli_epi32(word, shift);
-      return _mm256_or_si256(low,
-                             _mm256_and_si256(high, _mm256_set1_epi8(((1 << kHigh) - 1) << 4)));
+      const Words high =
+          shift < 0 ? hn::ShiftLeftSame(word, -shift) : hn::ShiftRightSame(word, shift);
+      return hn::Or(low, hn::And(high, hn::Set(d, 0x10101010 * ((1 << kHigh) - 1))));
     }
     return low;
   }
 
+  static HWY_INLINE Words add_pairs(Words a, Words b) {
+    const Tag<std::int16_t> d;
+    return hn::BitCast(Tag<std::int32_t>(), hn::Add(hn::BitCast(d, a), hn::BitCast(d, b)));
+  }
+
   /// Keeps the compiler from regrouping the sums, which would leave them too few registers.
-  static HWY_INLINE __m256i pinned(__m256i sum) {
-    asm volatile("" : "+x"(sum));
+  static HWY_INLINE Words pinned(Words sum) {
+    asm volatile("" : "+v"(sum.raw));
     return sum;
   }
 
-  static HWY_INLINE void sum_segment(const std::uint32_t* words, const std::int8_t* codes,
-                                     std::int64_t row_bytes, int part, Grid<Integers>& sums) {
-    Grid<Integers> pairs;
+  static HWY_INLINE void sum_segment(const std::int32_t* words, const std::int8_t* codes,
+                                     std::int64_t row_bytes, int part, Grid<Words>& sums) {
+    Grid<Words> pairs;
     HWY_UNROLL(8)
     for (int i = 0; i < kSteps; ++i) {
       const int step = (part * kSteps) + i;
-      const std::array weights = {Integers{pinned(codes_at(words, step))},
-                                  Integers{pinned(codes_at(words + 8, step))}};
+      std::array<Words, kVectors> weights;
+      HWY_UNROLL(2)
+      for (int v = 0; v < kVectors; ++v)
+        weights[v] = pinned(codes_at(words + (v * kLanes<float>), step));
       for_each([&](std::int64_t r, std::int64_t v) HWY_ATTR {
         std::int32_t four = 0;
         std::memcpy(&four, codes + (r * row_bytes) + (step * sizeof four), sizeof four);
-        const __m256i terms = _mm256_maddubs_epi16(weights[v].raw, _mm256_set1_epi32(four));
-        __m256i& pair = pairs[r][v].raw;
-        pair = pinned(i % kNarrowSteps == 0 ? terms : _mm256_add_epi16(pair, terms));
-        if ((i + 1) % kNarrowSteps != 0) return;
-        const __m256i wide = _mm256_madd_epi16(pair, _mm256_set1_epi16(1));
-        sums[r][v].raw = pinned(i < kNarrowSteps ? wide : _mm256_add_epi32(sums[r][v].raw, wide));
+        const Words x = hn::Set(Tag<std::int32_t>(), four);
+        Words& sum = sums[r][v];
+        if constexpr (Vnni) {
+          sum = pinned(add_quads(sum, weights[v], x));
+        } else {
+          const Words terms = pair_sums(weights[v], x);
+          Words& pair = pairs[r][v];
+          pair = pinned(i % kNarrowSteps == 0 ? terms : add_pairs(pair, terms));
+          if ((i + 1) % kNarrowSteps == 0)
+            sum = pinned(i < kNarrowSteps ? widened(pair) : hn::Add(sum, widened(pair)));
+        }
       });
     }
   }
 
-  static HWY_INLINE void add_scaled(const Grid<Integers>& sums, const SegmentScales& weight,
+  static HWY_INLINE void add_scaled(const Grid<Words>& sums, const SegmentScales& weight,
                                     const RoundedScale* rows, std::int64_t row_stride,
                                     Grid<Floats>& totals) {
     for_each([&](std::int64_t r, std::int64_t v) HWY_ATTR {
+      const Tag<float> d;
       const RoundedScale& row = rows[r * row_stride];
-      const __m256 unscaled = _mm256_fmadd_ps(
-          _mm256_cvtepi32_ps(sums[r][v].raw), _mm256_load_ps(&weight.scale[v * 8]),
-          _mm256_mul_ps(_mm256_load_ps(&weight.bias[v * 8]), _mm256_set1_ps(row.sum)));
-      totals[r][v].raw = _mm256_fmadd_ps(unscaled, _mm256_set1_ps(row.scale), totals[r][v].raw);
+      const Floats bias =
+          hn::Mul(hn::Load(d, &weight.bias[v * kLanes<float>]), hn::Set(d, row.sum));
+      const Floats unscaled = hn::MulAdd(hn::ConvertTo(d, sums[r][v]),
+                                         hn::Load(d, &weight.scale[v * kLanes<float>]), bias);
+      totals[r][v] = hn::MulAdd(unscaled, hn::Set(d, row.scale), totals[r][v]);
     });
   }
 };
 
-template <int Bits, int Segments>
-void multiply_rows(TileOperands in, std::int64_t count) {
-  constexpr std::int64_t kTall = 4;
-  for (std::int64_t left = count; left > 0;) {
-    const std::int64_t rows = left >= kTall ? kTall : std::min<std::int64_t>(left, 2);
-    const auto multiply = rows == kTall ? RoundedTile<Bits, Segments, kTall>::multiply
-                          : rows == 2   ? RoundedTile<Bits, Segments, 2>::multiply
-                                        : RoundedTile<Bits, Segments, 1>::multiply;
-    multiply(in, /*prefetches=*/left == count);
-    in.rows = in.rows.from(rows);
-    in.out += rows * in.out_stride;
-    left -= rows;
+/// Takes as many rows as it can in the tallest tiles, and the rest in tiles of half the height.
+template <int Bits, int Segments, bool Vnni, int Rows = kTallest>
+void multiply_tiles(TileOperands in, std::int64_t count, bool is_first = true) {
+  for (; count >= Rows; count -= Rows, is_first = false) {
+    RoundedTile<Bits, Segments, Rows, Vnni>::multiply(in, is_first);
+    in.rows = in.rows.from(Rows);
+    in.out += Rows * in.out_stride;
   }
+  if constexpr (Rows > 1) multiply_tiles<Bits, Segments, Vnni, Rows / 2>(in, count, is_first);
+}
+
+template <int Bits, int Segments>
+void multiply_rows(const TileOperands& in, std::int64_t count) {
+  if (has_vnni()) return multiply_tiles<Bits, Segments, true>(in, count);
+  multiply_tiles<Bits, Segments, false>(in, count);
 }
 
 #else

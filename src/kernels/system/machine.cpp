@@ -1,6 +1,9 @@
 #include "kernels/system/machine.h"
 
 #include <hwloc.h>
+#ifdef __x86_64__
+#include <xbyak/xbyak_util.h>
+#endif
 
 #include <algorithm>
 #include <memory>
@@ -25,6 +28,12 @@ Machine probe() {
 #ifdef __x86_64__
   __builtin_cpu_init();
   found.prefers_hardware_prefetch = __builtin_cpu_is("amd");
+  using Xbyak::util::Cpu;
+  const Cpu cpu;
+  found.has_avx_vnni = cpu.has(Cpu::tAVX_VNNI);
+  found.has_avx512_vnni = cpu.has(Cpu::tAVX512_VNNI);
+  found.has_avx512_bf16 = cpu.has(Cpu::tAVX512_BF16);
+  found.prefers_avx512_bf16 = found.has_avx512_bf16 && __builtin_cpu_is("amd");
 #endif
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) return found;
