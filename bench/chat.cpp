@@ -40,9 +40,8 @@ void contend(const bench::Row& row) {
   const decoding::Decoder decoder = decoder_for(file);
   decoding::Cache cache = decoder.make_cache();
   const bool is_prompt = row.name.ends_with("prompt");
-  const std::int64_t start = row.name.ends_with("late")     ? 2048
-                             : row.name.ends_with("decode") ? 64
-                                                            : 0;
+  std::int64_t start = row.name.ends_with("decode") ? 64 : 0;
+  if (row.name.ends_with("late")) start = 2048;
   if (start > 0) decoder.append({text.begin(), text.begin() + start}, cache);
   const Ids fresh(text.begin() + start, text.begin() + start + (is_prompt ? kPrompt : 1));
   const auto call = [&] {

@@ -1,7 +1,7 @@
 """Usage: quantized.py dynamic|static FOLDER
 
-Quantises the model in a folder of rows.py with ONNX Runtime's tool, by channel, into dynamic.onnx or
-static.onnx. The static one has the QDQ form, and is calibrated on inputs like the row's own.
+Quantises the model in a folder of rows.py with ONNX Runtime's tool, by channel, into dynamic.onnx
+or static.onnx. The static one has the QDQ form, and is calibrated on inputs like the row's own.
 """
 
 import sys

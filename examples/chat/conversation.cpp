@@ -11,6 +11,8 @@ namespace {
 
 Model read_model(const Options& options) {
   if (is_directory(options.model)) return read_folder(options.model, options.bits);
+  if (options.model.extension() == ".safetensors")
+    throw std::invalid_argument("--model needs the folder of a safetensors file, or a GGUF file");
   Model model = read_gguf(options.model);
   if (options.bits)
     throw std::invalid_argument("--bits is for a folder: a GGUF file keeps its own");

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numbers>
+#include <set>
 #include <sstream>
 
 #include "model.h"
@@ -49,7 +50,7 @@ std::vector<float> frequencies_in(const ConfigFile& config, std::int64_t head_wi
   for (float& frequency : frequencies) {
     const double turns =
         rope.number("original_max_position_embeddings") * frequency / (2 * std::numbers::pi);
-    const double kept = turns > high ? 1 : turns <= low ? 0 : (turns - low) / (high - low);
+    const double kept = turns > high ? 1 : std::max((turns - low) / (high - low), 0.0);
     frequency *= static_cast<float>(kept + ((1 - kept) / rope.number("factor")));
   }
   return frequencies;
@@ -58,7 +59,12 @@ std::vector<float> frequencies_in(const ConfigFile& config, std::int64_t head_wi
 std::string template_in(const fs::path& folder) {
   if (const fs::path path = folder / "chat_template.jinja"; common::is_present(path))
     return (std::ostringstream() << common::open_file(path).rdbuf()).str();
-  return ConfigFile::if_present(folder / "tokenizer_config.json").text("chat_template", "");
+  const ConfigFile config = ConfigFile::if_present(folder / "tokenizer_config.json");
+  if (!config.value("chat_template").is_array()) return config.text("chat_template", "");
+  for (const ConfigFile& named : config.sections("chat_template")) {
+    if (named.value("name") == "default") return named.text("template");
+  }
+  return "";
 }
 
 void add_end_tokens(const ConfigFile& file, std::vector<std::int64_t>& tokens) {
@@ -74,8 +80,10 @@ Model read_folder(const fs::path& folder, std::optional<int> bits) {
   const ConfigFile config(folder / "config.json");
   const Sizes sizes = sizes_in(config);
   const lt::NamedTensors weights = lt::load(folder);
+  std::set<std::string> read;
   const auto tensor = [&](const std::string& name, const lt::Shape& shape) {
-    lt::Tensor found = weights.at(name + ".weight");
+    lt::Tensor found = weights.at(*read.insert(name + ".weight").first);
+    if (!is_floating(found.dtype())) common::reject_file(folder, "has " + name + " as integers");
     require_sizes(folder, name, found.shape(), shape);
     return found;
   };
@@ -109,9 +117,17 @@ Model read_folder(const fs::path& folder, std::optional<int> bits) {
          .up = matrix(layer + ".mlp.up_proj", sizes.feed_forward_width, sizes.width),
          .down = matrix(layer + ".mlp.down_proj", sizes.width, sizes.feed_forward_width)});
   }
-  llama.tokens = table("model.embed_tokens");
+  // Tied tables are usually stored once, under either name.
+  const auto is_left_out = [&](const std::string& name) {
+    return config.flag("tie_word_embeddings", false) && !weights.contains(name + ".weight");
+  };
+  llama.tokens = table(is_left_out("model.embed_tokens") ? "lm_head" : "model.embed_tokens");
   llama.final_norm = norm("model.norm");
-  llama.output = config.flag("tie_word_embeddings", false) ? llama.tokens : table("lm_head");
+  llama.output =
+      is_left_out("lm_head") || is_left_out("model.embed_tokens") ? llama.tokens : table("lm_head");
+  for (const auto& [name, unused] : weights) {
+    if (!read.contains(name) && !name.ends_with("rotary_emb.inv_freq")) reject_unread(folder, name);
+  }
   llama.rotation = {frequencies_in(config, sizes.head_width)};
   add_end_tokens(config, model.end_tokens);
   add_end_tokens(ConfigFile::if_present(folder / "generation_config.json"), model.end_tokens);

@@ -7,7 +7,7 @@ namespace {
 
 using common::ConfigFile;
 
-/// Notes what it has read, since a tensor that nobody reads means a model of another kind.
+/// Reads tensors by name, and notes which.
 class Reader {
  public:
   explicit Reader(const std::filesystem::path& path) : path_(path), file_(path) {}
@@ -37,8 +37,7 @@ class Reader {
 
   void require_all_read() const {
     for (const auto& [name, entry] : file_.entries()) {
-      if (!read_.contains(name))
-        common::reject_file(path_, "has the tensor " + name + ", which a plain Llama has not");
+      if (!read_.contains(name)) reject_unread(path_, name);
     }
   }
 

@@ -33,4 +33,11 @@ inline void require_sizes(const std::filesystem::path& source, const std::string
                                   ", but its settings imply " + to_string(wanted));
 }
 
+/// A tensor that nobody has read means a model of another kind.
+[[noreturn]] inline void reject_unread(const std::filesystem::path& source,
+                                       const std::string& name) {
+  common::reject_file(source,
+                      "has the tensor " + name + ", which a Llama with its settings has not");
+}
+
 }  // namespace chat

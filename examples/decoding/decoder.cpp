@@ -15,6 +15,9 @@ using Tensors = std::vector<lt::Tensor>;
 /// A longer prompt is read in pieces, which bounds its memory and costs no speed.
 constexpr std::int64_t kMostTokens = 256;
 
+/// In place of a token, for logits that are not all finite.
+constexpr std::int64_t kNoToken = -1;
+
 template <class T>
 std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -40,7 +43,10 @@ Decoder::Decoder(const Network& network, const Sampling& sampling)
   const auto predict = [&](const Tensors& arguments) {
     const lt::Tensor logits = network.logits(
         arguments[0], lt::Dim::from(arguments[1], capacity_ - 1), std::span(arguments).subspan(2));
-    return Tensors{sample(logits, sampling), logits};
+    const lt::Tensor is_finite = lt::isfinite(logits);
+    return Tensors{
+        lt::where(is_finite.all(), sample(lt::where(is_finite, logits, 0), sampling), kNoToken),
+        logits};
   };
   const auto compiled_for = [&](const lt::Dim& tokens) {
     return lt::compile(
@@ -66,7 +72,7 @@ Prediction Decoder::append(const std::vector<std::int64_t>& tokens, Cache& cache
     throw std::invalid_argument("the prompt is empty; to start from nothing, give <|endoftext|>");
   if (const std::int64_t all = cache.length + std::ssize(tokens); all > capacity_) {
     throw std::invalid_argument("the text has " + std::to_string(all) +
-                                " tokens, but the model takes at most " +
+                                " tokens, but the context holds at most " +
                                 std::to_string(capacity_));
   }
   Tensors results;
@@ -78,7 +84,13 @@ Prediction Decoder::append(const std::vector<std::int64_t>& tokens, Cache& cache
     cache.length += std::ssize(piece);
     rest = rest.subspan(piece.size());
   }
-  return {.token = results[0].item<std::int64_t>(), .logits = results[1]};
+  const auto token = results[0].item<std::int64_t>();
+  if (token == kNoToken) {
+    throw std::runtime_error(
+        "the model gives numbers that are not finite: its weights or settings are damaged, or it "
+        "needs full precision");
+  }
+  return {.token = token, .logits = results[1]};
 }
 
 }  // namespace decoding

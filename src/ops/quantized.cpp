@@ -4,6 +4,7 @@
 
 #include "ir/primitives/quantized.h"
 #include "ops/indexing/indexing.h"
+#include "record/tape.h"
 
 namespace lt {
 
@@ -162,6 +163,7 @@ Quantized Quantized::to(const Device& device, Location where) const {
 Quantized quantize(const Input& weight, const QuantizeOptions& options) {
   const OpScope scope("quantize", weight);
   ops::require_real(weight);
+  record::require_unfollowed(*ops::View::of(weight).cell->value, "quantize");
   QuantizedState state{format_for(weight, options.bits, options.group)};
   state.format.has_zero_points = options.zero_points;
   const Expr matrix = expr_of(weight).to(f32).reshaped({state.format.rows, state.format.columns});

@@ -31,7 +31,7 @@ NodeId append_narrowed(ir::Graph& graph, ir::Node& node) {
                           std::ranges::all_of(graph[node.inputs[1]].type.shape, is_large);
   const std::optional<DType> stored =
       has_weight ? stored_type(graph, node.inputs[1]) : std::nullopt;
-  if (!stored || (graph.precision == Precision::bf16 && stored != f32))
+  if (!stored || (graph.precision == Precision::bf16 && is_half(*stored)))
     return graph.append(std::move(node));
 
   ir::GraphBuilder builder(graph, node);

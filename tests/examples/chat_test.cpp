@@ -146,8 +146,21 @@ TEST_F(TinyLlama, RefusesWhatItWouldGetWrong) {
       throws(ErrorKind::format, "pre-tokenizer \"new\""));
   EXPECT_THAT([&] { Assistant::load({save_gguf()}); },
               testing::ThrowsMessage<std::invalid_argument>(HasSubstr("no chat template")));
-  weights.push_back({"", "blk.0.attn_q_norm", lt::ones({8})});
+  weights.push_back({"model.layers.0.q_norm", "blk.0.attn_q_norm", lt::ones({8})});
+  EXPECT_THAT(from_folder(""), throws(ErrorKind::format, "q_norm"));
   EXPECT_THAT([&] { read_gguf(save_gguf()); }, throws(ErrorKind::format, "attn_q_norm"));
+}
+
+TEST_F(TinyLlama, UsesAStoredHeadThoughItsSettingsTieIt) {
+  std::vector<float> doubled = logits_after(read_folder(save_folder(), {}), {{2, 3}});
+  for (float& logit : doubled) logit *= 2;
+  weights.push_back({"lm_head", "output", weights[0].values * 2});
+  EXPECT_EQ(logits_after(read_folder(save_folder(), {}), {{2, 3}}), doubled);
+}
+
+TEST_F(TinyLlama, SaysSoIfItsLogitsAreNotFinite) {
+  EXPECT_THAT([&] { logits_after(read_folder(save_folder(R"(, "rope_theta": 0)"), {}), {{2, 3}}); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("not finite")));
 }
 
 TEST_F(TinyLlama, AMarkerInAMessageStaysText) {

@@ -183,9 +183,9 @@ TEST_F(TinyGpt2, RefusesWhatDoesNotFit) {
   Cache cache = decoder.make_cache();
   EXPECT_THAT([&] { start(decoder, {}, cache); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("the prompt is empty")));
-  EXPECT_THAT(
-      [&] { start(decoder, TokenIds(positions + 1), cache); },
-      ThrowsMessage<std::invalid_argument>(HasSubstr("41 tokens, but the model takes at most 40")));
+  EXPECT_THAT([&] { start(decoder, TokenIds(positions + 1), cache); },
+              ThrowsMessage<std::invalid_argument>(
+                  HasSubstr("41 tokens, but the context holds at most 40")));
   start(decoder, TokenIds(positions), cache);
   EXPECT_THROW(decoder.append({0}, cache), std::invalid_argument);
   EXPECT_THROW(gpt2(weights, positions + 1), std::invalid_argument);

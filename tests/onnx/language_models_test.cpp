@@ -165,6 +165,12 @@ TEST_F(OnnxGroupedAttention, ContinuesPromptsOfDifferentLengths) {
   EXPECT_TRUE(matches(whole[1].select(2, 2), -heads(2, 1).select(2, 2)));
 }
 
+TEST_F(OnnxGroupedAttention, InventsNoKeys) {
+  const Tensor past = zeros({2, 1, 1, 4});
+  EXPECT_THAT([&] { layer("").compile()({qkv, past, past, full({2}, 6, i32), full({}, 7, i32)}); },
+              throws(ErrorKind::shape, "total length"));
+}
+
 TEST_F(OnnxGroupedAttention, RefusesWhatItLacks) {
   EXPECT_THAT([] { layer(integer("qk_output", 1)); }, throws(ErrorKind::unsupported, "qk_output"));
   EXPECT_THAT([] { layer("", {"", "", "", "", "", "cos"}).compile(); },

@@ -37,6 +37,32 @@ TEST(OnnxIntegers, ProductTakesAZeroPointForEachRowAndColumn) {
                       matmul(less(a, a_zero.unsqueeze(1)), less(b, b_zero)).to(i32)));
 }
 
+TEST(OnnxIntegers, RefusesParametersThatDoNotFit) {
+  const auto expect_refused = [](const Bytes& graph, const std::string& message) {
+    EXPECT_THAT([&] { opened(model(graph + output("y"))).compile(); },
+                throws(ErrorKind::shape, message));
+  };
+  expect_refused(input("x", {3, 32}) + constant("s", ones({3, 8})) +
+                     node("QuantizeLinear", {"x", "s"}, {"y"}, integer("block_size", 16)),
+                 "for each block");
+  expect_refused(input("x", {3, 32}, kInt8) + constant("s", ones({3, 2})) +
+                     constant("z", ones({3, 7}, i8)) +
+                     node("DequantizeLinear", {"x", "s", "z"}, {"y"}, integer("block_size", 16)),
+                 "zero points");
+  expect_refused(input("codes", {1, 4, 3, 3}, kInt8) + constant("s", ones({})) +
+                     constant("filter", ones({1, 4, 1, 1}, i8)) + constant("b", ones({5})) +
+                     node("DequantizeLinear", {"codes", "s"}, {"x"}) +
+                     node("DequantizeLinear", {"filter", "s"}, {"w"}) +
+                     node("Conv", {"x", "w", "b"}, {"y"}),
+                 "a bias for each filter");
+}
+
+TEST(OnnxIntegers, QuantisesAnEmptyBatch) {
+  const OnnxModel imported = opened(model(
+      input("x", {"n", 4}) + node("DynamicQuantizeLinear", {"x"}, {"y", "s", "z"}) + output("y")));
+  EXPECT_TRUE(matches(result_of(imported, {ones({0, 4})}), ones({0, 4}, u8)));
+}
+
 TEST(OnnxIntegers, ConvolutionPadsWithTheZeroPoint) {
   const Tensor x = codes({2, 4, 6, 5}, u8, 1);
   const Tensor x_zero = full({}, 200, u8);

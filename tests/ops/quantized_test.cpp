@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include "kernels/products/bf16_matmul.h"
+#include "kernels/system/machine.h"
 #include "support/instruction_sets.h"
 #include "support/tensors.h"
 
@@ -168,6 +170,9 @@ TEST(Quantized, NamesWhatDoesNotFit) {
   error_from(ErrorKind::shape, [&] { quantize(matrix[0]); });
   error_from(ErrorKind::shape, [&] { linear(ones({63}), quantize(matrix)); });
   error_from(ErrorKind::type, [&] { linear(ones({64}, f64), quantize(matrix)); });
+  error_from(ErrorKind::unsupported, [&] {
+    value_and_grad([](const Tensor& p) { return dequantize(quantize(p)).sum(); }, {matrix});
+  });
   error_from(ErrorKind::argument, [&] { linear(matrix, Quantized()); });
   error_from(ErrorKind::shape, [&] { Quantized({.codes = matrix.to(u8), .scales = matrix}); });
   error_from(ErrorKind::value, [&] {
@@ -200,6 +205,43 @@ TEST(Precision, Bf16SumsRoundedOperandsInF32) {
     EXPECT_TRUE(matches(all, relu(linear(x, weight.to(bf16).to(f32))), 1e-4));
     for (int count = 1; count < 7; ++count)
       EXPECT_TRUE(matches(product({x.narrow(0, 3, count)})[0], all.narrow(0, 3, count)));
+  }
+}
+
+TEST(Precision, Bf16RoundsTheRowsOnlyWhereThatIsFaster) {
+  const Tensor weight = eye(64);
+  const Tensor x = full({2, 64}, 1.001);
+  const Function product = compile([&](const Tensor& rows) { return linear(rows, weight); },
+                                   {{f32, x.shape()}}, {.precision = Precision::bf16});
+  EXPECT_TRUE(matches(product({x})[0], kernels::machine().prefers_avx512_bf16 ? ones({2, 64}) : x));
+}
+
+TEST(Precision, TheKernelForBf16MatchesItsDefinition) {
+  if (!kernels::machine().has_avx512_bf16) GTEST_SKIP() << "scripts/check-emulated runs it";
+  Random random(9);
+  for (const std::int64_t m : {1, 2, 3, 4, 5, 102}) {
+    const std::int64_t n = between(random, 64, 260);
+    const std::int64_t k = between(random, 1, 420);
+    const Tensor a = random_tensor(random, {m, k});
+    const Tensor b = random_tensor(random, {k, n}, bf16);
+    const std::array<std::int64_t, 2> a_strides = {k, 1};
+    const std::array<std::int64_t, 2> b_strides = {n, 1};
+    std::vector<float> c(m * n);
+    kernels::Matmul product{f32,
+                            {},
+                            m,
+                            n,
+                            k,
+                            {a.bytes().data(), f32, a_strides},
+                            {b.bytes().data(), bf16, b_strides},
+                            nullptr,
+                            c.data(),
+                            {}};
+    const kernels::PackedMatrix packed = kernels::pack_matrix(f32, product.b, k, n, 1);
+    product.packed_b = &packed;
+    ASSERT_TRUE(kernels::suits_bf16_matmul(product));
+    kernels::bf16_matmul(product, 2);
+    EXPECT_TRUE(matches(tensor(c, {m, n}), matmul(a.to(bf16).to(f32), b.to(f32)), 1e-4)) << m;
   }
 }
 

@@ -4,8 +4,8 @@
 #include "io/gguf/header.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "io/common/format.h"
@@ -43,9 +43,9 @@ class Reader {
 
   template <class T>
   T number() {
-    T value{};
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
-    return value;
+    std::array<char, sizeof(T)> bytes{};
+    take(sizeof(T)).copy(bytes.data(), bytes.size());
+    return std::bit_cast<T>(bytes);
   }
 
   /// A number of items that each take at least `stored` bytes in the file, and `held` in memory.
@@ -181,7 +181,7 @@ std::uint64_t alignment_of(const Gguf::Metadata& metadata, const Source& file) {
   const auto found = metadata.find("general.alignment");
   if (found == metadata.end()) return kDefaultAlignment;
   const auto* alignment = std::get_if<std::int64_t>(&found->second);
-  if (alignment == nullptr || *alignment < 1 || *alignment > UINT32_MAX)
+  if (alignment == nullptr || *alignment < 1 || !std::in_range<std::uint32_t>(*alignment))
     file.fail_damaged("general.alignment must be a positive integer of 32 bits");
   return *alignment;
 }

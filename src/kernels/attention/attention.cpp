@@ -77,7 +77,7 @@ void attend_single_queries(const Attention& problem, int threads) {
   const std::int64_t sharing = problem.heads / problem.key_heads;
   const std::int64_t parts = divide_up(sharing, kMostRowQueries);
   const std::int64_t shares = std::max<std::int64_t>(divide_up(problem.keys, kKeysPerShare), 1);
-  const std::int64_t size = static_cast<std::int64_t>(size_of(problem.dtype));
+  const auto size = static_cast<std::int64_t>(size_of(problem.dtype));
   const std::int64_t share_bytes = (problem.value_width + 2) * size;
   const Block storage =
       shares > 1 ? Block(problem.batch * problem.heads * shares * share_bytes) : Block();

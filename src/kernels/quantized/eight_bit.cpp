@@ -214,9 +214,9 @@ std::array<std::array<std::int16_t, kChunk>, kPanel> codes_of(const std::uint32_
   for (std::int64_t lane = 0; lane < kPanel; ++lane) {
     HWY_UNROLL(32)
     for (int column = 0; column < kChunk; ++column) {
-      int code = field(0, kLow, lane, column);
+      std::int16_t& code = codes[lane][column];
+      code = static_cast<std::int16_t>(field(0, kLow, lane, column));
       if constexpr (Bits > kLow) code += field(kLow, Bits - kLow, lane, column) << kLow;
-      codes[lane][column] = static_cast<std::int16_t>(code);
     }
   }
   return codes;

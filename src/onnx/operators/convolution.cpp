@@ -11,8 +11,12 @@ Tensor with_bias(const Tensor& x, const std::optional<Tensor>& bias) {
 }
 
 Values convolution(const Call& call) {
-  if (const std::optional<Tensor> sums = convolution_of_codes(call))
+  if (const std::optional<Tensor> sums = convolution_of_codes(call)) {
+    if (call.has(2))
+      frontend::require_equal(product(call[2].shape()), sums->dim(1),
+                              "there must be a bias for each filter");
     return with_bias(*sums, call.optional(2));
+  }
   Value result(convolved(call, call[0], call[1], call.optional(2)));
   if (call.value(1).is_constant && (!call.has(2) || call.value(2).is_constant)) {
     note_convolution(result, call[1], call.optional(2),

@@ -113,6 +113,7 @@ Values rotary_embedding(const Call& call) {
   // A single position is that of the first token.
   const Tensor positions =
       call[1].rank() < 2 ? call[1].reshape({1, 1}) + arange(x.dim(2)) : call[1];
+  frontend::require_equal(positions.dim(-1), x.dim(2), "there must be a position for each token");
   const auto table = [&](std::size_t i) {
     return embedding(call[i], positions).narrow(-1, 0, (turned > 0 ? turned : x.dim(3)) / 2);
   };
@@ -205,7 +206,16 @@ Values grouped_attention(const Call& call) {
       operands[i] = rotated(operands[i], cosines, sines, call.flag("rotary_interleaved"));
   }
   // A past that already has room for the new tokens keeps its size.
-  const Dim length = max(call.count(kTotalLength), call.has(kPastKey) ? call[kPastKey].dim(2) : 0);
+  const Dim total = call.count(kTotalLength);
+  const Dim past = call.has(kPastKey) ? call[kPastKey].dim(2) : 0;
+  const auto require_total_within = [&](const Dim& most, std::string_view expectation) {
+    frontend::require_equal(max(total, most), most, expectation);
+  };
+  require_total_within(past + tokens,
+                       "the total length must not exceed the past and the new tokens");
+  if (call.has(kBias))
+    require_total_within(call[kBias].dim(-1), "the total length must not exceed that of the bias");
+  const Dim length = max(total, past);
   operands[1] = extended(call.optional(kPastKey), operands[1], places, past_lengths, length);
   operands[2] = extended(call.optional(kPastValue), operands[2], places, past_lengths, length);
 

@@ -14,6 +14,7 @@ Values quantize(const Call& call) {
     const std::int64_t block = call.integer("block_size", 0);
     Tensor laid = laid_over(call[i], x, axis);
     if (block <= 0 || fixed_count(laid.shape()) == 1) return laid;
+    require_block_count(laid, x, axis, block);
     return repeat_interleave(laid, block, axis).narrow(axis, 0, x.dim(axis));
   };
   const DType dtype = call.dtype("precision", call[1].dtype());

@@ -9,12 +9,22 @@ QuantizedTensor::QuantizedTensor(const Tensor& codes, const Tensor& scale,
                                  std::int64_t block)
     : codes(codes), scale(laid_over(scale, codes, axis)), dtype(scale.dtype()) {
   if (zero) this->zero = laid_over(*zero, codes, axis);
+  if (zero && fixed_count(zero->shape()) != 1 && fixed_count(scale.shape()) != 1) {
+    for (std::int64_t i = 0; i < codes.rank(); ++i)
+      frontend::require_equal(this->zero->dim(i), this->scale.dim(i),
+                              "the zero points must have the sizes of the scales");
+  }
   if (block < 0)
     fail(ErrorKind::value, "the block size must not be negative, but got " + std::to_string(block));
   if (block == 0 || fixed_count(scale.shape()) == 1) return;
   this->axis = axis_in(axis, codes.rank());
   this->block = block;
-  frontend::require_equal(this->scale.dim(axis), (codes.dim(axis) + (block - 1)) / block,
+  require_block_count(this->scale, codes, axis, block);
+}
+
+void require_block_count(const Tensor& parameter, const Tensor& x, std::int64_t axis,
+                         std::int64_t block) {
+  frontend::require_equal(parameter.dim(axis), (x.dim(axis) + (block - 1)) / block,
                           "there must be a scale for each block");
 }
 
@@ -154,8 +164,12 @@ QuantizedTensor quantized_dynamically(const Tensor& x) {
   // The standard is silent on NaN. ONNX Runtime leaves it out of the range and gives it the code 0.
   // Kokoro needs that: its phases divide 0 by 0 wherever a Fourier transform comes out exact.
   const Tensor numbers = where(isnan(x), 0, x);
-  const Tensor low = clamp(amin(numbers), {}, 0);
-  const Tensor range = clamp(amax(numbers), 0) - low;
+  // The range includes 0, so a batch may be empty.
+  const auto with_zero = [](const Tensor& extremes) {
+    return cat({extremes.flatten(), zeros({1}, extremes.dtype())});
+  };
+  const Tensor low = amin(with_zero(x.rank() > 1 ? amin(numbers, -1) : numbers));
+  const Tensor range = amax(with_zero(x.rank() > 1 ? amax(numbers, -1) : numbers)) - low;
   const Tensor scale = where(range == 0, 1, range / 255);
   const Tensor zero = to_codes(-low / scale, zeros({}, u8));
   return {to_codes(where(isnan(x), -kInfinity, x / scale), zero), scale, zero, 0};

@@ -59,4 +59,8 @@ Tensor to_codes(const Tensor& steps, const Tensor& zero, int narrow_bits = 0);
 /// ONNX's `DynamicQuantizeLinear`.
 QuantizedTensor quantized_dynamically(const Tensor& x);
 
+/// For scales or zero points that have been laid over `x`, in blocks along `axis`.
+void require_block_count(const Tensor& parameter, const Tensor& x, std::int64_t axis,
+                         std::int64_t block);
+
 }  // namespace lt::onnx

@@ -86,6 +86,9 @@ Expr lengths_of(const AttentionOptions& options, const Shape& examples, const Di
     if (given) {
       if (given->dtype() != i64 && given->dtype() != i32)
         fail(ErrorKind::type, "the lengths must be i64 or i32, but got " + describe(*given));
+      if (given->rank() > std::ssize(examples))
+        fail(ErrorKind::shape, "the lengths must have the dimensions before the heads, " +
+                                   to_string(examples) + ", but got " + describe(*given));
       ops::require_broadcasts(given->shape(), examples);
       lengths = expr_of(*given).to(i64).broadcast(examples);
       lengths = expect(lengths, (most.like(0) <= lengths) & (lengths <= most),
@@ -183,9 +186,7 @@ Tensor attention(const Input& query, const Tensor& key, const Tensor& value,
   for (const Tensor& x : {key, value}) {
     if (query.dtype() != f32 || !is_half(x.dtype())) ops::require_same_type(query, x);
   }
-  // One head of queries is broadcast, as are keys without any.
-  const bool grouped =
-      query.rank() > 2 && std::max(key.rank(), value.rank()) > 2 && !ir::same(query.dim(-3), 1);
+  const bool grouped = query.rank() > 2 && std::max(key.rank(), value.rank()) > 2;
   return attend(query, key, value, options, grouped);
 }
 

@@ -144,6 +144,7 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
   }
   std::vector<Cost> costs;
   std::vector<Facts> facts;
+  int larges = 0;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const ir::Node& node = graph[id];
     const OpKind kind = node.kind();
@@ -163,8 +164,8 @@ std::vector<Facts> gather_facts(const ir::Graph& graph) {
     }
     next.reduction = kind == OpKind::reduction ? id : reduction_behind(node, facts);
     next.work = work_of(graph, node, facts);
-    if (id > 0)
-      next.larges_before = facts.back().larges_before + (graph[id - 1].is_large() ? 1 : 0);
+    next.larges_before = larges;
+    larges += static_cast<int>(node.is_large());
     facts.push_back(next);
   }
   find_epilogues(graph, facts);
