@@ -1,3 +1,4 @@
+#include "base/types.h"
 #include "ir/graph/graph_builder.h"
 #include "ir/primitives/products.h"
 #include "ir/primitives/quantized.h"
