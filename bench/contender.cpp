@@ -19,14 +19,15 @@
 namespace {
 
 void contend_compiled(const bench::Row& row) {
-  const std::vector<bench::Workload> workloads = bench::workloads();
+  std::vector<bench::Workload> workloads = bench::workloads();
+  std::ranges::move(bench::large_workloads(), std::back_inserter(workloads));
   const auto workload = std::ranges::find(workloads, row.name, &bench::Workload::name);
   if (workload == workloads.end())
     throw std::runtime_error("bench/workloads.cpp has no row " + row.name);
   bench::Call call;
   double compile_seconds = 0;
   {
-    bench::Data data(row.data);  // The caller's copy of the weights, which ends here.
+    bench::Data data(row.data, row.device);  // The caller's copy of the weights, which ends here.
     compile_seconds = bench::seconds_of([&] { call = workload->prepare(data); });
   }
   bench::report_first_call(LT_VERSION, std::cref(call), row, compile_seconds);
@@ -35,7 +36,7 @@ void contend_compiled(const bench::Row& row) {
 
 /// Every call records the encoder, looks its plan up and runs it.
 void contend_lazily(const bench::Row& row) {
-  bench::Data data(row.data);
+  bench::Data data(row.data, row.device);
   const bench::Encoder encoder(data);
   const lt::Tensor x = data.normal("x", {1, 128, bench::Encoder::width});
   const auto call = [&] {

@@ -3,6 +3,7 @@
 #include <lt/runtime.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <iostream>
 #include <sstream>
@@ -25,7 +26,7 @@ std::string write_results(const std::vector<lt::Tensor>& results, const std::str
   const char* separator = "";
   for (const lt::Tensor& result : results) {
     const lt::DType stored = stored_type(result.dtype());
-    const lt::Span<std::byte> bytes = result.to(stored).contiguous().bytes();
+    const lt::Span<std::byte> bytes = result.to(lt::Device()).to(stored).contiguous().bytes();
     file.write(reinterpret_cast<const char*>(bytes.data()),
                static_cast<std::streamsize>(bytes.size()));
     layouts << separator << R"({"dtype": ")" << stored << R"(", "shape": )"
@@ -51,6 +52,7 @@ bool read_line(std::string& line) { return std::getline(std::cin, line) && !line
 void for_each_row(const std::function<void(const Row&)>& contend) {
   std::cout << "started\n";
   Row row;
+  if (const char* name = std::getenv("LT_BENCH_DEVICE")) row.device = lt::Device(name);
   while (read_line(row.name) && read_line(row.data) && read_line(row.results)) contend(row);
 }
 

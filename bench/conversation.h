@@ -2,6 +2,7 @@
 
 // What the C++ contenders share. peers/process.py describes the conversation.
 
+#include <lt/device.h>
 #include <lt/tensor.h>
 
 #include <functional>
@@ -14,6 +15,7 @@ struct Row {
   std::string name;
   std::string data;     ///< The file to read.
   std::string results;  ///< The file to write.
+  lt::Device device;    ///< The one that LT_BENCH_DEVICE names, or else the CPU.
 };
 
 /// Says that the program has started, and then hands over each row that standard input names.

@@ -1,6 +1,7 @@
 #include "data.h"
 
 #include <lt/ops/create.h>
+#include <lt/runtime.h>
 
 #include <algorithm>
 #include <functional>
@@ -23,6 +24,8 @@ lt::Tensor Data::load_or_draw(const std::string& name, const std::vector<std::in
               << lt::dtype_of<Element>() << lt::Shape(sizes) << " here";
       throw std::runtime_error(message.str());
     }
+    tensor = tensor.to(device_);
+    lt::eval(tensor);
     return tensor;
   }
   std::vector<Element> values(

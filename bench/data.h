@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lt/device.h>
 #include <lt/io.h>
 #include <lt/tensor.h>
 
@@ -17,7 +18,8 @@ namespace bench {
 class Data {
  public:
   Data() = default;
-  explicit Data(const std::filesystem::path& path) : file_(lt::load(path)) {}
+  Data(const std::filesystem::path& path, lt::Device device)
+      : file_(lt::load(path)), device_(std::move(device)) {}
 
   /// Normally distributed `f32` values.
   lt::Tensor normal(const std::string& name, const std::vector<std::int64_t>& sizes,
@@ -34,6 +36,7 @@ class Data {
                           Distribution distribution);
 
   std::optional<lt::NamedTensors> file_;
+  lt::Device device_;
   std::mt19937 generator_;
 };
 

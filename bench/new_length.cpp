@@ -45,7 +45,7 @@ int main(int argc, char** argv) {
   }
   try {
     lt::set_num_threads(std::stoi(argv[1]));
-    measure(bench::Data(argv[2]), std::stoll(argv[3]));
+    measure(bench::Data(argv[2], lt::Device()), std::stoll(argv[3]));
   } catch (const std::exception& error) {
     std::cerr << "lt_new_length: " << error.what() << '\n';
     return 1;

@@ -90,7 +90,8 @@ class Step {
                                    {lt::i64, data.at("labels").shape()}};
     specs[0].shape[0] = specs[1].shape[0] = batch;
     for (const Tensor& tensor : carried_) specs.push_back({tensor.dtype(), tensor.shape()});
-    function_ = lt::compile([&](const Tensors& in) { return record(in); }, specs);
+    function_ = lt::compile([&](const Tensors& in) { return record(in); }, specs,
+                            {.device = carried_[0].device()});
     lt::eval(carried_);
   }
 
@@ -142,7 +143,8 @@ Tensors losses(const Step& step, const lt::NamedTensors& data) {
 }
 
 void contend(const bench::Row& row) {
-  const lt::NamedTensors data = lt::load(row.data);
+  lt::NamedTensors data;
+  for (const auto& [name, tensor] : lt::load(row.data)) data.set(name, tensor.to(row.device));
   const Tensor inputs = data.at("inputs");
   const Tensor labels = data.at("labels");
   const bool is_curve = data.contains("ranges");

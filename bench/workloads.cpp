@@ -20,9 +20,9 @@ Call chain(Data& data, std::int64_t rows, std::int64_t columns) {
                      });
 }
 
-Call layer_norm(Data& data) {
-  const Norm norm(data, "norm", 768);
-  return compile_for({data.normal("x", {512, 768}), data.normal("r", {512, 768})},
+Call layer_norm(Data& data, std::int64_t rows, std::int64_t columns) {
+  const Norm norm(data, "norm", columns);
+  return compile_for({data.normal("x", {rows, columns}), data.normal("r", {rows, columns})},
                      [&](const Tensor& x, const Tensor& r) { return norm(x + r); });
 }
 
@@ -99,14 +99,14 @@ lt::Function compile_filter(Data& data, const lt::Dim& rows) {
       [&](const Tensor& x, const Tensor& score) {
         return lt::mean(lt::relu(lt::linear(x.index({score > 0.95}), weight)), 0);
       },
-      {{lt::f32, {rows, filter_width}}, {lt::f32, {rows}}});
+      {{lt::f32, {rows, filter_width}}, {lt::f32, {rows}}}, {.device = weight.device()});
 }
 
 std::vector<Workload> workloads() {
   return {
       {"chain_small", [](Data& data) { return chain(data, 128, 1536); }},
       {"chain_large", [](Data& data) { return chain(data, 4096, 4096); }},
-      {"layer_norm", layer_norm},
+      {"layer_norm", [](Data& data) { return layer_norm(data, 512, 768); }},
       {"softmax", softmax},
       {"views", views},
       {"tiny", tiny},
@@ -122,6 +122,13 @@ std::vector<Workload> workloads() {
       {"encoder_1x128", [](Data& data) { return encoder(data, 1, 128); }},
       {"encoder_8x128", [](Data& data) { return encoder(data, 8, 128); }},
       {"resnet18", resnet18},
+  };
+}
+
+std::vector<Workload> large_workloads() {
+  return {
+      {"chain_16384x4096", [](Data& data) { return chain(data, 16384, 4096); }},
+      {"layer_norm_16384x4096", [](Data& data) { return layer_norm(data, 16384, 4096); }},
   };
 }
 

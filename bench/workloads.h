@@ -27,7 +27,7 @@ Call compile_for(const std::vector<lt::Tensor>& arguments, Body body) {
   specs.reserve(arguments.size());
   for (const lt::Tensor& argument : arguments)
     specs.push_back({argument.dtype(), argument.shape()});
-  return {lt::compile(std::move(body), specs), arguments};
+  return {lt::compile(std::move(body), specs, {.device = arguments.at(0).device()}), arguments};
 }
 
 struct Workload {
@@ -37,6 +37,8 @@ struct Workload {
 
 /// The rows of the speed table. Each has its twin in peers/workloads.py.
 std::vector<Workload> workloads();
+/// Those that only a GPU runs.
+std::vector<Workload> large_workloads();
 
 inline constexpr std::int64_t filter_width = 64;
 

@@ -1,6 +1,6 @@
 # The tests link these objects directly, to reach what a shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/device/opencl/")
+list(FILTER sources EXCLUDE REGEX "/src/device/(gpu|opencl|cuda)/")
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER sources EXCLUDE REGEX "/kernels/jit/")
   list(APPEND sources kernels/jit/jit.cpp)
@@ -42,8 +42,12 @@ endif()
 set_source_files_properties(device/plugin/search_path.cpp PROPERTIES
   COMPILE_DEFINITIONS "LT_DEFAULT_DRIVERS=\"${CMAKE_INSTALL_FULL_LIBDIR}/lt\"")
 
+add_subdirectory(device/gpu)
 if(LT_BUILD_OPENCL)
   add_subdirectory(device/opencl)
+endif()
+if(LT_BUILD_CUDA)
+  add_subdirectory(device/cuda)
 endif()
 
 lt_add_library(lt)

@@ -37,10 +37,13 @@ class Launcher:
     programs: Path  # The folder of lt_contender and the other C++ programs.
     threads: int
 
-    def start(self, name: str, label: str | None = None) -> AbstractContextManager[Contender]:
-        """The contender is known by the label, if there is one."""
+    def start(
+        self, name: str, label: str | None = None, device: str = "cpu"
+    ) -> AbstractContextManager[Contender]:
+        """The contender is known by the label, if there is one. The device is lt's."""
         command = [*self._program(name), str(self.threads)]
-        return process.start(label or name, command, self._environment(name))
+        environment = self._environment(name) | {"LT_BENCH_DEVICE": device}
+        return process.start(label or name, command, environment)
 
     def _program(self, name: str) -> list[str]:
         if name in PROGRAMS:

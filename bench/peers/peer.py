@@ -26,7 +26,11 @@ FILE_PEERS = {
 }
 
 # And for those whose function also takes the row's name, first.
-TASK_PEERS = {"llama": ("llama_peer", "prepare")}
+TASK_PEERS = {
+    "llama": ("llama_peer", "prepare"),
+    "eager-gpu": ("gpu_peer", "prepare_eager"),
+    "compile-gpu": ("gpu_peer", "prepare_compiled"),
+}
 
 # What a C++ user would otherwise write, in ../baselines. They are shown, but are not peers.
 BASELINES = ("lapacke", "eigen")

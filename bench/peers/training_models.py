@@ -56,10 +56,12 @@ def resnet18(p: Tensors, x: Tensor) -> Tensor:
     return linear(p, "out", x.mean((2, 3)))
 
 
-def prepare(file: Path, threads: int, dtype: torch.dtype, compiled: bool) -> Prepared:
+def prepare(
+    file: Path, threads: int, dtype: torch.dtype, compiled: bool, device: str = "cpu"
+) -> Prepared:
     """With `ranges`, a call takes a step on each range of the examples, and gives all losses."""
     torch.set_num_threads(threads)
-    data = load_file(file)
+    data = load_file(file, device)
     inputs, labels = data.pop("inputs").to(dtype), data.pop("labels")
     ranges = data.pop("ranges", None)
     p = {name: x.to(dtype).requires_grad_(".running_" not in name) for name, x in data.items()}

@@ -27,13 +27,13 @@ def chain(rows: int, columns: int, target: float) -> Workload:
     )
 
 
-def layer_norm() -> Workload:
+def layer_norm(rows: int, columns: int, target: float) -> Workload:
     return Workload(
         lambda ops, w, x, r: ops.layer_norm(x + r, w["norm_weight"], w["norm_bias"]),
-        {"x": Normal((512, 768)), "r": Normal((512, 768))},
-        norm_weights("norm", 768),
-        target=1.8,
-        flops=8 * 512 * 768,
+        {"x": Normal((rows, columns)), "r": Normal((rows, columns))},
+        norm_weights("norm", columns),
+        target=target,
+        flops=8 * rows * columns,
     )
 
 
@@ -212,7 +212,7 @@ def resnet18() -> Workload:
 WORKLOADS = {
     "chain_small": chain(128, 1536, target=1.5),
     "chain_large": chain(4096, 4096, target=2.5),
-    "layer_norm": layer_norm(),
+    "layer_norm": layer_norm(512, 768, target=1.8),
     "softmax": softmax(),
     "views": views(),
     "tiny": tiny(),
@@ -228,4 +228,11 @@ WORKLOADS = {
     "encoder_1x128": encoder(1, 128, target=1.1),
     "encoder_8x128": encoder(8, 128, target=1.1),
     "resnet18": resnet18(),
+}
+
+# Those that only a GPU runs. Their targets are shares of the bandwidth of PyTorch's copy.
+LARGE_WORKLOADS = {
+    "copy": Workload(lambda ops, w, x: x.clone(), {"x": Normal((16384, 4096))}),
+    "chain_16384x4096": chain(16384, 4096, target=0.85),
+    "layer_norm_16384x4096": layer_norm(16384, 4096, target=0.85),
 }

@@ -13,6 +13,7 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace lt {
@@ -26,15 +27,37 @@ constexpr DLDataType dlpack_type(DType type) {
           static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
+inline DLDevice dlpack_device(const Device& device, Location where) {
+  constexpr std::string_view kCuda = "cuda:";
+  if (device == Device()) return {kDLCPU, 0};
+  if (device.name().starts_with(kCuda))
+    return {kDLCUDA, std::stoi(device.name().substr(kCuda.size()))};
+  throw Error(ErrorKind::device, "to_dlpack",
+              "the tensor must be on the CPU or on CUDA, but is on " + device.name() +
+                  ": move it with to(lt::Device())",
+              where);
+}
+
+inline Device device_for(DLDevice device, Location where) {
+  if (device.device_type == kDLCPU) return {};
+  if (device.device_type == kDLCUDA)
+    return Device("cuda:" + std::to_string(device.device_id), where);
+  throw Error(ErrorKind::device, "from_dlpack",
+              "the memory must be the CPU's or CUDA's, but is of device type " +
+                  std::to_string(device.device_type),
+              where);
+}
+
 template <class Managed>
-Managed* export_blob(Blob blob) {
+Managed* export_blob(Blob blob, Location where) {
+  const DLDevice device = dlpack_device(blob.device, where);
   struct Export {
     Blob blob;
     Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): set at once.
   };
   auto* held = new Export{std::move(blob)};
   held->managed.dl_tensor = {held->blob.data.get(),
-                             {kDLCPU, 0},
+                             device,
                              static_cast<int>(held->blob.sizes.size()),
                              dlpack_type(held->blob.dtype),
                              held->blob.sizes.data(),
@@ -60,10 +83,7 @@ inline Tensor import_dlpack(const DLTensor& source, std::shared_ptr<void> owner,
   const auto refusal = [&](ErrorKind kind, const std::string& problem) {
     return Error(kind, "from_dlpack", problem, where);
   };
-  if (source.device.device_type != kDLCPU) {
-    throw refusal(ErrorKind::device, "the memory must be the CPU's, but is of device type " +
-                                         std::to_string(source.device.device_type));
-  }
+  const Device device = device_for(source.device, where);
   if (source.ndim < 0 || source.ndim > max_rank || (source.ndim > 0 && source.shape == nullptr))
     throw refusal(ErrorKind::shape,
                   "the shape is missing, or its rank is not from 0 to " + std::to_string(max_rank));
@@ -72,7 +92,8 @@ inline Tensor import_dlpack(const DLTensor& source, std::shared_ptr<void> owner,
     if (own.code != source.dtype.code || own.bits != source.dtype.bits || source.dtype.lanes != 1)
       continue;
     const Shape shape = std::vector<std::int64_t>(source.shape, source.shape + source.ndim);
-    BlobOptions options{.release = [owner = std::move(owner)]() mutable { owner.reset(); }};
+    BlobOptions options{.release = [owner = std::move(owner)]() mutable { owner.reset(); },
+                        .device = device};
     if (source.strides != nullptr)
       options.strides.assign(source.strides, source.strides + source.ndim);
     void* data = source.data != nullptr ? static_cast<std::byte*>(source.data) + source.byte_offset
@@ -94,7 +115,7 @@ inline Tensor import_dlpack(const DLTensor& source, std::shared_ptr<void> owner,
 inline DLManagedTensor* to_dlpack(const Input& tensor) {
   Blob blob = share(tensor);
   if (blob.read_only) blob = share({clone(tensor), tensor.where()});
-  return detail::export_blob<DLManagedTensor>(std::move(blob));
+  return detail::export_blob<DLManagedTensor>(std::move(blob), tensor.where());
 }
 
 /// Adopts it: the deleter is called even if this throws.
@@ -107,7 +128,7 @@ inline Tensor from_dlpack(DLManagedTensor* managed, Location where = Location::c
 inline DLManagedTensorVersioned* to_dlpack_versioned(const Input& tensor) {
   Blob blob = share(tensor);
   const bool read_only = blob.read_only;
-  auto* managed = detail::export_blob<DLManagedTensorVersioned>(std::move(blob));
+  auto* managed = detail::export_blob<DLManagedTensorVersioned>(std::move(blob), tensor.where());
   managed->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
   managed->flags = read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
   return managed;

@@ -215,14 +215,36 @@ typedef enum lt_primitive_kind {
    * eigenvalues [batch..., n] in rising order, and the eigenvectors as the columns of [batch..., n,
    * n]. */
   LT_EIGH,
-  /* The next four are composites: a driver that declines one gets it as loops. */
+  /* The rest are composites: a driver that declines one gets it as loops and the primitives above.
+   */
   /* Reals. (x) -> along the last dimension. */
   LT_SOFTMAX,
   LT_LOG_SOFTMAX,
   /* Reals. (x [..., n], then a weight [n] if has_weight, then a bias [n] if has_bias) -> along the
    * last dimension. Attributes: eps, has_weight, has_bias. */
   LT_LAYER_NORM,
-  LT_RMS_NORM
+  LT_RMS_NORM,
+  /* Reals. ([batch, sizes..., groups * inputs], [groups, outputs, inputs, taps...]) -> [batch,
+   * output..., groups * outputs], in one to three dimensions. Along each, tap t takes input i *
+   * stride + t * dilation - padding to output i. If transposed, it takes input i to that output.
+   * Attributes: stride, padding, dilation, output, transposed. */
+  LT_CHANNELS_LAST_CONVOLUTION,
+  /* Reals. (the input of such a convolution that is not transposed, the gradient of its result) ->
+   * the gradient of its weight. Attributes: stride, padding, dilation, filters. */
+  LT_FILTER_GRADIENT,
+  /* LT_ATTENTION with a last operand, LT_I64 [b, 2]: the q and the k of each example. Its other
+   * queries give 0, and its other keys and values may hold anything. Unless the window is 0, a
+   * causal query sees only the last so many of its keys. Attributes: scale, causal, window. */
+  LT_BOUNDED_ATTENTION,
+  /* Reals. (the operands of LT_ATTENTION, the gradient of its result) -> the gradients of the
+   * query, the key and the value, one after the other in one dimension. Each is [b, tokens, heads,
+   * width]. Attributes: scale, causal. */
+  LT_ATTENTION_GRADIENT,
+  /* LT_F32. (x [m, columns], the planes of a quantised [rows, columns] matrix), all dense -> x
+   * times the matrix's transpose. If transposed, x is [m, rows], and is multiplied by the matrix
+   * itself. docs/drivers.md describes the planes. Attributes: rows, columns, bits, group,
+   * groups_per_scale, has_zero_points, has_offsets, has_factors, transposed. */
+  LT_QUANTIZED_MATMUL
 } lt_primitive_kind;
 
 /* Narrow types combine in LT_I32 or LT_F32, and wrap or round each time. For booleans, a sum is
@@ -247,7 +269,7 @@ typedef struct lt_operand {
 } lt_operand;
 
 /* A setting of a primitive. A flag is 0 or 1, a real has the bits of the primitive's type, and a
- * setting for both height and width has two values. */
+ * setting for each spatial dimension has that many values. */
 typedef struct lt_attribute {
   const char* name;
   int32_t count;
@@ -408,6 +430,13 @@ typedef struct lt_driver {
    * The answer must be the same for any buffers, strides and offsets and for any constant operands,
    * which may all differ by the time that the primitive is compiled. */
   bool (*takes_primitive)(lt_device* device, const lt_primitive* primitive, lt_message* why_not);
+
+  /* Since 1.1, and both may be NULL. They let tensors share memory with other libraries, on a
+   * device whose memory has addresses. `wrap` makes a buffer over the caller's memory, and `bytes`
+   * is never 0. To release that buffer frees nothing, and waits for the work that uses it. */
+  lt_result (*wrap)(lt_device* device, void* address, size_t bytes, lt_buffer** buffer,
+                    lt_message* why);
+  void* (*address_of)(lt_device* device, lt_buffer* buffer);
 } lt_driver;
 
 /* The one function that a driver's shared library exports. The table lasts for good. */

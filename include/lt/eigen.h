@@ -60,6 +60,8 @@ EigenMap<T> to_eigen(const Input& tensor) {
     throw refusal(ErrorKind::type, "be " + std::string(to_string(type)));
   if (tensor.rank() != 1 && tensor.rank() != 2)
     throw refusal(ErrorKind::shape, "have one or two dimensions");
+  if (tensor.device() != Device())
+    throw refusal(ErrorKind::device, "be on the CPU instead of " + tensor.device().name());
   Blob blob = share(tensor);
   if (blob.read_only && !std::is_const_v<T>)
     throw refusal(ErrorKind::argument, "be writable, or else the element type const");

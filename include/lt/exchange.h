@@ -6,6 +6,7 @@
 // no other elements. An operator that reads it has done so when it returns, so you may then change
 // the memory, or free it. Views and a function's arguments copy nothing.
 
+#include <lt/device.h>
 #include <lt/tensor.h>
 
 #include <cstdint>
@@ -27,9 +28,11 @@ struct BlobOptions {
   /// Operators read it only when they are evaluated, and clones and compiled functions share it, so
   /// the memory must outlast all of those.
   bool frozen = false;
+  /// Whose memory it is. Its driver must be able to share memory, as CUDA's is.
+  Device device{};
 };
 
-/// A CPU tensor over `data`, which must be aligned for its type. Booleans must be 0 or 1.
+/// A tensor over `data`, which must be aligned for its type. Booleans must be 0 or 1.
 LT_API Tensor from_blob(void* data, const Shape& shape, DType dtype, BlobOptions options = {},
                         Location where = Location::current());
 /// Writing to this one is an error.
@@ -50,9 +53,10 @@ struct Blob {
   std::vector<std::int64_t> sizes;
   std::vector<std::int64_t> strides;  ///< In elements.
   bool read_only = false;
+  Device device{};  ///< Unless it is the CPU, `data` is an address that only the device can use.
 };
 
-/// Evaluates a CPU tensor, and makes it and its views external. It copies only if a clone, a
+/// Evaluates a tensor, and makes it and its views external. It copies only if a clone, a
 /// function or a pending value has the same memory. Between threads, this counts as a write.
 LT_API Blob share(const Input& tensor);
 

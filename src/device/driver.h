@@ -39,6 +39,8 @@ class Buffer : public Interface {
   virtual ir::DeviceId device() const = 0;
   /// Null unless it is the CPU's.
   virtual std::byte* host_data() const = 0;
+  /// Where the device has the elements, if it can share memory.
+  virtual std::byte* address() const { return host_data(); }
   virtual Ownership ownership() const { return Ownership::owned; }
   /// Drops whatever the driver has derived from the contents.
   virtual void prepare_overwrite() = 0;
@@ -80,6 +82,10 @@ class Driver : public Interface {
   virtual std::unique_ptr<Executable> compile(const ir::Kernel& kernel) const = 0;
 
   virtual BufferRef allocate(std::size_t bytes) const = 0;
+  virtual bool can_share_memory() const { return true; }
+  /// A buffer over so many bytes of the host program's, at an address of this device.
+  virtual BufferRef borrow(std::shared_ptr<std::byte> memory, std::size_t bytes,
+                           Ownership ownership) const = 0;
   virtual void upload(std::span<const std::byte> from, Buffer& to) const = 0;
   virtual void download(const Buffer& from, const Region& region,
                         std::span<std::byte> to) const = 0;

@@ -60,7 +60,7 @@ void check_booleans(const View& view) {
   for (std::size_t i = 0; i < region.sizes.size(); ++i)
     distinct.sizes[i] = region.strides[i] == 0 ? 1 : region.sizes[i];
   std::vector<std::byte> flags(distinct.count());
-  device::copy_region(view.storage()->host_data(), distinct, flags.data());
+  record::read_region(*view.storage(), distinct, flags);
   if (std::ranges::max(flags) > std::byte{1})
     fail(ErrorKind::value, "each boolean must be a byte that is 0 or 1");
 }
@@ -83,8 +83,11 @@ Tensor over(const void* data, const Shape& shape, DType dtype, BlobOptions optio
                                   " must be aligned to " + std::to_string(size_of(dtype)) +
                                   " bytes: from_bytes copies from anywhere");
   }
-  const Tensor whole =
-      View::fresh(std::make_shared<record::Value>(stored, record::frozen_buffer(memory)));
+  const ir::DeviceId device = record::id_of(options.device);
+  record::require_sharing(device);
+  const Tensor whole = View::fresh(std::make_shared<record::Value>(
+      stored,
+      record::borrow(device, memory, byte_count(stored).value(), device::Ownership::frozen)));
   record::Cell& cell = *View::of(whole).cell;
   cell.read_only = read_only || options.frozen;
   if (!options.frozen) make_external(cell, std::move(memory));
@@ -93,21 +96,11 @@ Tensor over(const void* data, const Shape& shape, DType dtype, BlobOptions optio
   return result;
 }
 
-const View& evaluated_on_cpu(const Tensor& tensor) {
-  const View& view = View::of(tensor);
-  if (view.cell->device != ir::kCpu) {
-    fail(ErrorKind::device, "the tensor must be on the CPU, but is on " + tensor.device().name() +
-                                ": move it with to(lt::Device())");
-  }
-  record::evaluate_views({tensor});
-  return view;
-}
-
 std::shared_ptr<void> first_of(const View& view) {
   const device::BufferRef buffer = view.storage();
   const bool empty = ir::same(ir::product(ir::settled(view.layout.sizes)), 0);
   return {buffer,
-          buffer->host_data() + (empty ? 0 : view.layout.offset.value() * size_of(view.dtype))};
+          buffer->address() + (empty ? 0 : view.layout.offset.value() * size_of(view.dtype))};
 }
 
 }  // namespace
@@ -123,7 +116,9 @@ Tensor from_blob(const void* data, const Shape& shape, DType dtype, BlobOptions 
 
 Blob share(const Input& tensor) {
   const OpScope scope("share", tensor);
-  const View& view = evaluated_on_cpu(tensor);
+  const View& view = View::of(tensor);
+  record::require_sharing(view.cell->device);
+  record::evaluate_views({tensor});
   record::Cell& cell = *view.cell;
   if (!cell.is_external() && !cell.read_only) {
     device::BufferRef buffer = view.storage();
@@ -131,11 +126,13 @@ Blob share(const Input& tensor) {
     if (cell.value.use_count() == 1) buffer->prepare_overwrite();
     if (cell.value.use_count() != 1 || buffer.use_count() != 2 ||
         buffer->ownership() != device::Ownership::owned)
-      buffer = record::copy_to(ir::kCpu, *buffer,
+      buffer = record::copy_to(cell.device, *buffer,
                                device::Region::of_bytes(0, byte_count(cell.value->type()).value()));
-    make_external(cell, {buffer, buffer->host_data()});
+    make_external(cell, {buffer, buffer->address()});
   }
-  Blob blob{first_of(view), view.dtype, tensor.sizes(), {}, cell.read_only};
+  Blob blob{first_of(view), view.dtype, tensor.sizes(), {}, cell.read_only, tensor.device()};
+  // An upload or a copy may still be queued.
+  record::current_site().blame([&] { record::driver_of(cell.device).synchronize(); });
   for (const Dim& stride : view.layout.strides) blob.strides.push_back(stride.value());
   return blob;
 }
@@ -147,7 +144,12 @@ std::shared_ptr<const void> Tensor::first_element(const char* operation, DType d
     fail(ErrorKind::type, "the tensor must be " + std::string(to_string(dtype)) + ", but got " +
                               describe(*this) + ": convert it with to()");
   }
-  const View& view = evaluated_on_cpu(*this);
+  const View& view = View::of(*this);
+  if (view.cell->device != ir::kCpu) {
+    fail(ErrorKind::device, "the tensor must be on the CPU, but is on " + device().name() +
+                                ": move it with to(lt::Device())");
+  }
+  record::evaluate_views({*this});
   if (!is_contiguous())
     fail(ErrorKind::shape,
          "the tensor must be row-major, but " + describe(*this) + " is not: call contiguous()");

@@ -51,7 +51,7 @@ bool has_layout_to_choose(const ir::Graph& graph) {
         std::ranges::any_of(node.inputs, [&](NodeId input) { return is_transposed[input]; });
     if (node.op == prim::view) {
       is_transposed[id] = reads_one || inner_axis(node);
-    } else if (reads_one && node.kind() != OpKind::large && node.device == ir::kCpu) {
+    } else if (reads_one && node.kind() != OpKind::large) {
       return true;
     }
   }
@@ -91,7 +91,6 @@ class LayoutChooser {
   explicit LayoutChooser(const Devices& devices) : devices_(&devices) {}
 
   NodeId append(ir::Graph& graph, ir::Node& node) {
-    if (node.device != ir::kCpu) return graph.append(std::move(node));
     const Axis axis = first_inner_axis(graph, node);
     NodeId rebuilt = ir::kNoNode;
     if (axis && node.kind() == OpKind::update) {

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <iterator>
 
-#include "device/cpu/cpu_driver.h"
 #include "device/registry.h"
 #include "record/site.h"
 #include "record/trace.h"
@@ -37,8 +36,18 @@ const device::Driver& driver_of(ir::DeviceId id) {
   return id == ir::kCpu ? *runtime::current_target().driver : device::accelerator(id);
 }
 
-device::BufferRef frozen_buffer(std::shared_ptr<std::byte> memory) {
-  return device::borrow(std::move(memory), device::Ownership::frozen);
+void require_sharing(ir::DeviceId id) {
+  if (driver_of(id).can_share_memory()) return;
+  fail(ErrorKind::device,
+       "the tensor must be on the CPU, or on a device that can share memory, but is on " +
+           device_of(id).name() + ": move it with to(lt::Device())");
+}
+
+device::BufferRef borrow(ir::DeviceId id, std::shared_ptr<std::byte> memory, std::int64_t bytes,
+                         device::Ownership ownership) {
+  device::BufferRef buffer;
+  current_site().blame([&] { buffer = driver_of(id).borrow(std::move(memory), bytes, ownership); });
+  return buffer;
 }
 
 bool is_strict() { return strict_everywhere; }
@@ -81,10 +90,14 @@ device::BufferRef copy_to(ir::DeviceId target, const device::Buffer& from,
   device::BufferRef copy;
   current_site().blame([&] {
     copy = driver.allocate(region.bytes());
-    if (source == target) return driver.copy(from, region, *copy);
-    if (source == ir::kCpu)
+    if (source == target) {
+      driver.copy(from, region, *copy);
+      // The host program may change such memory as soon as the operator returns.
+      if (from.ownership() == device::Ownership::external) driver.synchronize();
+    } else if (source == ir::kCpu) {
       driver.upload({from.host_data() + (region.offset * region.element_bytes), region.bytes()},
                     *copy);
+    }
   });
   if (source == target) return copy;
   if (target == ir::kCpu) read_region(from, region, {copy->host_data(), region.bytes()});

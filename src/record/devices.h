@@ -13,8 +13,11 @@ ir::DeviceId id_of(const Device& device);
 Device device_of(ir::DeviceId id);
 const device::Driver& driver_of(ir::DeviceId id);
 
-/// Over memory of the host's that is never written.
-device::BufferRef frozen_buffer(std::shared_ptr<std::byte> memory);
+/// Fails unless tensors on the device can share memory with the host program.
+void require_sharing(ir::DeviceId id);
+/// A buffer over so many bytes of the host program's memory on that device.
+device::BufferRef borrow(ir::DeviceId id, std::shared_ptr<std::byte> memory, std::int64_t bytes,
+                         device::Ownership ownership);
 
 /// As `set_strict` has left it.
 bool is_strict();

@@ -4,7 +4,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "device/cpu/cpu_driver.h"
 #include "record/devices.h"
 #include "record/evaluate.h"
 #include "record/recorder.h"
@@ -19,8 +18,10 @@ constexpr std::int64_t kAlwaysCopiedBytes = 64 << 10;
 /// for the evaluation that the caller asks for. One bad index must not cost a copy of a vast table.
 constexpr std::int64_t kMostCopiedAfterFailure = 64 << 20;
 
-ValueRef value_over(const std::shared_ptr<std::byte>& memory, const ir::TensorType& type) {
-  return std::make_shared<Value>(type, device::borrow(memory, device::Ownership::external));
+ValueRef value_over(ir::DeviceId device, const std::shared_ptr<std::byte>& memory,
+                    const ir::TensorType& type) {
+  return std::make_shared<Value>(
+      type, borrow(device, memory, byte_count(type).value(), device::Ownership::external));
 }
 
 ValueRef view_of(ValueRef source, const ir::Layout& layout, std::uint64_t tensor) {
@@ -61,7 +62,7 @@ struct ExternalReads {
 void make_external(Cell& cell, std::shared_ptr<std::byte> memory) {
   require_unfollowed(*cell.value, "memory that is shared with the host");
   const ir::TensorType& type = cell.value->type();
-  cell.value = value_over(memory, {type.dtype, ir::settled(type.shape)});
+  cell.value = value_over(cell.device, memory, {type.dtype, ir::settled(type.shape)});
   cell.memory = std::move(memory);
 }
 
@@ -95,7 +96,7 @@ void finish_external_reads(const ValueRef& value) {
   }
   for (const auto& [view, memory] : reads.views) {
     const device::Region region = region_of(layout_of(view->operation()), view->type().dtype);
-    view->install(copy_to(ir::kCpu, *memory, region));
+    view->install(copy_to(memory->device(), *memory, region));
   }
   for (const ValueRef& between : reads.values) between->note_external_read();
 }
@@ -106,7 +107,7 @@ void write_external(Cell& cell, ir::Operation write, std::vector<ValueRef> opera
   const bool is_empty = ir::product(operands[0]->type().shape).max() == 0;
   provenance.is_external_write = true;
   // A value and a buffer that nothing else holds can always be claimed.
-  operands.insert(operands.begin(), value_over(cell.memory, cell.value->type()));
+  operands.insert(operands.begin(), value_over(cell.device, cell.memory, cell.value->type()));
   const Value& old = *operands[0];
   const std::vector written = {record_node(std::move(write), std::move(operands), provenance)};
   if (is_empty) return;
@@ -118,9 +119,14 @@ void write_external(Cell& cell, ir::Operation write, std::vector<ValueRef> opera
     throw;
   }
   // Only a write over all elements has a result of its own.
-  const std::byte* result = written[0]->buffer()->host_data();
-  if (result != cell.memory.get())
-    std::copy_n(result, byte_count(cell.value->type()).value(), cell.memory.get());
+  const device::BufferRef result = written[0]->buffer();
+  if (result->address() == cell.memory.get()) return;
+  const device::Driver& driver = driver_of(cell.device);
+  current_site().blame([&] {
+    driver.copy(*result, device::Region::of_bytes(0, byte_count(cell.value->type()).value()),
+                *cell.value->buffer());
+    driver.synchronize();
+  });
 }
 
 }  // namespace lt::record

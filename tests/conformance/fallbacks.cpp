@@ -41,8 +41,9 @@ Allowance::Allowance(const std::string& list) {
 }
 
 std::optional<Allowance> Allowance::default_for(const Device& device) {
-  if (!device.name().starts_with("opencl:")) return std::nullopt;
-  return Allowance("linalg,sort,argsort,topk,kthvalue,median,unique,nms,types");
+  if (!device.name().starts_with("opencl:") && !device.name().starts_with("cuda:"))
+    return std::nullopt;
+  return Allowance("linalg,nms,types");
 }
 
 bool Allowance::covers(const Fallback& fallback) const {

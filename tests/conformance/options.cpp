@@ -80,8 +80,7 @@ Runs each case lazily, lazily on strided inputs, and compiled. Prints those that
   --may-fall-back LIST  fail a case if anything else falls back to the CPU. LIST is none, or has
                         commas between operators, linalg for the factorisations and what is built
                         on them, and types for whatever has a type that the device lacks. The
-                        default on OpenCL is linalg,sort,argsort,topk,kthvalue,median,unique,nms,types, and
-                        elsewhere anything may
+                        default on OpenCL and CUDA is linalg,nms,types, and elsewhere anything may
   --sample N            run N cases: one of each file, and the rest drawn from all alike
   --seed N              for --sample. The default is 1
   --shard I/N           run the Ith of N equal parts, of the sample if there is one. I counts from 1

@@ -1,13 +1,10 @@
-// lt_conformance covers the operators. These reach what its small cases do not, with few kernels,
-// since PoCL is slow to compile them.
+// What is particular to the OpenCL plug-in. The folder gpu has the tests of its kernels.
 
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <functional>
-#include <limits>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -29,15 +26,6 @@ class OpenCl : public testing::Test {
     }
   }
 
-  /// Whether `body` gives the same on the device as on the CPU, without falling back.
-  testing::AssertionResult agrees(const std::function<Tensor(const Tensor&)>& body, const Tensor& x,
-                                  double tolerance = 0) const {
-    const std::int64_t fallbacks = metrics().fallbacks;
-    const Tensor got = on(Device(), body(on(device, x)));
-    if (metrics().fallbacks != fallbacks) return testing::AssertionFailure() << "it fell back";
-    return matches(got, body(x), tolerance);
-  }
-
   Device device;
 };
 
@@ -45,99 +33,6 @@ bool opencl_is_loaded() {
   std::ostringstream maps;
   maps << std::ifstream("/proc/self/maps").rdbuf();
   return maps.str().find("libOpenCL") != std::string::npos;
-}
-
-TEST_F(OpenCl, WaitsOncePerDataDependentSizeAndOnceAtTheEnd) {
-  Random random(1);
-  const Tensor weight = random_tensor(random, {4, 4});
-  const auto body = [&](const Tensor& x) {
-    const Tensor y = matmul(x.index({x.select(1, 0) > 0}), weight);
-    return masked_select(y, y > 0);
-  };
-  const std::vector<Spec> specs = {{f32, {Dim::up_to(64), 4}}};
-  EXPECT_THAT(examine(body, specs, device).fallbacks, testing::IsEmpty());
-  const Function function = compile(body, specs, {.device = device});
-  for (const std::int64_t rows : {9, 64}) {
-    const Tensor x = random_tensor(random, {rows, 4});
-    const Tensor there = on(device, x);
-    const Metrics before = metrics();
-    const Tensor y = function({there}).at(0);
-    EXPECT_EQ(metrics().host_syncs - before.host_syncs, 3);
-    EXPECT_EQ(metrics().fallbacks, before.fallbacks);
-    EXPECT_EQ(metrics().transfers, before.transfers);
-    EXPECT_TRUE(matches(y.to(Device()), body(x), 1e-5));
-  }
-}
-
-TEST_F(OpenCl, ReducesRowsOfEveryProportion) {
-  Random random(2);
-  for (const Shape& shape : std::vector<Shape>{{700, 3}, {37, 300}, {2, 40001}, {40001, 3}}) {
-    const Tensor x = random_tensor(random, shape);
-    for (const int dim : {0, 1}) {
-      EXPECT_TRUE(agrees([&](const Tensor& t) { return log_softmax(t, dim); }, x, 1e-5));
-      EXPECT_TRUE(agrees([&](const Tensor& t) { return amax(t, dim); }, x));
-    }
-  }
-}
-
-TEST_F(OpenCl, KeepsALongSumAccurate) {
-  const double exact = double{0.1F} * (1 << 21);
-  EXPECT_NEAR(values(sum(on(device, full({1 << 21}, 0.1)))).at(0), exact, exact * 2e-6);
-}
-
-TEST_F(OpenCl, RoundsToHalfTypesAsTheCpuDoes) {
-  const Tensor x = floats(float_sweep(1U << 15U));
-  for (const DType type : {f16, bf16}) {
-    EXPECT_TRUE(agrees([&](const Tensor& t) { return t.to(type); }, x));
-    EXPECT_TRUE(agrees([](const Tensor& t) { return t.to(f32); }, x.to(type)));
-  }
-}
-
-TEST_F(OpenCl, TakesMoreNumbersThanAKernelHasParameters) {
-  const auto body = [](const Tensor& x) {
-    Tensor total = x.narrow(1, 0, 5);
-    for (int i = 1; i < 30; ++i) total = total + x.narrow(1, i, 5);
-    return total;
-  };
-  Random random(3);
-  EXPECT_TRUE(agrees(body, random_tensor(random, {3, 40}, i32)));
-}
-
-TEST_F(OpenCl, ScansAndCompactsAcrossGroups) {
-  Random random(4);
-  const Tensor x = random_tensor(random, {3, 2, 5000}, i64);
-  for (const int dim : {0, 2})
-    EXPECT_TRUE(agrees([&](const Tensor& t) { return cumsum(t, dim); }, x));
-  EXPECT_TRUE(agrees([](const Tensor& t) { return nonzero(t); }, x > 0));
-  EXPECT_TRUE(agrees([](const Tensor& t) { return nonzero_static(t, 20000); }, x > 0));
-  EXPECT_TRUE(agrees([](const Tensor& t) { return bincount(t); }, (x * x).flatten()));
-}
-
-TEST_F(OpenCl, ScattersManyWritesToOnePlace) {
-  Random random(5);
-  const Tensor x = random_tensor(random, {5000}, i64);
-  const auto places = [](const Tensor& t) { return abs(t); };
-  const auto target = [](const Tensor& t) { return t.narrow(0, 0, 101); };
-  EXPECT_TRUE(agrees([&](const Tensor& t) { return scatter(target(t), 0, places(t), t); }, x));
-  EXPECT_TRUE(agrees([&](const Tensor& t) { return scatter_add(target(t), 0, places(t), t); }, x));
-}
-
-TEST_F(OpenCl, MultipliesThinAndIrregularMatrices) {
-  Random random(6);
-  const auto gram = [](const Tensor& x) { return matmul(x, x.transpose(-1, -2)); };
-  for (const Shape& shape : std::vector<Shape>{{1, 40000}, {5, 3, 7}, {20, 0}, {3, 35, 19}})
-    EXPECT_TRUE(agrees(gram, random_tensor(random, shape), 1e-4));
-  const auto shuffled = [&](const Tensor& x) { return gram(x.permute({3, 2, 1, 0, 5, 4})); };
-  EXPECT_TRUE(agrees(shuffled, random_tensor(random, {2, 3, 2, 3, 5, 17}), 1e-5));
-}
-
-TEST_F(OpenCl, MultipliesLargeMatricesIntoMemoryThatHeldNaN) {
-  Random random(7);
-  const auto gram = [](const Tensor& x) { return matmul(x, x.transpose(-1, -2)); };
-  for (const std::int64_t batch : {1, 2}) {
-    on(device, full({batch, 130, 130}, std::numeric_limits<float>::quiet_NaN()));
-    EXPECT_TRUE(agrees(gram, random_tensor(random, {batch, 130, 140}), 1e-4));
-  }
 }
 
 TEST_F(OpenCl, SharesAKernelBetweenThreads) {

@@ -29,6 +29,10 @@ class PoisoningDriver final : public device::Driver {
   std::unique_ptr<device::Executable> compile(const ir::Kernel& kernel) const override {
     return inner_.compile(kernel);
   }
+  device::BufferRef borrow(std::shared_ptr<std::byte> memory, std::size_t bytes,
+                           device::Ownership ownership) const override {
+    return inner_.borrow(std::move(memory), bytes, ownership);
+  }
   void upload(std::span<const std::byte> from, device::Buffer& to) const override {
     inner_.upload(from, to);
   }

@@ -28,6 +28,10 @@ class CpuDriver final : public Driver {
   BufferRef allocate(std::size_t bytes) const override {
     return std::make_shared<HostBuffer>(bytes);
   }
+  BufferRef borrow(std::shared_ptr<std::byte> memory, std::size_t /*bytes*/,
+                   Ownership ownership) const override {
+    return std::make_shared<HostBuffer>(std::move(memory), ownership);
+  }
   void upload(std::span<const std::byte> from, Buffer& to) const override {
     std::ranges::copy(from, on_host(to).data());
   }
@@ -71,9 +75,5 @@ const Driver& cpu_driver(EngineChoice engine) {
 }
 
 int cpu_cores() { return kernels::machine().cores; }
-
-BufferRef borrow(std::shared_ptr<std::byte> memory, Ownership ownership) {
-  return std::make_shared<HostBuffer>(std::move(memory), ownership);
-}
 
 }  // namespace lt::device

@@ -14,9 +14,6 @@ using kernels::EngineChoice;
 /// The drivers of all engines share their buffers.
 const Driver& cpu_driver(EngineChoice engine);
 
-/// A buffer over memory of the host's.
-BufferRef borrow(std::shared_ptr<std::byte> memory, Ownership ownership);
-
 int cpu_cores();
 
 // The runtime's way to the memory and the threads of the CPU.

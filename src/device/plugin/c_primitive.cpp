@@ -8,6 +8,7 @@
 #include "ir/primitives/nn/convolution.h"
 #include "ir/primitives/nn/normalization.h"
 #include "ir/primitives/products.h"
+#include "ir/primitives/quantized.h"
 #include "ir/primitives/selection.h"
 
 namespace lt::device {
@@ -42,6 +43,11 @@ constexpr std::array kRows = {
     Row{&prim::log_softmax, LT_LOG_SOFTMAX, 1},
     Row{&prim::layer_norm, LT_LAYER_NORM, 1},
     Row{&prim::rms_norm, LT_RMS_NORM, 1},
+    Row{&prim::channels_last_convolution, LT_CHANNELS_LAST_CONVOLUTION, 1},
+    Row{&prim::filter_gradient, LT_FILTER_GRADIENT, 1},
+    Row{&prim::bounded_attention, LT_BOUNDED_ATTENTION, 1},
+    Row{&prim::attention_gradient, LT_ATTENTION_GRADIENT, 1},
+    Row{&prim::quantized_matmul, LT_QUANTIZED_MATMUL, 1},
 };
 
 const Row* row_for(ir::Op op) {

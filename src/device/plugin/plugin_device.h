@@ -59,6 +59,16 @@ class PluginBuffer final : public Buffer {
       device.fail("allocate " + std::to_string(bytes) + " bytes", result, text_of(why));
     live_bytes += static_cast<std::int64_t>(bytes);
   }
+  /// Over the host program's memory, which `live_bytes` does not count.
+  PluginBuffer(const PluginDevice& device, std::shared_ptr<std::byte> memory, std::size_t bytes,
+               Ownership ownership)
+      : device_(&device), borrowed_(std::move(memory)), ownership_(ownership) {
+    if (bytes == 0) {
+      device.call("allocate a byte", device.table->allocate, std::size_t{1}, &handle_);
+    } else {
+      device.call("use the memory", device.table->wrap, borrowed_.get(), bytes, &handle_);
+    }
+  }
   ~PluginBuffer() override {
     if (!drivers_are_inherited) device_->table->release(device_->handle, handle_);
     live_bytes -= static_cast<std::int64_t>(bytes_);
@@ -70,13 +80,20 @@ class PluginBuffer final : public Buffer {
 
   ir::DeviceId device() const override { return device_->id; }
   std::byte* host_data() const override { return nullptr; }
+  std::byte* address() const override {
+    if (borrowed_) return borrowed_.get();
+    return static_cast<std::byte*>(device_->table->address_of(device_->handle, handle_));
+  }
+  Ownership ownership() const override { return ownership_; }
   void prepare_overwrite() override {}
 
   static inline std::atomic<std::int64_t> live_bytes{0};
 
  private:
   const PluginDevice* device_;
-  std::size_t bytes_;
+  std::size_t bytes_ = 0;
+  std::shared_ptr<std::byte> borrowed_;
+  Ownership ownership_ = Ownership::owned;
   lt_buffer* handle_ = nullptr;
 };
 

@@ -211,6 +211,17 @@ BufferRef PluginDriver::allocate(std::size_t bytes) const {
   return std::make_shared<PluginBuffer>(device_, bytes);
 }
 
+bool PluginDriver::can_share_memory() const {
+  const lt_driver& table = *device_.table;
+  return table.struct_size >= LT_STRUCT_SIZE(lt_driver, address_of) && table.wrap != nullptr &&
+         table.address_of != nullptr;
+}
+
+BufferRef PluginDriver::borrow(std::shared_ptr<std::byte> memory, std::size_t bytes,
+                               Ownership ownership) const {
+  return std::make_shared<PluginBuffer>(device_, std::move(memory), bytes, ownership);
+}
+
 void PluginDriver::upload(std::span<const std::byte> from, Buffer& to) const {
   if (!from.empty())
     device_.call("upload", device_.table->upload, PluginBuffer::handle_of(to), from.data(),

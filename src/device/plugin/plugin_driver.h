@@ -18,6 +18,9 @@ class PluginDriver final : public Driver {
   const ir::Abilities& abilities() const override { return abilities_; }
   std::unique_ptr<Executable> compile(const ir::Kernel& kernel) const override;
   BufferRef allocate(std::size_t bytes) const override;
+  bool can_share_memory() const override;
+  BufferRef borrow(std::shared_ptr<std::byte> memory, std::size_t bytes,
+                   Ownership ownership) const override;
   void upload(std::span<const std::byte> from, Buffer& to) const override;
   void download(const Buffer& from, const Region& region, std::span<std::byte> to) const override;
   bool can_copy(const Region& region) const override;

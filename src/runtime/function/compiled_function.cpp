@@ -92,7 +92,7 @@ void CompiledFunction::evaluate_constants() {
   for (const record::ValueRef& value : std::exchange(traced_.constants, {})) {
     device::BufferRef& buffer = captured_.emplace_back(value->buffer());
     if (buffer->ownership() == device::Ownership::external)
-      buffer = record::copy_to(ir::kCpu, *buffer,
+      buffer = record::copy_to(buffer->device(), *buffer,
                                device::Region::of_bytes(0, byte_count(value->type()).value()));
   }
   if (!program_.plan().setup) return;

@@ -50,6 +50,8 @@ class CompiledFunction::Invocation {
     try {
       results = collect(run);
       prepare_write_back(run);
+      // These can fail, and so come before `commit`.
+      for (const auto& [view, value] : device_writes_) view->write(value);
     } catch (...) {
       // Only a few bytes for a handle can be missing here, and the writes themselves are whole.
       if (transaction_.has_overwritten_unsaved()) transaction_.commit_in_place();
@@ -94,6 +96,9 @@ class CompiledFunction::Invocation {
       if (!view.cell->is_external() || !targets()[i].is_contiguous())
         record::fail(ErrorKind::argument,
                      name + " must be row-major, and come from from_blob or have been shared");
+      if (view.cell->device != ir::kCpu)
+        record::fail(ErrorKind::device,
+                     name + " must be on the CPU, but is on " + targets()[i].device().name());
       view.check_writable();
       if (view.dtype != traced_.result_specs[i].dtype) {
         record::fail(ErrorKind::type, name + " must be " +
@@ -125,10 +130,11 @@ class CompiledFunction::Invocation {
     const std::shared_ptr<std::byte>& memory = view.cell->memory;
     const std::int64_t offset =
         region.count() == 0 ? 0 : region.offset * static_cast<std::int64_t>(region.element_bytes);
-    destinations_.push_back(
-        {own ? id : ir::kNoBuffer,
-         device::borrow({memory, memory.get() + offset}, device::Ownership::external),
-         static_cast<std::int64_t>(region.bytes()), &view.cell->lost});
+    const auto bytes = static_cast<std::int64_t>(region.bytes());
+    destinations_.push_back({own ? id : ir::kNoBuffer,
+                             record::borrow(ir::kCpu, {memory, memory.get() + offset}, bytes,
+                                            device::Ownership::external),
+                             bytes, &view.cell->lost});
   }
 
   /// Whether an output may have to be copied into a new buffer after the run, or may not fit.
@@ -244,8 +250,12 @@ class CompiledFunction::Invocation {
           output(run, traced_.result_specs.size() + k,
                  view.is_whole() ? cell.value->type().shape : view.layout.sizes, cell.device);
       if (cell.is_external()) {
-        if (value->buffer()->host_data() != cell.memory.get())
+        if (value->buffer()->address() == cell.memory.get()) continue;
+        if (cell.device == ir::kCpu) {
           copies_.push_back({{value->buffer()}, cell.memory.get(), view.region()});
+        } else {
+          device_writes_.emplace_back(&view, std::move(value));
+        }
         continue;
       }
       if (!view.is_whole()) {
@@ -288,6 +298,8 @@ class CompiledFunction::Invocation {
   std::vector<HostCopy> copies_;  ///< Results come first, as one may be an argument's old elements.
   std::vector<std::pair<record::Cell*, record::ValueRef>> new_values_;
   std::vector<record::ValueRef> partial_writes_;
+  /// Into external memory on a device.
+  std::vector<std::pair<const record::View*, record::ValueRef>> device_writes_;
   Transaction transaction_;
 };
 

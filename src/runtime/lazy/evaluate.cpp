@@ -27,7 +27,7 @@ device::BufferRef result_in(const ir::Plan& plan, const Run& run, ir::BufferId i
       std::ranges::count(plan.overwritten, id) != 0)
     return buffer;
   return record::copy_to(
-      ir::kCpu, *buffer,
+      buffer->device(), *buffer,
       device::Region::of_bytes(0, ir::evaluate(plan.buffer_bytes[id], run.slots)));
 }
 

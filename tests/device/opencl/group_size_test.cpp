@@ -25,6 +25,13 @@ void check_all_kernels() {
   EXPECT_TRUE(agrees([](const Tensor& t) { return bincount(t); }, x));
   EXPECT_TRUE(agrees([](const Tensor& t) { return scatter_add(t, 0, t, t); }, x));
   EXPECT_TRUE(agrees([](const Tensor& t) { return searchsorted(t, t); }, cumsum(x, 0)));
+  EXPECT_TRUE(agrees([](const Tensor& t) { return unique(t * 50 + t.flip(0)).inverse; }, x));
+
+  const Tensor small = random_tensor(random, {2, 1, 35, 20});
+  EXPECT_TRUE(agrees([](const Tensor& t) { return linalg::svdvals(t); }, small, 1e-5));
+  EXPECT_TRUE(agrees([](const Tensor& t) { return attention(t, t, t); }, small, 1e-5));
+  EXPECT_TRUE(
+      agrees([](const Tensor& t) { return gram(t.flatten().view({2, 700})); }, small, 1e-4));
   EXPECT_EQ(imitation().refusals, 0);
 }
 

@@ -3,8 +3,6 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "support/tensors.h"
-
 namespace lt::test {
 
 void in_new_process(const std::function<void()>& body) {
@@ -18,20 +16,6 @@ void in_new_process(const std::function<void()>& body) {
     std::exit(0);
   };
   EXPECT_EXIT(run_and_exit(), testing::ExitedWithCode(0), testing::IsEmpty());
-}
-
-Tensor on_device(const Tensor& x) {
-  const Tensor moved = x.to(Device("opencl"));
-  eval(moved);
-  return moved;
-}
-
-testing::AssertionResult agrees(const std::function<Tensor(const Tensor&)>& body, const Tensor& x,
-                                double tolerance) {
-  const Tensor got = body(on_device(x)).to(Device());
-  if (counted(&Metrics::fallbacks, [&] { eval(got); }) != 0)
-    return testing::AssertionFailure() << "it fell back";
-  return matches(got, body(x), tolerance);
 }
 
 }  // namespace lt::test

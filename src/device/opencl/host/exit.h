@@ -5,7 +5,7 @@
 // what is queued. So a handler runs before those destructors, waits for the calls and the queued
 // work in progress, and then holds other threads back.
 
-#include "device/opencl/runtime/api.h"
+#include "device/opencl/api.h"
 
 namespace lt::opencl {
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "device/opencl/runtime/api.h"
+#include "device/opencl/api.h"
 
 namespace lt::opencl {
 namespace {

@@ -1,0 +1,63 @@
+#include "device/opencl/api.h"
+
+#include <CL/cl_ext.h>
+
+namespace lt::opencl {
+
+std::string error_name(cl_int code) {
+#define LT_NAME(error) \
+  case error: return #error
+  switch (code) {
+    LT_NAME(CL_DEVICE_NOT_FOUND);
+    LT_NAME(CL_DEVICE_NOT_AVAILABLE);
+    LT_NAME(CL_COMPILER_NOT_AVAILABLE);
+    LT_NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    LT_NAME(CL_OUT_OF_RESOURCES);
+    LT_NAME(CL_OUT_OF_HOST_MEMORY);
+    LT_NAME(CL_MEM_COPY_OVERLAP);
+    LT_NAME(CL_BUILD_PROGRAM_FAILURE);
+    LT_NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    LT_NAME(CL_INVALID_VALUE);
+    LT_NAME(CL_INVALID_DEVICE_TYPE);
+    LT_NAME(CL_INVALID_PLATFORM);
+    LT_NAME(CL_INVALID_DEVICE);
+    LT_NAME(CL_INVALID_CONTEXT);
+    LT_NAME(CL_INVALID_QUEUE_PROPERTIES);
+    LT_NAME(CL_INVALID_COMMAND_QUEUE);
+    LT_NAME(CL_INVALID_HOST_PTR);
+    LT_NAME(CL_INVALID_MEM_OBJECT);
+    LT_NAME(CL_INVALID_BINARY);
+    LT_NAME(CL_INVALID_BUILD_OPTIONS);
+    LT_NAME(CL_INVALID_PROGRAM);
+    LT_NAME(CL_INVALID_PROGRAM_EXECUTABLE);
+    LT_NAME(CL_INVALID_KERNEL_NAME);
+    LT_NAME(CL_INVALID_KERNEL_DEFINITION);
+    LT_NAME(CL_INVALID_KERNEL);
+    LT_NAME(CL_INVALID_ARG_INDEX);
+    LT_NAME(CL_INVALID_ARG_VALUE);
+    LT_NAME(CL_INVALID_ARG_SIZE);
+    LT_NAME(CL_INVALID_KERNEL_ARGS);
+    LT_NAME(CL_INVALID_WORK_DIMENSION);
+    LT_NAME(CL_INVALID_WORK_GROUP_SIZE);
+    LT_NAME(CL_INVALID_WORK_ITEM_SIZE);
+    LT_NAME(CL_INVALID_EVENT_WAIT_LIST);
+    LT_NAME(CL_INVALID_EVENT);
+    LT_NAME(CL_INVALID_OPERATION);
+    LT_NAME(CL_INVALID_BUFFER_SIZE);
+    LT_NAME(CL_INVALID_GLOBAL_WORK_SIZE);
+    LT_NAME(CL_INVALID_PROPERTY);
+    LT_NAME(CL_PLATFORM_NOT_FOUND_KHR);
+    default: return cat("error ", code);
+  }
+#undef LT_NAME
+}
+
+void check(cl_int code, std::string_view call) {
+  if (code == CL_SUCCESS) return;
+  // CL_OUT_OF_RESOURCES is not among these, since it is also how a crashed kernel is reported.
+  const bool full = code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
+                    code == CL_INVALID_BUFFER_SIZE;
+  throw Failure(cat(call, " failed with ", error_name(code)), full ? LT_OUT_OF_MEMORY : LT_FAILED);
+}
+
+}  // namespace lt::opencl
