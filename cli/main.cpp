@@ -65,8 +65,7 @@ class CommandLine {
   CLI::App& command(const std::string& name, const std::string& help, Command action) {
     CLI::App& app =
         *app_.add_subcommand(name, help)->callback([this, action] { chosen_ = action; });
-    app.add_option("--device", options_.device, "Such as opencl or opencl:1")
-        ->capture_default_str();
+    app.add_option("--device", options_.device, "Such as cuda or opencl:1")->capture_default_str();
     app.add_option("--threads", options_.threads,
                    "The most threads to use; by default, one for each core")
         ->check(CLI::Range(1, 4096));

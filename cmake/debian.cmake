@@ -1,5 +1,5 @@
-# `cpack` makes a Debian package of the library and its headers, one of the command and one of the
-# OpenCL plug-in.
+# `cpack` makes a Debian package of the library and its headers, one of the command and one of each
+# plug-in.
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The lt project" CACHE STRING "The maintainer of the Debian packages")
@@ -14,7 +14,7 @@ set(CPACK_DEBIAN_LT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_LT_DESCRIPTION "This package has the library and its headers.")
 # It is loaded at run time, for large factorisations.
 set(CPACK_DEBIAN_LT_PACKAGE_RECOMMENDS "liblapacke, libopenblas0")
-set(CPACK_DEBIAN_LT_PACKAGE_SUGGESTS "libeigen3-dev, libdlpack-dev, lt-driver-opencl")
+set(CPACK_DEBIAN_LT_PACKAGE_SUGGESTS "libeigen3-dev, libdlpack-dev, lt-driver-opencl, lt-driver-cuda")
 if(NOT BUILD_SHARED_LIBS)
   set(CPACK_DEBIAN_LT_PACKAGE_DEPENDS "libhwy-dev, libtbb-dev, libhwloc-dev, libzip-dev, pkg-config")
 endif()
@@ -38,5 +38,11 @@ if(TARGET lt_driver_opencl)
   set(CPACK_DEBIAN_OPENCL_DESCRIPTION "This package has the plug-in for OpenCL devices.")
   # Without this, dpkg refuses to take over the file from the package that used to hold it.
   set(CPACK_DEBIAN_OPENCL_PACKAGE_REPLACES "liblt-dev (<= 0.1.0)")
+endif()
+if(TARGET lt_driver_cuda)
+  list(APPEND CPACK_COMPONENTS_ALL cuda)
+  set(CPACK_DEBIAN_CUDA_PACKAGE_NAME lt-driver-cuda)
+  set(CPACK_DEBIAN_CUDA_PACKAGE_SECTION libs)
+  set(CPACK_DEBIAN_CUDA_DESCRIPTION "This package has the plug-in for NVIDIA's GPUs.")
 endif()
 include(CPack)

@@ -1,12 +1,14 @@
 """Times lt's devices against PyTorch on a GPU. The folder that scripts/gpu-kit makes runs this.
 
-It fails if a result is wrong. A missed target is only shown.
+It fails if one of lt's results is wrong or late. A missed target, or a failed peer, is only shown.
 """
 
 import argparse
 import sys
+import threading
+import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import lineup
@@ -34,6 +36,7 @@ class Row:
     contenders: list[Contender]  # Eager is the first, and the reference.
     check: results.Check
     data_bytes: int
+    failures: list[str] = field(default_factory=list)
 
 
 def begin(name: str, contenders: list[Contender], stack: ExitStack) -> Row:
@@ -50,17 +53,27 @@ def begin(name: str, contenders: list[Contender], stack: ExitStack) -> Row:
     return Row(name, contenders, check, sum(array.nbytes for array in data.values()))
 
 
-def check(row: Row) -> int:
-    """Returns the bytes that the row reads and writes."""
+def check(row: Row, deadline: float) -> int:
+    """Drops the contenders that fail or are late. Returns the bytes that the row reads and writes."""
     with naming_errors(row.name):
         expected = row.contenders[0].first_results()
-        for contender in row.contenders[1:]:
+    for contender in row.contenders[1:]:
+        # Even past the deadline, there is time to read an answer that is ready.
+        watchdog = threading.Timer(max(deadline - time.monotonic(), 2), contender.kill)
+        watchdog.start()
+        try:
             lineup.check(contender.name, contender.first_results(), expected, row.check)
+        except ContenderError as error:
+            row.contenders.remove(contender)
+            row.failures.append(contender.name)
+            print(f"{row.name}: {error}", flush=True)
+        finally:
+            watchdog.cancel()
     return row.data_bytes + sum(array.nbytes for array in expected)
 
 
-def report(rows: list[Row], options: argparse.Namespace) -> None:
-    sizes = [check(row) for row in rows]
+def report(rows: list[Row], options: argparse.Namespace, deadline: float) -> None:
+    sizes = [check(row, deadline) for row in rows]
     print(f"Against {rows[0].contenders[0].greeting.version}. Times are in microseconds.\n")
     print("| Row | Device | lt | Faster peer | Ratio | Target |")
     print("| --- | --- | --- | --- | --- | --- |")
@@ -72,8 +85,8 @@ def report(rows: list[Row], options: argparse.Namespace) -> None:
             copy_rate = size / seconds["eager"]
             print(f"| copy | | | eager {seconds['eager'] * 1e6:.0f} | | |")
             continue
-        peer = min(("eager", *options.peers), key=seconds.__getitem__)
-        for device in options.devices:
+        peer = min(seconds.keys() - options.devices, key=seconds.__getitem__)
+        for device in sorted(seconds.keys() & options.devices):
             ratio = timing.ratio(times[peer], times[device])
             if row.name in TARGETS:
                 figure, target, unit = ratio.median, TARGETS[row.name], ""
@@ -94,7 +107,9 @@ def main() -> None:
     parser.add_argument("--devices", nargs="+", required=True)
     parser.add_argument("--peers", nargs="*", choices=["compile"], default=["compile"])
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds-to-compile", type=float, default=3600)
     options = parser.parse_args()
+    deadline = time.monotonic() + options.seconds_to_compile
     launcher = lineup.Launcher(options.programs, threads=2)
 
     def start(row: str, stack: ExitStack) -> list[Contender]:
@@ -109,9 +124,12 @@ def main() -> None:
     try:
         with ExitStack() as stack:
             started = {name: start(name, stack) for name in ROWS}
-            report([begin(name, started[name], stack) for name in ROWS], options)
+            rows = [begin(name, started[name], stack) for name in ROWS]
+            report(rows, options, deadline)
     except ContenderError as error:
         sys.exit(f"error: {error}")
+    if any(name in options.devices for row in rows for name in row.failures):
+        sys.exit("error: lt has failed on a row")
 
 
 if __name__ == "__main__":

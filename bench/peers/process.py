@@ -89,6 +89,10 @@ class Contender:
         self._send(f"{samples} {calls}")
         return [float(seconds) for seconds in self._answer().split()]
 
+    def kill(self) -> None:
+        """Any thread may call this. Whoever waits for an answer then gets a ContenderError."""
+        self._process.kill()
+
     def _send(self, lines: str) -> None:
         print(lines, file=self._process.stdin, flush=True)
 

@@ -314,8 +314,8 @@ typedef struct lt_primitive {
    * not released, while the kernel may still be launched. The kernel may keep what it has made of
    * one, such as a packed copy. It may be launched with several, as for the layers of a model. */
   uint32_t constant_operands;
-  /* 0 for full accuracy. From 1 on, errors may follow an element's neighbours. From 2 on, a product
-   * may round its operands to bf16, and from 3 on, if one is constant, to eight bits. */
+  /* 0 for full accuracy. From 1 on, errors may follow an element's neighbours, and a product may
+   * round its operands to TF32. From 2 on to bf16, and from 3 on, if one is constant, to 8 bits. */
   int32_t precision;
   /* The most that each of the first arguments can be, or INT64_MAX. They are all that the fields
    * above mention, except for the epilogue. */

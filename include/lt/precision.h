@@ -10,7 +10,7 @@ enum class Precision : std::uint8_t {
   /// Arithmetic in the operands' types. An element's error depends only on the terms that it sums.
   full,
   /// Also methods whose error follows the values nearby, such as Winograd's convolution. A sum of
-  /// zeros may then be other than 0, and one of positive terms negative.
+  /// zeros may then be other than 0, and one of positive terms negative. A GPU may use TF32.
   relaxed,
   /// Products may also round their operands to `bf16`, and sum in `f32`.
   bf16,

@@ -31,7 +31,9 @@ Allowance::Allowance(const std::string& list) {
       types_ = true;
     } else if (name == "linalg") {
       operators_.insert({"svd", "svdvals", "qr", "eigh", "cholesky", "solve", "solve_triangular",
-                         "inv", "det", "slogdet", "pinv", "matrix_rank"});
+                         "inv", "det", "slogdet", "pinv", "matrix_rank", "lstsq"});
+    } else if (name == "fourier") {
+      operators_.insert({"fft", "ifft", "rfft", "irfft", "stft", "istft"});
     } else if (operators().contains(name)) {
       operators_.insert(name);
     } else {
@@ -43,7 +45,7 @@ Allowance::Allowance(const std::string& list) {
 std::optional<Allowance> Allowance::default_for(const Device& device) {
   if (!device.name().starts_with("opencl:") && !device.name().starts_with("cuda:"))
     return std::nullopt;
-  return Allowance("linalg,nms,types");
+  return Allowance("linalg,fourier,cummax,cummin,logcumsumexp,nms,types");
 }
 
 bool Allowance::covers(const Fallback& fallback) const {

@@ -79,8 +79,9 @@ Runs each case lazily, lazily on strided inputs, and compiled. Prints those that
   --device NAME         where to run. The default is the plug-in's first device, or else the CPU
   --may-fall-back LIST  fail a case if anything else falls back to the CPU. LIST is none, or has
                         commas between operators, linalg for the factorisations and what is built
-                        on them, and types for whatever has a type that the device lacks. The
-                        default on OpenCL and CUDA is linalg,nms,types, and elsewhere anything may
+                        on them, fourier for the FFTs, and types for whatever has a type that the
+                        device lacks. By default anything may, but on OpenCL and CUDA only
+                        linalg,fourier,cummax,cummin,logcumsumexp,nms,types
   --sample N            run N cases: one of each file, and the rest drawn from all alike
   --seed N              for --sample. The default is 1
   --shard I/N           run the Ith of N equal parts, of the sample if there is one. I counts from 1

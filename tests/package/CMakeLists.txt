@@ -18,6 +18,7 @@ function(lt_add_package_test name script kind component)
     -DDRIVER_SOURCE=${PROJECT_SOURCE_DIR}/examples/custom_driver
     -DSAMPLE_DRIVER=$<TARGET_FILE:sample_driver>
     -DHAS_COMMAND=$<TARGET_EXISTS:lt_cli>
+    -DHAS_CUDA=$<TARGET_EXISTS:lt_driver_cuda>
     -DHAS_OPENCL=$<TARGET_EXISTS:lt_driver_opencl>
     -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
 endfunction()

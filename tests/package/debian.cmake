@@ -31,6 +31,13 @@ if("${depends}${contents}" MATCHES "opencl|clblast")
   message(FATAL_ERROR "the library's package must be free of OpenCL, but has: ${depends}${contents}")
 endif()
 
+if(HAS_CUDA)
+  unpack(lt-driver-cuda)
+  if(NOT contents MATCHES "/lt/lt-driver-cuda.so")
+    message(FATAL_ERROR "the CUDA plug-in's package must have it, but has: ${contents}")
+  endif()
+endif()
+
 if(HAS_OPENCL)
   unpack(lt-driver-opencl)
   if(NOT depends MATCHES "libclblast" OR NOT depends MATCHES "libopencl")

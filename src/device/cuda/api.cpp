@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 
+#include "device/gpu/runtime/exit.h"
+
 namespace lt::cuda {
 
 Library::Library(const std::string& file, std::string_view what)
     : file_(file), handle_(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ == nullptr) throw Failure(cat(what, " is not installed: ", dlerror()));
+  gpu::renew_exit_handler();
 }
 
 void* Library::find(const char* symbol) const {
@@ -23,8 +26,15 @@ const DriverApi& driver() {
 }
 
 const NvrtcApi& nvrtc() {
-  static const auto& api =
-      *new NvrtcApi(cat("libnvrtc.so.", kMajorVersion), "CUDA's compiler NVRTC");
+  static const NvrtcApi& api = *[] {
+    const auto* loaded = new NvrtcApi(cat("libnvrtc.so.", kMajorVersion), "CUDA's compiler NVRTC");
+    // NVRTC loads this by name, but does not look in the plug-in's run path as the plug-in does.
+    int major = 0;
+    int minor = 0;
+    loaded->nvrtcVersion(&major, &minor);
+    dlopen(cat("libnvrtc-builtins.so.", major, ".", minor).c_str(), RTLD_NOW | RTLD_LOCAL);
+    return loaded;
+  }();
   return api;
 }
 

@@ -50,7 +50,6 @@ struct DriverApi : Library {
   LT_IMPORT(cuDevicePrimaryCtxRetain);
   LT_IMPORT(cuCtxPushCurrent);
   LT_IMPORT(cuCtxPopCurrent);
-  LT_IMPORT(cuCtxSynchronize);
   LT_IMPORT(cuStreamCreate);
   LT_IMPORT(cuStreamSynchronize);
   LT_IMPORT(cuStreamBeginCapture);
@@ -59,7 +58,9 @@ struct DriverApi : Library {
   LT_IMPORT(cuGraphLaunch);
   LT_IMPORT(cuGraphDestroy);
   LT_IMPORT(cuGraphExecDestroy);
-  LT_IMPORT(cuMemAllocAsync);
+  LT_IMPORT(cuMemPoolCreate);
+  LT_IMPORT(cuMemPoolSetAttribute);
+  LT_IMPORT(cuMemAllocFromPoolAsync);
   LT_IMPORT(cuMemFreeAsync);
   LT_IMPORT(cuMemcpyHtoDAsync);
   LT_IMPORT(cuMemcpyDtoHAsync);
@@ -75,6 +76,8 @@ struct DriverApi : Library {
 struct NvrtcApi : Library {
   using Library::Library;
   LT_IMPORT(nvrtcVersion);
+  LT_IMPORT(nvrtcGetNumSupportedArchs);
+  LT_IMPORT(nvrtcGetSupportedArchs);
   LT_IMPORT(nvrtcGetErrorString);
   LT_IMPORT(nvrtcCreateProgram);
   LT_IMPORT(nvrtcDestroyProgram);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "device/cuda/module.h"
+#include "device/gpu/runtime/settings.h"
 
 namespace lt::cuda {
 namespace {
@@ -48,12 +49,20 @@ CUcontext primary_context(CUdevice device) {
   return context;
 }
 
-/// For a destructor's work. The failure of a batch or a kernel lasts, and the next call reports it.
-void ignoring_failure(const auto& work) noexcept {
-  try {
-    work();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): see above.
-  }
+/// CUDA's default pool gives all that is free back to the system at each wait, and every call ends
+/// in one. This one keeps it, until it holds half of the device's memory.
+CUmemoryPool make_pool(CUcontext context, int ordinal, std::size_t device_bytes) {
+  const ContextScope scope(context);
+  CUmemPoolProps properties{};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = ordinal;
+  CUmemoryPool pool = nullptr;
+  check(driver().cuMemPoolCreate(&pool, &properties), "cuMemPoolCreate");
+  cuuint64_t kept = device_bytes / 2;
+  check(driver().cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept),
+        "cuMemPoolSetAttribute");
+  return pool;
 }
 
 }  // namespace
@@ -61,47 +70,47 @@ void ignoring_failure(const auto& work) noexcept {
 Backend::Backend(int ordinal)
     : ordinal_(ordinal),
       device_(device_at(ordinal)),
-      architecture_(cat("sm_", attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                        attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
+      architecture_(
+          architecture_for((10 * attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+                           attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
       hardware_(describe(device_, architecture_)),
       context_(primary_context(device_)),
-      queue_(context_),
+      memory_(make_pool(context_, ordinal, hardware_.memory_bytes)),
+      queue_(context_, gpu::is_switched_on("LT_CUDA_GRAPHS")),
       blas_(context_, queue_) {}
 
 gpu::Memory Backend::allocate(std::size_t bytes) {
   CUdeviceptr address = 0;
-  queue_.after_commands([&](CUstream stream) {
-    check(driver().cuMemAllocAsync(&address, bytes, stream), "cuMemAllocAsync");
+  queue_.at_once([&](CUstream stream) {
+    check(driver().cuMemAllocFromPoolAsync(&address, bytes, memory_, stream),
+          "cuMemAllocFromPoolAsync");
   });
   return as_pointer(address);
 }
 
 void Backend::free(gpu::Memory memory) noexcept {
-  ignoring_failure([&] {
-    queue_.after_commands(
-        [&](CUstream stream) { driver().cuMemFreeAsync(as_address(memory), stream); });
-  });
+  const auto free_on = [&](CUstream stream) {
+    driver().cuMemFreeAsync(as_address(memory), stream);
+  };
+  try {
+    queue_.after_commands(free_on);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call meets it too.
+  }
 }
 
-void Backend::admit(gpu::Memory memory, std::size_t bytes) {
+void Backend::check_ownership(gpu::Memory memory, std::size_t bytes) {
+  const ContextScope scope(context_);
   const auto has = [](CUdeviceptr address, CUpointer_attribute which, int wanted) {
     int value = 0;
     return driver().cuPointerGetAttribute(&value, which, address) == CUDA_SUCCESS &&
            value == wanted;
   };
-  queue_.exclusively([&](CUstream /*stream*/) {
-    for (const CUdeviceptr address : {as_address(memory), as_address(memory) + bytes - 1}) {
-      if (!has(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_MEMORYTYPE_DEVICE) ||
-          !has(address, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, ordinal_))
-        throw Failure(cat("its ", bytes, " bytes are not all on this GPU"));
-    }
-    // Its owner may still be writing it, on any stream.
-    check(driver().cuCtxSynchronize(), "cuCtxSynchronize");
-  });
-}
-
-void Backend::wait() noexcept {
-  ignoring_failure([&] { synchronize(); });
+  // Memory that its owner has mapped in pieces is not one allocation, so only the ends are checked.
+  for (const CUdeviceptr address : {as_address(memory), as_address(memory) + bytes - 1}) {
+    if (!has(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_MEMORYTYPE_DEVICE) ||
+        !has(address, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, ordinal_))
+      throw Failure(cat("its ", bytes, " bytes are not all on this GPU"));
+  }
 }
 
 void Backend::upload(gpu::Memory to, const void* from, std::size_t bytes) {

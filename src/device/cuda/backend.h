@@ -18,8 +18,7 @@ class Backend final : public gpu::Backend {
 
   gpu::Memory allocate(std::size_t bytes) override;
   void free(gpu::Memory memory) noexcept override;
-  void admit(gpu::Memory memory, std::size_t bytes) override;
-  void wait() noexcept override;
+  void check_ownership(gpu::Memory memory, std::size_t bytes) override;
 
   void upload(gpu::Memory to, const void* from, std::size_t bytes) override;
   void download(void* to, gpu::Memory from, std::size_t offset, std::size_t bytes) override;
@@ -41,6 +40,7 @@ class Backend final : public gpu::Backend {
   std::string architecture_;  ///< Such as "sm_90".
   gpu::Hardware hardware_;
   CUcontext context_;
+  CUmemoryPool memory_;
   Queue queue_;
   Blas blas_;
 };

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "device/gpu/codegen/types.h"
+#include "device/gpu/runtime/exit.h"
 
 namespace lt::cuda {
 namespace {
@@ -135,9 +136,7 @@ class Plan final : public Launcher {
     const cublasStatus_t code = api.cublasLtMatmulAlgoGetHeuristic(
         handle_, operation_.get(), layouts_[0].get(), layouts_[1].get(), layouts_[2].get(),
         layouts_[2].get(), handle, 1, &choice_, &found);
-    if (code == CUBLAS_STATUS_NOT_SUPPORTED) return false;
-    check(code, "cublasLtMatmulAlgoGetHeuristic");
-    return found != 0;
+    return code == CUBLAS_STATUS_SUCCESS && found != 0;
   }
 
   void enqueue(CUstream stream, std::span<const std::uint64_t> words) const override {
@@ -178,6 +177,7 @@ std::shared_ptr<const Launcher> Blas::plan_for(gpu::Device& device, const Proble
       std::make_shared<Plan>(handle_, workspace_->memory, problem.matrices, problem.count,
                              static_cast<cublasComputeType_t>(problem.compute_type));
   const bool has_algorithm = plan->choose_algorithm(problem.matrices);
+  gpu::renew_exit_handler();
   return plans_[key] = has_algorithm ? plan : nullptr;
 }
 

@@ -25,10 +25,6 @@ int count_gpus() {
 struct Platform {
   static constexpr const char* kName = "cuda";
   static constexpr bool kSharesMemory = true;
-  struct Guard {};
-
-  /// Once CUDA has shut down, its calls fail and do no harm.
-  static bool is_exiting() { return false; }
 
   static int count_devices(std::string& remark) {
     try {

@@ -1,7 +1,10 @@
 #include "device/cuda/module.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
+
+#include "device/gpu/runtime/exit.h"
 
 namespace lt::cuda {
 namespace {
@@ -27,6 +30,18 @@ std::string read(nvrtcProgram program, auto get_size, auto get) {
 
 }  // namespace
 
+std::string architecture_for(int capability) {
+  int count = 0;
+  check(nvrtc().nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
+  std::vector<int> supported(count);
+  check(nvrtc().nvrtcGetSupportedArchs(supported.data()), "nvrtcGetSupportedArchs");
+  if (std::ranges::count(supported, capability) == 0) {
+    throw Failure(cat("this NVRTC compiles for GPUs from sm_", supported.at(0), " to sm_",
+                      supported.back(), ", but not for sm_", capability));
+  }
+  return cat("sm_", capability);
+}
+
 std::string compiler_identity(const std::string& architecture) {
   int major = 0;
   int minor = 0;
@@ -48,6 +63,7 @@ std::string compile(const std::string& text, const std::string& architecture) {
   for (const std::string& option : options) words.push_back(option.c_str());
   const nvrtcResult code =
       api.nvrtcCompileProgram(program, static_cast<int>(words.size()), words.data());
+  gpu::renew_exit_handler();
   if (code != NVRTC_SUCCESS) {
     throw Failure(cat("NVRTC failed for ", architecture, " with ", api.nvrtcGetErrorString(code),
                       ": ", read(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)));

@@ -7,6 +7,9 @@
 
 namespace lt::cuda {
 
+/// The name of a compute capability such as 90, "sm_90". Throws a Failure if NVRTC does not have
+/// it.
+std::string architecture_for(int capability);
 /// Says which compiler `compile` uses, and how, for a GPU such as "sm_90".
 std::string compiler_identity(const std::string& architecture);
 /// Compiles CUDA C++ to the GPU's machine code, which any driver of the same major version loads.

@@ -32,7 +32,7 @@ void enqueue_all(const std::vector<Command>& batch, CUstream stream) {
 
 }  // namespace
 
-Queue::Queue(CUcontext context) : context_(context) {
+Queue::Queue(CUcontext context, bool uses_graphs) : context_(context), uses_graphs_(uses_graphs) {
   const ContextScope scope(context_);
   // This kind of stream is ordered with the default one, which most host programs use. The other
   // kind keeps a capture from disturbing that.
@@ -57,10 +57,8 @@ void Queue::after_commands(const std::function<void(CUstream)>& action) {
   action(stream_);
 }
 
-void Queue::exclusively(const std::function<void(CUstream)>& action) {
+void Queue::at_once(const std::function<void(CUstream)>& action) const {
   const ContextScope scope(context_);
-  const std::scoped_lock lock(mutex_);
-  flush();
   action(stream_);
 }
 
@@ -75,12 +73,14 @@ void Queue::flush() {
     }
   } catch (const std::exception& error) {
     failure_ = error.what();
+    // No later call gets as far as waiting, and the caller may now free what the kernels use.
+    driver().cuStreamSynchronize(stream_);
     throw Failure(failure_);
   }
 }
 
 CUgraphExec Queue::graph_for(const Batch& batch) {
-  if (batch.size() < kLeastForGraph) return nullptr;
+  if (!uses_graphs_ || batch.size() < kLeastForGraph) return nullptr;
   const std::uint64_t hash = hash_of(batch);
   auto found = replays_.find(hash);
   if (found == replays_.end()) {

@@ -40,16 +40,15 @@ struct Command {
 
 class Queue {
  public:
-  explicit Queue(CUcontext context);
+  Queue(CUcontext context, bool uses_graphs);
 
   void add(Command command);
 
   /// Launches the commands so far, and then calls `action` with the stream, in the device's
   /// context.
   void after_commands(const std::function<void(CUstream)>& action);
-  /// The same, while no other thread can capture a graph, which a wait for the whole device would
-  /// spoil.
-  void exclusively(const std::function<void(CUstream)>& action);
+  /// Calls it ahead of the commands that have not been launched.
+  void at_once(const std::function<void(CUstream)>& action) const;
 
  private:
   using Batch = std::vector<Command>;
@@ -70,6 +69,7 @@ class Queue {
   OwnedGraph capture(const Batch& batch) const;
 
   CUcontext context_;
+  bool uses_graphs_;
   CUstream stream_ = nullptr;
   CUstream capturing_stream_ = nullptr;
 

@@ -14,6 +14,7 @@
 
 #include "device/gpu/kernels/loop_kernel.h"
 #include "device/gpu/kernels/primitive.h"
+#include "device/gpu/runtime/exit.h"
 #include "device/gpu/text.h"
 
 struct lt_device : lt::gpu::Device {
@@ -26,8 +27,6 @@ namespace lt::gpu {
 ///
 ///   kName                   the driver's name
 ///   kSharesMemory           whether a `Memory` is an address that other libraries can use
-///   Guard                   an object that lives for each call
-///   is_exiting()            whether the process is past the point of releasing anything
 ///   count_devices(remark)   how many there are. The string may say why there are no more
 ///   open(index)             a `new lt_device`
 template <class Platform>
@@ -66,7 +65,7 @@ class DriverTable {
 
   static lt_result guarded(lt_message* why, const auto& work) noexcept {
     try {
-      [[maybe_unused]] const typename Platform::Guard guard;
+      const ExitGuard guard;
       work();
       return LT_OK;
     } catch (const Failure& failure) {
@@ -97,6 +96,7 @@ class DriverTable {
       std::string remark;
       if (index < 0 || index >= Platform::count_devices(remark))
         throw Failure(cat("there is no device ", index));
+      require_compiler();
       // Never deleted: at exit, the device's libraries may be gone before this one.
       *device = Platform::open(index);
       const Hardware& hardware = (*device)->hardware();
@@ -132,10 +132,10 @@ class DriverTable {
   static void* address_of(lt_device* /*device*/, lt_buffer* buffer) { return buffer->memory; }
 
   static void release(lt_device* device, lt_buffer* buffer) {
-    // Destructors call this during exit. A guard might pause them, only to free memory that the
+    // Destructors call this during exit. `ExitGuard` would pause them, only to free memory that the
     // process is about to lose.
-    if (Platform::is_exiting()) return;
-    [[maybe_unused]] const typename Platform::Guard guard;
+    if (is_exiting()) return;
+    const ExitGuard guard;
     device->release(buffer);
   }
 

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <utility>
 
+#include "device/gpu/runtime/exit.h"
 #include "device/opencl/blas.h"
-#include "device/opencl/host/exit.h"
 #include "device/opencl/host/signals.h"
 
 namespace lt::opencl {
@@ -40,10 +40,10 @@ cl_int set_argument(cl_kernel kernel, cl_uint position, const gpu::Argument& arg
 struct Module final : gpu::Module {
   cl_int build(const Hardware& hardware) {
     device = hardware.id;
-    renew_exit_handler();
+    gpu::renew_exit_handler();
     cl_int code =
         clBuildProgram(program.get(), 1, &device, hardware.options.c_str(), nullptr, nullptr);
-    renew_exit_handler();
+    gpu::renew_exit_handler();
     if (code == CL_SUCCESS) kernel.reset(clCreateKernel(program.get(), "run", &code));
     return code;
   }
@@ -86,7 +86,6 @@ Backend::Backend(Hardware hardware)
   // LLVM installs its signal handlers once, at the latest for the first source that it reads. That
   // must happen here, where they are removed at once, and not on a thread of the implementation.
   Backend::build("__kernel void run(__global int* unused) {}");
-  finish_at_exit(queue_.get());
 }
 
 gpu::Memory Backend::allocate(std::size_t bytes) {
@@ -128,7 +127,6 @@ void Backend::copy(gpu::Memory to, gpu::Memory from, std::size_t offset, std::si
 void Backend::synchronize() { check(clFinish(queue_.get()), "clFinish"); }
 
 std::shared_ptr<gpu::Module> Backend::build(const std::string& text) {
-  require_compiler();
   const SignalHandlerGuard guard;
   auto module = std::make_shared<Module>();
   const char* start = text.c_str();
@@ -146,7 +144,6 @@ std::shared_ptr<gpu::Module> Backend::build(const std::string& text) {
 }
 
 std::shared_ptr<gpu::Module> Backend::load(const std::string& binary) {
-  require_compiler();
   const SignalHandlerGuard guard;
   auto module = std::make_shared<Module>();
   const std::size_t size = binary.size();
@@ -162,7 +159,7 @@ void Backend::launch(const std::shared_ptr<gpu::Module>& module, const gpu::Grid
   auto& own = static_cast<Module&>(*module);
   const std::scoped_lock lock(own.mutex);
   // An implementation may finish compiling a kernel only when it first runs.
-  if (!own.has_run) require_compiler();
+  if (!own.has_run) gpu::require_compiler();
   own.has_run = true;
   cl_kernel kernel = own.kernel.get();
   check(set_argument(kernel, 0, grid.first_group), "clSetKernelArg");

@@ -13,7 +13,6 @@
 
 #include "device/gpu/codegen/types.h"
 #include "device/opencl/clblast_tuning.h"
-#include "device/opencl/host/exit.h"
 #include "device/opencl/host/signals.h"
 
 namespace lt::opencl {
@@ -119,8 +118,7 @@ bool multiply_with_clblast(const BlasTarget& target, const gpu::Matmul& p) {
   const std::optional<Matrix> a = as_blas(p.a, p.m, p.k);
   const std::optional<Matrix> b = as_blas(p.b, p.k, p.n);
   const bool has_one_type = p.a.type == p.type && p.b.type == p.type;
-  if (!has_one_type || (p.type != LT_F32 && p.type != LT_F64) || !a || !b || is_exiting())
-    return false;
+  if (!has_one_type || (p.type != LT_F32 && p.type != LT_F64) || !a || !b) return false;
   // CLBlast's kernels use 32-bit indices.
   const std::size_t bytes = std::max({p.a.buffer->bytes, p.b.buffer->bytes, p.result->bytes});
   if (bytes / gpu::traits(p.type).bytes > std::numeric_limits<std::int32_t>::max()) return false;

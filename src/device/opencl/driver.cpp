@@ -3,7 +3,6 @@
 #include "device/gpu/driver_table.h"
 #include "device/gpu/runtime/settings.h"
 #include "device/opencl/backend.h"
-#include "device/opencl/host/exit.h"
 #include "device/opencl/host/signals.h"
 
 namespace lt::opencl {
@@ -15,19 +14,9 @@ const DeviceList& device_list() {
   return once;
 }
 
-bool allows_f64() {
-  const std::string value = gpu::variable("LT_OPENCL_F64");
-  if (!value.empty() && value != "0" && value != "1")
-    throw Failure(cat("LT_OPENCL_F64 must be 0 or 1, but is \"", value, "\""));
-  return value != "0";
-}
-
 struct Platform {
   static constexpr const char* kName = "opencl";
   static constexpr bool kSharesMemory = false;
-  using Guard = ExitGuard;
-
-  static bool is_exiting() { return opencl::is_exiting(); }
 
   static int count_devices(std::string& remark) {
     remark = device_list().diagnostics;
@@ -35,9 +24,8 @@ struct Platform {
   }
 
   static lt_device* open(int index) {
-    require_compiler();
     Hardware hardware = device_list().devices[index];
-    hardware.has_f64 = allows_f64() && hardware.has_f64;
+    hardware.has_f64 = gpu::is_switched_on("LT_OPENCL_F64") && hardware.has_f64;
     const std::filesystem::path cache = gpu::cache_folder(kName, "LT_OPENCL_CACHE");
     return with_signal_guards(
         [&] { return new lt_device(std::make_unique<Backend>(hardware), cache); });

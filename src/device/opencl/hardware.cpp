@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "device/opencl/host/exit.h"
+#include "device/gpu/runtime/exit.h"
 #include "device/opencl/host/pocl.h"
 #include "device/opencl/host/signals.h"
 
@@ -75,9 +75,9 @@ Hardware describe(cl_platform_id platform, cl_device_id id) {
 template <class Handle>
 cl_int discover(std::vector<Handle>& handles, auto query, auto... subject) {
   const HwlocVariableGuard guard;
-  renew_exit_handler();
+  gpu::renew_exit_handler();
   const cl_int code = with_signal_guards([&] { return query_list(handles, query, subject...); });
-  renew_exit_handler();
+  gpu::renew_exit_handler();
   return code;
 }
 

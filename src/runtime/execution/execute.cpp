@@ -65,12 +65,25 @@ class Execution {
       }
     } catch (const Error& error) {
       note_cause(error.kind());
+      finish_queued_work();
       throw;
     }
     counters().kernel_launches += launches_;
   }
 
  private:
+  /// After an error, the caller may free memory of its own that a queued kernel uses.
+  void finish_queued_work() const {
+    for (const Accelerator& device : accelerators_) {
+      const device::Driver& driver = program_->driver(device.id);
+      try {
+        if (device.busy && driver.can_share_memory()) driver.synchronize();
+      } catch (const Error&) {
+        run_->transaction->distrust(device.id);
+      }
+    }
+  }
+
   void note_cause(ErrorKind kind) {
     if (kind == ErrorKind::cancelled || kind == ErrorKind::device || step_ == nullptr) return;
     // For a memory error in a body, the body's own run has noted the cause.

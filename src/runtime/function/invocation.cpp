@@ -50,8 +50,7 @@ class CompiledFunction::Invocation {
     try {
       results = collect(run);
       prepare_write_back(run);
-      // These can fail, and so come before `commit`.
-      for (const auto& [view, value] : device_writes_) view->write(value);
+      write_back_on_devices();
     } catch (...) {
       // Only a few bytes for a handle can be missing here, and the writes themselves are whole.
       if (transaction_.has_overwritten_unsaved()) transaction_.commit_in_place();
@@ -246,9 +245,10 @@ class CompiledFunction::Invocation {
     for (std::size_t k = 0; k < traced_.written.size(); ++k) {
       const record::View& view = record::View::of(arguments_[traced_.written[k]]);
       record::Cell& cell = *view.cell;
+      const bool replaces_value = view.is_whole() && !cell.is_external();
       record::ValueRef value =
           output(run, traced_.result_specs.size() + k,
-                 view.is_whole() ? cell.value->type().shape : view.layout.sizes, cell.device);
+                 replaces_value ? cell.value->type().shape : view.layout.sizes, cell.device);
       if (cell.is_external()) {
         if (value->buffer()->address() == cell.memory.get()) continue;
         if (cell.device == ir::kCpu) {
@@ -268,7 +268,22 @@ class CompiledFunction::Invocation {
     }
   }
 
-  /// Nothing of the caller's changes for good before this, and nothing in it can fail.
+  /// Unlike a copy on the host, these can fail. Those that have landed cannot be undone then.
+  void write_back_on_devices() const {
+    if (device_writes_.empty()) return;
+    const device::RunScope unstoppable({});
+    std::size_t done = 0;
+    try {
+      for (; done < device_writes_.size(); ++done)
+        device_writes_[done].first->write(device_writes_[done].second);
+    } catch (...) {
+      for (const auto& [view, value] : std::span(device_writes_).first(done))
+        view->cell->lost = true;
+      throw;
+    }
+  }
+
+  /// Nothing else of the caller's changes for good before this, and nothing in it can fail.
   void commit() noexcept {
     for (const HostCopy& copy : copies_)
       copy_into_region(copy.from.buffer->host_data() + copy.from.offset, copy.place, copy.to);

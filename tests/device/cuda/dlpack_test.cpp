@@ -31,17 +31,23 @@ class CudaSharing : public testing::Test {
     LT_CALL(cuCtxPopCurrent, &context);
   }
 
-  /// The write is still queued when this returns.
   float* make(const std::vector<float>& elements) {
     CUdeviceptr address = 0;
     LT_CALL(cuMemAllocAsync, &address, elements.size() * 4, stream_);
-    LT_CALL(cuMemcpyHtoDAsync, address, elements.data(), elements.size() * 4, stream_);
-    return reinterpret_cast<float*>(address);  // NOLINT(performance-no-int-to-ptr): CUDA's way.
+    auto* data =
+        reinterpret_cast<float*>(address);  // NOLINT(performance-no-int-to-ptr): CUDA's way.
+    write(data, elements);
+    return data;
   }
 
   void write(void* to, const std::vector<float>& elements) {
     LT_CALL(cuMemcpyHtoDAsync, reinterpret_cast<CUdeviceptr>(to), elements.data(),
             elements.size() * 4, stream_);
+    LT_CALL(cuStreamSynchronize, stream_);
+  }
+
+  void free(void* data) {
+    LT_CALL(cuMemFreeAsync, reinterpret_cast<CUdeviceptr>(data), stream_);
     LT_CALL(cuStreamSynchronize, stream_);
   }
 
@@ -106,18 +112,35 @@ TEST_F(CudaSharing, LetsAFunctionWriteItsArguments) {
   for (const Device& where : {device, Device()}) {
     const Function function = compile(body, {{f32, {Dim::up_to(4)}}}, {.device = where});
     float* data = make({1, 2, 3, 4});
+    float* wide = make({1, 2, 3, 4, 5, 6, 7, 8});
     const Tensor x = from_blob(data, {4}, {.device = device});
     const Tensor first = function({x}).at(0);
     function({x.narrow(0, 1, 2)});
     EXPECT_THAT(read(data, 4), ElementsAre(10, 200, 300, 40));
+    compile(body, {{f32, {2, 3}}},
+            {.device = where})({from_blob(wide, {3, 2}, {.device = device}).view({2, 3})});
+    EXPECT_THAT(read(wide, 8), ElementsAre(10, 20, 30, 40, 50, 60, 7, 8));
     EXPECT_THAT(values(first), ElementsAre(1, 2, 3, 4));
   }
+}
+
+TEST_F(CudaSharing, LeavesNoKernelBehindWhenACallFails) {
+  float* data = make({1, 2, 3, 4});
+  const Tensor x = from_blob(data, {4}, {.device = device});
+  const auto body = [](const Tensor& t) {
+    return cumsum(t * 2, 0).expand({std::int64_t{1} << 36U, 4}) + t;
+  };
+  const Function function = compile(body, {{f32, {4}}}, {.device = device});
+  error_from(ErrorKind::memory, [&] { function({x}); });
+  free(data);
+  EXPECT_THAT(values(on_device(ones({1})) + 1), ElementsAre(2));
 }
 
 TEST_F(CudaSharing, RefusesMemoryThatIsNotTheGpus) {
   std::vector<float> on_host(4);
   for (float* data : {on_host.data(), make({1, 2, 3})}) {
-    EXPECT_THAT(error_from(ErrorKind::device, [&] { from_blob(data, {4}, {.device = device}); }),
+    EXPECT_THAT(error_from(ErrorKind::device,
+                           [&] { from_blob(data, {std::int64_t{1} << 38U}, {.device = device}); }),
                 testing::HasSubstr("not all on this GPU"));
   }
   EXPECT_EQ(from_blob(static_cast<float*>(nullptr), {0}, {.device = device}).numel(), 0);

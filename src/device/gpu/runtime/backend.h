@@ -81,16 +81,21 @@ class Backend {
   virtual Memory allocate(std::size_t bytes) = 0;
   /// Queued work may still use the memory.
   virtual void free(Memory memory) noexcept = 0;
-  /// Checks that the host program's memory is this device's, and waits for whoever else writes it.
-  virtual void admit(Memory /*memory*/, std::size_t /*bytes*/) {}
-  /// Waits until no queued work uses such memory. A failure is left for `synchronize` to report.
-  virtual void wait() noexcept {}
+  /// Checks that the host program's memory is this device's.
+  virtual void check_ownership(Memory /*memory*/, std::size_t /*bytes*/) {}
 
   // As in `lt_driver`.
   virtual void upload(Memory to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, Memory from, std::size_t offset, std::size_t bytes) = 0;
   virtual void copy(Memory to, Memory from, std::size_t offset, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
+  /// The same for a destructor, which can report no failure.
+  void wait() noexcept {
+    try {
+      synchronize();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call meets it too.
+    }
+  }
 
   /// `text` defines the kernel `run`.
   virtual std::shared_ptr<Module> build(const std::string& text) = 0;

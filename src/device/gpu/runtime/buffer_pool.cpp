@@ -9,7 +9,7 @@
 namespace lt::gpu {
 namespace {
 
-constexpr std::size_t kMostIdleBuffers = 256;
+constexpr std::size_t kMostIdleBuffers = 1024;
 /// A device of any size may keep this much, if that is no more than a quarter of its memory.
 constexpr std::size_t kUsualIdleBytes = std::size_t{1} << 30U;
 
@@ -22,11 +22,9 @@ BufferPool::BufferPool(Backend& backend)
 
 BufferPool::Lease BufferPool::take(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  const auto best = std::ranges::min_element(idle_, {}, [&](const auto& buffer) {
-    return std::pair(buffer->bytes >= bytes ? buffer->bytes : SIZE_MAX, buffer->serial);
-  });
-  if (best != idle_.end() && (*best)->bytes >= bytes && (*best)->bytes - bytes <= bytes / 4) {
-    Lease lease(best->release(), {this});
+  const auto best = idle_.lower_bound({bytes, 0});
+  if (best != idle_.end() && best->second.buffer->bytes - bytes <= bytes / 4) {
+    Lease lease(best->second.buffer.release(), {this});
     idle_.erase(best);
     idle_bytes_ -= lease->bytes;
     return lease;
@@ -48,7 +46,8 @@ void BufferPool::give_back(lt_buffer* buffer) noexcept {
   const std::scoped_lock lock(mutex_);
   if (buffer->bytes > most_idle_bytes_) return free(*buffer);
   try {
-    idle_.push_front(std::move(owned));
+    Idle& entry = idle_[{buffer->bytes, buffer->serial}];
+    entry = {std::move(owned), releases_++};
     idle_bytes_ += buffer->bytes;
   } catch (const std::bad_alloc&) {
     free(*buffer);
@@ -67,9 +66,11 @@ void BufferPool::free(const lt_buffer& buffer) {
 }
 
 void BufferPool::free_oldest() {
-  idle_bytes_ -= idle_.back()->bytes;
-  free(*idle_.back());
-  idle_.pop_back();
+  const auto oldest =
+      std::ranges::min_element(idle_, {}, [](const auto& entry) { return entry.second.release; });
+  idle_bytes_ -= oldest->second.buffer->bytes;
+  free(*oldest->second.buffer);
+  idle_.erase(oldest);
 }
 
 }  // namespace lt::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -29,6 +29,11 @@ class BufferPool {
   void clear();
 
  private:
+  struct Idle {
+    std::unique_ptr<lt_buffer> buffer;
+    std::uint64_t release;  ///< How many came before it.
+  };
+
   void free(const lt_buffer& buffer);
   void free_oldest();
 
@@ -36,7 +41,8 @@ class BufferPool {
   std::size_t memory_bytes_;
   std::size_t most_idle_bytes_;
   std::mutex mutex_;
-  std::list<std::unique_ptr<lt_buffer>> idle_;  ///< The latest first.
+  std::map<std::pair<std::size_t, std::uint64_t>, Idle> idle_;  ///< By size and serial number.
+  std::uint64_t releases_ = 0;
   std::size_t idle_bytes_ = 0;
   std::size_t total_bytes_ = 0;
   std::uint64_t serial_ = 0;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "device/gpu/codegen/library.h"
+#include "device/gpu/runtime/exit.h"
 #include "device/gpu/text.h"
 
 namespace lt::gpu {
@@ -38,6 +39,7 @@ std::shared_ptr<Program> Compiler::compile(const std::string& source) {
 }
 
 std::shared_ptr<Module> Compiler::build(const std::string& source, int group_size) const {
+  require_compiler();
   const std::string text = cat("#define GROUP_SIZE ", group_size, prelude_, source);
   const std::string key = cat(backend_->hardware().identity, "\n", text.size(), "\n", text);
   if (const std::string binary = binaries_.load(key); !binary.empty()) {

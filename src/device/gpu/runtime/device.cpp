@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/gpu/runtime/exit.h"
+
 namespace lt::gpu {
 namespace {
 
@@ -18,14 +20,20 @@ KERNEL void run(i64 first_group, i64 count, i64 value, GLOBAL i64* result) {
 }  // namespace
 
 Device::Device(std::unique_ptr<Backend> backend, std::filesystem::path cache)
-    : backend_(std::move(backend)), pool_(*backend_), compiler_(*backend_, std::move(cache)) {}
+    : backend_(std::move(backend)), pool_(*backend_), compiler_(*backend_, std::move(cache)) {
+  finish_at_exit(*backend_);
+}
+
+std::shared_ptr<Program> Device::compile(const std::string& source) {
+  return retry_if_out_of_memory([&] { return compiler_.compile(source); });
+}
 
 Scratch Device::allocate(std::size_t bytes) {
   return retry_if_out_of_memory([&] { return pool_.take(bytes); });
 }
 
 lt_buffer* Device::wrap(Memory memory, std::size_t bytes) {
-  backend_->admit(memory, bytes);
+  backend_->check_ownership(memory, bytes);
   return new lt_buffer{memory, bytes};
 }
 
@@ -52,6 +60,10 @@ void Device::download(void* to, const lt_buffer* from, std::size_t offset, std::
 void Device::copy(const lt_buffer* to, const lt_buffer* from, std::size_t offset,
                   std::size_t bytes) {
   retry_if_out_of_memory([&] { backend_->copy(to->memory, from->memory, offset, bytes); });
+}
+
+bool Device::multiply_with_library(const Matmul& matmul) {
+  return !is_exiting() && backend_->multiply(*this, matmul);
 }
 
 void Device::fill(const lt_buffer* to, std::int64_t value, std::int64_t count) {

@@ -13,7 +13,8 @@ namespace lt::gpu {
 
 using Scratch = BufferPool::Lease;
 
-/// An open device: its backend, with a pool of buffers and a cache of kernels.
+/// An open device: its backend, with a pool of buffers and a cache of kernels. It is never
+/// destroyed.
 class Device {
  public:
   Device(std::unique_ptr<Backend> backend, std::filesystem::path cache);
@@ -33,12 +34,12 @@ class Device {
   /// Sets the first `count` 64-bit integers.
   void fill(const lt_buffer* to, std::int64_t value, std::int64_t count);
 
-  std::shared_ptr<Program> compile(const std::string& source) { return compiler_.compile(source); }
+  std::shared_ptr<Program> compile(const std::string& source);
   int full_group_size() const { return compiler_.full_group_size(); }
   /// Queues `groups` work-groups. `arguments` are those after `first_group`.
   void run(const Program& program, std::int64_t groups, const Arguments& arguments);
   /// As `Backend::multiply`.
-  bool multiply_with_library(const Matmul& matmul) { return backend_->multiply(*this, matmul); }
+  bool multiply_with_library(const Matmul& matmul);
   void synchronize() { backend_->synchronize(); }
 
   /// Runs `attempt`. If the device is out of memory, frees the pooled buffers and tries once more.

@@ -6,10 +6,20 @@
 #include "device/gpu/text.h"
 
 namespace lt::gpu {
+namespace {
 
 std::string variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+bool is_switched_on(const std::string& name) {
+  const std::string value = variable(name);
+  if (!value.empty() && value != "0" && value != "1")
+    throw Failure(cat(name, " must be 0 or 1, but is \"", value, "\""));
+  return value != "0";
 }
 
 std::filesystem::path cache_folder(const std::string& driver, const std::string& chosen_by) {

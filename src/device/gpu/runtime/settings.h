@@ -5,8 +5,8 @@
 
 namespace lt::gpu {
 
-/// An environment variable, or an empty string.
-std::string variable(const std::string& name);
+/// Whether an environment variable is 1 or unset. Throws a Failure unless it is 0 otherwise.
+bool is_switched_on(const std::string& name);
 
 /// Where a driver keeps its compiled kernels, or nothing. The variable `chosen_by` may name a
 /// folder, or be 0. Throws a Failure for any other value.

@@ -174,10 +174,6 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
   return in_context([] { --pushed_contexts; });
 }
 
-CUresult cuCtxSynchronize() {
-  return in_context([] { std::ranges::for_each(gpu().streams, drain); });
-}
-
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return in_context(
       [&] { *stream = gpu().streams.emplace_back(new CUstream_st{flags == CU_STREAM_DEFAULT}); });
@@ -221,6 +217,20 @@ CUresult cuGraphDestroy(CUgraph graph) {
 
 CUresult cuGraphExecDestroy(CUgraphExec graph) {
   return in_context([&] { delete graph; });
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
+  *pool = nullptr;
+  const bool is_valid = properties->allocType == CU_MEM_ALLOCATION_TYPE_PINNED &&
+                        properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+  return is_valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, void*) { return CUDA_SUCCESS; }
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, std::size_t bytes, CUmemoryPool,
+                                 CUstream stream) {
+  return cuMemAllocAsync(address, bytes, stream);
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream) {

@@ -58,6 +58,13 @@ nvrtcResult nvrtcVersion(int* major, int* minor) {
   return NVRTC_SUCCESS;
 }
 
+nvrtcResult nvrtcGetNumSupportedArchs(int* count) {
+  return LT_REAL(LT_NVRTC, nvrtcGetNumSupportedArchs)(count);
+}
+nvrtcResult nvrtcGetSupportedArchs(int* all) {
+  return LT_REAL(LT_NVRTC, nvrtcGetSupportedArchs)(all);
+}
+
 const char* nvrtcGetErrorString(nvrtcResult code) {
   return LT_REAL(LT_NVRTC, nvrtcGetErrorString)(code);
 }

@@ -1,4 +1,4 @@
-#include "device/opencl/host/exit.h"
+#include "device/gpu/runtime/exit.h"
 
 #include <unistd.h>
 
@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-namespace lt::opencl {
+namespace lt::gpu {
 namespace {
 
 constexpr std::chrono::seconds kPause{5};
@@ -22,7 +22,7 @@ struct State {
   std::mutex mutex;  ///< For all that follows.
   std::condition_variable idle;
   int active_calls = 0;
-  std::vector<cl_command_queue> queues;
+  std::vector<Backend*> backends;
   std::thread::id exiting_thread;  ///< Set first, to hold back new calls.
   std::chrono::steady_clock::time_point end_of_pause;
 };
@@ -45,7 +45,7 @@ void drain() {
   // Wait on a new thread, because this thread's thread-local objects are already destroyed and
   // Oclgrind needs them. The wait runs on this thread only if no other can be started.
   std::async(std::launch::async | std::launch::deferred, [&] {
-    for (cl_command_queue queue : s.queues) clFinish(queue);
+    for (Backend* backend : s.backends) backend->wait();
   }).wait();
   s.end_of_pause = std::chrono::steady_clock::now() + kPause;
   s.exiting = true;
@@ -72,9 +72,9 @@ ExitGuard::~ExitGuard() {
   if (--s.active_calls == 0) s.idle.notify_all();
 }
 
-void finish_at_exit(cl_command_queue queue) {
+void finish_at_exit(Backend& backend) {
   const std::scoped_lock lock(state().mutex);
-  state().queues.push_back(queue);
+  state().backends.push_back(&backend);
 }
 
 void renew_exit_handler() { std::atexit(drain); }
@@ -82,7 +82,8 @@ void renew_exit_handler() { std::atexit(drain); }
 bool is_exiting() { return state().exiting; }
 
 void require_compiler() {
-  if (is_exiting()) throw Failure("the process is exiting, and the OpenCL compiler has shut down");
+  if (is_exiting())
+    throw Failure("the process is exiting, and the device's compiler has shut down");
 }
 
-}  // namespace lt::opencl
+}  // namespace lt::gpu
