@@ -65,7 +65,7 @@ TEST(Cuda, KeepsItsKernelsOnDisk) {
   setenv("LT_TEST_FOLDER", scratch.path().c_str(), /*replace=*/0);
   const std::string folder = std::getenv("LT_TEST_FOLDER");
   const auto count_compiles = [&] {
-    std::cerr << emulated(&Counters::compiles, [] { eval(on_device(ones({3})) + 1); })
+    std::cerr << emulated(&Counters::compiles, [] { eval(on_device(floats({1, 2})) + 1); })
               << " compiled";
     std::filesystem::remove(scratch.path());
   };
