@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <iomanip>
 
 #include "common/command_line.h"
