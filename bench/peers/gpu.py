@@ -54,7 +54,7 @@ def begin(name: str, contenders: list[Contender], stack: ExitStack) -> Row:
 
 
 def check(row: Row, deadline: float) -> int:
-    """Drops the contenders that fail or are late. Returns the bytes that the row reads and writes."""
+    """Drops the contenders that fail or are late. Returns the bytes that the row moves."""
     with naming_errors(row.name):
         expected = row.contenders[0].first_results()
     for contender in row.contenders[1:]:
@@ -91,7 +91,10 @@ def report(rows: list[Row], options: argparse.Namespace, deadline: float) -> Non
             if row.name in TARGETS:
                 figure, target, unit = ratio.median, TARGETS[row.name], ""
             else:
-                figure, target = size / seconds[device] / copy_rate, LARGE_WORKLOADS[row.name].target
+                figure, target = (
+                    size / seconds[device] / copy_rate,
+                    LARGE_WORKLOADS[row.name].target,
+                )
                 unit = f" of the copy's bandwidth, and it has {figure:.2f}"
             print(
                 f"| {row.name} | {device} | {seconds[device] * 1e6:.0f} "

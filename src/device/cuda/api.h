@@ -125,15 +125,16 @@ void check(cublasStatus_t code, std::string_view call);
 class ContextScope {
  public:
   explicit ContextScope(CUcontext context)
-      : is_pushed_(driver().cuCtxPushCurrent(context) == CUDA_SUCCESS) {}
+      : api_(&driver()), is_pushed_(api_->cuCtxPushCurrent(context) == CUDA_SUCCESS) {}
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope() {
     CUcontext own = nullptr;
-    if (is_pushed_) driver().cuCtxPopCurrent(&own);
+    if (is_pushed_) api_->cuCtxPopCurrent(&own);
   }
 
  private:
+  const DriverApi* api_;
   bool is_pushed_;
 };
 

@@ -104,9 +104,9 @@ TEST(Cuda, SharesItsBatchesBetweenThreads) {
   const Tensor weight = random_tensor(random, {8, 8});
   const Function function = compile([&](const Tensor& x) { return layers(x, weight); },
                                     {{f32, {2, 8}}}, {.device = tested_device()});
-  std::vector<std::jthread> threads;
-  for (int id = 0; id < 4; ++id) {
-    threads.emplace_back([&, x = random_tensor(random, {2, 8})] {
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&, x = random_tensor(random, {2, 8})] {
       const Tensor wanted = layers(x, weight);
       for (int i = 0; i < 10; ++i)
         EXPECT_TRUE(matches(function({x}).at(0).to(Device()), wanted, 1e-4));

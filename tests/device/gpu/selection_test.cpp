@@ -29,7 +29,8 @@ Tensor with_ties(Random& random, const Shape& shape, DType type) {
   const Tensor x = random_tensor(random, shape, i32).to(f32);
   if (!is_floating(type)) return x.to(type);
   const float infinity = std::numeric_limits<float>::infinity();
-  const Tensor special = floats({-0.0F, infinity, -infinity, infinity - infinity, 1e-40F});
+  const Tensor special =
+      floats({-0.0F, infinity, -infinity, std::numeric_limits<float>::quiet_NaN(), 1e-40F});
   return where(x > 90, special.index({remainder(x.to(i64), 5)}), x).to(type);
 }
 

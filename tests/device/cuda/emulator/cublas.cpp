@@ -173,8 +173,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, 
   const auto is_transposed = [&](auto which) {
     return attribute<std::int32_t>(get, operation, which) == CUBLAS_OP_T;
   };
-  const auto compute =
-      attribute<cublasComputeType_t>(get, operation, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
+  const auto compute = static_cast<cublasComputeType_t>(
+      attribute<std::int32_t>(get, operation, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE));
   const Matrices a(left_layout, left, is_transposed(CUBLASLT_MATMUL_DESC_TRANSA));
   const Matrices b(right_layout, right, is_transposed(CUBLASLT_MATMUL_DESC_TRANSB));
   const Matrices d(result_layout, result, false);

@@ -123,7 +123,7 @@ struct Block {
   }
 
   static void barrier() {
-    Block& self = instance();
+    const Block& self = instance();
     self.current->is_waiting = true;
     swapcontext(&self.current->context, &self.scheduler);
   }

@@ -227,6 +227,13 @@ struct Factor {
   bool in_rows;
 };
 
+void add_factor(Parameters& p, std::string_view name, const Factor& factor, std::int64_t length,
+                std::int64_t vectors) {
+  p.buffer(cat(name, "_factor"), "NUMBER", factor.buffer);
+  p.number(cat(name, "_row"), factor.in_rows ? 1 : vectors);
+  p.number(cat(name, "_column"), factor.in_rows ? length : 1);
+}
+
 struct Problem {
   const Operand* x;
   bool is_symmetric;
@@ -272,14 +279,10 @@ void solve(Device& device, const Problem& problem) {
       p.buffer("work", "NUMBER", work.get());
       p.number("work_size", work_size);
       p.buffer("spectrum", "NUMBER", problem.spectrum);
-      p.buffer("tall_factor", "NUMBER", problem.tall_factor.buffer);
+      add_factor(p, "tall", problem.tall_factor, m, tall_columns);
+      add_factor(p, "short", problem.short_factor, n, n);
       p.number("tall_columns", tall_columns);
-      p.number("tall_row", problem.tall_factor.in_rows ? 1 : tall_columns);
-      p.number("tall_column", problem.tall_factor.in_rows ? m : 1);
       p.number("tall_decides", problem.is_transposed ? 1 : 0);
-      p.buffer("short_factor", "NUMBER", problem.short_factor.buffer);
-      p.number("short_row", problem.short_factor.in_rows ? 1 : n);
-      p.number("short_column", problem.short_factor.in_rows ? n : 1);
       return p;
     };
     const std::shared_ptr<Program> program = device.compile(
