@@ -135,6 +135,13 @@ TEST_F(Gpu, ConvolvesAndFindsBothGradients) {
   }));
 }
 
+TEST_F(Gpu, KeepsAnInfiniteWeightToTheOutputsOfItsTap) {
+  const float infinity = std::numeric_limits<float>::infinity();
+  const Tensor y = conv_transpose1d(on_device(floats({1, 2}).view({1, 1, 2})),
+                                    on_device(floats({infinity, 3}).view({1, 1, 2})), {}, 2);
+  EXPECT_THAT(values(y), testing::ElementsAre(infinity, 3, infinity, 6));
+}
+
 TEST_F(Gpu, ConvolvesWithoutAMatrixOfPatches) {
   const auto block = [](const Tensor& x, const Tensor& weight) {
     return relu(conv2d(relu(conv2d(x, weight, {}, 1, 1)), weight, {}, 1, 1) + x)

@@ -27,13 +27,18 @@ constexpr std::string_view kPatches = R"(
   inside = inside & (i >= 0) & (i < size##d)
 #endif
 
-FUNCTION NUMBER patch(i64 matrix, i64 pixel, i64 tap, PARAMETERS) {
+// Where an element of the matrix of patches is in x, or -1 if the tap meets no input.
+FUNCTION i64 source_of(i64 matrix, i64 pixel, i64 tap, PARAMETERS) {
   TAKE(channel, tap, inputs);
   i64 at = x_offset + (matrix * inputs + channel) * x_channel;
   bool inside = true;
 #define ALONG(d) { TAKE(o, pixel, output##d); TAKE(t, tap, taps##d); SOURCE(d); at += i * x_step##d; }
   AXES(ALONG)
-  return inside ? READ(x, at + pixel * x_image) : 0;
+  return inside ? at + pixel * x_image : -1;
+}
+FUNCTION NUMBER patch(i64 matrix, i64 pixel, i64 tap, PARAMETERS) {
+  const i64 at = source_of(matrix, pixel, tap, ARGUMENTS);
+  return at >= 0 ? READ(x, at) : 0;
 }
 )";
 
@@ -51,6 +56,10 @@ FUNCTION NUMBER right(i64 matrix, i64 term, i64 column, PARAMETERS) {
 FUNCTION i64 place(i64 matrix, i64 row, i64 column, PARAMETERS) {
   return (row * batch + matrix) * n + column;
 }
+#if TRANSPOSED
+// A tap that meets no input is no term at all. Taken as 0, it turns an infinite weight into NaN.
+#define HAS_TERM(matrix, row, term) (source_of(matrix, row, term, ARGUMENTS) >= 0)
+#endif
 )";
 
 constexpr std::string_view kFilterGradient = R"(

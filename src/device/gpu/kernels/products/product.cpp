@@ -36,7 +36,21 @@ constexpr std::string_view kSums = R"(
   const i64 matrix = DIVIDE(line, m), row = line - matrix * m
 #endif
 
-#define FINISH(total) epilogue(place(matrix, row, column, ARGUMENTS), PUT(total) EPILOGUE_ARGUMENTS)
+FUNCTION NUMBER without_absent_terms(NUMBER total, i64 matrix, i64 row, i64 column, PARAMETERS) {
+#ifdef HAS_TERM
+  if (total == total) return total;
+  total = 0;
+  for (i64 t = 0; t < k; ++t) {
+    if (HAS_TERM(matrix, row, t))
+      total = fma(left(matrix, row, t, ARGUMENTS), right(matrix, t, column, ARGUMENTS), total);
+  }
+#endif
+  return total;
+}
+
+#define FINISH(total)                             \
+  epilogue(place(matrix, row, column, ARGUMENTS), \
+           PUT(without_absent_terms(total, matrix, row, column, ARGUMENTS)) EPILOGUE_ARGUMENTS)
 #define FINISH_PART(total)                                                \
   if (parts > 1) {                                                        \
     partials[part * batch * m * n + NUMBER_OF(matrix, row, column)] = total; \

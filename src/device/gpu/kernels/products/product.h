@@ -28,6 +28,10 @@ struct Product {
   ///   NUMBER left(i64 matrix, i64 row, i64 term, PARAMETERS)
   ///   NUMBER right(i64 matrix, i64 term, i64 column, PARAMETERS)
   ///   i64 place(i64 matrix, i64 row, i64 column, PARAMETERS)     in the row-major result
+  ///
+  /// It may define HAS_TERM(matrix, row, term). Where that is false, `left` gives 0 and the term
+  /// does not count, even if `right` is not finite. A sum that comes out as NaN is then taken
+  /// again.
   std::string source{};
 };
 
