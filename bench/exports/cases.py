@@ -11,16 +11,18 @@ Array = np.ndarray[Any, Any]
 Feed = dict[str, Array]
 
 
-def write_data_sets(folder: Path, feeds: list[Feed]) -> list[list[Array]]:
-    """Runs the folder's model.onnx on each feed, and saves and returns the outputs."""
+def session_for(model: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # Errors also arrive as exceptions.
     # The reference is the graph as it is written, not ONNX Runtime's rewriting of it.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(
-        folder / "model.onnx", options, providers=["CPUExecutionProvider"]
-    )
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def write_data_sets(folder: Path, feeds: list[Feed]) -> list[list[Array]]:
+    """Runs the folder's model.onnx on each feed, and saves and returns the outputs."""
+    session = session_for(folder / "model.onnx")
     answers = []
     for number, feed in enumerate(feeds):
         # An exporter may drop an input that nothing reads.

@@ -278,5 +278,37 @@ TEST(OnnxIntegers, QuantisedLstmIsThePlainOneWhereNothingIsRounded) {
   EXPECT_TRUE(matches(results[0], results[1], 1e-6));
 }
 
+TEST(OnnxIntegers, QuantisedLstmScalesOnlyTheStatesOfExamplesThatGoOn) {
+  const auto run = [](const Tensor& x, const Tensor& hidden, const Tensor& lengths) {
+    return results_of(
+        opened(model(constant("x", x) + constant("h", hidden) + constant("n", lengths.to(i32)) +
+                     constant("w", codes({2, 3, 8}, i8, 1)) +
+                     constant("r", codes({2, 2, 8}, i8, 2)) +
+                     constant("s", floats({0.01F, 0.02F})) + constant("z", codes({2}, i8, 3)) +
+                     node("DynamicQuantizeLSTM",
+                          {"x", "w", "r", "", "n", "h", "", "", "s", "z", "s", "z"}, {"y"},
+                          integer("hidden_size", 2) + text("direction", "bidirectional") +
+                              domain("com.microsoft")) +
+                     output("y"))),
+        {})[0];
+  };
+  // The second example is empty, and its state has the range of the first's. The steps after the
+  // first's end hold the largest inputs.
+  const Tensor x = codes({4, 1, 3}, i8, 4) / 128;
+  const Tensor padded = cat({x, full({2, 1, 3}, 50.0)}).expand({6, 2, 3});
+  const Tensor hidden = floats({9, -7, 8, -6}).view({2, 1, 2});
+  EXPECT_TRUE(
+      matches(run(padded, hidden.expand({2, 2, 2}), longs({4, 0})).narrow(0, 0, 4).narrow(2, 0, 1),
+              run(x, hidden, longs({4})), 1e-6));
+}
+
+TEST(OnnxIntegers, NanGetsTheLowestCode) {
+  const Tensors results = results_of(
+      opened(model(input("x", {2}) + constant("s", ones({})) + constant("z", full({}, 5, i8)) +
+                   node("QuantizeLinear", {"x", "s", "z"}, {"y"}) + output("y"))),
+      {floats({NAN, 2})});
+  EXPECT_TRUE(matches(results[0], longs({-128, 7}).to(i8)));
+}
+
 }  // namespace
 }  // namespace lt::test_onnx

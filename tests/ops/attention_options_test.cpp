@@ -68,6 +68,32 @@ TEST(AttentionOptions, AreWhatMasksAndCutsWouldGive) {
   }
 }
 
+TEST(AttentionOptions, HideAValueThatIsNotFinite) {
+  Random random(4);
+  for (const std::int64_t queries : {1, 3, 70}) {
+    const Tensor query = random_tensor(random, {2, queries, 8});
+    const Tensor key = random_tensor(random, {2, 100, 8});
+    const Tensor value = random_tensor(random, {2, 100, 8});
+    const AttentionOptions options{.causal = Causal::bottom_right, .window = 9};
+    const Tensor clean = attention(query, key, value, options);
+    const Tensor position = arange(100 - queries, 100).view({1, queries, 1});
+    for (const std::int64_t spoilt : {20, 25, 60, 90, 99}) {
+      const Tensor values = where(arange(100).view({100, 1}) == spoilt, NAN, value);
+      const Tensor want = where((position >= spoilt) & (position < spoilt + 9), NAN, clean);
+      EXPECT_TRUE(matches(attention(query, key, values, options), want, 1e-5)) << spoilt;
+    }
+    // A gradient runs attention's definition.
+    const Tensor stale = where(arange(100).view({100, 1}) == 91 - queries, NAN, value);
+    const auto slope = [&](const Tensor& cache) {
+      const auto loss = [&](const Tensors& x) {
+        return attention(x[0], cache, cache, options).sum();
+      };
+      return value_and_grad(loss, {query}).gradients[0];
+    };
+    EXPECT_TRUE(matches(slope(stale), slope(value), 1e-5));
+  }
+}
+
 TEST(AttentionOptions, OneQueryOverManyKeysIsItsFormula) {
   Random random(3);
   for (const std::int64_t heads : {1, 2, 3, 4, 9}) {

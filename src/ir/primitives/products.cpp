@@ -100,9 +100,20 @@ std::optional<Expr> define_bounded_attention(const Operation& operation, Operand
   const auto length = [&](int which, const Shape& shape) {
     return in.back().viewed({shape, {2, 0, 0, 0}, which});
   };
-  // Padding may hold a NaN, which a weight of 0 would not hide.
+  const auto lead = [&](const Shape& shape) {
+    return causal == Causality::bottom_right ? length(kKeys, shape) - length(kQueries, shape)
+                                             : Expr::literal(0, i64, shape);
+  };
+  // Padding, and keys that no query sees, may hold a NaN, which a weight of 0 would not hide.
   const auto cleared = [&](const Expr& x, int which) {
-    return select(coordinate(x.shape(), 2) < length(which, x.shape()), x, x.like(0));
+    const Shape& shape = x.shape();
+    const Expr token = coordinate(shape, 2);
+    Expr is_used = token < length(which, shape);
+    if (which == kKeys && causal != Causality::none) {
+      is_used = is_used & (token < length(kQueries, shape) + lead(shape));
+      if (window > 0) is_used = is_used & (lead(shape) - token < token.like(window));
+    }
+    return select(is_used, x, x.like(0));
   };
   const Shape scores = {in[0].shape()[0], in[0].shape()[1], in[0].shape()[2], in[1].shape()[2]};
   const bool has_mask = in.size() == 5;
@@ -111,9 +122,7 @@ std::optional<Expr> define_bounded_attention(const Operation& operation, Operand
   const Expr key = coordinate(shape, 3);
   Expr sees = (query < length(kQueries, shape)) & (key < length(kKeys, shape));
   if (causal != Causality::none) {
-    const Expr last = causal == Causality::bottom_right
-                          ? query + length(kKeys, shape) - length(kQueries, shape)
-                          : query;
+    const Expr last = query + lead(shape);
     sees = sees & (key <= last);
     if (window > 0) sees = sees & (last - key < key.like(window));
   }

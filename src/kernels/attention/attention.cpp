@@ -5,11 +5,14 @@
 #include "kernels/attention/attention.h"
 
 #include <algorithm>
+#include <cmath>
+#include <span>
 
 #include "kernels/attention/query_group.h"
 #include "kernels/matmul/microkernel.h"
 #include "kernels/system/machine.h"
 #include "kernels/system/memory.h"
+#include "kernels/system/run_context.h"
 #include "kernels/system/threads.h"
 
 namespace lt::kernels {
@@ -68,6 +71,32 @@ QueryGroup queries_of(const Attention& problem, const Attention& example, std::i
           .out = static_cast<std::byte*>(problem.out) +
                  out_row * problem.value_width * size_of(problem.dtype),
           .out_row_stride = problem.heads * problem.value_width};
+}
+
+template <class T>
+bool has_nan(const std::byte* row, std::int64_t count) {
+  int found = 0;  // Without an early exit, the loop is vectorised.
+  for (const T x : std::span(reinterpret_cast<const T*>(row), count))
+    found |= std::isnan(x) ? 1 : 0;
+  return found != 0;
+}
+
+/// The queries of a group go through the same keys, and weigh those that they do not see with 0.
+/// That makes NaN of a value that is not finite. A query on its own reads only the keys it sees.
+void redo_queries_with_nan(const Attention& problem, const QueryGroup& group) {
+  const auto is_spoilt = problem.dtype == f64 ? has_nan<double> : has_nan<float>;
+  for (std::int64_t i = 0; i < group.queries; ++i) {
+    std::byte* out = group.out + i * group.out_row_stride * size_of(problem.dtype);
+    if (!is_spoilt(out, problem.value_width)) continue;
+    throw_if_stopped();
+    QueryGroup alone = group;
+    alone.queries = 1;
+    alone.first_position += i;
+    alone.query = group.query.from(i, 0);
+    if (alone.mask.data != nullptr) alone.mask = group.mask.from(i, 0);
+    alone.out = out;
+    attend_by_rows(problem, alone);
+  }
 }
 
 /// Handles one query per head, as in decoding. The heads that share keys form one group, so that
@@ -180,6 +209,7 @@ void attention(const Attention& problem, int threads) {
       const QueryGroup next = group_of(task + 1, example_of(task + 1));
       attend_by_columns(example, group, &next);
     }
+    if (problem.causal) redo_queries_with_nan(example, group);
   });
 }
 

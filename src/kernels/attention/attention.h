@@ -39,7 +39,8 @@ struct Attention {
 double attention_bytes(DType dtype, double keys, double value_width);
 
 /// Computes attention with an online softmax, as FlashAttention does, so only one block of scores
-/// exists at a time. A query with no keys, or whose scores are all -inf, gives zeros. The bits of
+/// exists at a time. A query with no keys, or whose scores are all -inf, gives zeros. What
+/// causality or a window hides from a query cannot reach its result, even if it is NaN. The bits of
 /// the result do not depend on the number of threads.
 void attention(const Attention& problem, int threads);
 

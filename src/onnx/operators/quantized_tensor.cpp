@@ -156,13 +156,15 @@ std::optional<Tensor> zero_point(const Call& call, std::size_t i) {
 Tensor to_codes(const Tensor& steps, const Tensor& zero, int narrow_bits) {
   const auto& traits = detail::traits_of(zero.dtype());
   const double share = narrow_bits == 0 ? 1 : std::ldexp(1.0, narrow_bits - 8);
-  return clamp(round(steps) + zero, traits.lowest * share, std::floor(traits.highest * share))
+  // The standard is silent on NaN. ONNX Runtime gives it the lowest code.
+  return clamp(round(where(isnan(steps), -kInfinity, steps)) + zero, traits.lowest * share,
+               std::floor(traits.highest * share))
       .to(zero.dtype());
 }
 
 QuantizedTensor quantized_dynamically(const Tensor& x) {
-  // The standard is silent on NaN. ONNX Runtime leaves it out of the range and gives it the code 0.
-  // Kokoro needs that: its phases divide 0 by 0 wherever a Fourier transform comes out exact.
+  // ONNX Runtime leaves NaN out of the range. Kokoro needs that: its phases divide 0 by 0 wherever
+  // a Fourier transform comes out exact.
   const Tensor numbers = where(isnan(x), 0, x);
   // The range includes 0, so a batch may be empty.
   const auto with_zero = [](const Tensor& extremes) {
@@ -172,7 +174,7 @@ QuantizedTensor quantized_dynamically(const Tensor& x) {
   const Tensor range = amax(with_zero(x.rank() > 1 ? amax(numbers, -1) : numbers)) - low;
   const Tensor scale = where(range == 0, 1, range / 255);
   const Tensor zero = to_codes(-low / scale, zeros({}, u8));
-  return {to_codes(where(isnan(x), -kInfinity, x / scale), zero), scale, zero, 0};
+  return {to_codes(x / scale, zero), scale, zero, 0};
 }
 
 }  // namespace lt::onnx

@@ -133,7 +133,16 @@ Tensors lstm_step(const Direction& own, const Tensors& input, const Tensors& sta
 ScanResult run_direction(const Call& call, const Cell& cell, const Tensor& x, std::int64_t number,
                          std::span<const Activation> activations) {
   const bool is_backwards = number == 1 || call.text("direction") == "reverse";
-  const auto in_order = [&](const Tensor& steps) { return is_backwards ? flip(steps, 0) : steps; };
+  const Tensor time = arange(x.dim(0)).view({x.dim(0), 1, 1});
+  const Tensor lengths = call.has(4) ? call[4].reshape({x.dim(1), 1}).to(i64) : Tensor();
+  // All examples begin at the first step, backwards too. That matters in the quantised form, where
+  // the states of a step share one scale.
+  const auto in_order = [&](const Tensor& steps) {
+    if (!is_backwards) return steps;
+    if (!lengths.defined()) return flip(steps, 0);
+    const Tensor last = minimum(lengths, full({}, x.dim(0), i64)) - 1;
+    return gather(steps, 0, where(time <= last, last - time, time).expand(steps.shape()));
+  };
   const Shape shape = {x.dim(1), call[2].dim(cell.is_quantized ? 1 : 2)};
   const Shape halves = {2, shape[1] * cell.gates};
   const Tensor biases =
@@ -145,17 +154,21 @@ ScanResult run_direction(const Call& call, const Cell& cell, const Tensor& x, st
     first.push_back(call.has(i)
                         ? widened(call[i].select(call.integer("layout", 0), number)).reshape(shape)
                         : zeros(shape, x.dtype()));
-  // The inputs of all steps make one large product.
+  // The inputs of all steps make one large product. Steps that no example reaches set no scale.
+  const Tensor inputs = cell.is_quantized && lengths.defined()
+                            ? where(any(time < lengths, 1, /*keepdim=*/true), in_order(x), 0)
+                            : in_order(x);
   const Tensor projected = cell.is_quantized
-                               ? quantized_projection(call, in_order(x), 1, number) + biases[0]
-                               : linear(in_order(x), widened(call[1][number]), biases[0]);
+                               ? quantized_projection(call, inputs, 1, number) + biases[0]
+                               : linear(inputs, widened(call[1][number]), biases[0]);
   Tensors sequences = {projected.unflatten(2, {cell.gates, shape[1]})};
-  if (call.has(4))
-    sequences.push_back(
-        in_order(arange(x.dim(0)).view({x.dim(0), 1, 1}) < call[4].reshape({shape[0], 1})));
+  if (lengths.defined()) sequences.insert(sequences.end(), {time < lengths, time <= lengths});
   const auto step = [&](const Tensors& state, const Tensors& slices) {
-    Tensors next = cell.step(own, slices[0].unbind(1), state);
-    if (slices.size() == 1) return ScanResult{next, {next[0]}};
+    // The scale is that of the previous step's output, which has zeros for finished examples.
+    Tensors previous = state;
+    if (cell.is_quantized && lengths.defined()) previous[0] = where(slices[2], state[0], 0);
+    Tensors next = cell.step(own, slices[0].unbind(1), previous);
+    if (!lengths.defined()) return ScanResult{next, {next[0]}};
     const Tensor output = where(slices[1], next[0], 0);
     for (std::size_t i = 0; i < next.size(); ++i) next[i] = where(slices[1], next[i], state[i]);
     return ScanResult{next, {output}};
