@@ -46,6 +46,10 @@ class CommandLine {
         .add_option("folders", options_.folders,
                     "Each has a model.onnx and its test_data_set_N, or has such folders in it")
         ->required();
+
+    add_serving(on_model("serve",
+                         "Serve a model by the Open Inference Protocol, as KServe and Triton do",
+                         cli::serve_model));
   }
 
   int run(int count, char** arguments) {
@@ -85,10 +89,48 @@ class CommandLine {
     return app;
   }
 
-  void add_inputs(CLI::App& app) {
+  void add_weights(CLI::App& app) {
     app.add_option("--weights", options_.weights,
                    "A .safetensors or .npz file of weights that replace the model's own, by name")
         ->check(CLI::ExistingPath);
+  }
+
+  void add_serving(CLI::App& app) {
+    cli::ServeOptions& serve = options_.serve;
+    const auto number = [&](const char* name, auto& value, const char* help, std::int64_t least,
+                            std::int64_t most) {
+      app.add_option(name, value, help)
+          ->check(CLI::Range(least, most).description(""))
+          ->type_name("N")
+          ->capture_default_str();
+    };
+    constexpr std::int64_t kTebibyte = std::int64_t{1} << 40;
+    add_weights(app);
+    app.add_option("--name", serve.name,
+                   "The model's name in URLs; by default the file's, without .onnx");
+    app.add_option("--host", serve.host,
+                   "The address to listen on. There is no TLS and no authentication")
+        ->capture_default_str();
+    number("--port", serve.port, "0 takes any free port", 0, 65'535);
+    number("--max-batch", serve.max_batch,
+           "Join waiting requests along the first dimension, up to so many rows. Only for a model "
+           "whose rows do not affect each other",
+           1, 1 << 20);
+    number("--max-connections", serve.http.connections, "Connections open at once", 1, 10'000);
+    number("--max-body-bytes", serve.http.body_bytes, "A request's body, once decompressed", 1,
+           1 << 30);
+    number("--max-queue-bytes", serve.max_queue_bytes, "The inputs that wait for the model", 1,
+           kTebibyte);
+    number("--max-result-bytes", serve.max_result_bytes, "The results of one call of the model", 1,
+           kTebibyte);
+    number("--max-work-bytes", serve.max_work_bytes, "The memory of one call, besides the weights",
+           1, kTebibyte);
+    number("--timeout", serve.http.timeout_seconds,
+           "Seconds to stay idle, send a request or read an answer", 1, 86'400);
+  }
+
+  void add_inputs(CLI::App& app) {
+    add_weights(app);
     app.add_option("inputs", options_.inputs,
                    "A .safetensors or .npz file with inputs by name, NAME=FILE.npy, or .npy or .pb "
                    "files in order");
@@ -109,10 +151,6 @@ class CommandLine {
 int main(int count, char** arguments) try {
   return CommandLine().run(count, arguments);
 } catch (const std::exception& error) {
-  // The library names the line that called it, which is of no use to the command's user.
-  const std::string_view message = error.what();
-  const std::size_t place = message.rfind(" (");
-  const bool has_line = message.find(".cpp:", place) != std::string_view::npos;
-  std::cerr << "lt: " << (has_line ? message.substr(0, place) : message) << '\n';
+  std::cerr << "lt: " << cli::without_line(error) << '\n';
   return 1;
 }

@@ -13,8 +13,7 @@ int run(const Options& options) {
                                 path + "'");
   const Session session(options.model, options);
   const std::vector<lt::Spec> specs = session.model().inputs();
-  const std::vector<lt::Spec> names =
-      session.function() != nullptr ? session.function()->results() : session.model().results();
+  const std::vector<lt::Spec> names = session.results();
   if (path.ends_with(".npy") && names.size() != 1)
     throw std::invalid_argument("an .npy file holds one tensor, but the model has " +
                                 std::to_string(names.size()) +

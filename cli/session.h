@@ -20,6 +20,11 @@ class Session {
   /// Null if an input decides the structure of the graph, as the axes of a reduction may.
   const lt::Function* function() const { return function_ ? &*function_ : nullptr; }
 
+  /// With the types and ranks that the file may leave out.
+  std::vector<lt::Spec> results() const {
+    return function_ ? function_->results() : model_.results();
+  }
+
   /// Why there is no function.
   const std::string& obstacle() const { return obstacle_; }
 

@@ -1,6 +1,6 @@
 # The tests link these objects directly, to reach what a shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/device/(gpu|opencl|cuda)/")
+list(FILTER sources EXCLUDE REGEX "/src/device/(gpu|opencl|cuda|mpi)/")
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER sources EXCLUDE REGEX "/kernels/jit/")
   list(APPEND sources kernels/jit/jit.cpp)
@@ -48,6 +48,9 @@ if(LT_BUILD_OPENCL)
 endif()
 if(LT_BUILD_CUDA)
   add_subdirectory(device/cuda)
+endif()
+if(LT_BUILD_MPI)
+  add_subdirectory(device/mpi)
 endif()
 
 lt_add_library(lt)

@@ -24,13 +24,16 @@ function(lt_use_drivers name)
   endif()
 endfunction()
 
+# Tests may run as root, and with more ranks than cores.
+set(lt_mpirun ${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none)
+
 # The sample driver is what devices are tested on.
 if(NOT TARGET sample_driver)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom_driver custom_driver)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^(cli|conformance|device|examples|fuzz|package|service)/")
+list(FILTER sources EXCLUDE REGEX "^(cli|conformance|device|distributed|examples|fuzz|package|service)/")
 lt_add_test_program(lt_tests ${sources})
 find_package(Eigen3 3.4 REQUIRED)
 target_link_libraries(lt_tests PRIVATE lt_objects Eigen3::Eigen)
@@ -39,7 +42,7 @@ add_test(NAME library_without_jit COMMAND lt_tests --gtest_brief=1)
 set_tests_properties(library_without_jit PROPERTIES ENVIRONMENT LT_JIT=0)
 
 if(TARGET lt_cli)
-  lt_add_test_program(lt_cli_tests cli/command_test.cpp)
+  lt_add_test_program(lt_cli_tests cli/command_test.cpp cli/serve_test.cpp)
   target_link_libraries(lt_cli_tests PRIVATE lt::lt)
   target_compile_definitions(lt_cli_tests PRIVATE "LT_COMMAND=\"$<TARGET_FILE:lt_cli>\"")
   add_dependencies(lt_cli_tests lt_cli)
@@ -75,6 +78,7 @@ target_link_libraries(lt_doc_snippets PRIVATE Eigen3::Eigen)
 
 add_subdirectory(conformance)
 add_subdirectory(device)
+add_subdirectory(distributed)
 add_subdirectory(fuzz)
 add_subdirectory(package)
 add_subdirectory(service)

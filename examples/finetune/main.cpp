@@ -15,10 +15,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* model_name = "all-MiniLM-L6-v2-onnx";
+constexpr const char* checkpoint_file = "checkpoint.safetensors";
 constexpr const char* description =
     R"(Fine-tunes an ONNX sentence encoder and a classifier on labelled sentences, saves both, and
 classifies the sentences given. With --load it trains nothing, and without sentences it then
-reads one per line from standard input.)";
+reads one per line from standard input. Under mpirun, the ranks share each batch. After an interruption,
+the same command goes on from the last checkpoint.)";
 
 struct Options {
   fs::path model = common::model_folder(model_name);
@@ -26,6 +28,7 @@ struct Options {
   fs::path output = "finetuned";
   Columns columns;
   Schedule schedule;
+  int checkpoint_steps = Job().checkpoint_steps;
   bool overwrite = false;
   bool help = false;
   std::vector<std::string> sentences;
@@ -51,6 +54,8 @@ common::CommandLine command_line(Options& options) {
   line.number("--learning-rate X", options.schedule.learning_rate, "the encoder's, at its peak", 0,
               1);
   line.number("--seed N", options.schedule.seed, "of the split and the order", 0);
+  line.number("--checkpoint-steps N", options.checkpoint_steps,
+              "the most steps between checkpoints", 1);
   line.text("--model FOLDER", options.model, "a folder",
             "model.onnx of a BERT encoder, and its tokenizer.\n" +
                 common::default_model_help(model_name));
@@ -80,7 +85,35 @@ void draw_bar(const Progress& progress) {
   if (progress.step == progress.steps) std::cerr << "\r\033[K";
 }
 
-Classifier trained(const Options& options) {
+/// Before the work, which would otherwise be lost.
+void prepare_output(const Options& options) {
+  fs::create_directories(options.output);
+  // A save that was killed leaves hidden files, which the next one removes.
+  const auto is_users = [](const fs::directory_entry& file) {
+    return !file.path().filename().string().starts_with(".lt-");
+  };
+  if (!options.overwrite && !exists(options.output / checkpoint_file) &&
+      std::ranges::any_of(fs::directory_iterator(options.output), is_users))
+    throw std::runtime_error(options.output.string() +
+                             " is not empty: name another with --output, or pass --overwrite");
+  if (access(options.output.c_str(), W_OK) != 0)
+    throw std::runtime_error("cannot write to " + options.output.string());
+}
+
+void show(const Progress& progress, const Classifier& classifier, const Examples& held_out) {
+  if (progress.has_resumed)
+    std::cout << "Resumed at step " << progress.step << " of epoch " << progress.epoch << '\n';
+  draw_bar(progress);
+  if (progress.step < progress.steps) return;
+  std::cout << "Epoch " << progress.epoch << ": loss " << progress.loss;
+  if (!held_out.empty())
+    std::cout << ", " << count_right(classifier, held_out) << " of " << held_out.size()
+              << " held out are right";
+  std::cout << '\n' << std::flush;
+}
+
+/// Only rank 0 prints and saves.
+Classifier trained(const Options& options, const lt::Group& world) {
   const Examples examples =
       options.data.empty() ? sample() : read_csv(options.data, options.columns);
   const std::vector<std::string> labels = labels_of(examples);
@@ -90,38 +123,35 @@ Classifier trained(const Options& options) {
   for (const std::string& sentence : options.sentences) common::decode_utf8(sentence, "a sentence");
   const Classifier classifier =
       common::with_download_hint("finetune", [&] { return Classifier(options.model, labels); });
-  // Before the work, which would otherwise be lost.
-  fs::create_directories(options.output);
-  if (!options.overwrite && !fs::is_empty(options.output))
-    throw std::runtime_error(options.output.string() +
-                             " is not empty: name another with --output, or pass --overwrite");
-  if (access(options.output.c_str(), W_OK) != 0)
-    throw std::runtime_error("cannot write to " + options.output.string());
-
   const Split parts = split(examples, options.schedule.seed);
+  const Job job{world, options.output / checkpoint_file, options.checkpoint_steps,
+                options.overwrite};
+  if (world.rank() != 0) {
+    train(classifier, parts.training, options.schedule, job, [](const Progress& /*progress*/) {});
+    return classifier;
+  }
+
+  prepare_output(options);
   std::cout << "Training on " << parts.training.size() << " sentences with " << labels.size()
             << " labels, and holding out " << parts.held_out.size() << '\n';
   for (const std::string& label : labels)
     std::cout << "  " << label << ": " << std::ranges::count(examples, label, &Example::label)
               << '\n';
-  train(classifier, parts.training, options.schedule, [&](const Progress& progress) {
-    draw_bar(progress);
-    if (progress.step < progress.steps) return;
-    std::cout << "Epoch " << progress.epoch << ": loss " << progress.loss;
-    if (!parts.held_out.empty())
-      std::cout << ", " << count_right(classifier, parts.held_out) << " of "
-                << parts.held_out.size() << " held out are right";
-    std::cout << '\n' << std::flush;
-  });
+  train(classifier, parts.training, options.schedule, job,
+        [&](const Progress& progress) { show(progress, classifier, parts.held_out); });
   classifier.save(options.output);
+  fs::remove(job.checkpoint);
   std::cout << "Saved in " << options.output.string() << '\n';
   return classifier;
 }
 
 int run(const Options& options) {
   std::cout << std::fixed << std::setprecision(3);
-  const Classifier classifier =
-      options.saved.empty() ? trained(options) : Classifier::load(options.model, options.saved);
+  const lt::Group world = lt::Group::world();
+  const Classifier classifier = options.saved.empty()
+                                    ? trained(options, world)
+                                    : Classifier::load(options.model, options.saved);
+  if (world.rank() != 0) return 0;
   std::vector<std::string> sentences = options.sentences;
   if (sentences.empty() && !options.saved.empty()) {
     sentences = common::read_lines(std::cin, "standard input");

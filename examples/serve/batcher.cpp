@@ -1,8 +1,6 @@
 #include "batcher.h"
 
 #include <algorithm>
-#include <exception>
-#include <numeric>
 #include <string>
 #include <utility>
 
@@ -50,114 +48,42 @@ Batcher::Batcher(Model model, const Limits& limits, Counters& counters)
     : model_(std::move(model)),
       limits_(limits),
       counters_(counters),
-      worker_([this](const std::stop_token& stop) { work(stop); }) {}
+      queue_({.size_of = [](const embed::TokenIds& text) { return text.size(); },
+              .begin_batch =
+                  [this] {
+                    return [outline = Outline(limits_.batch_tokens)](
+                               const embed::TokenIds& text) mutable {
+                      return outline.add(text.size());
+                    };
+                  },
+              .run = std::bind_front(&Batcher::compute, this)},
+             limits.queue_tokens, counters.queue) {}
 
 std::future<Rows> Batcher::submit(std::vector<embed::TokenIds> texts) {
-  const std::size_t tokens = count_tokens(texts);
-  if (tokens > limits_.queue_tokens) {
+  if (const std::size_t tokens = count_tokens(texts); tokens > limits_.queue_tokens) {
     throw Refusal(400, "too_many_tokens",
                   "input has " + std::to_string(tokens) + " tokens in all, but the queue holds " +
                       std::to_string(limits_.queue_tokens) + "; send it in several requests",
                   "input");
   }
-  const auto job = std::make_shared<Job>();
-  job->texts = std::move(texts);
-  job->rows.resize(job->texts.size());
-  job->waiting.resize(job->texts.size());
-  std::iota(job->waiting.begin(), job->waiting.end(), 0);
-  std::future<Rows> future = job->promise.get_future();
-
-  const std::scoped_lock lock(mutex_);
-  if (counters_.queued_tokens + tokens > limits_.queue_tokens)
-    throw Refusal(429, "queue_full", "the queue is full; try again shortly");
-  queue_.push_back(job);
-  counters_.queued_tokens += tokens;
-  queued_.notify_one();
-  return future;
+  return queue_.submit(std::move(texts));
 }
 
-void Batcher::work(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  while (queued_.wait(lock, stop, [&] { return !queue_.empty(); })) {
-    const std::vector<Share> batch = take_batch();
-    lock.unlock();
-    run(batch);
-    lock.lock();
-  }
-}
-
-/// Requests take turns to choose a batch's length, so a large one does not hold up a small one.
-std::vector<Batcher::Share> Batcher::take_batch() {
-  std::vector<Share> batch;
-  Outline outline(limits_.batch_tokens);
-  for (const std::shared_ptr<Job>& job : queue_) {
-    std::vector<std::size_t> taken;
-    std::vector<std::size_t> left;
-    for (const std::size_t position : job->waiting) {
-      const std::size_t length = job->texts[position].size();
-      if (outline.add(length)) {
-        taken.push_back(position);
-        counters_.queued_tokens -= length;
-      } else {
-        left.push_back(position);
-      }
-    }
-    job->waiting = std::move(left);
-    if (!taken.empty()) batch.push_back({job, std::move(taken)});
-  }
-  queue_.splice(queue_.end(), queue_, queue_.begin());
-  queue_.remove_if([](const std::shared_ptr<Job>& job) { return job->waiting.empty(); });
-  return batch;
-}
-
-void Batcher::run(std::span<const Share> batch) {
-  try {
-    compute(batch);
-  } catch (const std::exception&) {
-    ++counters_.failed_batches;
-    if (batch.size() == 1) {
-      abandon(batch.front().job);
-      batch.front().job->promise.set_exception(std::current_exception());
-    } else {
-      // Whether one text or the batch's size is to blame, the others may well succeed alone.
-      for (const Share& share : batch) run({&share, 1});
-    }
-    return;
-  }
-  for (const Share& share : batch) {
-    if (share.job->waiting.empty()) share.job->promise.set_value(std::move(share.job->rows));
-  }
-}
-
-void Batcher::compute(std::span<const Share> batch) {
+Rows Batcher::compute(std::span<const embed::TokenIds* const> batch) {
   std::vector<embed::TokenIds> texts;
-  for (const Share& share : batch) {
-    for (const std::size_t position : share.positions) texts.push_back(share.job->texts[position]);
-  }
-
+  for (const embed::TokenIds* text : batch) texts.push_back(*text);
   const std::vector<float> values = model_(texts);
-  const std::size_t width = values.size() / texts.size();
-  auto row = values.begin();
-  for (const Share& share : batch) {
-    for (const std::size_t position : share.positions) {
-      share.job->rows[position].assign(row, row + width);
-      row += width;
-    }
-  }
+  const std::ptrdiff_t width = std::ssize(values) / std::ssize(texts);
+  Rows rows;
+  for (auto row = values.begin(); rows.size() < texts.size(); row += width)
+    rows.emplace_back(row, row + width);
 
   const std::size_t tokens = count_tokens(texts);
   const std::size_t longest = std::ranges::max_element(texts, {}, &embed::TokenIds::size)->size();
-  ++counters_.batches;
   counters_.texts += texts.size();
   counters_.tokens += tokens;
   counters_.padding_tokens += texts.size() * longest - tokens;
-}
-
-void Batcher::abandon(const std::shared_ptr<Job>& job) {
-  const std::scoped_lock lock(mutex_);
-  for (const std::size_t position : job->waiting)
-    counters_.queued_tokens -= job->texts[position].size();
-  queue_.remove(job);
+  return rows;
 }
 
 }  // namespace serve

@@ -10,6 +10,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "endpoints.h"
+
 namespace serve {
 namespace {
 
@@ -180,9 +182,7 @@ Reply error_reply(const Refusal& refusal) {
                    {"type", type},
                    {"param", refusal.parameter == nullptr ? Json() : Json(refusal.parameter)},
                    {"code", refusal.code}};
-  Reply reply{.status = refusal.status, .body = dump({{"error", error}}) + '\n'};
-  if (reply.status == 429 || reply.status == 503) reply.headers.emplace_back("Retry-After", "1");
-  return reply;
+  return refusal_reply(refusal, dump({{"error", error}}) + '\n');
 }
 
 }  // namespace serve

@@ -1,17 +1,14 @@
 #include "service.h"
 
 #include <lt/device.h>
-#include <lt/error.h>
-#include <lt/report.h>
 
 #include <cstddef>
 #include <exception>
 #include <filesystem>
-#include <new>
 #include <span>
 #include <utility>
 
-#include "http/refusal.h"
+#include "endpoints.h"
 #include "openai.h"
 
 namespace serve {
@@ -19,17 +16,6 @@ namespace {
 
 std::string folder_name(const std::filesystem::path& folder) {
   return (std::filesystem::absolute(folder) / "").lexically_normal().parent_path().filename();
-}
-
-Reply only(const std::string& method) {
-  Reply reply = error_reply({405, "method_not_allowed", "this path takes only " + method});
-  reply.headers.emplace_back("Allow", method);
-  return reply;
-}
-
-Reply failure(const std::exception& error, bool out_of_memory) {
-  return error_reply(out_of_memory ? Refusal(503, "out_of_memory", error.what())
-                                   : Refusal(500, "internal_error", error.what()));
 }
 
 }  // namespace
@@ -45,22 +31,20 @@ Service::Service(const Settings& settings, Counters& counters)
   encoder_.encode({""});
 }
 
-Reply Service::answer(std::string_view method, std::string_view path, std::string_view body) {
+Reply Service::answer(const Request& request) {
   try {
-    return route(method, path, body);
-  } catch (const Refusal& refusal) {
-    return error_reply(refusal);
-  } catch (const lt::Error& error) {
-    return failure(error, error.kind() == lt::ErrorKind::memory);
-  } catch (const std::bad_alloc& error) {
-    return failure(error, /*out_of_memory=*/true);
-  } catch (const std::exception& error) {
-    return failure(error, /*out_of_memory=*/false);
+    return route(request);
+  } catch (const std::exception&) {
+    return error_reply(current_refusal());
   }
 }
 
-Reply Service::route(std::string_view method, std::string_view path, std::string_view body) {
-  if (path == "/v1/embeddings") return method == "POST" ? embeddings(body) : only("POST");
+Reply Service::route(const Request& request) {
+  const std::string& path = request.path;
+  if (path == "/v1/embeddings") {
+    require_method(request, "POST");
+    return embeddings(request.body);
+  }
 
   Reply reply;
   if (path == "/v1/models") {
@@ -68,14 +52,20 @@ Reply Service::route(std::string_view method, std::string_view path, std::string
   } else if (path == "/health") {
     reply.body = "{\"status\":\"ok\"}\n";
   } else if (path == "/metrics") {
-    reply.body = lt::to_prometheus(lt::report()) + to_prometheus(counters_);
-    reply.content_type = "text/plain; version=0.0.4; charset=utf-8";
+    reply = metrics_reply(
+        counters_.http, counters_.queue,
+        {{"serve_queued_tokens", counters_.queue.waiting, "Tokens that wait for the model."},
+         {"serve_texts_total", counters_.texts, "Texts embedded."},
+         {"serve_tokens_total", counters_.tokens, "Tokens in those texts."},
+         {"serve_padding_tokens_total", counters_.padding_tokens,
+          "Tokens added to fill batches."}});
   } else {
-    throw Refusal(404, "unknown_url",
-                  "the paths are /v1/embeddings, /v1/models, /health and /metrics, and not " +
-                      std::string(path));
+    throw Refusal(
+        404, "unknown_url",
+        "the paths are /v1/embeddings, /v1/models, /health and /metrics, and not " + path);
   }
-  return method == "GET" || method == "HEAD" ? reply : only("GET, HEAD");
+  require_method(request, "GET");
+  return reply;
 }
 
 Reply Service::embeddings(std::string_view body) {

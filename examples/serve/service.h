@@ -19,13 +19,13 @@ class Service {
   Service(const Settings& settings, Counters& counters);
 
   /// May be called from any number of threads. A failure is a reply too.
-  Reply answer(std::string_view method, std::string_view path, std::string_view body);
+  Reply answer(const Request& request);
 
   /// The name of the model's folder.
   const std::string& model() const { return model_; }
 
  private:
-  Reply route(std::string_view method, std::string_view path, std::string_view body);
+  Reply route(const Request& request);
   Reply embeddings(std::string_view body);
   std::vector<embed::TokenIds> tokenize(const std::vector<std::string>& texts) const;
 

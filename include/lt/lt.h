@@ -5,6 +5,7 @@
 #include <lt/compile.h>
 #include <lt/control_flow.h>
 #include <lt/device.h>
+#include <lt/distributed.h>
 #include <lt/exchange.h>
 #include <lt/explain.h>
 #include <lt/gguf.h>

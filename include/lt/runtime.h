@@ -27,7 +27,8 @@ struct Metrics {
 LT_API Metrics metrics();
 
 /// The most threads that one kernel uses. The default is `LT_NUM_THREADS`, or else the number of
-/// cores that the process may run on, within its cgroup's quota. Results do not depend on it.
+/// cores that the process may run on, within its cgroup's quota, which ranks share from
+/// `Group::world` on. Results do not depend on it.
 LT_API void set_num_threads(int count, Location where = Location::current());
 LT_API int num_threads();
 

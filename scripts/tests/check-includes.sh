@@ -6,7 +6,7 @@ check=$(dirname "$0")/../check-includes
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
 
-mkdir -p "$tree"/{include/lt/ops,cli,examples,bench,src/{io,onnx,ops,record,passes,kernels,base,new}} \
+mkdir -p "$tree"/{include/lt/ops,serving,cli,examples,bench,src/{io,onnx,ops,record,passes,kernels,base,new}} \
   "$tree"/src/{runtime/process,device/opencl,ir/{size,loop,graph,plan}}
 touch "$tree"/include/lt/{lt,tensor,dtype,driver,ops/nn}.h "$tree"/src/{ir/graph/graph,base/half}.h \
   "$tree"/src/{ops,record,runtime,runtime/process,passes,device,kernels,ir/{size,loop}}/any.h

@@ -16,7 +16,7 @@ using record::value_of;
 void apply_rule(const Node& node) {
   const ir::Operation& operation = node.operation();
   for (const auto family : {elementwise_rules, movement_rules, reduction_rules, product_rules,
-                            linalg_rules, control_flow_rules}) {
+                            linalg_rules, control_flow_rules, collective_rules}) {
     const std::span<const Rule> rules = family();
     const auto rule = std::ranges::find(rules, operation.op.operator->(), &Rule::primitive);
     if (rule != rules.end()) return rule->apply(node);
@@ -56,11 +56,13 @@ class BackwardPass {
 
   void visit(const Tape::Entry& entry) {
     if (!entry.node) return visit_pullback(entry);
-    const Cotangents cotangents = take(entry.node.get());
-    if (std::ranges::none_of(cotangents, &std::optional<Expr>::has_value)) return;
+    Cotangents cotangents = take(entry.node.get());
+    const bool is_reached = std::ranges::any_of(cotangents, &std::optional<Expr>::has_value);
+    if (!is_reached && !entry.communicates) return;
     // Errors and profiles name the forward call.
     const ir::DeviceId device = entry.node->device();
     const record::SiteScope scope(entry.node->site(), device == ir::kAnyDevice ? ir::kCpu : device);
+    if (!is_reached) cotangents[0] = expr_of(entry.node).like(0);
     const ir::Operation& operation = entry.node->operation();
     if (operation.op == prim::result) {
       if (const std::optional<Expr>& term = cotangents[0])
@@ -83,8 +85,10 @@ class BackwardPass {
   void visit_pullback(const Tape::Entry& entry) {
     Cotangents cotangents;
     for (const record::Value* output : entry.outputs) cotangents.push_back(take(output)[0]);
-    if (std::ranges::none_of(cotangents, &std::optional<Expr>::has_value)) return;
+    if (!entry.communicates && std::ranges::none_of(cotangents, &std::optional<Expr>::has_value))
+      return;
     const Cotangents terms = entry.pullback(cotangents);
+    if (terms.empty()) return;
     const record::SiteScope scope(entry.inputs[0]->site());
     for (std::size_t i = 0; i < terms.size(); ++i) add(entry.inputs[i], terms[i]);
   }

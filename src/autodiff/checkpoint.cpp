@@ -10,6 +10,7 @@
 #include "autodiff/backward.h"
 #include "ir/primitives/indexing.h"
 #include "ops/arguments.h"
+#include "record/effects.h"
 
 namespace lt::autodiff {
 namespace {
@@ -113,12 +114,11 @@ class Segment {
       return tape.add(std::move(entry));
     }
     const record::SiteScope scope(step.node->site);
-    if (step.node->operation.has_effect())
-      record::fail(ErrorKind::unsupported,
-                   "there is no gradient for a body that draws random numbers");
-    const ValueRef& node = values[step.node->place] =
-        record::record_node(step.node->operation, std::move(entry.inputs), step.node->provenance);
-    node->set_nested_sites(step.node->site.nested);
+    const ir::Operation& operation = step.node->operation;
+    if (operation.has_effect() && operation.op != prim::collective)
+      record::fail_effect_in_gradient();
+    const ValueRef& node = values[step.node->place] = record::record_again(
+        operation, std::move(entry.inputs), step.node->site, step.node->provenance);
     outputs.push_back(node.get());
   }
 
@@ -149,13 +149,15 @@ std::vector<Tensor> detail::checkpoint(const Function::Body& body,
   record::Tape& tape = taping->tape();
   const std::size_t start = tape.entries().size();
   std::vector<Tensor> results = body(copies);
+  std::vector<record::Tape::Entry> entries = tape.take_from(start);
+  const bool communicates = std::ranges::any_of(entries, &record::Tape::Entry::communicates);
   const auto segment =
-      std::make_shared<const autodiff::Segment>(tape.take_from(start), tape, std::move(arguments));
-  tape.add({.inputs = segment->inputs(),
-            .outputs = segment->outputs(),
-            .pullback = [segment](const record::Cotangents& seeds) {
-              return segment->pull_back(seeds);
-            }});
+      std::make_shared<const autodiff::Segment>(std::move(entries), tape, std::move(arguments));
+  tape.add(
+      {.inputs = segment->inputs(),
+       .outputs = segment->outputs(),
+       .pullback = [segment](const record::Cotangents& seeds) { return segment->pull_back(seeds); },
+       .communicates = communicates});
   return results;
 }
 

@@ -12,6 +12,7 @@
 #include "ir/primitives/differentiation.h"
 #include "ir/primitives/indexing.h"
 #include "ops/arguments.h"
+#include "record/effects.h"
 #include "record/measure.h"
 #include "record/replay.h"
 
@@ -24,9 +25,7 @@ using ops::to_tensor;
 using Tensors = std::vector<Tensor>;
 
 const ir::ControlFlow& flow_of(const Node& node) {
-  if (node.operation().has_effect())
-    fail(ErrorKind::unsupported,
-         "there is no gradient for a body that draws random numbers: draw them outside");
+  if (node.operation().has_effect()) record::fail_effect_in_gradient();
   return node.as<ir::ControlFlow>();
 }
 

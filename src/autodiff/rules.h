@@ -14,6 +14,7 @@ struct Rule {
   void (*apply)(const Node&);
 };
 
+std::span<const Rule> collective_rules();
 std::span<const Rule> control_flow_rules();
 std::span<const Rule> elementwise_rules();
 std::span<const Rule> linalg_rules();

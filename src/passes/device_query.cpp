@@ -122,6 +122,8 @@ ir::Kernel describe_kernel(const ir::Graph& graph, const ir::Node& node,
 }
 
 std::string refusal(const ir::Graph& graph, const ir::Node& node, const ir::Abilities& device) {
+  if (node.op->action == ir::Action::collective && device.objection_in_loop)
+    return "collectives go through the host's memory";
   // These run no kernel of their own, and a result goes where its primitive does.
   if (node.op == prim::parameter || node.op == prim::result ||
       node.op->action != ir::Action::launch)

@@ -30,7 +30,8 @@ ir::Plan lower_expanded(ir::Graph graph, const Options& options) {
   ir::Plan plan = fuse(graph, options);
   plan.fallbacks.insert(plan.fallbacks.begin(), fallbacks.begin(), fallbacks.end());
   if (options.show_plan) options.show_plan("fuse", plan);
-  if (options.optimize) plan = sink_overwrites(order_steps(std::move(plan)));
+  if (options.optimize)
+    plan = sink_overwrites(start_collectives_early(order_steps(std::move(plan))));
   plan = plan_memory(std::move(plan));
   if (options.show_plan) options.show_plan("plan_memory", plan);
   if (kVerify) verify(plan);

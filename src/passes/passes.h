@@ -113,6 +113,11 @@ std::vector<std::shared_ptr<ir::Plan>> plan_bodies(const ir::Graph& graph, const
 ///     a = f(), b = g(), c = h(a), d = k(b, c)      ->   a = f(), c = h(a), b = g(), d = k(b, c)
 ir::Plan order_steps(ir::Plan plan);
 
+/// Runs only what a collective needs before it, so that the rest is computed while it is under way.
+///
+///     a = f(), b = g(), all_reduce(a), all_reduce(b)   ->   a = f(), all_reduce(a), b = g(), ...
+ir::Plan start_collectives_early(ir::Plan plan);
+
 /// Moves to the end the loops that give large arguments new values, as an optimiser's do. Nothing
 /// can fail there, so they may overwrite the old values without saving them.
 ///

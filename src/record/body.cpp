@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "record/evaluate.h"
+#include "record/effects.h"
 #include "record/measure.h"
 #include "record/recorder.h"
 #include "record/slots.h"
@@ -228,11 +228,10 @@ std::vector<Tensor> BodyRecorder::finish(ir::Op op, ir::ControlFlow flow,
     for (Dim& size : type.shape) size = ir::substitute(size, outside);
     values.push_back(result(values.size(), std::move(type)));
   }
-  // A node with an effect must run exactly once and in order, so lazy code evaluates it now. It
-  // does that through a result, for which an empty one will do.
+  // It is evaluated through a result, for which an empty one will do.
   if (is_lazy && node->operation().has_effect())
-    evaluate(values.empty() ? std::vector{result(0, {boolean, {0}})} : values, Caching::cached,
-             streams_.streams);
+    run_effects(values.empty() ? std::vector{result(0, {boolean, {0}})} : values,
+                communicates(node->operation()), streams_.streams);
 
   std::vector<Tensor> tensors;
   tensors.reserve(values.size());

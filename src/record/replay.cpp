@@ -5,6 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "record/effects.h"
 #include "record/measure.h"
 #include "record/recorder.h"
 #include "record/trace.h"
@@ -55,11 +56,8 @@ std::vector<ValueRef> replay(const Replay& source, std::vector<Dim>& slots) {
     } else if (is_lazy && defined >= 0) {
       slots[defined] = defined_lazily(node, operands, source.streams);
       values.emplace_back();
-    } else if (is_lazy && node.has_effect()) {
-      fail(ErrorKind::unsupported, "there is no gradient for a body that draws random numbers");
     } else {
-      values.push_back(record_node(node, std::move(operands)));
-      values.back()->set_nested_sites(site.nested);
+      values.push_back(record_again(node, std::move(operands), site));
     }
   }
   for (ir::SizeCheck check : source.graph->checks) {

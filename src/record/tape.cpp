@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/primitives/collective.h"
 #include "ir/primitives/differentiation.h"
 #include "record/evaluate.h"
 #include "record/trace.h"
@@ -17,7 +18,8 @@ void Tape::watch(ValueRef value) {
 }
 
 void Tape::add(Entry entry) {
-  if (std::ranges::none_of(entry.inputs, [&](const ValueRef& input) { return follows(*input); }))
+  if (!entry.communicates &&
+      std::ranges::none_of(entry.inputs, [&](const ValueRef& input) { return follows(*input); }))
     return;
   if (entry.node) {
     followed_.insert(entry.node.get());
@@ -49,7 +51,9 @@ void add_to_tapes(const ValueRef& node) {
   const std::vector<ValueRef> inputs = node->contents().inputs;
   for (const TapeScope* scope = context().tapes; scope != nullptr; scope = scope->enclosing()) {
     Tape& tape = scope->tape();
-    if (std::ranges::none_of(inputs, [&](const ValueRef& input) { return tape.follows(*input); }))
+    const bool communicates = operation.op == prim::collective && tape.trace() == current_trace();
+    if (!communicates &&
+        std::ranges::none_of(inputs, [&](const ValueRef& input) { return tape.follows(*input); }))
       continue;
     if (!is_visible(tape.trace()))
       fail(ErrorKind::trace,
@@ -59,7 +63,7 @@ void add_to_tapes(const ValueRef& node) {
     for (const ValueRef& input : inputs) {
       if (input->reads_external() && !context().is_tracing()) evaluate({input});
     }
-    tape.add({inputs, node});
+    tape.add({.inputs = inputs, .node = node, .communicates = communicates});
   }
 }
 

@@ -28,6 +28,9 @@ class Tape {
     /// With a pullback. They only identify values, whose addresses it must keep from being reused.
     std::vector<const Value*> outputs{};
     std::function<Cotangents(const Cotangents& of_outputs)> pullback{};
+    /// Whether it has a collective. Another rank may want the gradient through that, so this one
+    /// takes part even if none of its own values leads there or onwards.
+    bool communicates = false;
   };
 
   Tape();
@@ -37,7 +40,7 @@ class Tape {
   bool follows(const Value& value) const { return followed_.contains(&value); }
 
   void watch(ValueRef value);
-  /// Does nothing unless it follows one of the inputs.
+  /// Does nothing unless it follows one of the inputs, or the entry communicates.
   void add(Entry entry);
   /// Removes the entries from this position on. Their outputs stay followed.
   std::vector<Entry> take_from(std::size_t position);

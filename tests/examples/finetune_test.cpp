@@ -56,7 +56,7 @@ TEST(FinetuneRealModel, LearnsTheSampleAndLoadsWhatItHasSaved) {
   const std::int64_t compiles = lt::metrics().compiles;
   std::int64_t after_first_step = 0;
   double loss = 0;
-  train(classifier, parts.training, {.batch = 15}, [&](const Progress& progress) {
+  train(classifier, parts.training, {.batch = 15}, {}, [&](const Progress& progress) {
     if (after_first_step == 0) after_first_step = lt::metrics().compiles;
     loss = progress.loss;
   });

@@ -49,7 +49,7 @@ Settings tiny_settings(const lt::test_files::ScratchFolder& folder) {
 
 class Api : public ::testing::Test {
  protected:
-  Reply ask(const std::string& body) { return service.answer("POST", "/v1/embeddings", body); }
+  Reply ask(const std::string& body) { return service.answer({"POST", "/v1/embeddings", body}); }
 
   std::vector<float> alone(const std::string& text) const {
     return encoder.encode({text}).at(0).values;
@@ -132,22 +132,23 @@ TEST_F(Api, HoldsARequestToItsLimits) {
 TEST_F(Api, CutsALongTextOnRequest) {
   settings.truncate = true;
   const std::string text = repeated("a b ", 300);
-  const Reply reply = Service(settings, counters).answer("POST", "/v1/embeddings", asking(text));
+  const Reply reply = Service(settings, counters).answer({"POST", "/v1/embeddings", asking(text)});
   EXPECT_EQ(row(reply.body), alone(text));
   EXPECT_EQ(Json::parse(reply.body)["usage"]["total_tokens"], encoder.max_tokens());
 }
 
 TEST_F(Api, HasOtherEndpoints) {
   ask(asking("a b"));
-  const std::string metrics = service.answer("GET", "/metrics", "").body;
+  const std::string metrics = service.answer({"GET", "/metrics", ""}).body;
   EXPECT_THAT(metrics, HasSubstr("\nlt_compiles_total "));
   EXPECT_THAT(metrics, HasSubstr("\nserve_tokens_total 4\n"));
-  EXPECT_EQ(service.answer("GET", "/health", "").status, 200);
-  EXPECT_EQ(Json::parse(service.answer("GET", "/v1/models", "").body)["data"][0]["id"],
+  EXPECT_EQ(service.answer({"GET", "/health", ""}).status, 200);
+  EXPECT_EQ(Json::parse(service.answer({"GET", "/v1/models", ""}).body)["data"][0]["id"],
             service.model());
-  EXPECT_EQ(service.answer("GET", "/\xFF", "").status, 404);
-  EXPECT_EQ(service.answer("POST", "/health", "").status, 405);
-  EXPECT_THAT(service.answer("GET", "/v1/embeddings", "").headers, Contains(Pair("Allow", "POST")));
+  EXPECT_EQ(service.answer({"GET", "/\xFF", ""}).status, 404);
+  EXPECT_EQ(service.answer({"POST", "/health", ""}).status, 405);
+  EXPECT_THAT(service.answer({"GET", "/v1/embeddings", ""}).headers,
+              Contains(Pair("Allow", "POST")));
 }
 
 TEST_F(Api, GivesConcurrentClientsTheirOwnAnswers) {

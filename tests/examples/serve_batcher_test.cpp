@@ -53,11 +53,11 @@ class Batching : public ::testing::Test {
 
   void TearDown() override {
     finish();
-    EXPECT_EQ(counters.queued_tokens, 0);
+    EXPECT_EQ(counters.queue.waiting, 0);
   }
 
   std::vector<float> model(std::span<const TokenIds> batch) {
-    if (counters.batches == 0) {
+    if (counters.queue.batches == 0) {
       entered.count_down();
       released.wait();
       return {0};

@@ -45,13 +45,14 @@ class Http : public ::testing::Test {
     server.reset();
     Listener listener("127.0.0.1", 0);
     port = listener.port();
-    const auto echo = [this](std::string_view, std::string_view path, std::string_view body) {
+    const auto echo = [this](const Request& request) {
+      const std::string& body = request.body;
       if (body == "throw") throw std::runtime_error("thrown");
       if (body == "wait") {
         entered.count_down();
         released.wait();
       }
-      return Reply{.body = std::string(body), .headers = {{"Path", std::string(path)}}};
+      return Reply{.body = body, .headers = {{"Path", request.path}}};
     };
     server.emplace(std::move(listener), Handlers{echo, error_reply}, limits, counters);
   }

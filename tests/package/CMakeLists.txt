@@ -20,6 +20,8 @@ function(lt_add_package_test name script kind component)
     -DHAS_COMMAND=$<TARGET_EXISTS:lt_cli>
     -DHAS_CUDA=$<TARGET_EXISTS:lt_driver_cuda>
     -DHAS_OPENCL=$<TARGET_EXISTS:lt_driver_opencl>
+    -DHAS_MPI=$<TARGET_EXISTS:lt_mpi>
+    "-DMPIRUN=${lt_mpirun}"
     -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
 endfunction()
 

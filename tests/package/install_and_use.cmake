@@ -3,7 +3,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/use_installation.cmake)
 
 file(REMOVE_RECURSE ${WORK})
-foreach(component ${COMPONENT} opencl)
+foreach(component ${COMPONENT} opencl mpi)
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${CMAKE_COMMAND}
     --install ${LT_BUILD} --config ${CONFIG} --component ${component} --prefix ${WORK}/installed)
 endforeach()

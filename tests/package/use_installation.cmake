@@ -28,4 +28,9 @@ function(use_installation prefix sample_driver)
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND sh -c "\"$@\" ${FLAGS} $(pkg-config --cflags --libs lt)"
     sh ${COMPILER} -std=c++20 ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/consumer/main.cpp -o ${WORK}/by_hand)
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${WORK}/by_hand ${arguments})
+  if(HAS_MPI)
+    # One rank is each of the two programs.
+    execute_process(COMMAND_ERROR_IS_FATAL ANY
+      COMMAND ${MPIRUN} -n 1 ${WORK}/build/consumer --ranks : -n 1 ${WORK}/by_hand --ranks)
+  endif()
 endfunction()

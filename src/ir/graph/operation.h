@@ -43,6 +43,7 @@ enum class Action : std::uint8_t {
   reserve,
   define,
   transfer,
+  collective,
   cond,
   while_loop,
   scan,

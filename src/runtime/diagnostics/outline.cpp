@@ -18,6 +18,7 @@ std::string why_text(const ir::Step& step, const record::Sites& sites) {
   if (step.action == ir::Action::measure || step.action == ir::Action::define)
     return "later sizes depend on it";
   if (step.action == ir::Action::transfer) return "it changes device";
+  if (step.action == ir::Action::collective) return "the other ranks take part";
   if (step.action == ir::Action::reserve) return "each call draws new numbers";
   if (!step.bodies.empty()) return "its bodies are plans of their own";
   const record::Site& site = sites(step.debug_info.boundary.reader);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "device/cpu/cpu_driver.h"
+#include "device/ranks/collective_queue.h"
 #include "ir/primitives/structural.h"
 #include "record/measure.h"
 #include "runtime/diagnostics/profile.h"
@@ -101,7 +102,11 @@ class Execution {
   template <class Perform>
   void run_steps(const Perform& perform) {
     for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
+      if (!collectives_.empty()) wait_for_collectives_of(s);
       perform(s);
+      if (s == program_->last_collective_step() && !run_->is_body)
+        ranks::others() = ranks::Others::gone_on;
+      if (!collectives_.empty()) communicating([&] { collectives_.advance(); });
       for (const ir::BufferId id : plan_->steps[s].release) run_->storage[id] = {};
     }
     wait_for_all();
@@ -117,6 +122,7 @@ class Execution {
     switch (step.action) {
       case ir::Action::launch: return launch(s);
       case ir::Action::transfer: return transfer(s);
+      case ir::Action::collective: return start_collective(s);
       case ir::Action::measure: return define(s, measure(s));
       case ir::Action::reserve: return define(s, reserve(step));
       case ir::Action::define:
@@ -169,6 +175,7 @@ class Execution {
   }
 
   void wait_for_all() {
+    if (!collectives_.empty()) communicating([&] { collectives_.wait_for_all(); });
     for (const Accelerator& device : accelerators_) {
       if (device.busy) wait_for(device.id);
     }
@@ -335,6 +342,48 @@ class Execution {
     accelerator(step.device).busy = true;
   }
 
+  void start_collective(std::size_t s) {
+    const ir::Step& step = plan_->steps[s];
+    site_->blame([&] { buffers_.prepare(s); });
+    const auto type_of = [&](const auto& tensor) {
+      ir::TensorType type{tensor.dtype, {}};
+      for (const lt_number& size : tensor.sizes) {
+        type.shape.emplace_back(size.argument == LT_NONE
+                                    ? size.value
+                                    : ir::evaluate(step.arguments[size.argument], run_->slots));
+      }
+      return type;
+    };
+    const Storage& operand = run_->storage[step.accesses.back().buffer];
+    collectives_.add({step.kernel->attributes.as<ir::Collective>(),
+                      type_of(step.kernel->operands[0]), type_of(step.kernel->results[0]),
+                      operand.buffer, run_->storage[step.accesses.front().buffer].buffer,
+                      operand.offset, s});
+  }
+
+  /// Waits for those whose buffers the step uses, and for all if nothing may fail after it begins.
+  void wait_for_collectives_of(std::size_t s) {
+    communicating([&] {
+      if (s >= program_->first_infallible_step()) collectives_.wait_for_all();
+      for (const ir::Access& access : plan_->steps[s].accesses) {
+        collectives_.wait_for(run_->storage[access.buffer].buffer.get(), access.written);
+        if (access.starts_as != ir::kNoBuffer)
+          collectives_.wait_for(run_->storage[access.starts_as].buffer.get(), /*writes=*/false);
+      }
+    });
+  }
+
+  /// A collective's error has nothing to do with the step that is running when it comes.
+  template <class Action>
+  void communicating(const Action& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      origin_ = std::nullopt;
+      run_->site(plan_->steps[collectives_.current_step()].origin).fail(error.kind(), error.what());
+    }
+  }
+
   const Program* program_;
   const ir::Plan* plan_;
   Run* run_;
@@ -344,6 +393,7 @@ class Execution {
   std::int64_t launches_ = 0;
   StepBuffers buffers_;
   std::vector<Accelerator> accelerators_;
+  ranks::CollectiveQueue collectives_;
   std::vector<device::Binding> bindings_;
   std::vector<std::int64_t> arguments_;
 };

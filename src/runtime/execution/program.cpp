@@ -145,6 +145,11 @@ Program::Program(std::shared_ptr<ir::Plan> plan, const Target& target, const rec
       compiled.kernel = distinct.compile(step, driver(step.device));
     for (const std::shared_ptr<ir::Plan>& body : step.bodies)
       compiled.bodies.emplace_back(body, target, sites);
+    const auto communicates = [](const Program& body) {
+      return body.last_collective_step_.has_value();
+    };
+    if (step.action == ir::Action::collective || std::ranges::any_of(compiled.bodies, communicates))
+      last_collective_step_ = steps_.size() - 1;
     compiled.first_check = std::exchange(checks, checks + std::ssize(step.checks));
     most_accesses_ = std::max(most_accesses_, step.accesses.size());
     most_arguments_ = std::max(most_arguments_, step.arguments.size());

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "device/ranks/world.h"
 #include "record/devices.h"
 #include "record/tape.h"
 #include "record/view.h"
@@ -40,8 +41,11 @@ std::vector<Tensor> call(const Function& function, const std::vector<Tensor>& ar
   const auto has_gradient = [](const Tensor& x) {
     return x.defined() && record::is_followed(*record::View::of(x).cell->value);
   };
+  // Another rank may want the gradient through a collective.
+  const bool communicates = compiled.program().last_collective_step().has_value();
   if (record::context().is_tracing() ||
-      (record::context().tapes != nullptr && std::ranges::any_of(arguments, has_gradient))) {
+      (record::context().tapes != nullptr &&
+       (communicates || std::ranges::any_of(arguments, has_gradient)))) {
     if (options != nullptr)
       site.fail(ErrorKind::trace,
                 "a call inside lt::compile or a gradient is inlined, and takes no options");
@@ -51,7 +55,13 @@ std::vector<Tensor> call(const Function& function, const std::vector<Tensor>& ar
   for (const Tensor& x : arguments) {
     if (x.defined()) record::require_own_thread(*record::View::of(x).cell->value);
   }
-  return site.with_memory_errors([&] { return compiled.call(arguments, options); });
+  const auto run = [&] {
+    return site.with_memory_errors([&] { return compiled.call(arguments, options); });
+  };
+  if (!communicates) return run();
+  std::vector<Tensor> results;
+  ranks::together([&] { results = run(); });
+  return results;
 }
 
 }  // namespace

@@ -2,12 +2,14 @@
 
 #include <lt/runtime.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "base/environment.h"
 #include "device/cpu/cpu_driver.h"
+#include "device/ranks/world.h"
 #include "device/registry.h"
 #include "runtime/process/fork_gate.h"
 
@@ -78,9 +80,9 @@ void set_num_threads(int count, Location where) {
 int num_threads() {
   if (const int chosen = runtime::chosen_threads; chosen != 0) return chosen;
   const runtime::InsideLibrary inside;
-  static const int standard =
-      environment_number("LT_NUM_THREADS", 1, runtime::kMostThreads).value_or(device::cpu_cores());
-  return standard;
+  static const std::optional<int> asked =
+      environment_number("LT_NUM_THREADS", 1, runtime::kMostThreads);
+  return asked ? *asked : std::max(1, device::cpu_cores() / ranks::World::core_sharers());
 }
 
 }  // namespace lt

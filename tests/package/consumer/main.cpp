@@ -1,6 +1,7 @@
 // A program that knows lt only as an installed package.
 //
 // Usage: consumer SAMPLE_DRIVER [PREFIX], with the prefix if the OpenCL plug-in is installed there.
+//        consumer --ranks, as one of two.
 
 #include <lt/lt.h>
 
@@ -53,6 +54,8 @@ int main(int count, char** words) try {
     std::cerr << "the sample driver was not given\n";
     return 1;
   }
+  if (words[1] == std::string("--ranks"))
+    return lt::all_reduce(lt::ones({}), lt::Group::world()).item<float>() == 2 ? 0 : 1;
   if (!computes(lt::Device()) || !computes(lt::load_driver(words[1]).at(0))) {
     std::cerr << "the compiled function gave a wrong result\n";
     return 1;

@@ -136,7 +136,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     keep_alive_ = request.keep_alive;
     std::packaged_task<Reply()> task([&site = site_, request = std::move(request)]() mutable {
       if (request.gzipped) request.body = gunzip(request.body, site.limits.body_bytes);
-      return site.handlers.answer(request.method, request.path, request.body);
+      return site.handlers.answer(request);
     });
     reply_ = task.get_future();
     try {

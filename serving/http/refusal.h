@@ -15,7 +15,8 @@ class Refusal : public std::runtime_error {
 
   int status;
   const char* code;
-  const char* parameter;  ///< The field of the request that is at fault, or null.
+  const char* parameter;                  ///< The field of the request that is at fault, or null.
+  const char* allowed_methods = nullptr;  ///< For status 405.
 };
 
 inline Refusal invalid_http(const std::string& problem) { return {400, "invalid_http", problem}; }

@@ -7,10 +7,10 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include "refusal.h"
 #include "reply.h"
+#include "request.h"
 
 namespace serve {
 
@@ -29,8 +29,7 @@ struct HttpCounters {
 /// What a program gives the server to call.
 struct Handlers {
   /// Answers a request. Each call has a thread of its own, so it may block.
-  std::function<Reply(std::string_view method, std::string_view path, std::string_view body)>
-      answer;
+  std::function<Reply(const Request&)> answer;
   /// Words a refusal by the server itself, so that all errors have one format. It must not block.
   std::function<Reply(const Refusal&)> refuse;
 };

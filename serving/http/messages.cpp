@@ -137,6 +137,11 @@ class RequestReader::Parser {
                 .path = target.substr(0, target.find('?')),
                 .gzipped = is_gzipped(head) && !beast_.is_done(),
                 .keep_alive = http_1_1 && beast_.keep_alive() && !disputed_body};
+    for (const auto& header : head) {
+      std::string name(header.name_string());
+      for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+      request_.headers.emplace_back(std::move(name), std::string(header.value()));
+    }
     expects_continue_ = http_1_1 && iequals(head[http::field::expect], "100-continue");
   }
 

@@ -9,16 +9,9 @@
 #include <string_view>
 
 #include "reply.h"
+#include "request.h"
 
 namespace serve {
-
-struct Request {
-  std::string method;
-  std::string path;  ///< Without the query.
-  std::string body{};
-  bool gzipped = false;
-  bool keep_alive = false;  ///< Another request may follow on the connection.
-};
 
 /// Divides a connection's bytes into requests, however those bytes are split on their way.
 ///
