@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 find_package(Threads REQUIRED)
 
-add_library(bench_workloads STATIC data.cpp models.cpp workloads.cpp)
+add_library(bench_workloads STATIC data.cpp models.cpp training_step.cpp workloads.cpp)
 target_link_libraries(bench_workloads PUBLIC lt::lt)
 
 add_executable(lt_bench suite.cpp)
@@ -15,8 +15,11 @@ target_link_libraries(lt_contender PRIVATE bench_conversation bench_workloads)
 target_compile_definitions(lt_contender PRIVATE "LT_VERSION=\"${PROJECT_VERSION}\"")
 
 add_executable(lt_training training.cpp)
-target_link_libraries(lt_training PRIVATE bench_conversation)
+target_link_libraries(lt_training PRIVATE bench_conversation bench_workloads)
 target_compile_definitions(lt_training PRIVATE "LT_VERSION=\"${PROJECT_VERSION}\"")
+
+add_executable(lt_ranks ranks.cpp)
+target_link_libraries(lt_ranks PRIVATE bench_workloads)
 
 add_executable(lt_new_length new_length.cpp)
 target_link_libraries(lt_new_length PRIVATE bench_workloads)

@@ -14,9 +14,10 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -196,25 +197,22 @@ def misbehave(client: Client, chance: random.Random, tally: Counter[str]) -> Non
 
 
 def converse(
-    port: int, seed: int, alone: dict[str, Embeddings], stop: Event
+    port: int, alone: dict[str, Embeddings], seed: int, stop: Event
 ) -> tuple[Counter[str], float]:
     chance, tally, largest = random.Random(seed), Counter[str](), 0.0
-    try:
-        client = Client(port)
-        while not stop.is_set():
-            if chance.random() < MALFORMED_SHARE:
-                misbehave(client, chance, tally)
-                continue
-            texts = chance.choices(list(alone), k=chance.choice([1, 1, 1, 1, 2, 3, 8]))
-            body = asking(texts, chance.choice(["float", "base64"]))
-            (wrap,) = chance.choices([post, in_chunks, zipped], weights=[18, 1, 1])
-            got = read_embeddings(*client.ask(wrap(body), tally))
-            largest = max(largest, check(texts, got, alone))
-            tally.update(answers=1, embeddings=len(texts))
-        client.socket.close()
-        return tally, largest
-    finally:
-        stop.set()  # A failure ends the run at once.
+    client = Client(port)
+    while not stop.is_set():
+        if chance.random() < MALFORMED_SHARE:
+            misbehave(client, chance, tally)
+            continue
+        texts = chance.choices(list(alone), k=chance.choice([1, 1, 1, 1, 2, 3, 8]))
+        body = asking(texts, chance.choice(["float", "base64"]))
+        (wrap,) = chance.choices([post, in_chunks, zipped], weights=[18, 1, 1])
+        got = read_embeddings(*client.ask(wrap(body), tally))
+        largest = max(largest, check(texts, got, alone))
+        tally.update(answers=1, embeddings=len(texts))
+    client.socket.close()
+    return tally, largest
 
 
 def resident_megabytes(pid: int) -> float:
@@ -257,29 +255,45 @@ def check_shutdown(server: subprocess.Popen[str], port: int, alone: dict[str, Em
     print(f"after SIGTERM: {len(clients)} requests in progress answered, exit status 0")
 
 
-def soak(server: subprocess.Popen[str], seconds: int, connections: int) -> None:
+def port_of(server: subprocess.Popen[str]) -> int:
     banner = server.stdout.readline() if server.stdout else ""
     require(banner.startswith("Serving"), "the server did not start")
     print(banner, end="", flush=True)
-    port = int(banner.rsplit(":", 1)[1])
-    alone = embed_alone(port)
+    return int(banner.rsplit(":", 1)[1])
 
+
+def keep_busy(
+    server: subprocess.Popen[str],
+    client: Callable[[int, Event], tuple[Counter[str], float]],
+    seconds: int,
+    connections: int,
+) -> list[float]:
+    """A client takes a seed, and gives its counts and its largest error. Returns the memory."""
     stop = Event()
     samples: list[float] = []
     with ThreadPoolExecutor(connections) as pool:
-        clients = [pool.submit(converse, port, seed, alone, stop) for seed in range(connections)]
+        clients = [pool.submit(client, seed, stop) for seed in range(connections)]
+        for each in clients:
+            each.add_done_callback(lambda _: stop.set())  # A failure ends the run at once.
         try:
             while len(samples) < 4 * seconds and not stop.wait(0.25):
                 samples.append(resident_megabytes(server.pid))
         finally:
             stop.set()
-    tallies, differences = zip(*(client.result() for client in clients), strict=True)
+    tallies, differences = zip(*(each.result() for each in clients), strict=True)
     tally = sum(tallies, Counter[str]())
 
     counts = ", ".join(f"{count} {name}" for name, count in sorted(tally.items()))
     print(f"{connections} connections for {seconds} s: {counts}")
-    print(f"largest difference from a text embedded alone: {max(differences):.2g}")
+    print(f"largest difference from the expected answer: {max(differences):.2g}")
     require(tally["answers"] > 0, "nothing was answered")
+    return samples
+
+
+def soak(server: subprocess.Popen[str], seconds: int, connections: int) -> None:
+    port = port_of(server)
+    alone = embed_alone(port)
+    samples = keep_busy(server, partial(converse, port, alone), seconds, connections)
     check_metrics(port)
     check_shutdown(server, port, alone)
     check_memory(samples)

@@ -1,4 +1,4 @@
-// lt's side of the group `training`. peers/training_models.py has the same networks.
+// lt's side of the group `training`.
 
 #include <lt/lt.h>
 
@@ -7,125 +7,13 @@
 #include <stdexcept>
 
 #include "conversation.h"
+#include "training_step.h"
 
 namespace {
 
+using Step = bench::TrainingStep;
 using lt::Tensor;
 using Tensors = std::vector<Tensor>;
-
-/// The parameters and running statistics, by name.
-class Network {
- public:
-  explicit Network(lt::NamedTensors tensors) : tensors_(std::move(tensors)) {}
-
-  Tensor mlp(const Tensor& x) const { return linear("out", lt::relu(linear("hidden", x))); }
-
-  Tensor encoder(Tensor x) const {
-    const auto by_head = [](const Tensor& t) { return t.unflatten(2, {12, 32}).transpose(1, 2); };
-    for (int i = 0; i < 6; ++i) {
-      const std::string layer = "layer" + std::to_string(i);
-      const Tensor context = lt::scaled_dot_product_attention(by_head(linear(layer + ".query", x)),
-                                                              by_head(linear(layer + ".key", x)),
-                                                              by_head(linear(layer + ".value", x)));
-      x = norm(layer + ".first_norm",
-               linear(layer + ".output", context.transpose(1, 2).flatten(2)) + x);
-      x = norm(layer + ".second_norm",
-               linear(layer + ".down", lt::gelu(linear(layer + ".up", x))) + x);
-    }
-    return linear("out", x).flatten(0, 1);
-  }
-
-  Tensor resnet18(const Tensor& images) const {
-    Tensor x = lt::max_pool2d(lt::relu(convolve("stem", images, 2)), 3, 2, 1);
-    for (int i = 0; i < 8; ++i) {
-      const std::string block = "block" + std::to_string(i);
-      const bool halves = tensors_.contains(block + ".shortcut.weight");
-      const Tensor residual =
-          convolve(block + ".second", lt::relu(convolve(block + ".first", x, halves ? 2 : 1)), 1);
-      x = lt::relu(residual + (halves ? convolve(block + ".shortcut", x, 2) : x));
-    }
-    return linear("out", x.mean({2, 3}));
-  }
-
- private:
-  Tensor linear(const std::string& name, const Tensor& x) const {
-    return lt::linear(x, tensors_.at(name + ".weight"), tensors_.at(name + ".bias"));
-  }
-
-  Tensor norm(const std::string& name, const Tensor& x) const {
-    return lt::layer_norm(x, {x.dim(-1)}, tensors_.at(name + ".scale"),
-                          tensors_.at(name + ".bias"));
-  }
-
-  /// With its batch norm.
-  Tensor convolve(const std::string& name, const Tensor& x, int stride) const {
-    const Tensor weight = tensors_.at(name + ".weight");
-    return lt::batch_norm_training(lt::conv2d(x, weight, {}, stride, weight.size(-1) / 2),
-                                   tensors_.at(name + ".running_mean"),
-                                   tensors_.at(name + ".running_var"), tensors_.at(name + ".scale"),
-                                   tensors_.at(name + ".bias"));
-  }
-
-  lt::NamedTensors tensors_;
-};
-
-/// Forward, cross-entropy, backward and AdamW, as one function.
-class Step {
- public:
-  /// `batch` is the first size of the inputs and of the labels.
-  Step(std::string row, const lt::NamedTensors& data, const lt::Dim& batch) : row_(std::move(row)) {
-    for (const bool is_statistic : {false, true}) {
-      for (const auto& [name, tensor] : data) {
-        if (name.find('.') == std::string::npos ||
-            (name.find(".running_") != std::string::npos) != is_statistic)
-          continue;
-        names_.push_back(name);
-        carried_.push_back(tensor);
-        parameters_ += is_statistic ? 0 : 1;
-      }
-    }
-    std::ranges::copy(optimizer_.initial_state({carried_.begin(), carried_.begin() + parameters_}),
-                      std::back_inserter(carried_));
-    std::vector<lt::Spec> specs = {{lt::f32, data.at("inputs").shape()},
-                                   {lt::i64, data.at("labels").shape()}};
-    specs[0].shape[0] = specs[1].shape[0] = batch;
-    for (const Tensor& tensor : carried_) specs.push_back({tensor.dtype(), tensor.shape()});
-    function_ = lt::compile([&](const Tensors& in) { return record(in); }, specs,
-                            {.device = carried_[0].device()});
-    lt::eval(carried_);
-  }
-
-  Tensors operator()(const Tensor& inputs, const Tensor& labels) const {
-    Tensors arguments = {inputs, labels};
-    arguments.insert(arguments.end(), carried_.begin(), carried_.end());
-    return function_(arguments);
-  }
-
- private:
-  Tensor record(const Tensors& in) const {
-    const auto loss = [&](const Tensors& given) {
-      lt::NamedTensors tensors;
-      for (std::size_t i = 0; i < names_.size(); ++i)
-        tensors.set(names_[i], i < given.size() ? given[i] : in[2 + i]);
-      const Network network(tensors);
-      if (row_ == "train_mlp") return lt::cross_entropy(network.mlp(in[0]), in[1]);
-      return lt::cross_entropy(
-          row_ == "train_encoder" ? network.encoder(in[0]) : network.resnet18(in[0]),
-          in[1].flatten());
-    };
-    const Tensors parameters(in.begin() + 2, in.begin() + 2 + parameters_);
-    const auto [value, gradients] = lt::value_and_grad(loss, parameters);
-    optimizer_.step(parameters, gradients, {in.begin() + 2 + std::ssize(names_), in.end()});
-    return value;
-  }
-
-  std::string row_;
-  lt::optim::AdamW optimizer_{.learning_rate = 1e-4};
-  std::vector<std::string> names_;
-  std::ptrdiff_t parameters_ = 0;
-  Tensors carried_;  ///< The parameters, the running statistics and the optimiser's state.
-  lt::Function function_;
-};
 
 /// The losses of a step on each range of the examples.
 Tensors losses(const Step& step, const lt::NamedTensors& data) {

@@ -25,10 +25,9 @@ namespace {
 using Tensors = std::vector<Tensor>;
 using Conversion = std::function<Expr(const Expr&)>;
 
-/// A smaller tensor is copied into a bucket, which costs less than a message of its own. A bucket
-/// leaves once it is full.
-constexpr std::int64_t kLeastBytesAlone = 512 << 10;
-constexpr std::int64_t kBucketBytes = 2 << 20;
+/// Smaller tensors are copied into a bucket, which leaves once it is this full. A collective takes
+/// several turns between kernels whatever its size, so a backward pass can hide only so many.
+constexpr std::int64_t kBucketBytes = 4 << 20;
 
 /// Runs an operator so that the other ranks hear of its errors, those about its arguments too.
 template <class Operator>
@@ -52,7 +51,7 @@ std::vector<Bucket> fill_buckets(const Tensors& tensors) {
   for (std::size_t i = tensors.size(); i-- > 0;) {
     const DType type = tensors[i].dtype();
     const Dim bytes = byte_count(ir::TensorType{type, ir::settled(tensors[i].shape())});
-    if (!bytes.is_constant() || bytes.value() >= kLeastBytesAlone) {
+    if (!bytes.is_constant() || bytes.value() >= kBucketBytes) {
       full.push_back({{i}});
       continue;
     }

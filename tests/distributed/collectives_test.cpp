@@ -27,9 +27,9 @@ TEST_F(Ranks, ReduceEveryType) {
 }
 
 TEST_F(Ranks, ReduceListsInBucketsToTheSameBits) {
-  const std::vector<Shape> shapes = {{3}, {300'000}, {}, {100'000}, {0, 4}, {7, 2}, {120'000}};
+  const std::vector<Shape> shapes = {{3}, {600'001}, {}, {100'000}, {0, 4}, {7, 2}, {120'000}};
   Tensors own;
-  for (std::size_t i = 0; i < 4 * shapes.size(); ++i)
+  for (std::size_t i = 0; i < 3 * shapes.size(); ++i)
     own.push_back(data_of(rank, shapes[i % 7], i % 3 == 0 ? f64 : f32));
   const auto reduce = [&](const Tensors& x) { return all_reduce(x, world, ReduceOp::mean); };
   for (const Tensors& got : both_ways(reduce, own)) {

@@ -80,13 +80,13 @@ class Training : public Ranks {
   static Tensors parameters() {
     Tensors all;
     for (int layer = 0; layer < 4; ++layer)
-      all.insert(all.end(), {data_of(layer, {400, 400}) / 20, zeros({400})});
+      all.insert(all.end(), {data_of(layer, {800, 800}) / 28, zeros({800})});
     return all;
   }
 
   Function compiled_step() const {
     const Dim rows = Dim::any("rows");
-    std::vector<Spec> specs = {{f32, {rows, 400}}, {i64, {rows}}, {f32, {}}};
+    std::vector<Spec> specs = {{f32, {rows, 800}}, {i64, {rows}}, {f32, {}}};
     std::ranges::copy(specs_of(parameters()), std::back_inserter(specs));
     return compile(step_for(world), specs);
   }
@@ -99,7 +99,7 @@ class Training : public Ranks {
         return x.slice(0, rows * group.rank() / group.size(),
                        rows * (group.rank() + 1) / group.size());
       };
-      Tensors in = {shard(data_of(9, {rows, 400})), shard(arange(rows)),
+      Tensors in = {shard(data_of(9, {rows, 800})), shard(arange(rows)),
                     full({}, static_cast<double>(rows))};
       in.insert(in.end(), carried.begin(), carried.end());
       all.push_back(step(in)[0]);

@@ -8,14 +8,23 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
+#include <memory>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace lt::ranks {
 namespace {
+
+/// A smaller sum is bound by the number of messages.
+constexpr std::size_t kLeastSharedBytes = 32 << 10;
+
+/// One test takes only a little of what has arrived, and the next chance may be a long kernel away.
+constexpr int kTestsAtOnce = 32;
 
 void check(int code) {
   if (code == MPI_SUCCESS) return;
@@ -88,8 +97,15 @@ class MpiTransport final : public Transport {
     if (is_initialised == 0) on_exit(finalise, this);
   }
 
+  // Open MPI's non-blocking reductions send all to one rank and back, which takes twice as long on
+  // a network, or more. So each rank adds up a share, and then they gather those.
   void all_reduce(const void* from, void* to, int count, DType type) override {
-    check(MPI_Iallreduce(from, to, count, datatype(type), MPI_SUM, world_, &request_));
+    if (count * size_of(type) < kLeastSharedBytes)
+      return check(MPI_Iallreduce(from, to, count, datatype(type), MPI_SUM, world_, &request_));
+    std::vector<int> shares(size, count / size);
+    shares.back() += count % size;
+    start_sum(from, static_cast<std::byte*>(to) + (size_of(type) * shares[0] * rank), shares, type);
+    sum_->whole = to;
   }
 
   void all_gather(const void* from, void* to, std::span<const int> counts,
@@ -100,7 +116,7 @@ class MpiTransport final : public Transport {
 
   void reduce_scatter(const void* from, void* to, std::span<const int> counts,
                       DType type) override {
-    check(MPI_Ireduce_scatter(from, to, counts.data(), datatype(type), MPI_SUM, world_, &request_));
+    start_sum(from, to, counts, type);
   }
 
   void broadcast(void* data, int count, DType type, int root) override {
@@ -109,11 +125,61 @@ class MpiTransport final : public Transport {
 
   bool is_done() override {
     int answer = 0;
-    check(MPI_Test(&request_, &answer, MPI_STATUS_IGNORE));
-    return answer != 0;
+    for (int i = 0; i < kTestsAtOnce && answer == 0; ++i)
+      check(MPI_Test(&request_, &answer, MPI_STATUS_IGNORE));
+    if (answer == 0 || !sum_) return answer != 0;
+    if (sum_->terms) {
+      add_terms();
+      if (sum_->whole != nullptr) {
+        all_gather(MPI_IN_PLACE, sum_->whole, sum_->counts, sum_->offsets, sum_->type);
+        return false;
+      }
+    }
+    sum_.reset();
+    return true;
   }
 
  private:
+  /// A sum of which each rank computes a share.
+  struct Sum {
+    DType type;
+    std::vector<int> counts, offsets;            ///< Of the shares.
+    std::vector<int> term_counts, term_offsets;  ///< Of each rank's term of this rank's share.
+    std::unique_ptr<std::byte[]> terms;  // NOLINT(modernize-avoid-c-arrays): it is not cleared.
+    void* share;
+    void* whole = nullptr;  ///< Where all shares go, if they are to be gathered.
+  };
+
+  void start_sum(const void* from, void* share, std::span<const int> counts, DType type) {
+    const std::size_t own = counts[rank];
+    if (own * size > INT_MAX) throw std::runtime_error("a rank's shard is too large");
+    Sum& sum = *(sum_ = std::make_unique<Sum>(Sum{type,
+                                                  {counts.begin(), counts.end()},
+                                                  {},
+                                                  std::vector(size, counts[rank]),
+                                                  {},
+                                                  {},
+                                                  share}));
+    std::exclusive_scan(counts.begin(), counts.end(), std::back_inserter(sum.offsets), 0);
+    std::exclusive_scan(sum.term_counts.begin(), sum.term_counts.end(),
+                        std::back_inserter(sum.term_offsets), 0);
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+    sum.terms = std::make_unique_for_overwrite<std::byte[]>((own * size * size_of(type)) + 1);
+    check(MPI_Ialltoallv(from, sum.counts.data(), sum.offsets.data(), datatype(type),
+                         sum.terms.get(), sum.term_counts.data(), sum.term_offsets.data(),
+                         datatype(type), world_, &request_));
+  }
+
+  void add_terms() {
+    const int count = sum_->counts[rank];
+    const std::size_t bytes = count * size_of(sum_->type);
+    std::copy_n(sum_->terms.get(), bytes, static_cast<std::byte*>(sum_->share));
+    for (int other = 1; other < size && count > 0; ++other)
+      check(MPI_Reduce_local(&sum_->terms[other * bytes], sum_->share, count, datatype(sum_->type),
+                             MPI_SUM));
+    sum_->terms.reset();
+  }
+
   static int before_finalising(MPI_Comm /*self*/, int /*key*/, void* transport, void* /*extra*/) {
     static_cast<MpiTransport*>(transport)->farewell_(/*has_failed=*/false);
     return MPI_SUCCESS;
@@ -129,6 +195,7 @@ class MpiTransport final : public Transport {
   pid_t process_ = getpid();
   MPI_Comm world_ = MPI_COMM_NULL;
   MPI_Request request_ = MPI_REQUEST_NULL;
+  std::unique_ptr<Sum> sum_;
 };
 
 }  // namespace

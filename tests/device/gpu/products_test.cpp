@@ -186,6 +186,9 @@ TEST_F(Gpu, AttendsWithinLengthsAndAWindowOverAHalfCache) {
                               .window = 20})};
   };
   EXPECT_TRUE(all_agree(attend, in, 1e-5));
+  // Only some queries see this one.
+  cache.select(0, 0).select(1, 60).fill_(std::numeric_limits<float>::quiet_NaN());
+  EXPECT_TRUE(all_agree(attend, in, 1e-5));
 }
 
 TEST_F(Gpu, KeepsNoMatrixOfScores) {

@@ -51,8 +51,9 @@ constexpr std::string_view kTiles = R"(
     }                                                                                 \
   }
 
-// Adds `factor`, an expression in r and t, times the tokens of x from `first` on.
-#define ADD_WEIGHTED(totals, factor, x, x_head, first, tokens)                                 \
+// Adds `factor`, an expression in r and t, times the tokens of x from `first` on. Where a query
+// `skips_hidden` keys, their factor of 0 must not make NaN of a token that is not finite.
+#define ADD_WEIGHTED(totals, factor, skips_hidden, x, x_head, first, tokens)                   \
   {                                                                                            \
     BARRIER;                                                                                   \
     FOR_OWN(WIDTH) staged[r * WIDTH + c] = PADDED(x, x_head, first + r, tokens, first_column + c); \
@@ -61,8 +62,19 @@ constexpr std::string_view kTiles = R"(
     for (i32 t = 0; t < TILE; ++t) {                                                           \
       FOR_OWN(WIDTH) block[e] = fma(factor, staged[t * WIDTH + c], block[e]);                  \
     }                                                                                          \
-    FOR_OWN(WIDTH) totals[e] += block[e];                                                      \
+    FOR_OWN(WIDTH) {                                                                           \
+      const i64 last = top + r + lead - first;                                                 \
+      totals[e] += skips_hidden && block[e] != block[e]                                        \
+          ? weighted_sum(weights + r * STEP, staged + c, window > 0 ? last - window + 1 : 0, last) \
+          : block[e];                                                                          \
+    }                                                                                          \
   }
+FUNCTION NUMBER weighted_sum(LOCAL const NUMBER* weights, LOCAL const NUMBER* column, i64 first, i64 last) {
+  NUMBER total = 0;
+#pragma unroll 1
+  for (i64 t = GREATER(first, 0); t <= LESSER(last, TILE - 1); ++t) total = fma(weights[t], column[t * WIDTH], total);
+  return total;
+}
 
 #if HAS_MASK
 #define MASKED(score, i, j) ((score) + AT(mask, head, i, j))
@@ -169,7 +181,7 @@ KERNEL void run(i64 first_group, i64 chunks, PARAMETERS) {
     }
 #else
     FOR_OWN(WIDTH) totals[e] *= decays[r];
-    ADD_WEIGHTED(totals, weights[r * STEP + t], value, kv_head, first_key, own_keys)
+    ADD_WEIGHTED(totals, weights[r * STEP + t], causal, value, kv_head, first_key, own_keys)
 #endif
     FOR_ROWS {
       NUMBER block = 0;
@@ -200,7 +212,7 @@ KERNEL void run(i64 first_group, i64 chunks, PARAMETERS) {
   OWN(totals, WIDTH);
   FOR_KEY_TILES {
     FIND_GRADIENTS
-    ADD_WEIGHTED(totals, slopes[r * STEP + t], key, kv_head, first_key, keys)
+    ADD_WEIGHTED(totals, slopes[r * STEP + t], false, key, kv_head, first_key, keys)
   }
   STORE(totals[e], 0, top, queries, head, heads, query_width)
 }
@@ -221,8 +233,8 @@ KERNEL void run(i64 first_group, i64 chunks, PARAMETERS) {
     const i64 band = quotient(turn, sharers), top = begin + band * TILE;
     const i64 head = kv_head * sharers + turn - band * sharers;
     FIND_GRADIENTS
-    ADD_WEIGHTED(of_keys, slopes[t * STEP + r], query, head, top, queries)
-    ADD_WEIGHTED(of_values, weights[t * STEP + r], gradient, head, top, queries)
+    ADD_WEIGHTED(of_keys, slopes[t * STEP + r], false, query, head, top, queries)
+    ADD_WEIGHTED(of_values, weights[t * STEP + r], false, gradient, head, top, queries)
   }
   STORE(of_keys[e], key_start, first_key, keys, kv_head, kv_heads, key_width)
   STORE(of_values[e], value_start, first_key, keys, kv_head, kv_heads, value_width)
