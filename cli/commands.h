@@ -20,6 +20,7 @@ struct ServeOptions {
   std::size_t max_queue_bytes = 256 << 20;
   std::size_t max_result_bytes = 128 << 20;
   std::int64_t max_work_bytes = std::int64_t{4} << 30;
+  int max_call_seconds = 60;
 };
 
 /// What the command line says. Each command reads its own part.

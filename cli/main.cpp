@@ -123,8 +123,9 @@ class CommandLine {
            kTebibyte);
     number("--max-result-bytes", serve.max_result_bytes, "The results of one call of the model", 1,
            kTebibyte);
-    number("--max-work-bytes", serve.max_work_bytes, "The memory of one call, besides the weights",
-           1, kTebibyte);
+    number("--max-work-bytes", serve.max_work_bytes,
+           "The memory of one call, besides twice the weights", 1, kTebibyte);
+    number("--max-call-seconds", serve.max_call_seconds, "The time of one call", 1, 86'400);
     number("--timeout", serve.http.timeout_seconds,
            "Seconds to stay idle, send a request or read an answer", 1, 86'400);
   }

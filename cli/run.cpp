@@ -13,7 +13,7 @@ int run(const Options& options) {
                                 path + "'");
   const Session session(options.model, options);
   const std::vector<lt::Spec> specs = session.model().inputs();
-  const std::vector<lt::Spec> names = session.results();
+  const std::vector<std::string>& names = session.result_names();
   if (path.ends_with(".npy") && names.size() != 1)
     throw std::invalid_argument("an .npy file holds one tensor, but the model has " +
                                 std::to_string(names.size()) +
@@ -29,8 +29,8 @@ int run(const Options& options) {
   const std::vector<lt::Tensor> results = session.run(inputs);
   lt::NamedTensors named;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!names[i].name.empty()) named.set(names[i].name, results[i]);
-    if (path.empty()) std::cout << names[i].name << ": " << results[i] << '\n';
+    if (!names[i].empty()) named.set(names[i], results[i]);
+    if (path.empty()) std::cout << names[i] << ": " << results[i] << '\n';
   }
   if (path.ends_with(".npy")) lt::save_npy(path, results[0]);
   if (path.ends_with(".npz")) lt::save_npz(path, named);

@@ -5,6 +5,18 @@
 #include <stdexcept>
 
 namespace cli {
+namespace {
+
+std::vector<std::string> result_names_in(const std::filesystem::path& path) {
+  std::vector<std::string> names;
+  for (const std::string& line : lt::summarize_onnx(path).results) {
+    const std::string name = line.substr(0, line.rfind(": "));
+    names.push_back(std::ranges::count(names, name) == 0 ? name : "");
+  }
+  return names;
+}
+
+}  // namespace
 
 lt::OnnxOptions onnx_options(const Options& options) {
   lt::OnnxOptions result;
@@ -30,21 +42,31 @@ Session::Session(const std::filesystem::path& path, const Options& options)
   if (!options.weights.empty()) replaced_ = lt::load(options.weights);
   try {
     lt::CompileOptions settings = compile_options(options);
-    if (replaced_.empty()) {
-      function_ = model_.compile(settings);
-      return;
-    }
-    // A graph may list one value twice, but a function's names must differ.
-    for (const lt::Spec& result : model_.results()) {
-      const bool is_new = std::ranges::count(settings.result_names, result.name) == 0;
-      settings.result_names.push_back(is_new ? result.name : "");
-    }
-    function_ = lt::compile(
-        [&](const std::vector<lt::Tensor>& inputs) { return model_(inputs, replaced_); },
-        model_.inputs(), settings);
+    if (!replaced_.empty()) settings.result_names = result_names_in(path);
+    function_ =
+        replaced_.empty()
+            ? model_.compile(settings)
+            : lt::compile(
+                  [&](const std::vector<lt::Tensor>& inputs) { return model_(inputs, replaced_); },
+                  model_.inputs(), settings);
+    for (const lt::Spec& result : function_->results()) result_names_.push_back(result.name);
   } catch (const lt::Error& error) {
     if (error.kind() != lt::ErrorKind::trace) throw;
     obstacle_ = error.what();
+    result_names_ = result_names_in(path);
+  }
+}
+
+std::vector<lt::Spec> Session::results() const {
+  if (function_) return function_->results();
+  try {
+    std::vector<lt::Spec> specs = model_.results();
+    for (std::size_t i = 0; i < specs.size(); ++i) specs[i].name = result_names_[i];
+    return specs;
+  } catch (const lt::Error& error) {
+    if (error.kind() != lt::ErrorKind::trace) throw;
+    throw std::runtime_error(
+        "the model runs only lazily, so its file must declare the type and rank of every result");
   }
 }
 
@@ -57,9 +79,10 @@ std::vector<lt::Tensor> Session::run_lazily(std::vector<lt::Tensor> inputs) cons
   return results;
 }
 
-std::vector<lt::Tensor> Session::run(const std::vector<lt::Tensor>& inputs) const {
+std::vector<lt::Tensor> Session::run(const std::vector<lt::Tensor>& inputs,
+                                     const std::stop_token& stop) const {
   try {
-    if (function_) return (*function_)(inputs);
+    if (function_) return (*function_)(inputs, {.stop = stop});
   } catch (const lt::Error& error) {
     if (error.kind() != lt::ErrorKind::shape) throw;
   }

@@ -20,17 +20,19 @@ class Session {
   /// Null if an input decides the structure of the graph, as the axes of a reduction may.
   const lt::Function* function() const { return function_ ? &*function_ : nullptr; }
 
-  /// With the types and ranks that the file may leave out.
-  std::vector<lt::Spec> results() const {
-    return function_ ? function_->results() : model_.results();
-  }
+  /// A result that repeats an earlier one has no name.
+  const std::vector<std::string>& result_names() const { return result_names_; }
+  /// With those names, and the types and ranks that the file may leave out.
+  std::vector<lt::Spec> results() const;
 
   /// Why there is no function.
   const std::string& obstacle() const { return obstacle_; }
 
   std::vector<lt::Tensor> run_lazily(std::vector<lt::Tensor> inputs) const;
   /// Compiled if possible. A function may also refuse only some inputs, whose sizes change a rank.
-  std::vector<lt::Tensor> run(const std::vector<lt::Tensor>& inputs) const;
+  /// Only a function sees a request to stop.
+  std::vector<lt::Tensor> run(const std::vector<lt::Tensor>& inputs,
+                              const std::stop_token& stop = {}) const;
 
  private:
   lt::OnnxModel model_;
@@ -38,6 +40,7 @@ class Session {
   lt::Device device_;
   std::optional<lt::Function> function_;
   std::string obstacle_;
+  std::vector<std::string> result_names_;
 };
 
 /// The inputs that the files give, in the order of the specs. The others are undefined.

@@ -29,6 +29,7 @@ ServerProcess::ServerProcess() {
   sigaddset(&signals_, SIGINT);
   sigaddset(&signals_, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  signal(SIGPIPE, SIG_IGN);  // Whoever has read the address may have closed the output.
   bound_freed_memory();
 }
 

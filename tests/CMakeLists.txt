@@ -5,14 +5,15 @@ include(${PROJECT_SOURCE_DIR}/cmake/doc_snippets.cmake)
 # Test code takes far longer to optimise than to run. The library keeps its own flags.
 add_compile_options(-O0)
 
+lt_add_precompiled(lt_test_headers ${lt_standard_headers} <fstream> <random> <thread> <gmock/gmock.h> <lt/lt.h>)
+target_link_libraries(lt_test_headers PRIVATE GTest::gmock_main)
+
 function(lt_add_test_program name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${name} PRIVATE "LT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
   target_link_libraries(${name} PRIVATE GTest::gmock_main)
-  if(ARGC GREATER 5)
-    target_precompile_headers(${name} PRIVATE ${lt_standard_headers} <gmock/gmock.h> <random>)
-  endif()
+  target_precompile_headers(${name} REUSE_FROM lt_test_headers)
 endfunction()
 
 # For a test program that loads the sample driver, and the OpenCL one if that is built.

@@ -16,6 +16,16 @@ namespace {
 /// Up to this, a double holds every integer.
 constexpr std::int64_t kExactInDouble = std::int64_t{1} << 53;
 
+/// The least magnitude that a real type rounds to infinity.
+double overflow_of(lt::DType type) {
+  switch (type) {
+    case lt::f16: return 0x1.ffep15;
+    case lt::bf16: return 0x1.ffp127;
+    case lt::f32: return 0x1.ffffffp127;
+    default: return std::numeric_limits<double>::infinity();
+  }
+}
+
 template <class T>
 std::vector<std::byte> bytes_of(const std::vector<T>& values) {
   const std::span bytes = std::as_bytes(std::span(values));
@@ -81,8 +91,8 @@ std::vector<std::byte> JsonElements::as_integers(std::int64_t least, std::int64_
         is_large ? large++->second : static_cast<std::int64_t>(is_whole ? number : 0);
     if (!(is_large || is_whole) || value < least || value > most) {
       throw std::invalid_argument("must have integers from " + text_of(least) + " to " +
-                                  text_of(most) + ", but element " + text_of(i) + " is " +
-                                  text_of(number));
+                                  text_of(most) + ", in digits alone past 2^53, but element " +
+                                  text_of(i) + " is " + text_of(number));
     }
     values[i] = static_cast<T>(value);
   }
@@ -94,13 +104,19 @@ std::vector<std::byte> JsonElements::bytes_for(const Array& array) const {
   for (const std::int64_t size : array.sizes) count *= static_cast<double>(size);
   if (count != static_cast<double>(numbers_.size())) {
     throw std::invalid_argument("has " + text_of(numbers_.size()) +
-                                " elements, but its shape has " + text_of(count));
+                                " elements, but its shape has " +
+                                text_of(static_cast<std::int64_t>(std::min(count, 1e18))));
   }
   if (!numbers_.empty() && (is_ragged_ || (sizes_.size() > 1 && sizes_ != array.sizes)))
     throw std::invalid_argument(
         "must have its data in one list, or in lists nested as its shape is");
   if (has_flags_ && array.dtype != lt::boolean)
     throw std::invalid_argument("must have numbers, but has true or false");
+  const double limit = overflow_of(array.dtype);
+  const auto huge = std::ranges::find_if(numbers_, [&](double x) { return std::abs(x) >= limit; });
+  if (huge != numbers_.end())
+    throw std::invalid_argument("has " + text_of(*huge) + " as element " +
+                                text_of(huge - numbers_.begin()) + ", which its type cannot hold");
   const auto integers = [&]<class T>(T /*type*/) {
     return as_integers<T>(std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
   };

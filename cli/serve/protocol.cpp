@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <semaphore>
 #include <set>
 
 #include "elements.h"
@@ -20,6 +21,8 @@ using Event = Json::parse_event_t;
 constexpr int kMostLevels = 4 + lt::max_rank;
 /// Outside the inputs' data. A tree is many times its text's size.
 constexpr std::size_t kMostOtherValues = 1 << 16;
+/// The body's length does not bound the work on an empty tensor.
+constexpr int kMostEmptyExtent = 1 << 20;
 /// A message may quote the request.
 constexpr std::size_t kMostMessageBytes = 600;
 
@@ -52,6 +55,24 @@ Json shape_of(const lt::Spec& spec) {
   for (const lt::Dim& size : spec.shape) shape.push_back(size.is_constant() ? size.value() : -1);
   return shape;
 }
+
+/// Large JSON takes several times its size while it is read or written, so few threads may do that
+/// at once.
+class JsonTurn {
+ public:
+  explicit JsonTurn(std::size_t bytes) : is_large_(bytes > 1 << 18) {
+    if (is_large_) turns.acquire();
+  }
+  JsonTurn(const JsonTurn&) = delete;
+  JsonTurn& operator=(const JsonTurn&) = delete;
+  ~JsonTurn() {
+    if (is_large_) turns.release();
+  }
+
+ private:
+  static inline std::counting_semaphore<> turns{4};
+  bool is_large_;
+};
 
 /// Watches the parser. It keeps the inputs' data out of the tree, and bounds the rest.
 class DataReader {
@@ -92,7 +113,8 @@ class DataReader {
     } else if (event == Event::array_end) {
       elements.close_list();
     } else if (event != Event::value || !(value.is_number() || value.is_boolean())) {
-      refuse("an input's data must have only numbers, or true and false");
+      refuse("the data of inputs[" + std::to_string(data.size() - 1) +
+             "] must have only numbers, or true and false");
     } else if (value.is_boolean()) {
       elements.add(value.get<bool>());
     } else if (value.is_number_float() ||
@@ -162,9 +184,15 @@ Array read_input(const Json& input, const lt::Spec& spec, const JsonElements& da
   };
   if (!shape.is_array() ||
       !std::equal(shape.begin(), shape.end(), spec.shape.begin(), spec.shape.end(), fits))
-    throw std::invalid_argument("must have the shape " + dump(shape_of(spec)) + ", but has " +
-                                dump(shape));
+    throw std::invalid_argument("must have the shape " + dump(shape_of(spec)) +
+                                ", in whole numbers, but has " + dump(shape));
   Array array{spec.dtype, shape.get<std::vector<std::int64_t>>(), {}};
+  double extent = 1;
+  for (const std::int64_t size : array.sizes)
+    extent *= static_cast<double>(std::max<std::int64_t>(size, 1));
+  if (std::ranges::count(array.sizes, 0) != 0 && extent > kMostEmptyExtent)
+    throw std::invalid_argument("is empty, and so its other sizes may multiply to at most " +
+                                std::to_string(kMostEmptyExtent));
 
   const Json* size = field(parameters_of(input), "binary_data_size", &Json::is_number_unsigned,
                            "a number of bytes");
@@ -175,7 +203,7 @@ Array read_input(const Json& input, const lt::Spec& spec, const JsonElements& da
     return array;
   }
   auto bytes = static_cast<double>(lt::size_of(spec.dtype));
-  for (const std::int64_t extent : array.sizes) bytes *= static_cast<double>(extent);
+  for (const std::int64_t each : array.sizes) bytes *= static_cast<double>(each);
   if (size->get<double>() != bytes)
     throw std::invalid_argument("has a binary_data_size of " + dump(*size) +
                                 ", which does not fit its shape");
@@ -257,13 +285,15 @@ Inference parse_inference(const serve::Request& request, const ModelMetadata& mo
   // The parser would take it for the end of the text.
   if (text.find('\0') != std::string_view::npos)
     refuse(expected + ", but has a zero byte. Binary data needs Inference-Header-Content-Length");
+  const JsonTurn turn(text.size());
   DataReader reader;
   Json root;
   try {
     root = Json::parse(text, std::ref(reader));
   } catch (const Json::exception& error) {
     const std::string_view reason = error.what();  // It begins with its name in brackets.
-    refuse(expected + ": " + std::string(reason.substr(reason.find(' ') + 1)));
+    refuse(expected + ": " + std::string(reason.substr(reason.find(' ') + 1)) +
+           ". NaN and Infinity can be sent only in binary");
   }
   if (!root.is_object()) refuse(expected);
   const Json* id = field(root, "id", &Json::is_string, "a string");
@@ -294,7 +324,10 @@ serve::Reply inference_reply(const Inference& asked, const Arrays& results,
           {"shape", array.sizes}},
          is_binary ? "parameters" : "data");
     if (is_binary) text += dump({{"binary_data_size", array.bytes.size()}});
-    if (!is_binary) append_json(text, array);
+    if (!is_binary) {
+      const JsonTurn turn(array.bytes.size());
+      append_json(text, array);
+    }
     text += '}';
   }
   text += "]}";

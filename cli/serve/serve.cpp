@@ -64,9 +64,7 @@ class Endpoints {
     }
     if (path == "/infer") {
       serve::require_method(request, "POST");
-      Inference asked = parse_inference(request, model);
-      const Arrays results = model_->infer(std::move(asked.inputs));
-      return inference_reply(asked, results, model);
+      return model_->answer(parse_inference(request, model));
     }
     if (!path.empty() && path != "/ready") throw unknown_path(request);
     serve::require_method(request, "GET");

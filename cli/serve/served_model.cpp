@@ -23,12 +23,24 @@ std::string name_for(const Options& options) {
   return name;
 }
 
-void require_open_rows(const std::vector<lt::Spec>& specs) {
-  for (const lt::Spec& spec : specs) {
-    if (!spec.shape.empty() && !spec.shape[0].is_constant()) continue;
-    throw std::invalid_argument(
-        "--max-batch needs an open first size in every input and result, but '" + spec.name +
-        "' has the shape " + to_string(spec.shape));
+/// Requires that the first size of each input and result is the number of rows, and that no other
+/// is. Otherwise the rows of a batch's results would not be those of its requests.
+void require_rows_first(const ModelMetadata& model) {
+  const auto is_rows = [&](const lt::Dim& size) {
+    return !size.is_constant() && std::ranges::any_of(model.inputs, [&](const lt::Spec& input) {
+      const lt::Dim difference = input.shape.empty() ? size : size - input.shape[0];
+      return difference.is_constant() && difference.value() == 0;
+    });
+  };
+  for (const auto* specs : {&model.inputs, &model.results}) {
+    for (const auto& [dtype, shape, name] : *specs) {
+      if (!shape.empty() && is_rows(shape[0]) && std::ranges::count_if(shape, is_rows) == 1)
+        continue;
+      throw std::invalid_argument(
+          "--max-batch needs the batch as the first size of every input and result, open and "
+          "nowhere else, but '" +
+          name + "' has the shape " + to_string(shape));
+    }
   }
 }
 
@@ -49,16 +61,27 @@ bool have_like_rows(const Array& a, const Array& b) {
   return std::ranges::equal(std::span(a.sizes).subspan(1), std::span(b.sizes).subspan(1));
 }
 
-Arrays joined(std::span<const Arrays* const> requests) {
-  Arrays all = *requests[0];
-  for (const Arrays* request : requests.subspan(1)) {
+Arrays joined(std::span<const Inference* const> requests) {
+  Arrays all = requests[0]->inputs;
+  for (const Inference* request : requests.subspan(1)) {
     for (std::size_t i = 0; i < all.size(); ++i) {
-      const Array& part = (*request)[i];
+      const Array& part = request->inputs[i];
       all[i].sizes[0] += part.sizes[0];
       all[i].bytes.insert(all[i].bytes.end(), part.bytes.begin(), part.bytes.end());
     }
   }
   return all;
+}
+
+/// About the most that the outputs take in an answer.
+std::size_t answer_bytes(const Inference& request, const std::vector<lt::Tensor>& results) {
+  std::size_t bytes = 0;
+  for (const auto& [result, is_binary] : request.outputs) {
+    constexpr std::size_t kTextPerByte = 4;
+    bytes += results[result].numel() * lt::size_of(results[result].dtype()) *
+             (is_binary ? 1 : kTextPerByte);
+  }
+  return bytes;
 }
 
 bool is_about_inputs(lt::ErrorKind kind) {
@@ -72,44 +95,47 @@ ServedModel::ServedModel(const Options& options)
     : options_(options.serve),
       session_(options.model, options),
       metadata_{name_for(options), session_.model().inputs(), session_.results()},
-      queue_({bytes_of, [this] { return begin_batch(); },
-              [this](std::span<const Arrays* const> requests) { return run_batch(requests); }},
+      queue_({[](const Inference& request) { return bytes_of(request.inputs); },
+              [this] { return begin_batch(); }, std::bind_front(&ServedModel::run_batch, this)},
              options_.max_queue_bytes, counters_) {
-  if (options_.max_batch > 1) {
-    require_open_rows(metadata_.inputs);
-    require_open_rows(metadata_.results);
-  }
+  if (options_.max_batch > 1) require_rows_first(metadata_);
   // The first call adds a packed copy of the weights.
   lt::set_memory_limit((2 * lt::metrics().live_bytes) + options_.max_work_bytes);
 }
 
-Arrays ServedModel::infer(Arrays inputs) {
-  if (bytes_of(inputs) > options_.max_queue_bytes) {
+serve::Reply ServedModel::answer(Inference request) {
+  if (bytes_of(request.inputs) > options_.max_queue_bytes) {
     throw serve::Refusal(413, "too_large",
                          "the inputs have more than the " +
                              std::to_string(options_.max_queue_bytes) +
                              " bytes that the queue holds");
   }
-  std::vector<Arrays> items;
-  items.push_back(std::move(inputs));
+  const Inference asked{request.id, {}, request.outputs};
+  std::vector<Inference> items;
+  items.push_back(std::move(request));
   try {
-    return std::move(queue_.submit(std::move(items)).get()[0]);
+    return inference_reply(asked, *queue_.submit(std::move(items)).get()[0], metadata_);
   } catch (const lt::Error& error) {
     // It has run alone, so to try again would not help.
     if (error.kind() == lt::ErrorKind::memory)
       throw serve::Refusal(413, "too_large",
                            "the request needs too much memory: " + without_line(error));
+    if (error.kind() == lt::ErrorKind::cancelled)
+      throw serve::Refusal(
+          504, "too_slow",
+          "the model has not finished within " + std::to_string(options_.max_call_seconds) + " s");
     throw serve::Refusal(is_about_inputs(error.kind()) ? 400 : 500, "failed", without_line(error));
   }
 }
 
 ServedModel::Queue::Filler ServedModel::begin_batch() const {
   return [room = options_.max_batch,
-          first = static_cast<const Arrays*>(nullptr)](const Arrays& next) mutable {
-    const std::int64_t rows = rows_of(next);
+          first = static_cast<const Arrays*>(nullptr)](const Inference& next) mutable {
+    const std::int64_t rows = rows_of(next.inputs);
     if (first == nullptr) {
-      first = &next;
-    } else if (rows == 0 || rows > room || !std::ranges::equal(*first, next, have_like_rows)) {
+      first = &next.inputs;
+    } else if (rows == 0 || rows > room ||
+               !std::ranges::equal(*first, next.inputs, have_like_rows)) {
       return false;
     }
     room = rows == 0 ? 0 : room - rows;
@@ -117,44 +143,64 @@ ServedModel::Queue::Filler ServedModel::begin_batch() const {
   };
 }
 
-std::vector<Arrays> ServedModel::run_batch(std::span<const Arrays* const> requests) const {
-  std::vector<Arrays> answers(requests.size());
-  if (requests.size() == 1) {
-    answers[0] = run(*requests[0]);
-    return answers;
-  }
-  const Arrays inputs = joined(requests);
-  for (const Array& result : run(inputs)) {
-    // The queue then runs each request alone.
-    if (result.sizes.empty() || result.sizes[0] != rows_of(inputs))
-      throw std::runtime_error("a result does not have a row for each of the inputs'");
-    const std::int64_t row_bytes = std::ssize(result.bytes) / result.sizes[0];
-    auto next = result.bytes.begin();
-    for (std::size_t i = 0; i < requests.size(); ++i) {
-      Array& part = answers[i].emplace_back(Array{result.dtype, result.sizes, {}});
-      part.sizes[0] = rows_of(*requests[i]);
-      part.bytes.assign(next, next + (part.sizes[0] * row_bytes));
-      next += std::ssize(part.bytes);
+std::vector<ServedModel::Results> ServedModel::run_batch(
+    std::span<const Inference* const> requests) {
+  // The model must not run far ahead of the threads that write its results out.
+  for (std::size_t held = 0; (held = unanswered_bytes_) > options_.max_result_bytes;)
+    unanswered_bytes_.wait(held);
+  const bool is_joined = requests.size() > 1;
+  const Arrays inputs = is_joined ? joined(requests) : Arrays();
+  const std::vector<lt::Tensor> results = run(is_joined ? inputs : requests[0]->inputs);
+
+  std::vector<Results> answers;
+  std::int64_t first_row = 0;
+  for (const Inference* request : requests) {
+    const std::int64_t rows = rows_of(request->inputs);
+    std::vector<lt::Tensor> own = results;
+    for (lt::Tensor& result : own) {
+      if (!is_joined) break;
+      // The queue then runs each request alone.
+      if (result.rank() == 0 || result.size(0) != rows_of(inputs))
+        throw std::runtime_error("a result does not have a row for each of the inputs'");
+      result = result.narrow(0, first_row, rows);
     }
+    first_row += rows;
+    if (answer_bytes(*request, own) > options_.max_result_bytes) {
+      throw serve::Refusal(413, "too_large",
+                           "the outputs have more than " +
+                               std::to_string(options_.max_result_bytes) +
+                               " bytes, where JSON counts four times as much as binary");
+    }
+    Arrays arrays(own.size());
+    for (const Inference::Output& output : request->outputs)
+      arrays[output.result] = array_of(own[output.result]);
+    answers.push_back(counted(std::move(arrays)));
   }
   return answers;
 }
 
-Arrays ServedModel::run(const Arrays& inputs) const {
+std::vector<lt::Tensor> ServedModel::run(const Arrays& inputs) const {
   std::vector<lt::Tensor> tensors(inputs.size());
   std::ranges::transform(inputs, tensors.begin(), tensor_over);
-  Arrays results;
-  std::size_t bytes = 0;
-  for (const lt::Tensor& result : session_.run(tensors)) {
-    bytes += result.numel() * lt::size_of(result.dtype());
-    if (bytes > options_.max_result_bytes) {
-      throw serve::Refusal(
-          413, "too_large",
-          "the results have more than " + std::to_string(options_.max_result_bytes) + " bytes");
-    }
-    results.push_back(array_of(result));
-  }
-  return results;
+  std::stop_source deadline;
+  std::promise<void> finished;
+  const std::jthread timer([&, end = finished.get_future()] {
+    if (end.wait_for(std::chrono::seconds(options_.max_call_seconds)) ==
+        std::future_status::timeout)
+      deadline.request_stop();
+  });
+  const std::promise<void> ends_timer = std::move(finished);  // When it is destroyed.
+  return session_.run(tensors, deadline.get_token());
+}
+
+ServedModel::Results ServedModel::counted(Arrays results) {
+  auto owned = std::make_unique<Arrays>(std::move(results));
+  unanswered_bytes_ += bytes_of(*owned);
+  return {owned.release(), [this](const Arrays* done) {
+            unanswered_bytes_ -= bytes_of(*done);
+            unanswered_bytes_.notify_one();
+            delete done;
+          }};
 }
 
 }  // namespace cli

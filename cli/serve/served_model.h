@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "array.h"
@@ -19,20 +20,24 @@ class ServedModel {
   /// Its sizes are bytes of inputs.
   const serve::QueueCounters& counters() const { return counters_; }
 
-  /// Waits for the results. Any number of threads may call it. Throws `serve::Refusal`.
-  Arrays infer(Arrays inputs);
+  /// Waits for the model. Any number of threads may call it. Throws `serve::Refusal`.
+  serve::Reply answer(Inference request);
 
  private:
-  using Queue = serve::Queue<Arrays, Arrays>;
+  /// With the count of their bytes in `unanswered_bytes_`, for as long as they live.
+  using Results = std::shared_ptr<const Arrays>;
+  using Queue = serve::Queue<Inference, Results>;
 
   Queue::Filler begin_batch() const;
-  std::vector<Arrays> run_batch(std::span<const Arrays* const> requests) const;
-  Arrays run(const Arrays& inputs) const;
+  std::vector<Results> run_batch(std::span<const Inference* const> requests);
+  std::vector<lt::Tensor> run(const Arrays& inputs) const;
+  Results counted(Arrays results);
 
   ServeOptions options_;
   Session session_;
   ModelMetadata metadata_;
   serve::QueueCounters counters_;
+  std::atomic<std::size_t> unanswered_bytes_ = 0;
   Queue queue_;
 };
 

@@ -21,7 +21,7 @@ common::CommandLine command_line(Options& options) {
       "--model FOLDER", options.model, "a folder",
       "a BERT model as sentence-transformers saves it.\n" + common::default_model_help(model_name));
   line.text("--device NAME", options.device, "a name",
-            "where the model runs: cpu (the default), opencl, opencl:1, or the name of\n"
+            "where the model runs: cpu (the default), cuda, opencl, opencl:1, or the name of\n"
             "a driver in $LT_DRIVER_PATH");
   line.flag("--full", "print only the embeddings: all the values of one sentence on each line",
             [&] { options.full = true; });

@@ -44,6 +44,7 @@ struct Site {
   HttpCounters& counters;
   std::unordered_set<Connection*> served{};
   std::unordered_set<Connection*> refused{};  ///< These are being told that there is no room.
+  std::size_t unsent_bytes = 0;
 };
 
 /// Reads a request, waits for its answer, writes that, and starts again. It lives for as long as
@@ -88,6 +89,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Step = void (Connection::*)();
 
   static constexpr std::size_t linger_seconds = 2;
+  static constexpr std::size_t small_answer_bytes = 1 << 20;
 
   bool is_drained() const { return received_bytes_ - reader_.pending_bytes() >= drain_offset_; }
 
@@ -102,7 +104,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     refusing_on_failure([&] {
       if (std::optional<Request> request = reader_.next()) return compute(*std::move(request));
       if (!reader_.take_expectation()) return await_input();
-      write("HTTP/1.1 100 Continue\r\n\r\n", &Connection::parse);
+      write({"HTTP/1.1 100 Continue\r\n\r\n", ""}, &Connection::parse);
     });
   }
 
@@ -173,21 +175,28 @@ class Connection : public std::enable_shared_from_this<Connection> {
     respond(site_.handlers.refuse(refusal));
   }
 
-  void respond(const Reply& reply) {
+  void respond(Reply reply) {
+    // Clients that are slow to read must not make the server hold any amount.
+    if (reply.body.size() > small_answer_bytes && site_.unsent_bytes > site_.limits.unsent_bytes)
+      reply = site_.handlers.refuse(
+          {503, "too_many_answers", "too many answers are still unread; try again shortly"});
     const bool goes_on = keep_alive_ && !is_drained();
     const std::size_t timeout = site_.limits.timeout_seconds;
-    std::string text = format_head(reply, goes_on ? std::optional(timeout) : std::nullopt);
-    if (!is_head_) text += reply.body;
+    std::string head = format_head(reply, goes_on ? std::optional(timeout) : std::nullopt);
     ++site_.counters.responses.at(reply.status);
     set_deadline(timeout);
-    write(std::move(text), goes_on ? &Connection::await_request : &Connection::linger);
+    write({std::move(head), is_head_ ? std::string() : std::move(reply.body)},
+          goes_on ? &Connection::await_request : &Connection::linger);
   }
 
-  void write(std::string text, Step next) {
+  void write(std::array<std::string, 2> parts, Step next) {
     phase_ = Phase::writing;
-    const auto output = std::make_shared<const std::string>(std::move(text));
-    asio::async_write(socket_, asio::buffer(*output),
+    const auto output = std::make_shared<const std::array<std::string, 2>>(std::move(parts));
+    site_.unsent_bytes += output->back().size();
+    asio::async_write(socket_,
+                      std::array{asio::buffer(output->front()), asio::buffer(output->back())},
                       [self = shared_from_this(), output, next](const ErrorCode& error, auto) {
+                        self->site_.unsent_bytes -= output->back().size();
                         if (!error && self->phase_ == Phase::writing) (*self.*next)();
                       });
   }

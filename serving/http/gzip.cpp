@@ -15,8 +15,8 @@ std::string gunzip(std::string_view body, std::size_t max_bytes) {
   z_stream stream{};
   stream.next_in = reinterpret_cast<const Bytef*>(body.data());
   stream.avail_in = static_cast<uInt>(body.size());
-  constexpr int gzip_format = 16;
-  if (inflateInit2(&stream, gzip_format + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  constexpr int gzip_or_zlib = 32;
+  if (inflateInit2(&stream, gzip_or_zlib + MAX_WBITS) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
 
   std::string result;

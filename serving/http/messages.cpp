@@ -52,10 +52,11 @@ void check_framing(const Head& head) {
 
 bool is_gzipped(const Head& head) {
   const auto encoding = head[http::field::content_encoding];
-  const bool gzipped = iequals(encoding, "gzip");
+  const bool gzipped = iequals(encoding, "gzip") || iequals(encoding, "deflate");
   const bool known = gzipped || encoding.empty() || iequals(encoding, "identity");
   if (!known || head.count(http::field::content_encoding) > 1)
-    throw Refusal(415, "unsupported_encoding", "Content-Encoding must be gzip or identity");
+    throw Refusal(415, "unsupported_encoding",
+                  "Content-Encoding must be gzip, deflate or identity");
   return gzipped;
 }
 

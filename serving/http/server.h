@@ -18,6 +18,8 @@ struct HttpLimits {
   std::size_t connections = 128;
   std::size_t body_bytes = 1 << 20;  ///< At most 1 GiB. It holds before and after decompression.
   std::size_t timeout_seconds = 30;  ///< To stay idle, to send a request, or to read an answer.
+  std::size_t unsent_bytes =
+      512 << 20;  ///< Of all answers together, past which large ones are refused.
 };
 
 /// Any thread may read these.

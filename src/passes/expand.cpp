@@ -51,8 +51,8 @@ NodeId append_decomposed(ir::Graph& graph, ir::Node& node, const Devices& device
   const auto is_taken = [&](const ir::Node& part) {
     return refusal(graph, part, devices(node.device)).empty();
   };
-  // The CPU's one kernel is better than a definition that falls back in part. It has no kernels for
-  // composites, though.
+  // The CPU's one kernel is better than a definition that falls back in part. It has kernels for
+  // few composites, though.
   if (defined != ir::kNoNode &&
       (node.kind() == OpKind::composite ||
        std::ranges::all_of(std::span(graph.nodes).subspan(first), is_taken)))

@@ -55,6 +55,14 @@ TEST_F(Command, InspectShowsInputsAndWhatIsUnsupported) {
               HasSubstr(R"(the operator Invent, in "y")"));
 }
 
+TEST_F(Command, RunsAModelThatCannotBeCompiledAndDeclaresNoResults) {
+  folder.write("lazy.onnx", model(input("x", {"n"}) + input("axes", {1}, kInt64) +
+                                  node("ReduceSum", {"x", "axes"}, {"y"}) + output("y")));
+  save_npy(folder.path() / "axes.npy", test::longs({0}));
+  EXPECT_THAT(lt("run lazy.onnx x.npy axes.npy"),
+              AllOf(testing::StartsWith("y: "), HasSubstr("-1")));
+}
+
 TEST_F(Command, RunReplacesWeightsByName) {
   folder.write("w.onnx", model(input("x", {2}) + reals("w", {2}, {2, 3}) +
                                node("Mul", {"x", "w"}, {"y"}) + output("y")));

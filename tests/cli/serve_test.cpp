@@ -35,6 +35,7 @@ class Serve : public testing::Test {
     EXPECT_EQ(pipe(ends.data()), 0);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addclose(&actions, ends[0]);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
       posix_spawn_file_actions_adddup2(&actions, ends[1], stream);
     EXPECT_EQ(posix_spawn(&process, LT_COMMAND, &actions, nullptr, arguments.data(), environ), 0);
@@ -42,6 +43,7 @@ class Serve : public testing::Test {
     close(ends[1]);
     std::string line;
     for (char c = 0; read(ends[0], &c, 1) == 1 && c != '\n';) line += c;
+    close(ends[0]);  // What it prints later must not end it.
     if (line.starts_with("Serving")) port = std::stoi(line.substr(line.rfind(':') + 1));
     return line;
   }
@@ -141,6 +143,7 @@ TEST_F(Serve, NamesWhatIsWrongWithARequest) {
            {"/inputs/0/data", "[[1, 2], []]", "nested as its shape"},
            {"/inputs/0/data", "[1, null]", "only numbers"},
            {"/inputs/0/data", "[1, true]", "must have numbers"},
+           {"/inputs/0/data", "[1, 1e39]", "cannot hold"},
            {"/inputs/0/data", "7", "a list"},
            {"/inputs/0/parameters", R"({"binary_data_size": 8})", "either"},
            {"/inputs/1/data", "[0.5]", "element 0 is 0.5"},
@@ -211,7 +214,11 @@ TEST_F(Batches, GiveEachRequestItsOwnRows) {
 TEST_F(Batches, NeedOpenFirstSizes) {
   EXPECT_THAT(
       start(input("x", {1, 2}) + node("Neg", {"x"}, {"y"}) + output("y"), {"--max-batch", "3"}),
-      HasSubstr("needs an open first size"));
+      HasSubstr("needs the batch as the first size"));
+  TearDown();
+  EXPECT_THAT(start(input("x", {"n", "k"}) + node("Transpose", {"x"}, {"y"}) + output("y"),
+                    {"--max-batch", "3"}),
+              HasSubstr("'y' has the shape [k, n]"));
 }
 
 TEST_F(Serve, BoundsWhatASmallRequestCanCost) {
@@ -219,6 +226,29 @@ TEST_F(Serve, BoundsWhatASmallRequestCanCost) {
   const Answer answer = ask(inference(lookup(1).dump()));
   EXPECT_EQ(answer.status, 413);
   EXPECT_THAT(answer.body, HasSubstr("too much memory"));
+}
+
+TEST_F(Serve, StopsACallThatNeverEnds) {
+  const Bytes turn = input("i", {}, kInt64) + input("go", {}, kBool) + input("old", {}) +
+                     node("Neg", {"old"}, {"new"}) + output("go") + output("new");
+  start(input("n", {}, kInt64) + reals("x", {}, {1}) +
+            node("Loop", {"n", "", "x"}, {"y"}, body("body", turn)) + output("y"),
+        {"--max-call-seconds", "1"});
+  const auto loop = [&](std::int64_t turns) {
+    const Json given{
+        {"name", "n"}, {"datatype", "INT64"}, {"shape", Json::array()}, {"data", {turns}}};
+    return ask(inference(Json{{"inputs", {given}}}.dump())).status;
+  };
+  EXPECT_EQ(loop(std::int64_t{1} << 50), 504);
+  EXPECT_EQ(loop(3), 200);
+}
+
+TEST_F(Serve, CountsOnlyTheOutputsThatAreAskedFor) {
+  start_lookup({"--max-result-bytes", "16"});
+  Json request = lookup(0);
+  EXPECT_EQ(ask(inference(request.dump())).status, 413);
+  request["outputs"] = Json::parse(R"([{"name": "y"}])");
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(ask(inference(request.dump())).status, 200);
 }
 
 }  // namespace

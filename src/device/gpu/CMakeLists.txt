@@ -16,6 +16,7 @@ function(lt_add_gpu_driver name)
     LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib/lt>
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_link_libraries(lt_driver_${name} PRIVATE lt_gpu ${CMAKE_DL_LIBS})
+  target_precompile_headers(lt_driver_${name} REUSE_FROM lt_gpu)
   install(TARGETS lt_driver_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/lt
     COMPONENT ${name} OPTIONAL)
   install(FILES ${PROJECT_SOURCE_DIR}/LICENSE

@@ -7,7 +7,7 @@
 
 #include "device/cuda/emulator/emulator.h"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the header has named it.
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): the header has named it.
 struct _nvrtcProgram {
   std::string text;
   std::string log{};
