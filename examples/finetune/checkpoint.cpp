@@ -34,7 +34,12 @@ Position Checkpoint::restore(const Tensors& tensors, bool may_be_replaced) const
 }
 
 Position Checkpoint::load(const Tensors& tensors, bool may_be_replaced) const {
-  const lt::NamedTensors saved = lt::load(file_);
+  lt::NamedTensors saved;
+  try {
+    saved = lt::load(file_);
+  } catch (const lt::Error& error) {
+    if (!may_be_replaced || error.kind() != lt::ErrorKind::format) throw;
+  }
   const auto run = saved.metadata().find("run");
   if (run == saved.metadata().end() || run->second != std::to_string(run_)) {
     if (may_be_replaced) return {};

@@ -5,6 +5,7 @@
 
 #include "autodiff/rules.h"
 #include "base/types.h"
+#include "record/effects.h"
 #include "record/replay.h"
 
 namespace lt::autodiff {
@@ -58,10 +59,14 @@ class BackwardPass {
     if (!entry.node) return visit_pullback(entry);
     Cotangents cotangents = take(entry.node.get());
     const bool is_reached = std::ranges::any_of(cotangents, &std::optional<Expr>::has_value);
-    if (!is_reached && !entry.communicates) return;
+    if (!(entry.communicates ? record::holds_on_any_rank(is_reached, entry.node->site())
+                             : is_reached))
+      return;
     // Errors and profiles name the forward call.
     const ir::DeviceId device = entry.node->device();
     const record::SiteScope scope(entry.node->site(), device == ir::kAnyDevice ? ir::kCpu : device);
+    if (entry.communicates && entry.node->operation().has_results())
+      record::fail_effect_in_gradient();
     if (!is_reached) cotangents[0] = expr_of(entry.node).like(0);
     const ir::Operation& operation = entry.node->operation();
     if (operation.op == prim::result) {
@@ -85,7 +90,8 @@ class BackwardPass {
   void visit_pullback(const Tape::Entry& entry) {
     Cotangents cotangents;
     for (const record::Value* output : entry.outputs) cotangents.push_back(take(output)[0]);
-    if (!entry.communicates && std::ranges::none_of(cotangents, &std::optional<Expr>::has_value))
+    const bool is_reached = std::ranges::any_of(cotangents, &std::optional<Expr>::has_value);
+    if (!(entry.communicates ? record::holds_on_any_rank(is_reached, {"checkpoint"}) : is_reached))
       return;
     const Cotangents terms = entry.pullback(cotangents);
     if (terms.empty()) return;

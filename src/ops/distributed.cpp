@@ -34,7 +34,7 @@ template <class Operator>
 auto in_group(const Group& group, const Operator& run) {
   if (group.size() == 1 || record::context().is_tracing()) return run();
   decltype(run()) result;
-  ranks::together([&] { result = run(); });
+  ranks::together(ranks::Caller::lazy_code, [&] { result = run(); });
   return result;
 }
 
@@ -67,6 +67,9 @@ std::vector<Bucket> fill_buckets(const Tensors& tensors) {
 /// that as long as the bucket again.
 Tensors in_buckets(const Tensors& tensors, ir::Collective collective, const Dim& rows,
                    const Conversion& prepare, const Conversion& finish) {
+  // Another rank's list may not be empty.
+  if (tensors.empty()) run_collective({}, Expr::literal(0, i64, {0}));
+  if (tensors.empty()) return {};
   const std::vector<Bucket> buckets = fill_buckets(tensors);
   std::vector<ir::Collective> collectives;
   std::vector<Expr> operands;

@@ -9,7 +9,7 @@ namespace lt::record {
 void run_effects(const std::vector<ValueRef>& values, bool communicates, Streams streams) {
   if (context().is_tracing()) return;
   const auto run = [&] { evaluate(values, Caching::cached, streams); };
-  communicates ? ranks::together(run) : run();
+  communicates ? ranks::together(ranks::Caller::lazy_code, run) : run();
 }
 
 std::vector<ir::Expr> run_collectives(std::span<const ir::Collective> collectives,
@@ -37,6 +37,12 @@ ValueRef record_again(const ir::Operation& operation, std::vector<ValueRef> inpu
   ValueRef node = record_node(operation, std::move(inputs), provenance);
   node->set_nested_sites(site.nested);
   return node;
+}
+
+bool holds_on_any_rank(bool own, const Site& site) {
+  bool any = false;
+  site.blame([&] { any = ranks::vote(own); });
+  return any;
 }
 
 void fail_effect_in_gradient() {

@@ -23,6 +23,10 @@ inline ir::Expr run_collective(const ir::Collective& collective, const ir::Expr&
   return run_collectives({&collective, 1}, {&operand, 1}, rows)[0];
 }
 
+/// Asks the other ranks now, even while tracing. So they decide alike which collectives a gradient
+/// passes through.
+bool holds_on_any_rank(bool own, const Site& site);
+
 /// Records a node of a finished graph again. Lazy code, which does that only for a gradient,
 /// refuses a body with an effect.
 ValueRef record_again(const ir::Operation& operation, std::vector<ValueRef> inputs,

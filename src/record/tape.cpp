@@ -4,6 +4,7 @@
 
 #include "ir/primitives/collective.h"
 #include "ir/primitives/differentiation.h"
+#include "record/effects.h"
 #include "record/evaluate.h"
 #include "record/trace.h"
 
@@ -51,10 +52,10 @@ void add_to_tapes(const ValueRef& node) {
   const std::vector<ValueRef> inputs = node->contents().inputs;
   for (const TapeScope* scope = context().tapes; scope != nullptr; scope = scope->enclosing()) {
     Tape& tape = scope->tape();
-    const bool communicates = operation.op == prim::collective && tape.trace() == current_trace();
-    if (!communicates &&
-        std::ranges::none_of(inputs, [&](const ValueRef& input) { return tape.follows(*input); }))
-      continue;
+    const bool follows =
+        std::ranges::any_of(inputs, [&](const ValueRef& input) { return tape.follows(*input); });
+    const bool communicates = tape.trace() == current_trace() && ir::communicates(operation);
+    if (!(communicates ? holds_on_any_rank(follows, node->site()) : follows)) continue;
     if (!is_visible(tape.trace()))
       fail(ErrorKind::trace,
            "lt::compile would freeze a tensor whose gradient is wanted: pass it as an argument");

@@ -28,8 +28,8 @@ class Tape {
     /// With a pullback. They only identify values, whose addresses it must keep from being reused.
     std::vector<const Value*> outputs{};
     std::function<Cotangents(const Cotangents& of_outputs)> pullback{};
-    /// Whether it has a collective. Another rank may want the gradient through that, so this one
-    /// takes part even if none of its own values leads there or onwards.
+    /// Whether it has a collective. A gradient passes through that on all ranks if it does on one,
+    /// even where none of a rank's own values leads there or onwards.
     bool communicates = false;
   };
 

@@ -30,6 +30,7 @@ TEST_F(Failures, RanksThatDifferAllThrow) {
   expect("must agree", [&] { all_reduce(ones({2}), world, odd ? ReduceOp::mean : ReduceOp::sum); });
   expect("must agree",
          [&] { all_reduce(Tensors{ones({odd ? 1 : 2}), ones({odd ? 2 : 1})}, world); });
+  expect("must agree", [&] { all_reduce(Tensors(odd ? 0 : 1, ones({2})), world); });
   expect("rows of f32[2]", [&] { all_gather(ones({1, odd ? 2 : 3}), world); });
   expect("from rank 0", [&] { broadcast(ones({2}), rank, world); });
   expect("broadcast", [&] { odd ? broadcast(ones({2}), 0, world) : all_reduce(ones({2}), world); });
@@ -64,14 +65,41 @@ TEST_F(Failures, AStepThatFailsOnOneRankChangesNothingOnAny) {
   EXPECT_TRUE(matches(weights, full({5}, 1.0 + (size * (size + 1)))));
 }
 
-TEST_F(Failures, AnErrorAfterTheLastCollectiveComesWithTheNext) {
+TEST_F(Failures, AnErrorAfterTheLastCollectiveReachesAllBeforeAnyWrites) {
   const Function f =
-      compile([&](const Tensor& where) { return all_reduce(ones({2}), world).index({where}); },
-              {{i64, {1}}});
-  if (rank == last) error_from(ErrorKind::index, [&] { f({position()}); });
-  if (rank != last) f({position()});
+      compile([&](const Tensor& weights,
+                  const Tensor& where) { weights += all_reduce(ones({2}), world).index({where}); },
+              {{f32, {100'000}}, {i64, {1}}});
+  const Tensor weights = ones({100'000});
+  eval(weights);
+  EXPECT_THAT(error_from(ErrorKind::index, [&] { f({weights, position()}); }),
+              HasSubstr(blamed("an index must be")));
+  std::stop_source stop;
+  if (rank == last) stop.request_stop();
+  error_from(ErrorKind::cancelled, [&] { f({weights, longs({0})}, {.stop = stop.get_token()}); });
+  EXPECT_TRUE(matches(weights, ones({100'000})));
+}
+
+TEST_F(Failures, AnErrorReachesAllThoughNoCollectiveHasRun) {
+  const Function f = compile(
+      [&](const Tensor& shares, const Tensor& where) {
+        return cond(
+            shares, [&](const Tensor& x) { return all_reduce(x, world); },
+            [](const Tensor& x) { return x; }, {ones({1}).index({where})});
+      },
+      {{boolean, {}}, {i64, {1}}});
+  error_from(ErrorKind::index, [&] { f({zeros({}, boolean), position()}); });
   if (size == 1) return;
-  EXPECT_THAT(error_from(ErrorKind::index, [&] { barrier(world); }), HasSubstr("has failed: "));
+  EXPECT_THAT(error_from(ErrorKind::shape, [&] { f({full({}, rank == last), longs({0})}); }),
+              HasSubstr("no further collective"));
+}
+
+TEST_F(Failures, AnErrorOfAFunctionInsideAGradientReachesAll) {
+  const Function f = compile([&](const Tensor& x) { return all_reduce(x, world); }, {{f32, {2}}});
+  error_from(ErrorKind::shape, [&] {
+    value_and_grad([&](const Tensor& x) { return f({x})[0].sum(); },
+                   {ones({rank == last ? 3 : 2})});
+  });
 }
 
 TEST_F(Failures, AnErrorInALoopReachesAll) {

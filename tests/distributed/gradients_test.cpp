@@ -60,6 +60,16 @@ TEST_F(Ranks, TakePartInAGradientThatTheyNeitherGiveNorNeed) {
   }
 }
 
+TEST_F(Ranks, PassNoGradientThroughWhatIsOnlyLoggedOrConstant) {
+  const auto loss = [&](const Tensor& x) {
+    all_reduce(sqrt(square(x - 1).sum()), world);  // Its slope is infinite here.
+    return x.sum() * unique(all_gather(full({}, 3.0), world)).values.sum();
+  };
+  for (const Tensors& got : both_ways(
+           [&](const Tensors& in) { return value_and_grad(loss, in).gradients; }, {ones({2})}))
+    EXPECT_TRUE(matches(got[0], full({2}, 3.0)));
+}
+
 class Training : public Ranks {
  protected:
   /// Takes a shard, its labels, the size of the whole batch and the parameters.

@@ -37,6 +37,11 @@ Announcement Announcement::of_failure(const Error& error) {
   return own;
 }
 
+bool is_interlude(std::span<const Announcement> all) {
+  return std::ranges::count(all, Announcement::State::finished, &Announcement::state) != 0 &&
+         !std::ranges::all_of(all, &Announcement::is_in_function);
+}
+
 std::optional<Error> objection_to(std::span<const Announcement> all) {
   using State = Announcement::State;
   const auto name = [&](const Announcement& one) {
@@ -52,6 +57,7 @@ std::optional<Error> objection_to(std::span<const Announcement> all) {
   for (const Announcement& one : all) {
     if (one.state == State::ended) return Error(ErrorKind::device, name(one) + text(one));
   }
+  if (is_interlude(all)) return std::nullopt;
   for (const Announcement& one : all) {
     if (one.text != all[0].text) {
       return Error(ErrorKind::shape, "the ranks must agree, but rank 0 has " + text(all[0]) +

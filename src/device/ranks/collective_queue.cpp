@@ -73,7 +73,9 @@ void CollectiveQueue::take_steps() {
     }
     if (!world.is_transport_done()) return;
     if (stage_ == Stage::announcing) {
-      move_elements(world.agreement());
+      const std::span<const Announcement> all = world.agreement();
+      stage_ = is_interlude(all) ? Stage::queued : Stage::moving;
+      if (stage_ == Stage::moving) move_elements(all);
     } else {
       exchanges_.pop_front();
       stage_ = Stage::queued;
@@ -83,7 +85,6 @@ void CollectiveQueue::take_steps() {
 }
 
 void CollectiveQueue::move_elements(std::span<const Announcement> all) {
-  stage_ = Stage::moving;
   const auto elements = static_cast<int>(all[0].elements);
   if (elements == 0) return;
   const std::int64_t width = elements / std::max<std::int64_t>(all[0].all_rows, 1);

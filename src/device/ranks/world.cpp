@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <climits>
+#include <memory>
 #include <thread>
 
 #include "base/environment.h"
@@ -25,6 +26,31 @@ constexpr auto kBusyWait = 5ms;
 constexpr auto kNap = 50us;
 
 constinit std::atomic<World*> opened{nullptr};
+
+/// Where this thread is in a call that has collectives.
+enum class Stage : std::uint8_t {
+  outside,
+  running,   ///< The other ranks expect another announcement.
+  finished,  ///< They have gone on.
+  informed,  ///< They know that it has failed, or cannot be reached.
+};
+constinit thread_local Stage stage = Stage::outside;
+constinit thread_local Caller running_caller = Caller::lazy_code;
+
+void note_informed() {
+  if (stage != Stage::outside) stage = Stage::informed;
+}
+
+void tell_others(const Error& error) {
+  if (stage == Stage::informed) return;
+  World& world = *opened;
+  const std::scoped_lock lock(world.mutex());
+  if (stage == Stage::finished) return world.defer(error);
+  try {
+    world.agree(Announcement::of_failure(error));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caller gets its own error.
+  }
+}
 
 /// The number of ranks, by the variables of mpirun and Slurm. 0 if there may be any number.
 int launched_ranks() {
@@ -90,7 +116,7 @@ int World::core_sharers() {
 }
 
 void World::close(const Error& reason) {
-  others() = Others::informed;
+  note_informed();
   closed_ = reason;
   throw Error(reason);
 }
@@ -114,6 +140,7 @@ void World::announce(const Announcement& own) {
   if (getpid() != process_) close({ErrorKind::device, "a forked process is not one of the ranks"});
   use_transport([&](Transport& transport) {
     own_ = deferred_ ? Announcement::of_failure(*deferred_) : own;
+    own_.is_in_function = stage == Stage::running && running_caller == Caller::function;
     deferred_.reset();
     transport.all_gather(&own_, all_.data(), counts_, offsets_, u8);
   });
@@ -122,10 +149,16 @@ void World::announce(const Announcement& own) {
 std::span<const Announcement> World::agreement() {
   const std::optional<Error> objection = objection_to(all_);
   if (!objection) return all_;
-  others() = Others::informed;
+  note_informed();
   has_one_ended_ = std::ranges::count(all_, Announcement::State::ended, &Announcement::state) != 0;
   if (has_one_ended_) close(*objection);
   throw Error(*objection);
+}
+
+std::span<const Announcement> World::agree(const Announcement& own) {
+  announce(own);
+  wait([&] { return is_transport_done(); });
+  return agreement();
 }
 
 void World::wait(FunctionRef<bool()> is_done, std::optional<std::chrono::seconds> limit) {
@@ -162,35 +195,42 @@ bool World::leave(bool has_failed) {
   return world->has_one_ended_;
 }
 
-Others& others() {
-  static constinit thread_local Others state = Others::informed;
-  return state;
-}
-
-void together(FunctionRef<void()> call) {
-  const auto tell = [](const Error& error) {
-    const Others state = std::exchange(others(), Others::informed);
-    if (state == Others::informed) return;
-    World& world = *opened;
-    const std::scoped_lock lock(world.mutex());
-    if (state == Others::gone_on) return world.defer(error);
-    try {
-      world.announce(Announcement::of_failure(error));
-      world.wait([&] { return world.is_transport_done(); });
-      world.agreement();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caller gets its own error.
-    }
-  };
-  others() = Others::waiting;
+void together(Caller caller, FunctionRef<void()> call) {
+  if (stage != Stage::outside) return call();
+  stage = Stage::running;
+  running_caller = caller;
+  const std::unique_ptr<Stage, void (*)(Stage*)> leave(&stage,
+                                                       [](Stage* own) { *own = Stage::outside; });
   try {
     call();
+    finish_together();
   } catch (const Error& error) {
-    tell(error);
+    tell_others(error);
     throw;
   } catch (const std::bad_alloc&) {
-    tell({ErrorKind::memory, "the host is out of memory"});
+    tell_others({ErrorKind::memory, "the host is out of memory"});
     throw;
   }
+}
+
+void finish_together() {
+  if (stage != Stage::running) return;
+  Announcement own{.state = Announcement::State::finished};
+  own.set_text("no further collective in this call");
+  World& world = *opened;
+  const std::scoped_lock lock(world.mutex());
+  world.agree(own);
+  stage = Stage::finished;
+}
+
+bool vote(bool answer) {
+  Announcement own{.vote = answer};
+  own.set_text("a collective inside a gradient");
+  World& world = *opened;
+  const std::scoped_lock lock(world.mutex());
+  std::span<const Announcement> all = world.agree(own);
+  while (is_interlude(all)) all = world.agree(own);
+  return std::ranges::any_of(all, &Announcement::vote);
 }
 
 }  // namespace lt::ranks

@@ -31,6 +31,8 @@ class World {
   void announce(const Announcement& own);
   /// Once that is done: each rank's. Throws if they object to the collective.
   std::span<const Announcement> agreement();
+  /// Both of those, and the wait between them.
+  std::span<const Announcement> agree(const Announcement& own);
 
   /// Calls `is_done` until it holds, which is an error after the time limit.
   void wait(FunctionRef<bool()> is_done) { wait(is_done, timeout_); }
@@ -38,7 +40,8 @@ class World {
   void use_transport(FunctionRef<void(Transport&)> action);
   bool is_transport_done();
 
-  /// For an error that comes when the other ranks have gone on. The next collective reports it.
+  /// For an error that comes when all have agreed that a call has finished. The next collective
+  /// reports it.
   void defer(const Error& error) { deferred_ = error; }
 
  private:
@@ -60,16 +63,16 @@ class World {
   bool has_one_ended_ = false;   ///< Then no rank waits for another's announcement any more.
 };
 
-/// What the other ranks do about this thread's running call.
-enum class Others : std::uint8_t {
-  waiting,   ///< They expect another collective from it.
-  gone_on,   ///< It has started its last.
-  informed,  ///< They know that it has failed, or cannot be reached.
-};
-Others& others();
+enum class Caller : std::uint8_t { lazy_code, function };
 
-/// Runs a call that has collectives, and tells the other ranks if it throws. If they are waiting,
-/// they throw too, and all leave the same call.
-void together(FunctionRef<void()> call);
+/// Runs a call that has collectives, so that it throws on all ranks or on none. Inside another such
+/// call, it is a part of that.
+void together(Caller caller, FunctionRef<void()> call);
+/// Agrees now that the running call has succeeded, and not only at its end, as before a write that
+/// cannot be undone. Does nothing the second time.
+void finish_together();
+
+/// Whether any rank says yes. Every rank must ask at the same point.
+bool vote(bool answer);
 
 }  // namespace lt::ranks

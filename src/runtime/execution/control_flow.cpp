@@ -24,7 +24,6 @@ class BodyRunner {
         run_{{}, slots, outer.site, std::cref(claim_), &transaction_, outer.threads} {
     run_.streams = outer.streams;
     run_.is_strict = outer.is_strict;
-    run_.is_body = true;
   }
 
   const ir::Plan& plan() const { return body_->plan(); }

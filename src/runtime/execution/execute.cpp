@@ -104,13 +104,12 @@ class Execution {
     for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
       if (!collectives_.empty()) wait_for_collectives_of(s);
       perform(s);
-      if (s == program_->last_collective_step() && !run_->is_body)
-        ranks::others() = ranks::Others::gone_on;
       if (!collectives_.empty()) communicating([&] { collectives_.advance(); });
       for (const ir::BufferId id : plan_->steps[s].release) run_->storage[id] = {};
     }
     wait_for_all();
     fail_if_stopped();
+    if (run_->finishes_together) record::current_site().blame(ranks::finish_together);
   }
 
   void perform(std::size_t s) {

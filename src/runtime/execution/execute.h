@@ -37,7 +37,8 @@ struct Run {
   Transaction* transaction;
   int threads = 1;
   bool is_strict = false;  ///< Whether a fallback that only the run finds out about is an error.
-  bool is_body = false;
+  /// Whether it is all of a call with collectives, so that it waits for the other ranks to succeed.
+  bool finishes_together = false;
   /// Whether the caller has yet to allocate or check something when the run has ended.
   bool may_fail_later = false;
   std::span<Destination> destinations{};

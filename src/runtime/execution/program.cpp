@@ -145,11 +145,8 @@ Program::Program(std::shared_ptr<ir::Plan> plan, const Target& target, const rec
       compiled.kernel = distinct.compile(step, driver(step.device));
     for (const std::shared_ptr<ir::Plan>& body : step.bodies)
       compiled.bodies.emplace_back(body, target, sites);
-    const auto communicates = [](const Program& body) {
-      return body.last_collective_step_.has_value();
-    };
-    if (step.action == ir::Action::collective || std::ranges::any_of(compiled.bodies, communicates))
-      last_collective_step_ = steps_.size() - 1;
+    communicates_ = communicates_ || step.action == ir::Action::collective ||
+                    std::ranges::any_of(compiled.bodies, &Program::communicates);
     compiled.first_check = std::exchange(checks, checks + std::ssize(step.checks));
     most_accesses_ = std::max(most_accesses_, step.accesses.size());
     most_arguments_ = std::max(most_arguments_, step.arguments.size());
@@ -181,6 +178,9 @@ double Program::most_bytes(int threads) const {
   for (std::size_t s = 0; s < plan_->steps.size(); ++s) {
     const ir::Step& step = plan_->steps[s];
     for (const ir::BufferId id : step.allocate) live += bytes(id);
+    // A collective may keep its buffers until the run ends.
+    for (const ir::Access& access : step.accesses)
+      live += step.action == ir::Action::collective ? bytes(access.buffer) : 0;
     for (const ir::Footprint& saved : step.footprints) {
       live += static_cast<double>(ir::product(saved.layout.sizes).max()) *
               static_cast<double>(size_of(saved.dtype) + (saved.positions ? size_of(i64) : 0));

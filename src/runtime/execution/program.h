@@ -49,8 +49,8 @@ class Program {
   const std::vector<std::size_t>& first_size_checks() const { return first_size_checks_; }
   /// From this step on, no kernel checks its data or needs more than scratch memory.
   std::size_t first_infallible_step() const { return first_infallible_step_; }
-  /// The last step that is a collective or has one in a body.
-  std::optional<std::size_t> last_collective_step() const { return last_collective_step_; }
+  /// Whether a step is a collective, or has one in a body.
+  bool communicates() const { return communicates_; }
   /// Of any one step.
   std::size_t most_accesses() const { return most_accesses_; }
   std::size_t most_arguments() const { return most_arguments_; }
@@ -65,7 +65,7 @@ class Program {
   std::vector<Step> steps_;
   std::vector<std::size_t> first_size_checks_;
   std::size_t first_infallible_step_ = 0;
-  std::optional<std::size_t> last_collective_step_;
+  bool communicates_ = false;
   std::size_t most_accesses_ = 0, most_arguments_ = 0;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "device/ranks/world.h"
+
 namespace lt::runtime {
 
 using device::Region;
@@ -63,6 +65,7 @@ bool StepBuffers::prepare_overwrite(std::size_t s, const ir::Footprint& footprin
 
 void StepBuffers::pass_point_of_no_return() {
   while (!unclaimed_.empty()) claim(unclaimed_.back());
+  if (run_->finishes_together) ranks::finish_together();
   for (const Destination& given : run_->destinations) {
     if (given.id != ir::kNoBuffer) run_->transaction->add(*given.buffer, *given.lost);
   }

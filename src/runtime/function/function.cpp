@@ -9,6 +9,7 @@
 
 #include "device/ranks/world.h"
 #include "record/devices.h"
+#include "record/effects.h"
 #include "record/tape.h"
 #include "record/view.h"
 #include "runtime/diagnostics/findings.h"
@@ -41,27 +42,32 @@ std::vector<Tensor> call(const Function& function, const std::vector<Tensor>& ar
   const auto has_gradient = [](const Tensor& x) {
     return x.defined() && record::is_followed(*record::View::of(x).cell->value);
   };
-  // Another rank may want the gradient through a collective.
-  const bool communicates = compiled.program().last_collective_step().has_value();
-  if (record::context().is_tracing() ||
-      (record::context().tapes != nullptr &&
-       (communicates || std::ranges::any_of(arguments, has_gradient)))) {
-    if (options != nullptr)
-      site.fail(ErrorKind::trace,
-                "a call inside lt::compile or a gradient is inlined, and takes no options");
-    return compiled.replay(arguments, site);
+  const bool communicates = compiled.program().communicates();
+  const auto with_others = [&](ranks::Caller caller, const auto& run) {
+    if (!communicates || record::context().is_tracing()) return run();
+    std::vector<Tensor> results;
+    ranks::together(caller, [&] { results = run(); });
+    return results;
+  };
+  const auto wants_gradient = [&] {
+    const bool own = std::ranges::any_of(arguments, has_gradient);
+    return communicates ? record::holds_on_any_rank(own, site) : own;
+  };
+  if (record::context().is_tracing() || (record::context().tapes != nullptr && wants_gradient())) {
+    return with_others(ranks::Caller::lazy_code, [&] {
+      if (options != nullptr)
+        site.fail(ErrorKind::trace,
+                  "a call inside lt::compile or a gradient is inlined, and takes no options");
+      return compiled.replay(arguments, site);
+    });
   }
   const record::SiteScope scope(site);
-  for (const Tensor& x : arguments) {
-    if (x.defined()) record::require_own_thread(*record::View::of(x).cell->value);
-  }
-  const auto run = [&] {
+  return with_others(ranks::Caller::function, [&] {
+    for (const Tensor& x : arguments) {
+      if (x.defined()) record::require_own_thread(*record::View::of(x).cell->value);
+    }
     return site.with_memory_errors([&] { return compiled.call(arguments, options); });
-  };
-  if (!communicates) return run();
-  std::vector<Tensor> results;
-  ranks::together([&] { results = run(); });
-  return results;
+  });
 }
 
 }  // namespace

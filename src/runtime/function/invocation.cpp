@@ -38,6 +38,7 @@ class CompiledFunction::Invocation {
             std::cref(claim),          &transaction_, function_.threads()};
     run.destinations = destinations_;
     run.is_strict = function_.is_strict_;
+    run.finishes_together = function_.program_.communicates();
     run.streams = traced_.streams;
     if (options_ != nullptr && options_->generator) {
       replaced_streams_.assign(run.streams.size(), record::RandomStream::of(*options_->generator));
