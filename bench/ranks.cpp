@@ -11,8 +11,6 @@
 
 namespace {
 
-using lt::Tensor;
-
 class Trial {
  public:
   Trial(const std::string& file, const lt::Group& group, bool shares_batch)

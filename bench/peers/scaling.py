@@ -1,4 +1,4 @@
-"""Data-parallel training against one process. bench/scaling starts it, and describes its options."""
+"""Data-parallel training against one process. bench/scaling describes its options."""
 
 import argparse
 import os

@@ -87,8 +87,8 @@ std::vector<std::byte> JsonElements::as_integers(std::int64_t least, std::int64_
     const double number = numbers_[i];
     const bool is_large = large != large_.end() && large->first == i;
     const bool is_whole = std::abs(number) <= kExactInDouble && number == std::trunc(number);
-    const std::int64_t value =
-        is_large ? large++->second : static_cast<std::int64_t>(is_whole ? number : 0);
+    auto value = static_cast<std::int64_t>(is_whole ? number : 0);
+    if (is_large) value = large++->second;
     if (!(is_large || is_whole) || value < least || value > most) {
       throw std::invalid_argument("must have integers from " + text_of(least) + " to " +
                                   text_of(most) + ", in digits alone past 2^53, but element " +

@@ -183,7 +183,7 @@ Array read_input(const Json& input, const lt::Spec& spec, const JsonElements& da
            (!declared.is_constant() || size == declared.value());
   };
   if (!shape.is_array() ||
-      !std::equal(shape.begin(), shape.end(), spec.shape.begin(), spec.shape.end(), fits))
+      !std::ranges::equal(shape.get_ref<const Json::array_t&>(), spec.shape, fits))
     throw std::invalid_argument("must have the shape " + dump(shape_of(spec)) +
                                 ", in whole numbers, but has " + dump(shape));
   Array array{spec.dtype, shape.get<std::vector<std::int64_t>>(), {}};

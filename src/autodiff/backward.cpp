@@ -6,7 +6,7 @@
 #include "autodiff/rules.h"
 #include "base/types.h"
 #include "record/effects.h"
-#include "record/replay.h"
+#include "record/graphs/replay.h"
 
 namespace lt::autodiff {
 namespace {

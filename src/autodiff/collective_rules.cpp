@@ -11,7 +11,7 @@ namespace {
 
 Expr operand_cotangent(const Node& node) {
   using enum ir::CollectiveKind;
-  const ir::Collective& forward = node.as<ir::Collective>();
+  const auto& forward = node.as<ir::Collective>();
   const Expr g = node.cotangent().to(arithmetic_type(node.cotangent().dtype()));
   // The signature keeps it from passing for another rank's forward collective.
   const auto run = [&](ir::CollectiveKind kind, const Dim& rows) {

@@ -13,8 +13,8 @@
 #include "ir/primitives/indexing.h"
 #include "ops/arguments.h"
 #include "record/effects.h"
+#include "record/graphs/replay.h"
 #include "record/measure.h"
-#include "record/replay.h"
 
 namespace lt::autodiff {
 namespace {

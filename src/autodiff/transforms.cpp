@@ -8,7 +8,7 @@
 #include "autodiff/backward.h"
 #include "ir/primitives/differentiation.h"
 #include "ops/arguments.h"
-#include "record/replay.h"
+#include "record/graphs/replay.h"
 
 namespace lt {
 

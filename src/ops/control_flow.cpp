@@ -4,7 +4,7 @@
 
 #include "base/integer.h"
 #include "ops/arguments.h"
-#include "record/body.h"
+#include "record/graphs/body.h"
 
 namespace lt {
 

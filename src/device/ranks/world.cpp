@@ -182,10 +182,8 @@ bool World::leave(bool has_failed) {
   if (!lock) return false;
   try {
     Announcement last{.state = Announcement::State::ended};
-    const std::optional<Error> failure = std::exchange(world->deferred_, std::nullopt);
-    last.set_text(failure      ? std::string(" has ended after an error: ") + failure->what()
-                  : has_failed ? " has ended with an error"
-                               : " has ended");
+    last.set_text(has_failed ? " has ended with an error" : " has ended");
+    world->deferred_.reset();
     world->announce(last);
     world->wait([&] { return world->is_transport_done(); },
                 has_failed ? std::optional(kFailedExitTimeout) : std::nullopt);

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "record/devices.h"
+#include "record/graphs/replay.h"
 #include "record/recorder.h"
-#include "record/replay.h"
 #include "runtime/function/compiled_function.h"
 
 namespace lt::runtime {

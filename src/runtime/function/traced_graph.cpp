@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "ir/primitives/control_flow.h"
+#include "record/graphs/snapshot.h"
 #include "record/recorder.h"
-#include "record/snapshot.h"
 #include "record/view.h"
 
 namespace lt::runtime {

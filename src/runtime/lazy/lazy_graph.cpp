@@ -7,7 +7,7 @@
 #include "base/integer.h"
 #include "ir/primitives/selection.h"
 #include "ir/primitives/structural.h"
-#include "record/slots.h"
+#include "record/graphs/slots.h"
 #include "runtime/lazy/retention.h"
 
 namespace lt::runtime {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ir/graph/graph.h"
-#include "record/snapshot.h"
+#include "record/graphs/snapshot.h"
 #include "runtime/lazy/size_pattern.h"
 
 namespace lt::runtime {

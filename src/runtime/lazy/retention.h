@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ir/graph/graph.h"
-#include "record/snapshot.h"
+#include "record/graphs/snapshot.h"
 
 namespace lt::runtime {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "ir/primitives/control_flow.h"
-#include "record/snapshot.h"
+#include "record/graphs/snapshot.h"
 #include "record/trace.h"
 
 namespace lt::record {

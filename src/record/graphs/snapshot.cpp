@@ -1,4 +1,4 @@
-#include "record/snapshot.h"
+#include "record/graphs/snapshot.h"
 
 #include <algorithm>
 #include <unordered_map>

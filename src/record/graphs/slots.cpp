@@ -1,4 +1,4 @@
-#include "record/slots.h"
+#include "record/graphs/slots.h"
 
 #include <algorithm>
 

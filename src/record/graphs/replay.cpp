@@ -1,4 +1,4 @@
-#include "record/replay.h"
+#include "record/graphs/replay.h"
 
 #include <lt/explain.h>
 

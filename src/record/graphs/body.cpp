@@ -1,12 +1,12 @@
-#include "record/body.h"
+#include "record/graphs/body.h"
 
 #include <algorithm>
 #include <unordered_map>
 
 #include "record/effects.h"
+#include "record/graphs/slots.h"
 #include "record/measure.h"
 #include "record/recorder.h"
-#include "record/slots.h"
 #include "record/view.h"
 
 namespace lt::record {
