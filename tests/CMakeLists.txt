@@ -27,6 +27,9 @@ endfunction()
 
 # Tests may run as root, and with more ranks than cores.
 set(lt_mpirun ${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none)
+if(LT_SANITIZE)
+  list(APPEND lt_mpirun -x ASAN_OPTIONS=detect_leaks=0)  # Open MPI leaks.
+endif()
 
 # The sample driver is what devices are tested on.
 if(NOT TARGET sample_driver)
