@@ -37,9 +37,9 @@ include(cmake/ccache.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/precompiled.cmake)
 include(cmake/library.cmake)
-# At -O3, GCC 12 sees an overlap in every `"literal" + std::string`.
+# At -O3, GCC 12 sees an overlap or an overflow in every `"literal" + std::string`.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options($<$<CONFIG:Release>:-Wno-restrict>)
+  add_compile_options($<$<CONFIG:Release>:-Wno-restrict> $<$<CONFIG:Release>:-Wno-stringop-overflow>)
 endif()
 
 if(LT_SANITIZE)
