@@ -14,8 +14,9 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -255,6 +256,20 @@ def check_shutdown(server: subprocess.Popen[str], port: int, alone: dict[str, Em
     print(f"after SIGTERM: {len(clients)} requests in progress answered, exit status 0")
 
 
+@contextmanager
+def running(command: list[str]) -> Iterator[subprocess.Popen[str]]:
+    """Starts the server for one test, and gives the test's verdict."""
+    try:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                yield server
+            finally:
+                server.kill()
+    except (WrongAnswerError, OSError, http.client.HTTPException) as error:
+        sys.exit(f"soak: failed: {error}")
+    print("Passed.")
+
+
 def port_of(server: subprocess.Popen[str]) -> int:
     banner = server.stdout.readline() if server.stdout else ""
     require(banner.startswith("Serving"), "the server did not start")
@@ -313,15 +328,8 @@ def main() -> None:
     run = Path(__file__).resolve().parent.parent / "scripts" / "run"
     command = [str(options.program.resolve())] if options.program else [str(run), "serve"]
     command += [*options.server_option, "--host", HOST, "--port", "0"]
-    try:
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                soak(server, options.seconds, options.connections)
-            finally:
-                server.kill()
-    except (WrongAnswerError, OSError, http.client.HTTPException) as error:
-        sys.exit(f"soak: failed: {error}")
-    print("Passed.")
+    with running(command) as server:
+        soak(server, options.seconds, options.connections)
 
 
 if __name__ == "__main__":

@@ -2,11 +2,9 @@
 
 import argparse
 import gzip
-import http.client
 import json
 import random
 import subprocess
-import sys
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
@@ -21,11 +19,11 @@ from soak import (
     MALFORMED_SHARE,
     PATIENCE,
     Client,
-    WrongAnswerError,
     check_memory,
     keep_busy,
     port_of,
     require,
+    running,
 )
 from tritonclient.utils import np_to_triton_dtype  # type: ignore[import-not-found]
 
@@ -191,22 +189,13 @@ def main() -> None:
     command = [options.program, "serve", options.model, "--name", NAME, "--port", "0"]
     # A client has a second connection for what is malformed, and that may linger.
     command += ["--max-connections", str(4 * options.connections), "--timeout", str(PATIENCE)]
-    try:
-        with subprocess.Popen(
-            command + options.server_option, stdout=subprocess.PIPE, text=True
-        ) as server:
-            try:
-                port = port_of(server)
-                check_metadata(port, cases[0])
-                client = partial(converse, port, cases, malformed_requests(cases[0]))
-                samples = keep_busy(server, client, options.seconds, options.connections)
-                check_shutdown(server, port, cases[0])
-                check_memory(samples)
-            finally:
-                server.kill()
-    except (WrongAnswerError, OSError, http.client.HTTPException) as error:
-        sys.exit(f"soak: failed: {error}")
-    print("Passed.")
+    with running(command + options.server_option) as server:
+        port = port_of(server)
+        check_metadata(port, cases[0])
+        client = partial(converse, port, cases, malformed_requests(cases[0]))
+        samples = keep_busy(server, client, options.seconds, options.connections)
+        check_shutdown(server, port, cases[0])
+        check_memory(samples)
 
 
 if __name__ == "__main__":
